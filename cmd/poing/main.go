@@ -1,0 +1,39 @@
+// Command poing turns review comments, issues and failing checks into tested
+// commits, as a GitHub App or in a work tree.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// version is set when a release is linked.
+var version = "dev"
+
+// errBroken ends a command that has shown its result, in which something is
+// still broken.
+var errBroken = errors.New("something is still broken")
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	err := newRootCommand().ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "poing: interrupted")
+		return 130
+	case errors.Is(err, errBroken):
+		return 1
+	default:
+		fmt.Fprintln(os.Stderr, "poing:", err)
+		return 2
+	}
+}

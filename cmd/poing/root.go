@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+)
+
+// globals holds the flags that every command takes.
+type globals struct {
+	dir string
+}
+
+// commands lists the sub-commands; each file adds its own.
+var commands []func(*globals) *cobra.Command
+
+func newRootCommand() *cobra.Command {
+	g := &globals{}
+	root := &cobra.Command{
+		Use:           "poing",
+		Short:         "Turn review comments, issues and failing checks into tested commits",
+		Version:       version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVarP(&g.dir, "directory", "C", ".", "work in `DIR` instead of the current folder")
+	for _, command := range commands {
+		root.AddCommand(command(g))
+	}
+	return root
+}

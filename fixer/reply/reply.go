@@ -1,0 +1,27 @@
+// Package reply reads a model's answer: one JSON object, the same for every
+// provider, in whatever the model wrapped around it.
+package reply
+
+import "poing/fixer/patch"
+
+// Reply is a model's answer. A missing list is empty.
+type Reply struct {
+	Summary  string       `json:"summary"`
+	Lookups  []Lookup     `json:"lookups,omitempty"`
+	Edits    []patch.Edit `json:"edits,omitempty"`
+	Declined []Decline    `json:"declined,omitempty"`
+}
+
+// Lookup asks for more context. Kind is read, search, explain or run.
+type Lookup struct {
+	Kind  string `json:"kind"`
+	Path  string `json:"path,omitempty"`
+	Line  int    `json:"line,omitempty"`
+	Query string `json:"query,omitempty"`
+}
+
+// Decline says why a finding gets no edit.
+type Decline struct {
+	Finding string `json:"finding"`
+	Reason  string `json:"reason"`
+}

@@ -1,0 +1,111 @@
+package fixer
+
+import (
+	"context"
+
+	"poing/fixer/patch"
+)
+
+// Origin says where a finding came from.
+type Origin string
+
+// The origins. The first four are a person's findings.
+const (
+	FromThread  Origin = "thread"
+	FromReview  Origin = "review" // a review's body
+	FromIssue   Origin = "issue"
+	FromRequest Origin = "request" // typed words
+	FromCI      Origin = "ci"      // a failure on the hosted CI
+	FromCheck   Origin = "check"   // a diagnostic or failing test seen here
+)
+
+// Finding is one thing to fix.
+type Finding struct {
+	Key       string `json:"key,omitempty"` // the caller's name for it, returned in its Outcome
+	Origin    Origin `json:"origin"`
+	Title     string `json:"title,omitempty"`
+	Text      string `json:"text"`
+	Path      string `json:"path,omitempty"`
+	StartLine int    `json:"startLine,omitempty"` // 0 for a single line
+	Line      int    `json:"line,omitempty"`
+	// WriterText is what people with write access said in Text. A test or file
+	// that it names may be changed or removed.
+	WriterText string `json:"writerText,omitempty"`
+	// Suggestion, if set, replaces the lines StartLine..Line with no model.
+	Suggestion *string `json:"suggestion,omitempty"`
+}
+
+// Failures says which failing checks become findings.
+type Failures int
+
+// The choices of failing checks.
+const (
+	NoFailures  Failures = iota // old failures are only named
+	AllFailures                 // the local command
+	NewFailures                 // those that Request.Revert takes away: what a PR broke
+)
+
+// Destination says where the change will go, which decides what the gate allows.
+type Destination int
+
+// The destinations.
+const (
+	ToWorkTree Destination = iota
+	ToNewPR
+	ToPersonsPR
+)
+
+// Request is one run's work.
+type Request struct {
+	Findings    []Finding
+	Failures    Failures
+	Destination Destination
+	// Background tells the model what the work is about, such as a PR's title.
+	Background string
+	// Diff is the work under discussion. Only its relevant part is shown.
+	Diff string
+	// Review asks the model to fix the bugs that it finds in Diff.
+	Review bool
+	// Focus names files that the model should see.
+	Focus []string
+	// Reproduce asks for a test that shows the bug.
+	Reproduce bool
+	// Rules is the tree that guidelines are read from; nil is the workspace.
+	Rules Tree
+	// Revert returns the changes that take the tree back to the PR's merge
+	// base. It is called only for NewFailures, and only if a check fails.
+	Revert func(ctx context.Context) ([]patch.Change, error)
+	// Redo is an earlier result for the same findings on a head that has since
+	// moved. Its edits are tried first, and its usage is carried on.
+	Redo *Result
+}
+
+// Tree is a repository's files, by slash-separated paths from its root.
+type Tree interface {
+	// Files lists, in order, the regular files that are not ignored.
+	Files() ([]string, error)
+	// ReadFile reads a listed file; any other path is fs.ErrNotExist.
+	ReadFile(path string) ([]byte, error)
+}
+
+// Workspace is a tree that can be edited: a checkout, or the user's own.
+type Workspace interface {
+	Tree // with the last Apply in place
+	// Original returns path as it was before any Apply, or an error, worded
+	// for the model, that says why it may not be touched.
+	Original(path string) (patch.File, error)
+	// Apply makes the tree the untouched one plus changes, in place of any
+	// earlier Apply. Apply(nil) restores it.
+	Apply(changes []patch.Change) error
+}
+
+// Installer provides a tree's dependencies.
+type Installer interface {
+	// Install runs before any edit.
+	Install(ctx context.Context) error
+	// IsManifest reports whether editing path can change the dependencies.
+	IsManifest(path string) bool
+	// Update installs again, with scripts off, while only the edits to these
+	// manifests are applied. It returns the lock files that changed, by path.
+	Update(ctx context.Context, manifests []string) (map[string][]byte, error)
+}

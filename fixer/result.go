@@ -1,0 +1,116 @@
+package fixer
+
+import (
+	"time"
+
+	"poing/fixer/patch"
+	"poing/providers"
+	"poing/runners"
+)
+
+// Status is how a run ended.
+type Status string
+
+// The statuses.
+const (
+	Fixed    Status = "fixed"
+	Partial  Status = "partial"  // some findings remain; the change passed the gate
+	Untested Status = "untested" // no check covers the change
+	Clean    Status = "clean"    // nothing needed a change
+	Failed   Status = "failed"   // any Diff is the last attempt, unverified
+)
+
+// Result is a change, the evidence for it and an outcome per finding. It
+// survives a round trip through JSON.
+type Result struct {
+	Status   Status    `json:"status"`
+	Summary  string    `json:"summary"`          // the model's words, where it wrote any
+	Reason   string    `json:"reason,omitempty"` // our own words on why work remains
+	Attempts int       `json:"attempts"`
+	Diff     string    `json:"diff"` // as git apply takes it
+	Findings []Outcome `json:"findings"`
+	// Caveats stand first in a report, make a new PR a draft and leave threads open.
+	Caveats []string `json:"caveats"`
+	// Notes are lesser facts: flaky tests, tests removed on request.
+	Notes        []string        `json:"notes,omitempty"`
+	Checks       []Evidence      `json:"checks"`
+	OldFailures  []string        `json:"oldFailures,omitempty"`  // there before and after
+	Reproduction []string        `json:"reproduction,omitempty"` // tests seen to fail without the fix and pass with it
+	Model        string          `json:"model,omitempty"`
+	Usage        providers.Usage `json:"usage"`
+
+	// Changes are the bytes that passed the gate; empty if there is nothing to deliver.
+	Changes []patch.Change `json:"changes,omitempty"`
+	// Edits led to Changes, and can be tried again on another head.
+	Edits []patch.Edit `json:"edits,omitempty"`
+}
+
+// Verdict is what became of a finding.
+type Verdict string
+
+// The verdicts.
+const (
+	WasFixed    Verdict = "fixed"
+	WasDeclined Verdict = "declined"
+	NotFixed    Verdict = "failed"
+	// Unconfirmed is an edit for a CI failure that could not be seen here.
+	Unconfirmed Verdict = "unconfirmed"
+)
+
+// Outcome is one finding's result.
+type Outcome struct {
+	ID      string  `json:"id"`
+	Key     string  `json:"key,omitempty"`
+	Origin  Origin  `json:"origin"`
+	Title   string  `json:"title"`
+	Path    string  `json:"path"`
+	Line    int     `json:"line"`
+	Outcome Verdict `json:"outcome"`
+	Note    string  `json:"note"`
+}
+
+// Evidence is what one check showed before and after the change.
+type Evidence struct {
+	runners.Check
+	Before Tally  `json:"before"`
+	After  *Tally `json:"after,omitempty"` // nil if it did not run on the change
+}
+
+// Tally sums up one run of a check.
+type Tally struct {
+	Status  runners.Status `json:"status"`
+	Passed  int            `json:"passed"`
+	Failed  int            `json:"failed"`
+	Skipped int            `json:"skipped"`
+	Cause   string         `json:"cause,omitempty"`
+}
+
+// Phase is a part of a run.
+type Phase string
+
+// The phases.
+const (
+	Installing Phase = "install"
+	Baseline   Phase = "baseline"
+	Asking     Phase = "model"
+	LookingUp  Phase = "lookup"
+	Editing    Phase = "edit"
+	Verifying  Phase = "verify"
+	Judging    Phase = "gate"
+	Delivering Phase = "github" // the caller's own steps
+)
+
+// Event reports progress. A step that takes time is reported when it starts
+// and again, with Done and Elapsed, when it ends. All text is redacted.
+type Event struct {
+	Phase   Phase           `json:"phase"`
+	Attempt int             `json:"attempt,omitempty"`
+	Text    string          `json:"text"` // one line for a person
+	Done    bool            `json:"done,omitempty"`
+	Elapsed time.Duration   `json:"elapsed,omitempty"`
+	Prompt  string          `json:"prompt,omitempty"` // what was added to the conversation
+	Reply   string          `json:"reply,omitempty"`  // without the model's reasoning
+	Diff    string          `json:"diff,omitempty"`
+	Detail  string          `json:"detail,omitempty"`
+	Usage   providers.Usage `json:"usage,omitzero"`
+}

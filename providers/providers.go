@@ -1,0 +1,128 @@
+// Package providers defines what Poing needs from a model service. Each
+// sub-package adapts one service; retries and fallback are written once, here.
+package providers
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Model answers prompts.
+type Model interface {
+	// Generate returns the model's next message. Usage is filled in as far as
+	// it is known even when an error is returned.
+	Generate(ctx context.Context, req Request) (Response, error)
+	// Traits says what the model can take.
+	Traits(ctx context.Context) (Traits, error)
+}
+
+// Traits describes a model, so that the prompt can be sized to it.
+type Traits struct {
+	Name       string
+	Window     int  // tokens of prompt and answer together
+	Small      bool // needs a short prompt and a simple task
+	TakesFiles bool // works on Request.Files in a sandbox of its own
+}
+
+// Role says who wrote a message.
+type Role string
+
+// The roles.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// Message is one turn of a conversation.
+type Message struct {
+	Role Role
+	Text string
+}
+
+// File is a repository file handed to an agent.
+type File struct {
+	Path    string
+	Content string
+}
+
+// Request is a whole conversation, which ends with a user's message.
+type Request struct {
+	System          string
+	Messages        []Message
+	Schema          json.RawMessage // JSON Schema of the answer; nil for free text
+	MaxOutputTokens int             // 0 leaves it to the provider
+	Temperature     float64         // a wish that only local models follow
+	TokensLeft      int             // of the run's budget, for agents that spend on their own
+	Files           []File
+	Continuation    string // from the previous Response
+}
+
+// Stop says why a model stopped writing.
+type Stop string
+
+// The reasons to stop.
+const (
+	Done    Stop = "done"
+	CutOff  Stop = "cut off" // Text is incomplete and must not be used
+	Refused Stop = "refused" // a refusal or safety block; Text holds the reason
+)
+
+// Response is a model's message.
+type Response struct {
+	Text         string
+	Stop         Stop
+	Model        string // the model that answered, which may be a fallback
+	Continuation string
+	Usage        Usage
+}
+
+// Usage counts what was spent. InputTokens includes CachedTokens, and
+// OutputTokens includes reasoning.
+type Usage struct {
+	ModelCalls   int `json:"modelCalls"`
+	InputTokens  int `json:"inputTokens"`
+	CachedTokens int `json:"cachedTokens"`
+	OutputTokens int `json:"outputTokens"`
+}
+
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
+	u.ModelCalls += other.ModelCalls
+	u.InputTokens += other.InputTokens
+	u.CachedTokens += other.CachedTokens
+	u.OutputTokens += other.OutputTokens
+}
+
+// Tokens is what counts against a budget.
+func (u Usage) Tokens() int { return u.InputTokens + u.OutputTokens }
+
+// BytesPerToken is a cautious ratio for source code, used to size prompts.
+const BytesPerToken = 3
+
+// EstimateTokens guesses, on the high side, how many tokens text takes.
+func EstimateTokens(text string) int { return (len(text) + BytesPerToken - 1) / BytesPerToken }
+
+// Purpose says which side of a search a text is on.
+type Purpose string
+
+// The purposes of an embedding.
+const (
+	Query    Purpose = "query"
+	Document Purpose = "document"
+)
+
+// Embedder turns texts into vectors.
+type Embedder interface {
+	// Embed returns one vector per text, in order.
+	Embed(ctx context.Context, purpose Purpose, texts []string) ([][]float32, error)
+	// Name identifies the model; vectors under different names do not compare.
+	Name() string
+}
+
+// Memo keeps small values across a crash, so that a paid run is picked up
+// again instead of being started twice.
+type Memo interface {
+	// Load returns nil for a key that was never saved.
+	Load(ctx context.Context, key string) ([]byte, error)
+	Save(ctx context.Context, key string, value []byte) error
+}

@@ -1,0 +1,77 @@
+// Package runners finds a repository's checks, runs them and parses what they
+// print.
+package runners
+
+import (
+	"time"
+
+	"poing/internal/diag"
+)
+
+// Tree is a repository's files, by slash-separated paths from its root.
+type Tree interface {
+	Files() ([]string, error)
+	ReadFile(path string) ([]byte, error)
+}
+
+// Kind says what a check proves.
+type Kind string
+
+// The kinds of check.
+const (
+	Build Kind = "build"
+	Lint  Kind = "lint"
+	Tests Kind = "test"
+)
+
+// Check is one command whose result counts.
+type Check struct {
+	Name    string `json:"name"` // unique within a suite
+	Kind    Kind   `json:"kind"`
+	Command string `json:"command"` // as a person would type it
+	Dir     string `json:"dir,omitempty"`
+	Source  string `json:"source"` // where the command came from
+}
+
+// Status is how a check or a test ended.
+type Status string
+
+// The statuses. A test is only ever passed, failed or skipped.
+const (
+	Passed   Status = "passed"
+	Failed   Status = "failed"
+	Skipped  Status = "skipped"
+	NoTests  Status = "no-tests"
+	NotRun   Status = "not-run"   // its tool or dependencies are missing
+	TimedOut Status = "timed-out" // the test that hung, where known, is among the failed
+)
+
+// Test is one test's result.
+type Test struct {
+	// ID is made of the file, the name and the occurrence. It is readable,
+	// unique within the check and the same in every run.
+	ID     string `json:"id"`
+	File   string `json:"file,omitempty"`
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+}
+
+// Result is what one run of a check showed. Each failed test has a diagnostic
+// with its ID, and a check that failed or timed out has at least one.
+type Result struct {
+	Check       Check             `json:"check"`
+	Status      Status            `json:"status"`
+	Cause       string            `json:"cause,omitempty"` // why it did not run or end, and what to do
+	Tests       []Test            `json:"tests,omitempty"` // none: the check is one unit
+	Diagnostics []diag.Diagnostic `json:"diagnostics,omitempty"`
+	Output      string            `json:"output,omitempty"`   // a bounded tail, for a check that did not pass
+	Narrowed    bool              `json:"narrowed,omitempty"` // only part of the suite ran
+	Duration    time.Duration     `json:"duration"`
+}
+
+// Scope narrows a run. The zero Scope runs everything, and so does a tool that
+// cannot narrow; Result.Narrowed tells which happened.
+type Scope struct {
+	Tests []Test   // at least these tests
+	Near  []string // the tests of these files and of their importers
+}
