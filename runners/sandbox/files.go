@@ -1,0 +1,122 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// copyWorkTree copies a user's tree. What is large and not source is left
+// where it is: installed packages are linked, and history and caches left out.
+func copyWorkTree(ctx context.Context, from, to string) error {
+	return copyTree(ctx, from, to, func(source, target string) (bool, error) {
+		name := filepath.Base(source)
+		switch {
+		case name == ".git":
+			return true, nil
+		case filepath.Base(filepath.Dir(source)) == "node_modules":
+			if name == ".bin" || strings.HasPrefix(name, "@") {
+				return false, nil // these may hold links to the tree's own packages
+			}
+			if name != ".pnpm" && strings.HasPrefix(name, ".") {
+				return true, nil
+			}
+			return true, os.Symlink(source, target)
+		case filepath.Base(filepath.Dir(filepath.Dir(source))) == "node_modules", exists(filepath.Join(source, "pyvenv.cfg")):
+			return true, os.Symlink(source, target)
+		}
+		return exists(filepath.Join(source, "CACHEDIR.TAG")), nil
+	})
+}
+
+// copyTree copies files, folders and links, with their times, which build
+// tools go by. If handled is set, it may deal with a folder in another way.
+func copyTree(ctx context.Context, from, to string, handled func(source, target string) (bool, error)) error {
+	return filepath.WalkDir(from, func(source string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err == nil {
+			target := filepath.Join(to, source[len(from):])
+			switch {
+			case entry.IsDir():
+				if handled != nil && source != from {
+					if done, err := handled(source, target); done || err != nil {
+						return cmp.Or(err, fs.SkipDir)
+					}
+				}
+				err = os.MkdirAll(target, 0o755)
+			case entry.Type()&fs.ModeSymlink != 0:
+				err = copyLink(source, target, from, to)
+			case entry.Type().IsRegular():
+				err = copyFile(source, target)
+			}
+		}
+		if source != from && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)) {
+			return nil // a command could not have read it either
+		}
+		return err
+	})
+}
+
+// copyLink copies a link; one that points into from by its full path is turned to the copy.
+func copyLink(source, target, from, to string) error {
+	link, err := os.Readlink(source)
+	if err != nil {
+		return err
+	}
+	if within(from, link) {
+		link = filepath.Join(to, link[len(from):])
+	}
+	return os.Symlink(link, target)
+}
+
+func copyFile(source, target string) error {
+	in, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	out, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	if err := errors.Join(err, out.Close()); err != nil {
+		return err
+	}
+	return os.Chtimes(target, info.ModTime(), info.ModTime())
+}
+
+// removeAll also removes folders that a command made read-only, as Go does with modules.
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// within reports whether path is dir or lies below it.
+func within(dir, path string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
