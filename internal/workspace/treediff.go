@@ -1,0 +1,118 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"poing/fixer/patch"
+)
+
+// compareEntries is git's order, in which a folder's name ends in a slash.
+func compareEntries(a, b object.TreeEntry) int {
+	n := min(len(a.Name), len(b.Name))
+	next := func(e object.TreeEntry) byte {
+		switch {
+		case len(e.Name) > n:
+			return e.Name[n]
+		case e.Mode == filemode.Dir:
+			return '/'
+		}
+		return 0
+	}
+	return cmp.Or(strings.Compare(a.Name[:n], b.Name[:n]), cmp.Compare(next(a), next(b)))
+}
+
+// diffTrees visits, in order of path, each entry that differs, a folder before
+// what it holds. A side that lacks the entry has the zero one. A file that
+// becomes a folder, or the reverse, is visited twice.
+func diffTrees(source objectSource, from, to plumbing.Hash, visit func(path string, from, to object.TreeEntry) error) error {
+	visited := 0
+	var walk func(dir string, depth int, from, to plumbing.Hash) error
+	walk = func(dir string, depth int, from, to plumbing.Hash) error {
+		if depth > maxDepth {
+			return fmt.Errorf("%w: its folders nest more than %d deep", ErrUnsupported, maxDepth)
+		}
+		before, err := source.entries(from)
+		if err != nil {
+			return err
+		}
+		after, err := source.entries(to)
+		if err != nil {
+			return err
+		}
+		for len(before)+len(after) > 0 {
+			var a, b object.TreeEntry
+			switch {
+			case len(after) == 0 || len(before) > 0 && compareEntries(before[0], after[0]) < 0:
+				a, before = before[0], before[1:]
+			case len(before) == 0 || compareEntries(before[0], after[0]) > 0:
+				b, after = after[0], after[1:]
+			default:
+				a, b, before, after = before[0], after[0], before[1:], after[1:]
+			}
+			if a == b {
+				continue
+			}
+			if visited++; visited > maxEntries {
+				return fmt.Errorf("%w: it holds more than %d files and folders", ErrUnsupported, maxEntries)
+			}
+			path := dir + cmp.Or(a.Name, b.Name)
+			if err := visit(path, a, b); err != nil {
+				return err
+			}
+			if a.Mode == filemode.Dir || b.Mode == filemode.Dir {
+				if err := walk(path+"/", depth+1, a.Hash, b.Hash); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	return walk("", 0, from, to)
+}
+
+// maxChangesSize bounds the memory that Changes takes.
+const maxChangesSize = 512 << 20
+
+// Changes returns what takes one fetched commit to another, in order of path.
+// Symbolic links, submodules and files over MaxFileSize are left out.
+func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
+	before, err := r.commitAt(from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := r.commitAt(to)
+	if err != nil {
+		return nil, err
+	}
+	var changes []patch.Change
+	size := 0
+	err = diffTrees(r.store, before.TreeHash, after.TreeHash, func(path string, a, b object.TreeEntry) error {
+		if !isFileEntry(a) && !isFileEntry(b) || isLinkEntry(a) || isLinkEntry(b) {
+			return nil
+		}
+		was, errBefore := readEntry(r.store, a)
+		is, errAfter := readEntry(r.store, b)
+		if err := errors.Join(errBefore, errAfter); errors.Is(err, errBlobSize) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if size += len(was.Content) + len(is.Content); size > maxChangesSize {
+			return fmt.Errorf("%w: the changed files hold more than %d MB", ErrUnsupported, maxChangesSize>>20)
+		}
+		changes = append(changes, patch.Change{Path: path, Before: was, After: is})
+		return nil
+	})
+	return changes, err
+}
+
+func isLinkEntry(e object.TreeEntry) bool {
+	return e.Mode == filemode.Symlink || e.Mode == filemode.Submodule
+}
