@@ -3,34 +3,45 @@ package config
 
 import "time"
 
-// Fix is a repository's settings, with defaults filled in.
+// Fix is a repository's settings, with defaults filled in. Its tags are the one
+// definition of poing.json, for the reader and the JSON Schema alike: "top" marks
+// a key that may also stand outside the "fix" section, and "is" names a rule in
+// rules.go.
 type Fix struct {
-	Provider         string
-	Engine           string // auto, godot, unity, unreal or generic
-	Enabled          bool
-	AutoWorkOnIssues bool
-	AutoWorkAuthors  string // writers or anyone
-	Model            string
-	FallbackModels   []string
-	TestCommand      string
-	SetupCommand     string
-	Checks           []Check
-	FormatCommand    string
-	TestTimeout      time.Duration // per check
-	MaxRetries       int
-	MaxTokens        int           // per run
-	MaxTime          time.Duration // per run
-	BranchPrefix     string
-	ResolveThreads   bool
-	ProtectedPaths   []string
+	Provider         string        `json:"provider" top:"true" enum:"auto,gemini,antigravity,openai,deepseek,groq,openrouter,openai-compatible,ollama,none" doc:"The model service, among those that the operator set up."`
+	Engine           string        `json:"engine" top:"true" enum:"auto,godot,unity,unreal,generic" doc:"The game engine whose guidelines apply."`
+	Enabled          bool          `json:"enabled" doc:"With false, the App ignores this repository."`
+	AutoWorkOnIssues bool          `json:"auto_work_on_issues" doc:"Work on new issues without being asked."`
+	AutoWorkAuthors  string        `json:"auto_work_authors" enum:"writers,anyone" doc:"Whose new issues are taken in a public repository."`
+	Model            string        `json:"model" top:"true" is:"model" doc:"The provider's model; for antigravity, the agent."`
+	FallbackModels   []string      `json:"fallback_models" is:"model" doc:"Models of the same provider to try, in order, when the first is unavailable."`
+	TestCommand      string        `json:"test_command" top:"true" doc:"A shell command that replaces the detected checks."`
+	SetupCommand     string        `json:"setup_command" doc:"A shell command that replaces the detected dependency install."`
+	Checks           []Check       `json:"checks" doc:"Named commands that replace the detected checks."`
+	FormatCommand    string        `json:"format_command" doc:"A shell command that replaces the detected formatter."`
+	TestTimeout      time.Duration `json:"test_timeout" doc:"The time limit of each check, such as 90s or 10m."`
+	MaxRetries       int           `json:"max_retries" min:"0" max:"20" doc:"Further attempts after a change fails the checks."`
+	MaxTokens        int           `json:"max_tokens" min:"1" max:"1000000000" doc:"Tokens that one run may spend; the operator's cap wins."`
+	MaxTime          time.Duration `json:"max_time" doc:"The time after which a run makes no more model calls, such as 30m."`
+	BranchPrefix     string        `json:"branch_prefix" is:"branch" doc:"What stands before the number in the name of an issue's branch."`
+	ResolveThreads   bool          `json:"resolve_threads" doc:"With false, fixed threads get a reply and stay open."`
+	ProtectedPaths   []string      `json:"protected_paths" is:"glob" doc:"Globs of files that are never edited."`
 }
 
 // Check is a command that the repository names for itself.
 type Check struct {
-	Name    string   `json:"name"`
-	Command string   `json:"command"`
-	Dir     string   `json:"dir,omitempty"`
-	Paths   []string `json:"paths,omitempty"` // globs that it covers; none means every file
+	Name    string   `json:"name" doc:"Its name in reports; by default the command."`
+	Command string   `json:"command" required:"true" doc:"A shell command that exits 0 when all is well."`
+	Dir     string   `json:"dir,omitempty" is:"folder" doc:"The folder to run it in, from the repository's root."`
+	Paths   []string `json:"paths,omitempty" is:"glob" doc:"Globs of the files that it covers; none means every file."`
+}
+
+// Provider is the operator's choice of model, from flags or the environment.
+// Only the operator can name an address.
+type Provider struct {
+	Name    string
+	Model   string
+	APIBase string
 }
 
 // Default returns the settings of a repository with no poing.json.
