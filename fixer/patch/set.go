@@ -1,0 +1,169 @@
+package patch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Source gives the files that edits start from.
+type Source interface {
+	// Original returns the untouched file, or why it may not be touched.
+	Original(path string) (File, error)
+}
+
+// Set is the sum of the edits made to a source. It is a value: its methods
+// return a new Set and leave the old one as it was.
+type Set struct {
+	source  Source
+	changes map[string]Change
+}
+
+// NewSet returns the set of no edits.
+func NewSet(source Source) Set { return Set{source: source, changes: map[string]Change{}} }
+
+// Changes lists, by path, the files that differ from the source.
+func (s Set) Changes() []Change {
+	var changes []Change
+	for _, path := range slices.Sorted(maps.Keys(s.changes)) {
+		if change := s.changes[path]; !change.Before.Equal(change.After) {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// File returns a file with the edits applied.
+func (s Set) File(path string) (File, error) {
+	change, err := s.load(path)
+	return change.After, err
+}
+
+// With returns the set in which path holds content, as a tool wrote it.
+func (s Set) With(path string, content []byte) (Set, error) {
+	change, err := s.load(path)
+	if err != nil {
+		return s, err
+	}
+	change.After.Exists, change.After.Content = true, content
+	s.changes = maps.Clone(s.changes)
+	s.changes[path] = change
+	return s, nil
+}
+
+// Refusal says why an edit was not applied, in words that a model can act on.
+type Refusal struct {
+	Index int // from 0
+	Edit  Edit
+	Err   error
+}
+
+// Refusals is the error of a refused list of edits.
+type Refusals []Refusal
+
+func (r Refusals) Error() string {
+	lines := make([]string, len(r))
+	for i, refusal := range r {
+		lines[i] = fmt.Sprintf("edit %d (%s): %v", refusal.Index+1, refusal.Edit.Path, refusal.Err)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Apply applies edits in order, all or none. Its error is a Refusals.
+func (s Set) Apply(edits []Edit) (Set, error) {
+	next := Set{source: s.source, changes: maps.Clone(s.changes)}
+	var refusals Refusals
+	for i, edit := range edits {
+		// A later edit of the same file may only fail because this one did.
+		if slices.ContainsFunc(refusals, func(r Refusal) bool { return r.Edit.Path == edit.Path || r.Edit.To == edit.Path }) {
+			continue
+		}
+		if err := next.apply(edit, s); err != nil {
+			refusals = append(refusals, Refusal{Index: i, Edit: edit, Err: err})
+		}
+	}
+	if refusals != nil {
+		return s, refusals
+	}
+	return next, nil
+}
+
+// apply changes s in place. seen is the set that the edit's author looked at.
+func (s Set) apply(edit Edit, seen Set) error {
+	change, err := s.load(edit.Path)
+	if err != nil {
+		return err
+	}
+	if edit.Op == Create {
+		if err := checkReplacement("", edit.Replace); err != nil {
+			return err
+		}
+		return s.create(edit.Path, File{Exists: true, Content: []byte(edit.Replace)})
+	}
+	if !change.After.Exists {
+		return errors.New(`there is no such file; check the path, or use "create" for a new one`)
+	}
+	switch edit.Op {
+	case Replace:
+		earlier := change.Before
+		if old, ok := seen.changes[edit.Path]; ok {
+			earlier = old.After
+		}
+		change.After.Content, err = replace(change.After.Content, earlier.Content, edit)
+	case Rename:
+		err = s.create(edit.To, change.After)
+		change.After = File{}
+	case Delete:
+		change.After = File{}
+	default:
+		err = fmt.Errorf("%q is not an op; use replace, create, delete or rename", edit.Op)
+	}
+	if err == nil {
+		s.changes[edit.Path] = change
+	}
+	return err
+}
+
+func (s Set) create(path string, file File) error {
+	change, err := s.load(path)
+	if err != nil {
+		return err
+	}
+	if change.After.Exists {
+		return fmt.Errorf(`%s already exists; change it with "replace"`, path)
+	}
+	for other, c := range s.changes {
+		if c.After.Exists && (strings.HasPrefix(other, path+"/") || strings.HasPrefix(path, other+"/")) {
+			return fmt.Errorf("%s and %s cannot both be files", path, other)
+		}
+	}
+	file.Executable = file.Executable || change.Before.Executable
+	change.After = file
+	s.changes[path] = change
+	return nil
+}
+
+func (s Set) load(path string) (Change, error) {
+	if change, ok := s.changes[path]; ok {
+		return change, nil
+	}
+	file, err := s.source.Original(path)
+	return Change{Path: path, Before: file, After: file}, err
+}
+
+// Equal reports whether two states of a path are the same.
+func (f File) Equal(other File) bool {
+	return f.Exists == other.Exists && f.Executable == other.Executable && bytes.Equal(f.Content, other.Content)
+}
+
+// Paths lists the paths of changes.
+func Paths(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return paths
+}
