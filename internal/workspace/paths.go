@@ -7,8 +7,11 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"unicode"
+
+	"poing/fixer/patch"
 )
 
 // MaxFileSize is the largest file that can be edited, in bytes.
@@ -53,4 +56,24 @@ func checkContent(path string, content []byte) error {
 		return fmt.Errorf("%s is a binary file", path)
 	}
 	return nil
+}
+
+// withChanges returns an ordered list of files as it is after changes.
+func withChanges(files []string, changes []patch.Change) []string {
+	copied := false
+	for _, change := range changes {
+		at, listed := slices.BinarySearch(files, change.Path)
+		if listed == change.After.Exists {
+			continue
+		}
+		if !copied {
+			files, copied = slices.Clone(files), true
+		}
+		if listed {
+			files = slices.Delete(files, at, at+1)
+		} else {
+			files = slices.Insert(files, at, change.Path)
+		}
+	}
+	return files
 }
