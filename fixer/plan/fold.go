@@ -1,0 +1,200 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"poing/internal/diag"
+)
+
+// maxSameRule is how many breaches of one lint rule in one file stay steps of
+// their own.
+const maxSameRule = 5
+
+func (f *failure) absorb(other *failure) {
+	f.keys = append(f.keys, other.keys...)
+	f.folded = append(append(f.folded, other), other.folded...)
+}
+
+// fold takes ordered failures and returns those that are causes, each holding
+// its repeats and consequences.
+func (p *Planner) fold(failures []*failure) []*failure {
+	failures = foldBy(failures, sameFailure())
+	failures = foldBy(failures, afterSyntaxError(failures))
+	failures = foldBy(failures, p.leftUnused(failures))
+	failures = foldBy(failures, afterCompileError(failures))
+	failures = foldBy(failures, parentTest(failures))
+	return foldBy(failures, sameRule(failures))
+}
+
+// foldBy folds each failure into its cause, if it has one. A cause must not
+// have a cause itself.
+func foldBy(failures []*failure, cause func(*failure) *failure) []*failure {
+	var kept []*failure
+	for _, f := range failures {
+		if c := cause(f); c != nil && c != f {
+			c.absorb(f)
+		} else {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
+
+// firstBy indexes the first failure of each key; an empty key is left out.
+func firstBy(failures []*failure, key func(*failure) string) map[string]*failure {
+	first := map[string]*failure{}
+	for _, f := range failures {
+		if k := key(f); k != "" && first[k] == nil {
+			first[k] = f
+		}
+	}
+	return first
+}
+
+func join(parts ...string) string { return strings.Join(parts, "\x00") }
+
+// sameFailure finds one error seen by many tests or by two checks, and the
+// cases of one parametrised test.
+func sameFailure() func(*failure) *failure {
+	first := map[string]*failure{}
+	return func(f *failure) *failure {
+		key := f.identity()
+		if first[key] == nil {
+			first[key] = f
+		}
+		return first[key]
+	}
+}
+
+func (f *failure) identity() string {
+	switch {
+	case f.Span.Start.Line == 0:
+		return join(f.Path, f.Check, f.Message, testFamily(f.Test))
+	case f.name != "":
+		return join(f.line(), f.name)
+	case f.Kind != diag.Test:
+		return join(f.line(), f.Message)
+	case f.Code != assertionFailed && f.Code != testFailed:
+		kind, _, _ := strings.Cut(f.Message, ":")
+		return join(f.line(), f.Code, kind)
+	case f.file != nil && f.file.language == javascript:
+		// Its cases have free names, so only their frames tell them apart.
+		return join(f.line(), fmt.Sprint(f.Frames))
+	}
+	return join(f.line(), testFamily(f.Test))
+}
+
+var testCase = lazyRegexp(`(\bTest\w*)/.*|\s*[\[(].*|\s*#\d+$`)
+
+// testFamily is a test's ID without its parameters, subtest or occurrence.
+func testFamily(id string) string { return testCase().ReplaceAllString(id, "$1") }
+
+// afterSyntaxError finds what else was said of a file that does not parse.
+func afterSyntaxError(failures []*failure) func(*failure) *failure {
+	broken := firstBy(failures, func(f *failure) string {
+		if f.Code != syntaxError {
+			return ""
+		}
+		return f.Path
+	})
+	return func(f *failure) *failure { return broken[f.Path] }
+}
+
+// leftUnused finds a variable or import that is unused only because its use is
+// misspelt. Removing it, as its own step would ask, deletes correct code.
+func (p *Planner) leftUnused(failures []*failure) func(*failure) *failure {
+	unknown := map[string][]*failure{}
+	for _, f := range failures {
+		if f.Code == unknownName && len(unknown[f.Path]) < MaxSteps {
+			unknown[f.Path] = append(unknown[f.Path], f)
+		}
+	}
+	return func(f *failure) *failure {
+		if !f.unused() {
+			return nil
+		}
+		for _, u := range unknown[f.Path] {
+			if resembles(u.name, f.name) || f.Code == unusedVariable && f.Ref == u.Ref && f.Span.Start.Line <= u.Span.Start.Line {
+				return u
+			}
+		}
+		return nil
+	}
+}
+
+// afterCompileError finds failures on, or passing through, a line that does
+// not compile, and checks that failed with nothing to say but that.
+func afterCompileError(failures []*failure) func(*failure) *failure {
+	lines := firstBy(failures, func(f *failure) string {
+		if f.Kind == diag.Test || f.Path == "" || !f.aboutName() && f.Kind != diag.Compile {
+			return ""
+		}
+		return f.line()
+	})
+	checks := map[string]*failure{}
+	for _, f := range slices.Backward(failures) {
+		if lines[f.line()] == f {
+			checks[f.Check] = f
+			for _, other := range f.folded {
+				checks[other.Check] = f
+			}
+		}
+	}
+	return func(f *failure) *failure {
+		first := lines[f.line()]
+		switch {
+		case f.Path == "" && f.Test == "":
+			return checks[f.Check]
+		case first != nil && !f.aboutName() && (f.Kind == diag.Test || first.aboutName() && f.Kind == diag.Compile):
+			return first
+		}
+		return nil
+	}
+}
+
+// parentTest finds a Go test that failed only because its subtests did.
+func parentTest(failures []*failure) func(*failure) *failure {
+	parents := map[string]bool{}
+	for _, f := range failures {
+		for i, c := range f.Test {
+			if c == '/' {
+				parents[join(f.Check, f.Test[:i])] = true
+			}
+		}
+	}
+	silent := func(f *failure) bool { return parents[join(f.Check, f.Test)] && len(f.Frames) == 0 }
+	children := firstBy(failures, func(f *failure) string {
+		if f.Test == "" || silent(f) {
+			return ""
+		}
+		return join(f.Check, testFamily(f.Test))
+	})
+	return func(f *failure) *failure {
+		if !silent(f) {
+			return nil
+		}
+		return children[join(f.Check, testFamily(f.Test))]
+	}
+}
+
+// sameRule gathers a lint rule that one file breaks many times.
+func sameRule(failures []*failure) func(*failure) *failure {
+	key := func(f *failure) string {
+		if f.Kind != diag.Lint || f.Rule == "" || f.aboutName() {
+			return ""
+		}
+		return join(f.Check, f.Path, f.Rule)
+	}
+	first, count := firstBy(failures, key), map[string]int{}
+	for _, f := range failures {
+		count[key(f)]++
+	}
+	return func(f *failure) *failure {
+		if count[key(f)] <= maxSameRule {
+			return nil
+		}
+		return first[key(f)]
+	}
+}
