@@ -20,6 +20,19 @@ const (
 	Stop      Action = "stop"
 )
 
+// Trigger is where a request came from.
+type Trigger string
+
+// The triggers.
+const (
+	ByComment       Trigger = "comment" // in the conversation of a PR or issue
+	ByThreadComment Trigger = "thread"
+	ByReview        Trigger = "review"
+	ByLabel         Trigger = "label"
+	ByOpening       Trigger = "opened"   // a new issue, which only auto_work_on_issues takes
+	ByTerminal      Trigger = "terminal" // whoever holds the token asked
+)
+
 // Request is a trigger, cut down to what a run needs. It is stored as JSON.
 type Request struct {
 	// Identity is the same for every delivery of one trigger.
@@ -32,6 +45,18 @@ type Request struct {
 	Title        string    `json:"title,omitempty"`
 	Sender       string    `json:"sender"`
 	At           time.Time `json:"at"`
+
+	Trigger Trigger `json:"trigger"`
+	// CommentID is the comment or review that holds the command.
+	CommentID int64  `json:"commentId,omitempty"`
+	NodeID    string `json:"nodeId,omitempty"` // of a review, which REST cannot react to
+	// Preface and Instructions are the words before and after the command.
+	Preface      string `json:"preface,omitempty"`
+	Instructions string `json:"instructions,omitempty"`
+	// Body, like Title, is the PR's or issue's as the sender saw it.
+	Body    string `json:"body,omitempty"`
+	Author  string `json:"author,omitempty"`
+	Private bool   `json:"private,omitempty"`
 }
 
 // Repository is OWNER/NAME.

@@ -1,0 +1,192 @@
+package github
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	// shortWait is the longest that a call sleeps for a rate limit. A longer
+	// wait is a LimitError, so that the caller can give up its worker.
+	shortWait   = 3 * time.Second
+	tries       = 4
+	callTimeout = time.Minute
+	maxAnswer   = 64 << 20
+)
+
+// credentials give the token for a call.
+type credentials interface {
+	token(ctx context.Context) (string, error)
+	// discard drops a token that GitHub rejected, and reports whether another can be had.
+	discard(token string) bool
+}
+
+// transport signs calls, keeps to the rate limits and repeats what is safe to repeat.
+type transport struct {
+	base          http.RoundTripper
+	credentials   credentials // nil if base signs, or nothing does
+	limits        *limits
+	rest, graphQL *url.URL
+}
+
+// call says how a request is to be treated.
+type call struct {
+	bucket     string
+	writes     bool
+	repeatable bool // doing it twice is the same as doing it once
+}
+
+type repeatableKey struct{}
+
+// repeatable marks the POST made with the returned context as safe to repeat.
+func repeatable(ctx context.Context) context.Context {
+	return context.WithValue(ctx, repeatableKey{}, true)
+}
+
+func (t *transport) classify(req *http.Request, body []byte) call {
+	c := call{bucket: restBucket, writes: req.Method != http.MethodGet}
+	if req.URL.String() == t.graphQL.String() {
+		c = call{bucket: graphQLBucket, writes: bytes.HasPrefix(body, []byte(`{"query":"mutation`))}
+	}
+	c.repeatable = !c.writes || req.Method != http.MethodPost || req.Context().Value(repeatableKey{}) != nil
+	return c
+}
+
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	var body []byte
+	if req.Body != nil {
+		var err error
+		body, err = io.ReadAll(req.Body)
+		req.Body.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	if req.URL.Host != t.rest.Host && req.URL.Host != t.graphQL.Host {
+		return nil, &Error{Status: http.StatusMisdirectedRequest, Message: "a redirect to " + req.URL.Host + ", which is not the API's host"}
+	}
+	ctx, c := req.Context(), t.classify(req, body)
+	for try := 1; ; try++ {
+		until := t.limits.until(c)
+		if time.Until(until) > shortWait || try > tries {
+			return nil, &LimitError{Until: until}
+		}
+		if err := Sleep(ctx, time.Until(until)); err != nil {
+			return nil, err
+		}
+		token := ""
+		if t.credentials != nil {
+			var err error
+			if token, err = t.credentials.token(ctx); err != nil {
+				return nil, err
+			}
+		}
+		resp, answer, err := t.send(req, body, token)
+		if err == nil {
+			message := complaint(c, resp, answer)
+			if t.limits.limited(c, resp, message) {
+				continue
+			}
+			if resp.StatusCode == http.StatusUnauthorized && try < tries && token != "" && t.credentials.discard(token) {
+				continue
+			}
+			err = graphQLFailure(c, resp.StatusCode, message)
+		}
+		if !c.repeatable {
+			t.limits.wrote(time.Now())
+		}
+		passing := Uncertain(err) || err == nil && resp.StatusCode >= http.StatusInternalServerError
+		if !passing || !c.repeatable || try == tries {
+			if err != nil {
+				return nil, err
+			}
+			return resp, nil
+		}
+		if err := Sleep(ctx, Backoff(try)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// send makes one attempt and reads the whole answer, so that one cut short is
+// a failed attempt.
+func (t *transport) send(req *http.Request, body []byte, token string) (*http.Response, []byte, error) {
+	ctx, cancel := context.WithTimeout(req.Context(), callTimeout)
+	defer cancel()
+	req = req.Clone(ctx)
+	if len(body) > 0 {
+		req.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	req.Header.Set("User-Agent", "poing")
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	resp, err := t.base.RoundTrip(req)
+	if err != nil {
+		return nil, nil, err
+	}
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	resp.Body.Close()
+	if err != nil {
+		return nil, nil, err
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(answer))
+	return resp, answer, nil
+}
+
+// complaint returns the words of a failure. GraphQL reports its own, rate
+// limits included, under status 200.
+func complaint(c call, resp *http.Response, answer []byte) string {
+	if resp.StatusCode < http.StatusBadRequest && c.bucket != graphQLBucket {
+		return ""
+	}
+	var failure struct {
+		Message string
+		Errors  []struct{ Type, Message string }
+	}
+	_ = json.Unmarshal(answer, &failure) // a proxy's error page has no words for us
+	words := failure.Message
+	for _, e := range failure.Errors {
+		words += " " + e.Type + " " + e.Message
+	}
+	return strings.Join(strings.Fields(words), " ")
+}
+
+// graphQLFailure gives a GraphQL error the status that REST would have used.
+func graphQLFailure(c call, status int, message string) error {
+	switch {
+	case c.bucket != graphQLBucket || status == http.StatusOK && message == "":
+		return nil
+	case status != http.StatusOK:
+		return &Error{Status: status, Message: strings.TrimSpace(http.StatusText(status) + " " + message)}
+	case strings.HasPrefix(message, "NOT_FOUND"):
+		status = http.StatusNotFound
+	case strings.Contains(message, "Something went wrong"), strings.HasPrefix(message, "INTERNAL"), strings.HasPrefix(message, "SERVICE_UNAVAILABLE"):
+		status = http.StatusBadGateway
+	default:
+		status = http.StatusUnprocessableEntity
+	}
+	return &Error{Status: status, Message: message}
+}
+
+// Backoff is how long to wait after a try, counted from 1, that may go better next time.
+func Backoff(try int) time.Duration { return 100 * time.Millisecond << (2 * (try - 1)) }
+
+// Sleep waits for d, or until ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
