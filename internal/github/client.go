@@ -117,6 +117,9 @@ func (c *Client) Self(ctx context.Context) (Identity, error) { return c.self(ctx
 // Token returns a token for git.
 func (c *Client) Token(ctx context.Context) (string, error) { return c.credentials.token(ctx) }
 
+// DiscardToken drops a token that git was refused, so that Token mints another.
+func (c *Client) DiscardToken(token string) { c.credentials.discard(token) }
+
 // Pace is called before each of many comments. It sleeps through a short wait
 // and returns a [LimitError] for a long one.
 func (c *Client) Pace(ctx context.Context) error {

@@ -1,0 +1,200 @@
+package bot
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"poing/fixer"
+	"poing/internal/markdown"
+	"poing/runners"
+)
+
+// The bounds that keep a report readable, and well inside GitHub's limit.
+const (
+	maxItems    = 12
+	maxItemText = 400
+	maxProse    = 4000
+)
+
+// Describe reports a result in Markdown, without its diff: the caveats, what
+// was done, what became of each finding, the evidence and the cost.
+func Describe(r *fixer.Result) string {
+	return paragraphs(caveats(r), summary(r), findings(r.Findings, nil), evidence(r), cost(r)) + "\n"
+}
+
+// paragraphs joins the parts that are not empty.
+func paragraphs(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), "\n\n")
+}
+
+func prose(s string) string { return markdown.Text(markdown.Cut(s, maxProse)) }
+func line(s string) string  { return markdown.Line(markdown.Cut(s, maxItemText)) }
+func code(s string) string  { return markdown.Code(markdown.Cut(s, maxItemText/2)) }
+
+// list writes at most maxItems items, and counts the rest.
+func list[T any](items []T, item func(T) string) string {
+	var lines []string
+	for _, each := range items[:min(len(items), maxItems)] {
+		lines = append(lines, "- "+item(each))
+	}
+	if len(items) > maxItems {
+		lines = append(lines, fmt.Sprintf("- and %d more", len(items)-maxItems))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// names writes a few names as code, and counts the rest.
+func names(all []string) string {
+	const shown = 5
+	var quoted []string
+	for _, name := range all[:min(len(all), shown)] {
+		quoted = append(quoted, code(name))
+	}
+	if len(all) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(all)-shown)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// count writes a number, in groups of three digits, and its noun.
+func count(n int, noun string) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	if n != 1 {
+		noun += "s"
+	}
+	return digits + " " + noun
+}
+
+func caveats(r *fixer.Result) string {
+	if len(r.Caveats) == 0 {
+		return ""
+	}
+	text := list(r.Caveats, line)
+	if len(r.Caveats) == 1 {
+		text = line(r.Caveats[0])
+	}
+	return "> [!WARNING]\n> " + strings.ReplaceAll(text, "\n", "\n> ")
+}
+
+func summary(r *fixer.Result) string {
+	// The model's account of a change that failed would read as a claim.
+	if r.Status == fixer.Failed {
+		return prose(r.Reason)
+	}
+	return paragraphs(prose(r.Summary), prose(r.Reason))
+}
+
+// findings lists the outcomes, those that need a person first. Links are by key.
+func findings(outcomes []fixer.Outcome, links map[string]string) string {
+	order := []fixer.Verdict{fixer.NotFixed, fixer.Unconfirmed, fixer.WasDeclined, fixer.WasFixed}
+	labels := []string{"Not fixed", "Unconfirmed", "Declined", "Fixed"}
+	sorted := slices.Clone(outcomes)
+	slices.SortStableFunc(sorted, func(a, b fixer.Outcome) int {
+		return cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome))
+	})
+	return list(sorted, func(o fixer.Outcome) string {
+		name := place(o.Path, o.Line)
+		title := markdown.Line(markdown.Cut(o.Title, 100))
+		if name == "" {
+			name, title = title, ""
+		}
+		text := fmt.Sprintf("**%s:** %s", labels[max(0, slices.Index(order, o.Outcome))], strings.TrimSpace(link(name, links[o.Key])+" "+title))
+		if o.Outcome == fixer.Unconfirmed {
+			return text + " — the failure could not be reproduced here, so only CI can tell whether it is gone."
+		}
+		if o.Note != "" && o.Outcome != fixer.WasFixed {
+			return text + " — " + line(o.Note)
+		}
+		return text
+	})
+}
+
+func place(path string, line int) string {
+	if path != "" && line > 0 {
+		path += ":" + strconv.Itoa(line)
+	}
+	return code(path)
+}
+
+// link makes Markdown text a link, if there is an address.
+func link(text, address string) string {
+	if address == "" {
+		return text
+	}
+	return "[" + text + "](" + address + ")"
+}
+
+// evidence is what Poing itself saw.
+func evidence(r *fixer.Result) string {
+	parts := []string{checks(r.Checks)}
+	if len(r.Reproduction) > 0 {
+		parts = append(parts, "Seen to fail without the fix and pass with it: "+names(r.Reproduction)+".")
+	}
+	if len(r.OldFailures) > 0 {
+		parts = append(parts, "Already failing, and left as it was: "+names(r.OldFailures)+".")
+	}
+	return paragraphs(append(parts, list(r.Notes, line))...)
+}
+
+func checks(all []fixer.Evidence) string {
+	if len(all) == 0 {
+		return ""
+	}
+	changed := slices.ContainsFunc(all, func(e fixer.Evidence) bool { return e.After != nil })
+	rows := []string{"| Check | Result |", "|---|---|"}
+	if changed {
+		rows = []string{"| Check | Before | After |", "|---|---|---|"}
+	}
+	const maxRows = 2 * maxItems
+	for _, e := range all[:min(len(all), maxRows)] {
+		row := "| " + markdown.Cell(markdown.Cut(cmp.Or(e.Command, e.Name), 100))
+		if e.Dir != "" && e.Dir != "." {
+			row += " in " + markdown.Cell(markdown.Cut(e.Dir, 100))
+		}
+		row += " | " + tally(e.Before) + " |"
+		if e.After != nil {
+			row += " " + tally(*e.After) + " |"
+		} else if changed {
+			row += " not run |"
+		}
+		rows = append(rows, row)
+	}
+	if len(all) > maxRows {
+		rows = append(rows, fmt.Sprintf("| and %d more |", len(all)-maxRows))
+	}
+	return strings.Join(rows, "\n")
+}
+
+func tally(t fixer.Tally) string {
+	var parts []string
+	// The counts alone would hide a check that failed although no test did.
+	if t.Passed+t.Failed+t.Skipped == 0 || t.Status != runners.Passed && (t.Status != runners.Failed || t.Failed == 0) {
+		parts = append(parts, strings.ReplaceAll(string(t.Status), "-", " "))
+	}
+	for i, n := range []int{t.Passed, t.Failed, t.Skipped} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, []string{"passed", "failed", "skipped"}[i]))
+		}
+	}
+	if t.Cause != "" {
+		return strings.Join(parts, ", ") + ": " + markdown.Line(markdown.Cut(t.Cause, maxItemText/2))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func cost(r *fixer.Result) string {
+	if r.Usage.ModelCalls == 0 {
+		return "<sub>No model was called.</sub>"
+	}
+	parts := []string{code(r.Model), count(r.Usage.ModelCalls, "call"), count(r.Usage.Tokens(), "token")}
+	if r.Model == "" {
+		parts = parts[1:]
+	}
+	return "<sub>" + strings.Join(parts, " · ") + "</sub>"
+}

@@ -1,0 +1,108 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	gh "github.com/google/go-github/v62/github"
+)
+
+// CheckRun is the newest run of one check on a commit.
+type CheckRun struct {
+	ID                    int64
+	Name, URL, ExternalID string
+	Failed                bool
+	Title, Summary        string
+	Annotated             bool
+	// IsJob is set for a job of GitHub Actions, whose log has the same ID.
+	IsJob bool
+}
+
+// CheckRuns lists the checks on a commit.
+func (c *Client) CheckRuns(ctx context.Context, sha string) ([]CheckRun, error) {
+	list, err := all(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
+		result, resp, err := c.rest.Checks.ListCheckRunsForRef(ctx, c.owner, c.repo, sha, &gh.ListCheckRunsOptions{ListOptions: page})
+		if err != nil {
+			return nil, nil, err
+		}
+		return result.CheckRuns, resp, nil
+	})
+	return convert(list, func(r *gh.CheckRun) CheckRun {
+		return CheckRun{
+			ID: r.GetID(), Name: r.GetName(), URL: r.GetHTMLURL(), ExternalID: r.GetExternalID(),
+			Failed: r.GetConclusion() == "failure" || r.GetConclusion() == "timed_out",
+			Title:  r.GetOutput().GetTitle(), Summary: r.GetOutput().GetSummary(), Annotated: r.GetOutput().GetAnnotationsCount() > 0,
+			IsJob: r.GetApp().GetSlug() == "github-actions",
+		}
+	}), wrap("listing the checks", err)
+}
+
+// Annotation is a failure that a check placed in a file.
+type Annotation struct {
+	Path, Message string
+	Line          int
+}
+
+// Failures lists a check's annotations that are failures.
+func (c *Client) Failures(ctx context.Context, checkID int64) ([]Annotation, error) {
+	list, err := all(func(page gh.ListOptions) ([]*gh.CheckRunAnnotation, *gh.Response, error) {
+		return c.rest.Checks.ListCheckRunAnnotations(ctx, c.owner, c.repo, checkID, &page)
+	})
+	var failures []Annotation
+	for _, a := range list {
+		// Actions puts a step's exit status under this path.
+		if a.GetAnnotationLevel() == "failure" && a.GetPath() != ".github" {
+			failures = append(failures, Annotation{Path: a.GetPath(), Line: a.GetStartLine(), Message: a.GetMessage()})
+		}
+	}
+	return failures, wrap("listing a check's annotations", err)
+}
+
+// maxLog is how much of a job's log is read.
+const maxLog = 128 << 20
+
+// ReadJobLog hands the log of an Actions job to read.
+func (c *Client) ReadJobLog(ctx context.Context, jobID int64, read func(io.Reader) error) error {
+	const action = "reading a job's log"
+	address, _, err := c.rest.Actions.GetWorkflowJobLogs(ctx, c.owner, c.repo, jobID, 1)
+	if err != nil {
+		return wrap(action, err)
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return wrap(action, err)
+	}
+	// The address is signed, and its host must not see our token.
+	resp, err := (&http.Client{Transport: network(), Timeout: time.Minute}).Do(req)
+	if err != nil {
+		return wrap(action, err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %w", action, &Error{Status: resp.StatusCode, Message: http.StatusText(resp.StatusCode)})
+	}
+	return wrap(action, read(io.LimitReader(resp.Body, maxLog)))
+}
+
+// NewCheckRun is a finished check to show on a commit.
+type NewCheckRun struct {
+	Name, SHA, ExternalID string
+	Title, Summary        string
+	Success               bool // otherwise neutral
+}
+
+// AddCheckRun shows a check on a commit. Only an App or a workflow may.
+func (c *Client) AddCheckRun(ctx context.Context, r NewCheckRun) error {
+	conclusion := "neutral"
+	if r.Success {
+		conclusion = "success"
+	}
+	_, _, err := c.rest.Checks.CreateCheckRun(ctx, c.owner, c.repo, gh.CreateCheckRunOptions{
+		Name: r.Name, HeadSHA: r.SHA, ExternalID: &r.ExternalID, Status: gh.String("completed"), Conclusion: &conclusion,
+		Output: &gh.CheckRunOutput{Title: &r.Title, Summary: body(r.Summary)},
+	})
+	return wrap("adding the check run", err)
+}
