@@ -9,12 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // copyWorkTree copies a user's tree. What is large and not source is left
 // where it is: installed packages are linked, and history and caches left out.
 func copyWorkTree(ctx context.Context, from, to string) error {
-	return copyTree(ctx, from, to, func(source, target string) (bool, error) {
+	return copyTree(ctx, from, to, self, func(source, target string) (bool, error) {
 		name := filepath.Base(source)
 		switch {
 		case name == ".git":
@@ -34,34 +35,65 @@ func copyWorkTree(ctx context.Context, from, to string) error {
 	})
 }
 
-// copyTree copies files, folders and links, with their times, which build
-// tools go by. If handled is set, it may deal with a folder in another way.
-func copyTree(ctx context.Context, from, to string, handled func(source, target string) (bool, error)) error {
+// copyTree copies files, folders and links for user, with their times, which
+// build tools go by. What is already in to stays. If handled is set, it may
+// deal with a folder in another way.
+func copyTree(ctx context.Context, from, to string, user owner, handled func(source, target string) (bool, error)) error {
 	return filepath.WalkDir(from, func(source string, entry fs.DirEntry, err error) error {
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err == nil {
-			target := filepath.Join(to, source[len(from):])
+		target := filepath.Join(to, source[len(from):])
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			if entry.IsDir() && handled != nil && source != from {
+				if done, err := handled(source, target); done || err != nil {
+					return cmp.Or(err, fs.SkipDir)
+				}
+			}
+			if there, err := os.Lstat(target); err == nil {
+				if entry.IsDir() && !there.IsDir() {
+					return fs.SkipDir
+				}
+				return nil
+			}
 			switch {
 			case entry.IsDir():
-				if handled != nil && source != from {
-					if done, err := handled(source, target); done || err != nil {
-						return cmp.Or(err, fs.SkipDir)
-					}
-				}
 				err = os.MkdirAll(target, 0o755)
 			case entry.Type()&fs.ModeSymlink != 0:
 				err = copyLink(source, target, from, to)
 			case entry.Type().IsRegular():
 				err = copyFile(source, target)
+			default:
+				return nil
 			}
+			err = cmp.Or(err, user.take(target))
 		}
 		if source != from && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)) {
 			return nil // a command could not have read it either
 		}
 		return err
 	})
+}
+
+// owner is the user, and the group of the same number, that files are made for.
+type owner int
+
+const (
+	self owner = 0 // this process's user
+	// unprivileged is whom root runs commands as. Unlike "nobody" it is shared
+	// with no service: neither Debian nor systemd hands it out.
+	unprivileged owner = 65530
+)
+
+func (o owner) take(path string) error {
+	if o == self {
+		return nil
+	}
+	return os.Lchown(path, int(o), int(o))
+}
+
+func (o owner) mkdir(path string) error {
+	if err := os.Mkdir(path, 0o755); err != nil {
+		return err
+	}
+	return o.take(path)
 }
 
 // copyLink copies a link; one that points into from by its full path is turned to the copy.
@@ -109,6 +141,32 @@ func removeAll(dir string) error {
 		return nil
 	})
 	return os.RemoveAll(dir)
+}
+
+// diskUse adds up the space that dir takes. Every entry counts for at least a
+// block, because inodes run out too. It also reports whether it could see everything.
+func diskUse(dir string) (bytes int64, complete bool) {
+	complete = true
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		if err == nil {
+			bytes += max(allocated(info), 4096)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			complete = false
+		}
+		return nil
+	})
+	return bytes, complete
+}
+
+func allocated(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func exists(path string) bool {

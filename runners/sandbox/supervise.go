@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -37,6 +39,9 @@ func (c Command) check() error {
 	if len(c.Args) == 0 {
 		return errors.New("the command is empty")
 	}
+	if slices.ContainsFunc(slices.Concat(c.Args, c.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
+		return errors.New("the command holds a NUL byte")
+	}
 	if c.Dir != "" && !filepath.IsLocal(c.Dir) {
 		return fmt.Errorf("the folder %q is outside the repository", c.Dir)
 	}
@@ -45,7 +50,7 @@ func (c Command) check() error {
 
 // supervised runs cmd on the host, in dir and with exactly environ.
 func supervised(ctx context.Context, cmd Command, dir string, environ []string) (Exit, error) {
-	self, err := executable()
+	program, err := executable()
 	if err != nil {
 		return Exit{}, err
 	}
@@ -58,7 +63,7 @@ func supervised(ctx context.Context, cmd Command, dir string, environ []string) 
 
 	limited, cancel := context.WithTimeout(ctx, cmd.Timeout)
 	defer cancel()
-	process := exec.CommandContext(limited, self)
+	process := exec.CommandContext(limited, program)
 	process.Args = append([]string{supervisorName, dir}, cmd.Args...)
 	process.Env = environ
 	process.Stdout, process.Stderr = cmd.Stdout, cmd.Stderr
@@ -87,7 +92,7 @@ func supervised(ctx context.Context, cmd Command, dir string, environ []string) 
 func supervise(dir string, args []string, lifeline *os.File) int {
 	syscall.CloseOnExec(int(lifeline.Fd()))
 	adoptOrphans()
-	pid, status := spawn(dir, args)
+	pid, status := spawn(dir, args, os.Stdin, os.Stdout, os.Stderr)
 	if pid == 0 {
 		return status
 	}
@@ -117,16 +122,16 @@ func reapEnded() bool {
 
 // spawn starts args in a process group of their own. If it cannot, it says
 // why on standard error and returns no pid and the status that a shell would.
-func spawn(dir string, args []string) (pid, status int) {
+func spawn(dir string, args []string, stdin, stdout, stderr *os.File) (pid, status int) {
 	if err := os.Chdir(dir); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(stderr, err)
 		return 0, statusMissing
 	}
 	path, err := exec.LookPath(args[0])
 	if err == nil || errors.Is(err, exec.ErrDot) {
 		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
 			Env:   os.Environ(),
-			Files: []uintptr{0, 1, 2},
+			Files: []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()},
 			Sys:   &syscall.SysProcAttr{Setpgid: true},
 		})
 	}
@@ -134,10 +139,10 @@ func spawn(dir string, args []string) (pid, status int) {
 	case err == nil:
 		return pid, 0
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		fmt.Fprintf(os.Stderr, "%s: command not found\n", args[0])
+		fmt.Fprintf(stderr, "%s: command not found\n", args[0])
 		return 0, statusMissing
 	default:
-		fmt.Fprintf(os.Stderr, "%s: %v\n", args[0], err)
+		fmt.Fprintf(stderr, "%s: %v\n", args[0], err)
 		return 0, statusCannotRun
 	}
 }

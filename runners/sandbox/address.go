@@ -1,0 +1,163 @@
+package sandbox
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"code.dny.dev/ssrf"
+)
+
+// ProxyPort is where a confined install finds the proxy, on its own 127.0.0.1.
+const ProxyPort = 13128
+
+// rules say where an install may connect.
+type rules struct {
+	allowed []pattern // none: every public host
+	mirrors []pattern
+	refused *refusals
+}
+
+// pattern is a host, or with "*." all hosts under a domain. No port means 80 and 443.
+type pattern struct{ host, port string }
+
+func parsePattern(text string) (pattern, error) {
+	address := strings.ToLower(strings.TrimSpace(text))
+	if !strings.Contains(address, "://") {
+		address = "//" + address
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || strings.Contains(strings.TrimPrefix(u.Hostname(), "*."), "*") {
+		return pattern{}, fmt.Errorf("%q is not a host: write example.com, *.example.com or example.com:8443", text)
+	}
+	return pattern{strings.TrimSuffix(u.Hostname(), "."), u.Port()}, nil
+}
+
+func (p pattern) matches(host, port string) bool {
+	if port != p.port && (p.port != "" || port != "80" && port != "443") {
+		return false
+	}
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	if domain, ok := strings.CutPrefix(p.host, "*"); ok {
+		return strings.HasSuffix(host, domain)
+	}
+	return host == p.host
+}
+
+func parseRules(allowed, mirrors []string) (rules, error) {
+	var r rules
+	for i, text := range slices.Concat(allowed, mirrors) {
+		p, err := parsePattern(text)
+		switch {
+		case err != nil:
+			return rules{}, err
+		case i < len(allowed):
+			r.allowed = append(r.allowed, p)
+		default:
+			r.mirrors = append(r.mirrors, p)
+		}
+	}
+	return r, nil
+}
+
+// withMirrors returns the rules for one install. It passes over what names no host.
+func (r rules) withMirrors(mirrors []string) rules {
+	r.mirrors, r.refused = slices.Clone(r.mirrors), &refusals{}
+	for _, text := range mirrors {
+		if p, err := parsePattern(text); err == nil {
+			r.mirrors = append(r.mirrors, p)
+		}
+	}
+	return r
+}
+
+// access is what the rules grant to a host.
+type access int
+
+const (
+	denied     access = iota
+	publicOnly        // at a public address
+	anywhere
+)
+
+func (r rules) access(host, port string) access {
+	matches := func(p pattern) bool { return p.matches(host, port) }
+	switch {
+	case slices.ContainsFunc(r.mirrors, matches):
+		return anywhere
+	case slices.ContainsFunc(r.allowed, matches), len(r.allowed) == 0 && (port == "80" || port == "443"):
+		return publicOnly
+	}
+	return denied
+}
+
+// azureAgent is a cloud's metadata service at an address that looks public.
+var azureAgent = netip.AddrFrom4([4]byte{168, 63, 129, 16})
+
+// public reports whether addr is on the internet at large, and not one of this machine's own.
+func public(addr netip.Addr, own []netip.Addr) bool {
+	addr = addr.Unmap().WithZone("")
+	guard := ssrf.New(ssrf.WithAnyPort(), ssrf.WithAnyNetwork())
+	return guard.Safe("tcp", netip.AddrPortFrom(addr, 443).String(), nil) == nil && addr != azureAgent && !slices.Contains(own, addr)
+}
+
+func ownAddresses() []netip.Addr {
+	var own []netip.Addr
+	addresses, _ := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			own = append(own, prefix.Addr().Unmap())
+		}
+	}
+	return own
+}
+
+// ports lists the proxy's port and those of the mirrors on the host's loopback,
+// which most tools would look for on their own, past any proxy.
+func (r rules) ports() []int {
+	ports := []int{ProxyPort}
+	for _, p := range r.mirrors {
+		port, _ := strconv.Atoi(p.port)
+		if (p.host == "localhost" || p.host == "127.0.0.1") && port >= 1024 && !slices.Contains(ports, port) {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+// refusals are the first few hosts that an install was kept from.
+type refusals struct {
+	mu    sync.Mutex
+	hosts []string
+}
+
+func (r *refusals) add(address string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if quoted := fmt.Sprintf("%.100q", address); len(r.hosts) < 5 && !slices.Contains(r.hosts, quoted) {
+		r.hosts = append(r.hosts, quoted)
+	}
+}
+
+func (r *refusals) list() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.hosts)
+}
+
+func (b *Box) proxyEnv() []string {
+	names := []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}
+	if b.sandbox.disabled {
+		return b.sandbox.environ.pick(append(names, "no_proxy", "NO_PROXY")...)
+	}
+	var env []string
+	for _, name := range names {
+		env = append(env, fmt.Sprintf("%s=http://127.0.0.1:%d", name, ProxyPort))
+	}
+	return env
+}

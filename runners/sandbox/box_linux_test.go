@@ -1,0 +1,114 @@
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"poing/internal/testenv"
+)
+
+// eachMode runs test with overlays and with copies. TestUnprivileged repeats it as another user.
+func eachMode(t *testing.T, test func(t *testing.T, start func(Options) *Sandbox)) {
+	for _, mode := range []string{"overlay", "copy"} {
+		t.Run(mode, func(t *testing.T) {
+			test(t, func(options Options) *Sandbox {
+				s := newSandbox(t, options)
+				if mode == "copy" {
+					s.overlays = false
+				} else if !s.overlays {
+					t.Skip("this bubblewrap or kernel has no overlays")
+				}
+				return s
+			})
+		})
+	}
+}
+
+func newSandbox(t testing.TB, options Options) *Sandbox {
+	t.Helper()
+	testenv.Need(t, "bwrap")
+	if options.Dir == "" {
+		options.Dir = t.TempDir()
+	}
+	if options.Environ == nil {
+		options.Environ = []string{"PATH=" + filepath.Dir(lookPath(os.Getenv("PATH"), "bwrap"))}
+	}
+	s, err := New(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// attach gives tree a folder that holds a txtar archive, unless it has one.
+func attach(t testing.TB, s *Sandbox, tree Tree, archive string) *Box {
+	t.Helper()
+	if tree.Dir == "" {
+		tree.Dir = t.TempDir()
+	}
+	testenv.Write(t, tree.Dir, archive)
+	box, err := s.Attach(t.Context(), tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := box.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return box
+}
+
+func TestSessionsStartFromTheTree(t *testing.T) {
+	eachMode(t, func(t *testing.T, start func(Options) *Sandbox) {
+		box := attach(t, start(Options{}), Tree{}, "-- a --\nold\n-- dir/b --\nb\n")
+		s := open(t, box.Open)
+		sh(t, s, "echo new > a; rm dir/b; echo made > dir/c; echo report > "+s.Scratch().Path+"/r")
+		if got := sh(t, s, "cat a; ls dir"); got != "new\nc" {
+			t.Errorf("the next command saw %q", got)
+		}
+		if got, err := fs.ReadFile(s.Root().FS, "a"); string(got) != "new\n" {
+			t.Errorf("Root holds %q, %v", got, err)
+		}
+		if _, err := fs.Stat(s.Root().FS, "dir/b"); !os.IsNotExist(err) {
+			t.Errorf("a removed file: %v", err)
+		}
+		if got, err := fs.ReadFile(s.Scratch().FS, "r"); string(got) != "report\n" {
+			t.Errorf("Scratch holds %q, %v", got, err)
+		}
+		_ = s.Close()
+
+		testenv.Write(t, box.tree.Dir, "-- dir/b --\nedited\n")
+		if got := sh(t, open(t, box.Open), "cat a dir/*"); got != "old\nedited" {
+			t.Errorf("the next session saw %q", got)
+		}
+	})
+}
+
+func TestHostToolchainsWork(t *testing.T) {
+	s := open(t, attach(t, newSandbox(t, Options{Environ: os.Environ()}), Tree{}, "").Open)
+	for _, args := range [][]string{{"go", "version"}, {"python3", "-m", "pytest", "--version"}, {"node", "--version"}, {"cargo", "--version"}, {"mvn", "--version"}, {"dotnet", "--version"}, {"tsc", "--version"}} {
+		testenv.Need(t, args[0])
+		if exit, out := run(t, s, Command{Args: args}); exit != (Exit{}) {
+			t.Errorf("%s: %+v\n%s", args[0], exit, out)
+		}
+	}
+}
+
+func BenchmarkOpenAndRun(b *testing.B) {
+	box := attach(b, newSandbox(b, Options{Environ: os.Environ()}), Tree{}, "")
+	for i := range 15000 {
+		testenv.Write(b, box.tree.Dir, fmt.Sprintf("-- %d/%d --\nx\n", i/100, i))
+	}
+	for b.Loop() {
+		s, err := box.Open(b.Context())
+		if err != nil {
+			b.Fatal(err)
+		}
+		run(b, s, Command{Args: []string{"true"}})
+		_ = s.Close()
+	}
+}

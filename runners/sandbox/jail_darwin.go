@@ -1,0 +1,28 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+)
+
+var errNeedsLinux = errors.New("the sandbox needs Linux: run Poing in its container or in a virtual machine. " + lastResort)
+
+// jail does not exist on macOS, where New succeeds only with Options.Disabled.
+type jail struct{}
+
+func findBubblewrap(environment) (string, error) { return "", errNeedsLinux }
+
+func mapOwner(string, owner) (*os.File, error) { return nil, errNeedsLinux }
+
+func startJail(context.Context, *boxSession, []string, *rules) (*jail, error) {
+	return nil, errNeedsLinux
+}
+
+func (*jail) run(context.Context, func(error), Command, string, []string) (Exit, error) {
+	return Exit{}, errNeedsLinux
+}
+
+func (*jail) repoView() string { return "" }
+
+func (*jail) close() {}

@@ -1,0 +1,243 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// patience is how long a jail gets to start, or to end its processes.
+const patience = time.Minute
+
+// jail is one running bubblewrap, whose first process is this program again
+// (see init_linux.go). It lasts for a session.
+type jail struct {
+	bwrap   *exec.Cmd
+	ended   chan struct{} // closed when bwrap has
+	control *net.UnixConn
+	repo    *os.File // the tree as commands see it
+	meter   *meter
+	proxy   *proxy
+	closed  sync.Once
+}
+
+func findBubblewrap(environ environment) (string, error) {
+	if path := lookPath(environ.get("PATH"), "bwrap"); path != "" {
+		return path, nil
+	}
+	return "", errors.New("the sandbox needs bubblewrap: install the package of that name (apt install bubblewrap, dnf install bubblewrap). " + lastResort)
+}
+
+func startJail(ctx context.Context, s *boxSession, layers []string, network *rules) (*jail, error) {
+	if err := s.prepare(); err != nil {
+		return nil, err
+	}
+	settings := initSettings{Limits: s.box.sandbox.limits}
+	if network != nil {
+		settings.Ports = network.ports()
+	}
+	control, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	j := &jail{control: control, ended: make(chan struct{})}
+	var complaint bytes.Buffer
+	err = j.launch(s, layers, settings, theirs, &complaint)
+	_ = theirs.Close()
+	if err != nil {
+		_ = control.Close()
+		return nil, err
+	}
+
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	spare := context.AfterFunc(waiting, j.kill)
+	files, err := receiveFiles(control, handedFiles+len(settings.Ports))
+	spare()
+	if err != nil {
+		j.close()
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("starting bubblewrap: %s", cmp.Or(strings.TrimSpace(complaint.String()), err.Error())))
+	}
+	j.repo = files[0]
+	j.meter = newMeter(s, files[1], files[2])
+	if network != nil {
+		if j.proxy, err = startProxy(*network, s.box.sandbox.environ, files[handedFiles:]); err != nil {
+			j.close()
+			return nil, err
+		}
+	}
+	return j, nil
+}
+
+func (j *jail) launch(s *boxSession, layers []string, settings initSettings, control *os.File, stderr io.Writer) error {
+	program, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	start := func() error {
+		st, attr := &stage{}, &syscall.SysProcAttr{Setsid: true}
+		if user := uint32(s.box.sandbox.user); user != uint32(self) {
+			if st, err = enterStage(); err != nil {
+				return err
+			}
+			attr.Credential = &syscall.Credential{Uid: user, Gid: user}
+		}
+		args := append(s.bwrapArgs(layers, st), "--", "/proc/self/fd/4", initName, string(encoded))
+		if st.err != nil {
+			return st.err
+		}
+		j.bwrap = exec.Command(s.box.sandbox.bwrap, args...)
+		j.bwrap.Dir, j.bwrap.Env, j.bwrap.Stderr = "/", []string{"GOMAXPROCS=1"}, stderr
+		j.bwrap.ExtraFiles = []*os.File{control, program}
+		j.bwrap.SysProcAttr = attr
+		j.bwrap.WaitDelay = patience
+		return j.bwrap.Start()
+	}
+	started := make(chan error)
+	onOwnThread(func() {
+		err := start()
+		started <- err
+		if err == nil {
+			_ = j.bwrap.Wait()
+			close(j.ended)
+		}
+	})
+	return <-started
+}
+
+// run has the jail's first process run a command. It calls stop at a limit.
+func (j *jail) run(ctx context.Context, stop func(error), cmd Command, dir string, environ []string) (Exit, error) {
+	if err := ctx.Err(); err != nil {
+		return Exit{}, err
+	}
+	line, theirs, err := socketPair()
+	if err != nil {
+		return Exit{}, err
+	}
+	defer line.Close()
+	streams, err := openStreams(cmd)
+	if err != nil {
+		_ = theirs.Close()
+		return Exit{}, err
+	}
+	defer streams.drain()
+	err = sendFiles(j.control, theirs, streams.theirs[0], streams.theirs[1], streams.theirs[2])
+	closeAll(append(streams.theirs[:], theirs))
+	if err != nil {
+		return Exit{}, fmt.Errorf("the sandbox has ended: %w", err)
+	}
+
+	limited, cancel := context.WithTimeout(ctx, cmd.Timeout)
+	defer cancel()
+	spare := context.AfterFunc(limited, func() {
+		_ = line.CloseWrite() // asks it to end the command
+		_ = line.SetDeadline(time.Now().Add(patience))
+	})
+	var watching sync.WaitGroup
+	watching.Go(func() { j.meter.watch(limited, stop) })
+
+	var status int
+	if err = gob.NewEncoder(line).Encode(call{dir, cmd.Args, environ}); err == nil || limited.Err() != nil {
+		err = gob.NewDecoder(line).Decode(&status)
+	}
+	interrupted := !spare()
+	cancel()
+	watching.Wait()
+	if err != nil {
+		j.kill()
+		<-j.ended
+	}
+	if limit := j.meter.afterwards(status); limit != nil {
+		stop(limit)
+	}
+	switch {
+	case interrupted:
+		return Exit{Status: statusKilled, TimedOut: true}, ctx.Err()
+	case err != nil:
+		return Exit{Status: statusKilled, Limit: "the end of its sandbox, which the system or the command itself killed"}, nil
+	}
+	return Exit{Status: status}, nil
+}
+
+// repoView is a path by which this process reads the tree as commands see it.
+func (j *jail) repoView() string { return fdPath(j.repo) }
+
+func fdPath(file *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", file.Fd()) }
+
+func (j *jail) kill() { _ = j.bwrap.Process.Kill() }
+
+func (j *jail) close() {
+	j.closed.Do(func() {
+		_ = j.control.Close()
+		defer time.AfterFunc(patience, j.kill).Stop()
+		<-j.ended
+		if j.proxy != nil {
+			j.proxy.close()
+		}
+		if j.meter != nil {
+			closeAll([]*os.File{j.repo, j.meter.proc, j.meter.segments})
+		}
+	})
+}
+
+// streams are the pipes to and from a command.
+type streams struct {
+	theirs  [3]*os.File
+	ours    []*os.File
+	copying sync.WaitGroup
+}
+
+func openStreams(cmd Command) (*streams, error) {
+	s := &streams{}
+	for i, to := range []io.Writer{nil, cmd.Stdout, cmd.Stderr} {
+		if i == 2 && cmd.Stdout == cmd.Stderr {
+			s.theirs[2] = s.theirs[1]
+			break
+		}
+		r, w, err := os.Pipe()
+		if err != nil {
+			closeAll(s.theirs[:])
+			s.drain()
+			return nil, err
+		}
+		_ = r.Chmod(0o666) // so that another user can open /dev/stdout
+		if i == 0 {
+			s.theirs[i], s.ours = r, append(s.ours, w)
+			s.copying.Go(func() {
+				_, _ = w.Write(cmd.Stdin)
+				_ = w.Close()
+			})
+		} else {
+			s.theirs[i], s.ours = w, append(s.ours, r)
+			s.copying.Go(func() { _, _ = io.Copy(to, r) })
+		}
+	}
+	return s, nil
+}
+
+// drain waits for the last output. The deadline is for a pipe whose other end
+// outlives every process, as one in transit on a socket can.
+func (s *streams) drain() {
+	for _, file := range s.ours {
+		_ = file.SetDeadline(time.Now().Add(10 * time.Second))
+	}
+	s.copying.Wait()
+	closeAll(s.ours)
+}

@@ -1,0 +1,180 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A layer is what an install left behind: a folder with "repo", the files that
+// it added to the tree, and "home". Sessions see layers but never write to them.
+
+// Install is a step that has a network and whose results later sessions see.
+type Install struct {
+	// Key stands for all that the result depends on.
+	Key string
+	// Mirrors are added to the operator's, and must come from the operator too.
+	Mirrors []string
+	Run     func(ctx context.Context, s Session) error
+}
+
+// Install gives later sessions the result of step: the one that a trusted tree
+// of the repository left under the same key, or else a new one. The tree must
+// be unedited. If step fails, its error is returned and what it did install
+// serves this Box alone.
+func (b *Box) Install(ctx context.Context, step Install) error {
+	cache := b.cacheDir(step.Key)
+	cacheable := b.tree.Repository != "" && !b.sandbox.disabled
+	if cacheable && b.useCached(cache) {
+		return nil
+	}
+	layer, err := b.makeLayer(ctx, step, nil)
+	if layer == "" {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.installed, b.amended = layer, ""
+	if err != nil || !cacheable || !b.keeps() {
+		return err
+	}
+	held, err := claim(layer, shared)
+	if err != nil {
+		return err
+	}
+	// If another run was quicker, the rename fails and this layer stays private.
+	if os.Rename(layer, cache) == nil {
+		b.installed = cache
+	}
+	_ = b.cached.Close()
+	b.cached = held
+	return nil
+}
+
+// Amend runs step on top of what Install gave, in place of any earlier Amend.
+// The tree may hold edits, so the result is never kept for another run.
+func (b *Box) Amend(ctx context.Context, step Install) error {
+	b.mu.Lock()
+	earlier := b.amended
+	b.amended = ""
+	layers := b.layers()
+	b.mu.Unlock()
+	if earlier != "" {
+		b.cleanup.Go(func() { _ = removeAll(earlier) })
+	}
+	if step.Run == nil {
+		return nil
+	}
+	layer, err := b.makeLayer(ctx, step, layers)
+	if err == nil {
+		b.mu.Lock()
+		b.amended = layer
+		b.mu.Unlock()
+	}
+	return err
+}
+
+// layers lists the layers in use, lowest first. The caller holds b.mu.
+func (b *Box) layers() []string {
+	switch {
+	case b.amended != "" && b.installed != "" && b.overlays:
+		return []string{b.installed, b.amended}
+	case b.amended != "": // made from a copy, it holds the other one too
+		return []string{b.amended}
+	case b.installed != "":
+		return []string{b.installed}
+	}
+	return nil
+}
+
+func (b *Box) keeps() bool { return b.tree.Trusted && b.tree.Repository != "" }
+
+func (b *Box) cacheDir(key string) string {
+	// GitHub's names ignore case.
+	id := fmt.Appendf(nil, "%q %q %q %d", strings.ToLower(b.tree.Repository), key, b.sandbox.tools.stamp, os.Geteuid())
+	return filepath.Join(b.sandbox.dir, "cache", fmt.Sprintf("%.16x", sha256.Sum256(id)))
+}
+
+func (b *Box) useCached(dir string) bool {
+	held, err := claim(dir, shared)
+	if err != nil {
+		return false
+	}
+	if !isDir(filepath.Join(dir, "repo")) || !isDir(filepath.Join(dir, "home")) {
+		_ = held.Close()
+		_ = b.sandbox.discard(dir) // damaged: make room for a new one
+		return false
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_ = b.cached.Close()
+	b.installed, b.amended, b.cached = dir, "", held
+	return true
+}
+
+// makeLayer runs step over layers. It may return both a layer and step's error.
+func (b *Box) makeLayer(ctx context.Context, step Install, layers []string) (string, error) {
+	network := b.sandbox.rules.withMirrors(step.Mirrors)
+	s, err := b.open(ctx, layers, &network)
+	if err != nil {
+		return "", err
+	}
+	defer s.Close()
+	stepErr := step.Run(ctx, s)
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	if refused := network.refused.list(); stepErr != nil && len(refused) > 0 {
+		stepErr = fmt.Errorf("%w\nThe sandbox refused to connect to %s. The operator can name a private mirror with --mirror, and widen --allow-host",
+			stepErr, strings.Join(refused, ", "))
+	}
+	s.stop()
+
+	layer, err := os.MkdirTemp(b.dir, "layer-")
+	if err != nil {
+		return "", err
+	}
+	home := filepath.Join(s.dir, "home")
+	err = errors.Join(
+		os.Chmod(s.repo, 0o755), os.Chmod(home, 0o755), // whatever the step made of them
+		dropShadowed(s.repo, b.tree.Dir),
+		os.Rename(s.repo, filepath.Join(layer, "repo")),
+		os.Rename(home, filepath.Join(layer, "home")),
+		b.sandbox.user.take(layer))
+	if err != nil {
+		return "", fmt.Errorf("keeping what was installed: %w", err)
+	}
+	return layer, stepErr
+}
+
+// dropShadowed removes from layer whatever the tree has too, so that no old
+// copy of a file can outlive the file's removal from the tree.
+func dropShadowed(layer, tree string) error {
+	entries, err := os.ReadDir(layer)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		ours, theirs := filepath.Join(layer, entry.Name()), filepath.Join(tree, entry.Name())
+		info, err := os.Lstat(theirs)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			err = nil
+		case err != nil:
+		case entry.IsDir() && info.IsDir():
+			err = errors.Join(os.Chmod(ours, 0o755), dropShadowed(ours, theirs))
+			_ = os.Remove(ours) // if that left it empty
+		default:
+			err = removeAll(ours)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

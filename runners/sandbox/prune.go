@@ -1,0 +1,96 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// Prune removes what dead processes left, caches unused for maxAge, and then
+// the least recently used until the rest fit in maxBytes. What a run of any
+// process is using stays.
+func (s *Sandbox) Prune(ctx context.Context, maxBytes int64, maxAge time.Duration) error {
+	live, liveErr := byLastUse(filepath.Join(s.dir, "live"))
+	caches, cacheErr := byLastUse(filepath.Join(s.dir, "cache"))
+	errs := []error{liveErr, cacheErr}
+	for _, info := range live {
+		if time.Since(info.ModTime()) > time.Minute { // a new folder is not yet claimed
+			errs = append(errs, s.discard(filepath.Join(s.dir, "live", info.Name())))
+		}
+	}
+	var kept int64
+	for _, info := range caches {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		dir := filepath.Join(s.dir, "cache", info.Name())
+		size, _ := diskUse(dir)
+		if kept+size > maxBytes || time.Since(info.ModTime()) > maxAge {
+			errs = append(errs, s.discard(dir))
+		}
+		if exists(dir) {
+			kept += size
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// byLastUse lists a folder, most recently claimed first.
+func byLastUse(dir string) ([]fs.FileInfo, error) {
+	entries, err := os.ReadDir(dir)
+	var infos []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			infos = append(infos, info)
+		}
+	}
+	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	return infos, err
+}
+
+// discard removes dir unless it is in use. It moves it first, so that half a
+// cache is never taken for a whole one.
+func (s *Sandbox) discard(dir string) error {
+	held, err := claim(dir, exclusive)
+	if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer held.Close()
+	trash := filepath.Join(s.dir, "live", "trash-"+rand.Text())
+	if os.Rename(dir, trash) != nil {
+		trash = dir // a full disk may have no room even for a name
+	}
+	return removeAll(trash)
+}
+
+const (
+	shared    = syscall.LOCK_SH
+	exclusive = syscall.LOCK_EX
+)
+
+// claim locks a folder until the file is closed or the process dies. A shared
+// claim counts as a use.
+func claim(dir string, how int) (*os.File, error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB)
+	if err == nil && how == shared {
+		now := time.Now()
+		err = os.Chtimes(dir, now, now) // fails if it was discarded meanwhile
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}

@@ -1,0 +1,215 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// boxSession is a session of a Box. Its folder holds what commands wrote:
+// repo and home (an overlay's upper layers, or whole copies), tmp, shm and scratch.
+type boxSession struct {
+	box    *Box
+	dir    string
+	repo   string // where writes to the tree land
+	jail   *jail  // nil when unconfined
+	proxy  []string
+	env    func(root, dir string) []string
+	closed sync.Once
+}
+
+// open starts a session on the tree and layers. With rules it has a network.
+func (b *Box) open(ctx context.Context, layers []string, network *rules) (*boxSession, error) {
+	dir, err := os.MkdirTemp(b.dir, "session-")
+	if err != nil {
+		return nil, err
+	}
+	s := &boxSession{box: b, dir: dir, repo: filepath.Join(dir, "repo")}
+	if b.sandbox.disabled && b.rootBusy.CompareAndSwap(false, true) {
+		s.repo = filepath.Join(b.dir, "repo") // editable installs point here
+	}
+	err = s.fill(ctx, layers)
+	if err == nil && !b.sandbox.disabled {
+		s.jail, err = startJail(ctx, s, layers, network)
+	}
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	if network != nil {
+		s.proxy = b.proxyEnv()
+	}
+	return s, nil
+}
+
+// fill makes the session's folders and, without overlays, copies into them.
+func (s *boxSession) fill(ctx context.Context, layers []string) error {
+	b, user := s.box, s.box.sandbox.user
+	err := errors.Join(user.take(s.dir), user.mkdir(s.repo))
+	for _, name := range []string{"home", "tmp", "shm", "scratch"} {
+		err = errors.Join(err, user.mkdir(filepath.Join(s.dir, name)))
+	}
+	if err != nil || b.overlays {
+		return err
+	}
+	err = copyTree(ctx, b.tree.Dir, s.repo, user, func(source, _ string) (bool, error) {
+		return slices.Contains(b.tree.Hide, source[len(b.tree.Dir)+1:]), nil
+	})
+	for _, layer := range layers {
+		err = errors.Join(err,
+			copyTree(ctx, filepath.Join(layer, "repo"), s.repo, user, nil),
+			copyTree(ctx, filepath.Join(layer, "home"), filepath.Join(s.dir, "home"), user, nil))
+	}
+	if err != nil {
+		return fmt.Errorf("copying the tree: %w", err)
+	}
+	root, err := os.OpenRoot(s.repo)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, path := range b.tree.Hide {
+		err = errors.Join(err, root.RemoveAll(path))
+	}
+	return err
+}
+
+func (s *boxSession) Root() Folder {
+	if s.jail == nil {
+		return folder(s.repo, s.repo)
+	}
+	return folder(innerRoot, s.jail.repoView())
+}
+
+func (s *boxSession) Scratch() Folder {
+	dir := filepath.Join(s.dir, "scratch")
+	if s.jail == nil {
+		return folder(dir, dir)
+	}
+	return folder(innerScratch, dir)
+}
+
+func (s *boxSession) Run(ctx context.Context, cmd Command) (Exit, error) {
+	if err := cmd.check(); err != nil {
+		return Exit{}, err
+	}
+	limits := s.box.sandbox.limits
+	if cmd.Timeout == 0 {
+		cmd.Timeout = limits.Time
+	}
+	capped, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	cmd.Stdout, cmd.Stderr = capOutput(cmd.Stdout, cmd.Stderr, limits.Output, stop)
+
+	dir := filepath.Join(s.Root().Path, cmd.Dir)
+	var exit Exit
+	var err error
+	if s.jail == nil {
+		exit, err = supervised(capped, cmd, dir, s.environ(cmd, dir))
+	} else {
+		exit, err = s.jail.run(capped, stop, cmd, dir, s.environ(cmd, dir))
+	}
+	if ctx.Err() != nil {
+		return Exit{}, ctx.Err()
+	}
+	if limit, ok := errors.AsType[limitError](context.Cause(capped)); ok {
+		return Exit{Status: statusKilled, Limit: string(limit)}, nil
+	}
+	return exit, err
+}
+
+func (s *boxSession) environ(cmd Command, dir string) []string {
+	temp := "/tmp"
+	if s.jail == nil {
+		temp = filepath.Join(s.dir, "tmp")
+	}
+	env := slices.Concat([]string{
+		"PATH=" + s.box.Path(), "HOME=" + s.box.Home(), "XDG_CACHE_HOME=" + s.box.Cache(), "TMPDIR=" + temp, "PWD=" + dir,
+		"USER=poing", "LOGNAME=poing", "LANG=C.UTF-8", "CI=true",
+		// .NET would map a file of terabytes, which the disk cap forbids.
+		"DOTNET_EnableWriteXorExecute=0",
+	}, s.box.sandbox.tools.env, s.proxy)
+	if s.env != nil {
+		env = append(env, s.env(s.Root().Path, filepath.Clean(cmd.Dir))...)
+	}
+	return append(env, cmd.Env...)
+}
+
+// Close returns at once. Unmounting an overlay flushes its whole disk, and
+// removing files takes time, so both happen behind the caller's back.
+func (s *boxSession) Close() (err error) {
+	s.closed.Do(func() {
+		if filepath.Dir(s.repo) != s.dir {
+			if err = os.Rename(s.repo, filepath.Join(s.dir, "repo")); errors.Is(err, os.ErrNotExist) {
+				err = nil
+			}
+			s.box.rootBusy.Store(err != nil)
+		}
+		s.box.cleanup.Go(func() {
+			s.stop()
+			_ = removeAll(s.dir) // Box.Close tries again, and reports
+		})
+	})
+	return err
+}
+
+// stop ends the jail, after which nothing changes the session's folders.
+func (s *boxSession) stop() {
+	if s.jail != nil {
+		s.jail.close()
+	}
+}
+
+// limitError names the cap that a command hit.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+func sizeLimit(what string, bytes int64) limitError {
+	if bytes%(1<<30) == 0 {
+		return limitError(fmt.Sprintf("the %s limit of %d GiB", what, bytes>>30))
+	}
+	return limitError(fmt.Sprintf("the %s limit of %d MiB", what, bytes>>20))
+}
+
+// capOutput wraps both streams so that together they pass on at most limit
+// bytes and then call stop. The same writer twice stays the same writer.
+func capOutput(stdout, stderr io.Writer, limit int64, stop func(error)) (io.Writer, io.Writer) {
+	total := new(atomic.Int64)
+	first := &cappedWriter{stdout, total, limit, stop}
+	if sameWriter(stdout, stderr) {
+		return first, first
+	}
+	return first, &cappedWriter{stderr, total, limit, stop}
+}
+
+func sameWriter(a, b io.Writer) (same bool) {
+	defer func() { _ = recover() }() // not every writer can be compared
+	return a == b
+}
+
+type cappedWriter struct {
+	to    io.Writer
+	total *atomic.Int64
+	limit int64
+	stop  func(error)
+}
+
+// Write never fails, so that a command is never left blocked on a full pipe.
+func (w *cappedWriter) Write(p []byte) (int, error) {
+	size := int64(len(p))
+	if over := w.total.Add(size) - w.limit; over > 0 {
+		w.stop(sizeLimit("output", w.limit))
+		p = p[:max(size-over, 0)]
+	}
+	if w.to != nil && len(p) > 0 {
+		_, _ = w.to.Write(p)
+	}
+	return int(size), nil
+}
