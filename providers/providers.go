@@ -10,7 +10,8 @@ import (
 // Model answers prompts.
 type Model interface {
 	// Generate returns the model's next message. Usage is filled in as far as
-	// it is known even when an error is returned.
+	// it is known even when an error is returned. A service's failure is an
+	// [*Error]; after [ErrTooLong], Traits may report a smaller window.
 	Generate(ctx context.Context, req Request) (Response, error)
 	// Traits says what the model can take.
 	Traits(ctx context.Context) (Traits, error)
@@ -50,7 +51,7 @@ type Request struct {
 	System          string
 	Messages        []Message
 	Schema          json.RawMessage // JSON Schema of the answer; nil for free text
-	MaxOutputTokens int             // 0 leaves it to the provider
+	MaxOutputTokens int             // reasoning included; 0 leaves it to the provider
 	Temperature     float64         // a wish that only local models follow
 	TokensLeft      int             // of the run's budget, for agents that spend on their own
 	Files           []File
@@ -113,14 +114,14 @@ const (
 
 // Embedder turns texts into vectors.
 type Embedder interface {
-	// Embed returns one vector per text, in order.
+	// Embed returns one vector per text, in order, or [ErrNoEmbeddings].
 	Embed(ctx context.Context, purpose Purpose, texts []string) ([][]float32, error)
 	// Name identifies the model; vectors under different names do not compare.
 	Name() string
 }
 
-// Memo keeps small values across a crash, so that a paid run is picked up
-// again instead of being started twice.
+// Memo keeps the small values of one run across a crash, so that paid work is
+// picked up again instead of being started twice.
 type Memo interface {
 	// Load returns nil for a key that was never saved.
 	Load(ctx context.Context, key string) ([]byte, error)

@@ -2,7 +2,17 @@
 // provider, in whatever the model wrapped around it.
 package reply
 
-import "poing/fixer/patch"
+import (
+	_ "embed"
+	"encoding/json"
+
+	"poing/fixer/patch"
+)
+
+// Schema is the JSON Schema of a reply. Models write keys in its order.
+//
+//go:embed schema.json
+var Schema json.RawMessage
 
 // Reply is a model's answer. A missing list is empty.
 type Reply struct {

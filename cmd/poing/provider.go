@@ -1,0 +1,23 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"poing/config"
+	"poing/providers/catalog"
+)
+
+// addProviderFlags gives cmd the flags that choose a model. The result holds the
+// flags alone: [catalog.Open] reads their variables, because it must know which
+// provider an address was meant for.
+func addProviderFlags(cmd *cobra.Command) *config.Provider {
+	p := &config.Provider{}
+	flags := cmd.Flags()
+	flags.StringVarP(&p.Name, "provider", "p", "", "the model service, by `NAME`: "+strings.Join(catalog.Names(), ", ")+" (POING_PROVIDER)")
+	flags.StringVarP(&p.Model, "model", "m", "", "the provider's `MODEL`; for antigravity, the agent (POING_MODEL)")
+	flags.StringVar(&p.APIBase, "api-base", "", "the provider's `URL`, in place of the vendor's (POING_API_BASE)")
+	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(catalog.Names(), cobra.ShellCompDirectiveNoFileComp))
+	return p
+}

@@ -1,0 +1,124 @@
+package reply
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"poing/fixer/patch"
+)
+
+// lineNumber also takes a number in quotes.
+type lineNumber int
+
+func (n *lineNumber) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(bytes.Trim(data, `"`), (*int)(n)) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, (*int)(n))
+}
+
+// findingIDs also takes a lone id for a list of one.
+type findingIDs []string
+
+func (ids *findingIDs) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = fmt.Appendf(nil, "[%s]", data)
+	}
+	return json.Unmarshal(data, (*[]string)(ids))
+}
+
+func decodeEdit(data []byte, name string) (patch.Edit, error) {
+	var in struct {
+		patch.Edit
+		// An empty replacement deletes code; a forgotten one must not.
+		Replace  *string    `json:"replace"`
+		Line     lineNumber `json:"line"`
+		Findings findingIDs `json:"findings"`
+	}
+	if err := unmarshal(data, &in, name); err != nil {
+		return patch.Edit{}, err
+	}
+	edit := in.Edit
+	edit.Op = patch.Op(strings.ToLower(string(edit.Op)))
+	if edit.Op == "" && edit.Find != "" {
+		edit.Op = patch.Replace
+	}
+	edit.Line = int(in.Line)
+	for _, id := range in.Findings {
+		edit.Findings = append(edit.Findings, findingID(id))
+	}
+	if in.Replace != nil {
+		edit.Replace = *in.Replace
+	}
+
+	need := ""
+	switch edit.Op {
+	case patch.Replace:
+		if edit.Find == "" {
+			need = `"find", the exact text to replace (a new file takes "op": "create")`
+		} else if in.Replace == nil {
+			need = `"replace", the new text ("" removes the old)`
+		}
+	case patch.Create:
+		if in.Replace == nil {
+			need = `"replace", the whole content of the new file`
+		}
+	case patch.Rename:
+		if edit.To == "" {
+			need = `"to", the new path`
+		}
+	case patch.Delete:
+		if edit.Find != "" {
+			need = `"op": "replace" with "replace": "" to remove some text; "delete" removes the whole file and takes no "find"`
+		}
+	default:
+		need = `"op" to be "replace", "create", "delete" or "rename"`
+	}
+	if edit.Path == "" {
+		need = `"path", the file's path from the repository's root`
+	}
+	if need != "" {
+		return patch.Edit{}, fmt.Errorf("%s needs %s", name, need)
+	}
+	return edit, nil
+}
+
+func decodeLookup(data []byte, name string) (Lookup, error) {
+	var in struct {
+		Lookup
+		Line lineNumber `json:"line"`
+	}
+	if err := unmarshal(data, &in, name); err != nil {
+		return Lookup{}, err
+	}
+	lookup := in.Lookup
+	lookup.Kind, lookup.Line = strings.ToLower(lookup.Kind), int(in.Line)
+	switch lookup.Kind {
+	case "read":
+		if lookup.Path == "" {
+			return Lookup{}, fmt.Errorf(`%s needs "path", the file to read`, name)
+		}
+	case "search", "explain", "run":
+		if lookup.Query == "" {
+			return Lookup{}, fmt.Errorf(`%s needs "query", what to %s`, name, lookup.Kind)
+		}
+	default:
+		return Lookup{}, fmt.Errorf(`%s needs "kind" to be "read", "search", "explain" or "run"`, name)
+	}
+	return lookup, nil
+}
+
+func decodeDecline(data []byte, name string) (Decline, error) {
+	var decline Decline
+	if err := unmarshal(data, &decline, name); err != nil {
+		return Decline{}, err
+	}
+	if decline.Finding = findingID(decline.Finding); decline.Finding == "" {
+		return Decline{}, fmt.Errorf(`%s needs "finding", an id such as "F1"`, name)
+	}
+	return decline, nil
+}
+
+func findingID(id string) string { return strings.ToUpper(strings.TrimSpace(id)) }

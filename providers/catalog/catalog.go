@@ -1,0 +1,104 @@
+// Package catalog knows the providers by name, chooses one and connects to it.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"poing/config"
+	"poing/providers"
+)
+
+// Options say who wants which model.
+type Options struct {
+	// Operator holds the flags. What they leave open comes from POING_PROVIDER,
+	// POING_MODEL and POING_API_BASE, and then from Repo.
+	Operator config.Provider
+	Repo     config.Fix
+	Getenv   func(string) string // nil: the process's environment
+	Memo     providers.Memo      // optional
+	Notify   func(string)        // optional; hears of waits, fallbacks and ignored settings
+}
+
+// Connection is a provider, ready for one run.
+type Connection struct {
+	Name     string
+	Model    providers.Model    // nil for the provider "none"
+	Embedder providers.Embedder // nil if the provider is known to have no embeddings
+}
+
+// backoff is the first wait after a failure for which the service names none.
+var backoff = time.Second
+
+// Open chooses the provider and checks its settings. It sends nothing, except
+// that "auto" with no key asks whether Ollama is running.
+func Open(ctx context.Context, opts Options) (Connection, error) {
+	if opts.Getenv == nil {
+		opts.Getenv = os.Getenv
+	}
+	if opts.Notify == nil {
+		opts.Notify = func(string) {}
+	}
+	choice, err := opts.choose(ctx)
+	if err != nil {
+		return Connection{}, err
+	}
+	if choice.Name == none {
+		return Connection{Name: none}, nil
+	}
+	preset, _ := presetNamed(choice.Name)
+	endpoint, err := opts.endpoint(preset, choice.APIBase)
+	if err != nil {
+		return Connection{}, err
+	}
+	retrier := providers.Retrier{Notify: opts.Notify, Backoff: backoff}
+	service, err := preset.connect(ctx, endpoint, opts, retrier)
+	if err != nil {
+		return Connection{}, err
+	}
+
+	names := []string{cmp.Or(choice.Model, preset.model)}
+	for _, name := range choice.fallbacks {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	models := make([]providers.Model, len(names))
+	for i, name := range names {
+		models[i] = service.model(name)
+	}
+	conn := Connection{Name: preset.name, Model: retrier.Model(models...)}
+	if name := cmp.Or(opts.env("POING_EMBEDDING_MODEL"), preset.embeddingModel); name != none && (name != "" || preset.selfHosted) {
+		conn.Embedder = retrier.Embedder(service.embedder(name))
+	}
+	return conn, nil
+}
+
+// env drops the line break that a value read from a file brings along.
+func (o Options) env(name string) string { return strings.TrimSpace(o.Getenv(name)) }
+
+func (o Options) endpoint(p preset, apiBase string) (providers.Endpoint, error) {
+	endpoint := providers.Endpoint{Provider: p.name, KeyName: p.keyName}
+	if p.keyName != "" {
+		endpoint.Key = o.env(p.keyName)
+	}
+	if p.selfHosted {
+		endpoint.Timeout = time.Hour // a large model on a CPU is that slow
+	} else if endpoint.Key == "" {
+		return endpoint, fmt.Errorf("%s: no key is set; put one in %s, or choose another --provider", p.name, p.keyName)
+	}
+	if strings.ContainsFunc(endpoint.Key, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return endpoint, fmt.Errorf("%s: %s holds a line break or another character that no key has; set it again", p.name, p.keyName)
+	}
+	if p.name == "ollama" {
+		apiBase = ollamaURL(cmp.Or(apiBase, o.env("OLLAMA_HOST")))
+	}
+	var err error
+	endpoint.URL, err = p.address(apiBase)
+	return endpoint, err
+}

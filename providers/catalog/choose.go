@@ -1,0 +1,116 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"poing/config"
+	"poing/providers/ollama"
+)
+
+const (
+	auto       = "auto"
+	none       = "none"
+	compatible = "openai-compatible"
+)
+
+type choice struct {
+	config.Provider
+	fallbacks []string
+}
+
+// choose lays the flags over the environment over the repository's file. A model
+// and an address belong to the provider that they were given for, and are
+// dropped when another one is chosen.
+func (o Options) choose(ctx context.Context) (choice, error) {
+	c := choice{Provider: o.operator()}
+	if c.Name != "" && !slices.Contains(Names(), c.Name) {
+		return c, fmt.Errorf("there is no provider %q; choose one of %s", c.Name, strings.Join(Names(), ", "))
+	}
+	wanted := named(o.Repo.Provider)
+	if c.Name == "" {
+		c.Name = o.implied(c.APIBase, wanted)
+		switch {
+		case wanted == "" && c.Name == "":
+			c.Name = o.ollamaOrNone(ctx)
+		case wanted == "" || wanted == c.Name:
+			if p, _ := presetNamed(c.Name); c.APIBase != "" && !p.selfHosted {
+				o.Notify(fmt.Sprintf("--api-base is taken as the address of %s, since %s is set; name --provider if it is another's", p.name, p.keyName))
+			}
+		case c.Name == "":
+			c.Name = wanted
+		default:
+			if c.Model != "" || c.APIBase != "" {
+				o.Notify(fmt.Sprintf("poing.json chooses %s, so the model and address given for %s do not apply; name --provider to overrule it", wanted, c.Name))
+			}
+			c.Provider = config.Provider{Name: wanted}
+		}
+	}
+	if wanted == "" || wanted == c.Name {
+		c.Model, c.fallbacks = cmp.Or(c.Model, o.Repo.Model), o.Repo.FallbackModels
+	}
+	return c, nil
+}
+
+func (o Options) operator() config.Provider {
+	flags := o.Operator
+	env := config.Provider{Name: o.env("POING_PROVIDER"), Model: o.env("POING_MODEL"), APIBase: o.env("POING_API_BASE")}
+	if flags.Name != "" && named(env.Name) != "" && named(flags.Name) != named(env.Name) {
+		env = config.Provider{}
+	}
+	return config.Provider{
+		Name:    named(cmp.Or(flags.Name, env.Name)),
+		Model:   cmp.Or(flags.Model, env.Model),
+		APIBase: cmp.Or(flags.APIBase, env.APIBase),
+	}
+}
+
+// named returns a provider's name, or "" if the choice is left open.
+func named(name string) string {
+	if name = strings.ToLower(name); name != auto {
+		return name
+	}
+	return ""
+}
+
+// implied returns the provider that the operator's keys and address point to, if any.
+func (o Options) implied(apiBase, wanted string) string {
+	if apiBase != "" && o.env("AI_API_KEY") != "" {
+		return compatible
+	}
+	for _, p := range presets {
+		if p.selfHosted || o.env(p.keyName) == "" {
+			continue
+		}
+		// Gemini and Antigravity are one service, with one key and one address.
+		if same, _ := presetNamed(wanted); same.keyName == p.keyName {
+			return wanted
+		}
+		return p.name
+	}
+	if apiBase == "" {
+		return ""
+	}
+	if wanted == "ollama" || wanted == compatible {
+		return wanted
+	}
+	if u, err := url.Parse(apiBase); err == nil && strings.Trim(u.Path, "/") != "" {
+		return compatible
+	}
+	return "ollama"
+}
+
+func (o Options) ollamaOrNone(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	p, _ := presetNamed("ollama")
+	if endpoint, err := o.endpoint(p, ""); err == nil && ollama.Running(ctx, endpoint) {
+		return p.name
+	}
+	return none
+}

@@ -1,0 +1,151 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"poing/providers"
+	"poing/providers/gemini"
+	"poing/providers/ollama"
+	"poing/providers/openai"
+)
+
+// A preset is all that Poing knows about one provider.
+type preset struct {
+	name           string
+	keyName        string
+	url            string
+	pasted         []string // endings of an address that the adapter adds itself
+	model          string   // "" leaves the choice to the adapter
+	embeddingModel string
+	selfHosted     bool // needs no key, and is asked which models it has
+	connect        connector
+}
+
+type connector func(context.Context, providers.Endpoint, Options, providers.Retrier) (service, error)
+
+// A service makes a provider's models by name.
+type service struct {
+	model    func(name string) providers.Model
+	embedder func(name string) providers.Embedder
+}
+
+const googleURL = "https://generativelanguage.googleapis.com"
+
+var (
+	googleEndings = []string{"/v1beta", "/v1"}
+	chatEndings   = []string{"/chat/completions"}
+)
+
+// presets is in the order in which "auto" looks for a key.
+var presets = []preset{
+	{
+		name: "gemini", keyName: "GEMINI_API_KEY", url: googleURL, pasted: googleEndings,
+		model: "gemini-3.8-flash", embeddingModel: "gemini-embedding-001", connect: connectGemini,
+	},
+	{
+		name: "openai", keyName: "OPENAI_API_KEY", url: "https://api.openai.com/v1", pasted: chatEndings,
+		model: "gpt-5.6", embeddingModel: "text-embedding-3-small", connect: connectOpenAI(openai.StrictSchema, openai.MaxCompletionTokens),
+	},
+	{
+		name: "deepseek", keyName: "DEEPSEEK_API_KEY", url: "https://api.deepseek.com/v1", pasted: chatEndings,
+		model: "deepseek-v4-flash", connect: connectOpenAI(openai.JSONObject, openai.MaxTokens),
+	},
+	{
+		name: "groq", keyName: "GROQ_API_KEY", url: "https://api.groq.com/openai/v1", pasted: chatEndings,
+		model: "openai/gpt-oss-120b", connect: connectOpenAI(openai.StrictSchema, openai.MaxCompletionTokens),
+	},
+	{
+		name: "openrouter", keyName: "OPENROUTER_API_KEY", url: "https://openrouter.ai/api/v1", pasted: chatEndings,
+		model: "google/gemini-3.8-flash", connect: connectOpenAI(openai.StrictSchema, openai.MaxTokens),
+	},
+	{name: compatible, keyName: "AI_API_KEY", pasted: chatEndings, selfHosted: true, connect: connectOpenAI(openai.Schema, openai.MaxTokens)},
+	{name: "ollama", pasted: []string{"/v1", "/api"}, selfHosted: true, connect: connectOllama},
+}
+
+// Names lists the values of --provider.
+func Names() []string {
+	names := []string{auto}
+	for _, p := range presets {
+		names = append(names, p.name)
+	}
+	return append(names, none)
+}
+
+func presetNamed(name string) (preset, bool) {
+	if i := slices.IndexFunc(presets, func(p preset) bool { return p.name == name }); i >= 0 {
+		return presets[i], true
+	}
+	return preset{}, false
+}
+
+func connectOpenAI(format openai.Format, limit openai.Cap) connector {
+	return func(_ context.Context, endpoint providers.Endpoint, _ Options, _ providers.Retrier) (service, error) {
+		return service{
+			model: func(name string) providers.Model {
+				return openai.New(endpoint, name, openai.Dialect{Format: format, Cap: limit})
+			},
+			embedder: func(name string) providers.Embedder { return openai.NewEmbedder(endpoint, name) },
+		}, nil
+	}
+}
+
+func connectOllama(_ context.Context, endpoint providers.Endpoint, opts Options, _ providers.Retrier) (service, error) {
+	limit, err := strconv.ParseUint(cmp.Or(opts.env("OLLAMA_CONTEXT_LENGTH"), "0"), 10, 30)
+	if err != nil {
+		return service{}, fmt.Errorf("ollama: OLLAMA_CONTEXT_LENGTH is %q; set it to a number of tokens, such as 32768", opts.env("OLLAMA_CONTEXT_LENGTH"))
+	}
+	return service{
+		model:    func(name string) providers.Model { return ollama.New(endpoint, name, int(limit)) },
+		embedder: func(name string) providers.Embedder { return ollama.NewEmbedder(endpoint, name) },
+	}, nil
+}
+
+func connectGemini(ctx context.Context, endpoint providers.Endpoint, _ Options, _ providers.Retrier) (service, error) {
+	client, err := gemini.NewClient(ctx, endpoint)
+	return service{
+		model: func(name string) providers.Model { return gemini.Model{Endpoint: endpoint, Client: client, Name: name} },
+		embedder: func(name string) providers.Embedder {
+			return gemini.Embedder{Endpoint: endpoint, Client: client, Model: name}
+		},
+	}, err
+}
+
+// address checks the operator's address, or returns the vendor's. An error does
+// not quote it, since it may hold a password.
+func (p preset) address(apiBase string) (string, error) {
+	address := strings.TrimRight(cmp.Or(apiBase, p.url), "/")
+	if address == "" {
+		return "", fmt.Errorf("%s: no address is set; pass --provider %[1]s --api-base http://localhost:8000/v1, or the like", p.name)
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(address, "?#") {
+		return "", fmt.Errorf("%s: the address is not usable; give --api-base as http://HOST:PORT/PATH or https://HOST/PATH, with no query", p.name)
+	}
+	for _, ending := range p.pasted {
+		if strings.HasSuffix(u.Path, ending) {
+			return strings.TrimSuffix(address, ending), nil
+		}
+	}
+	return address, nil
+}
+
+// ollamaURL reads an address as Ollama reads OLLAMA_HOST, where the scheme, the
+// host and the port may each be left out.
+func ollamaURL(address string) string {
+	if strings.Contains(address, "://") {
+		return address
+	}
+	address, path, _ := strings.Cut(address, "/")
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = strings.Trim(address, "[]"), "11434"
+	}
+	return "http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port) + "/" + path
+}

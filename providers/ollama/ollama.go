@@ -1,0 +1,168 @@
+// Package ollama adapts Ollama's native API, which alone can set the size of
+// the context and forbid cutting the prompt.
+package ollama
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"poing/providers"
+)
+
+const (
+	// Ollama reloads the model whenever the context changes, so the context
+	// starts roomy, doubles when it must and never shrinks.
+	firstContext = 8 << 10
+	// defaultLimit keeps the context's memory within an ordinary machine's.
+	defaultLimit = 32 << 10
+	// These end a model that has begun to repeat itself.
+	answerTokens   = 4 << 10
+	thinkingTokens = 8 << 10
+)
+
+// Model is an installed model.
+type Model struct {
+	endpoint providers.Endpoint
+	name     string
+	limit    int
+
+	mu      sync.Mutex
+	info    *info
+	context int
+}
+
+// New returns the named model or, with no name, the best one installed. Its
+// context stays within limit tokens; 0 is the default limit.
+func New(endpoint providers.Endpoint, name string, limit int) *Model {
+	return &Model{endpoint: endpoint, name: name, limit: cmp.Or(limit, defaultLimit)}
+}
+
+// Traits implements [providers.Model].
+func (m *Model) Traits(ctx context.Context) (providers.Traits, error) {
+	info, err := m.describe(ctx)
+	return info.Traits, err
+}
+
+func (m *Model) describe(ctx context.Context) (info, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.info == nil {
+		found, err := describe(ctx, m.endpoint, m.name, m.limit)
+		if err != nil {
+			return info{}, err
+		}
+		m.info = &found
+	}
+	return *m.info, nil
+}
+
+// contextFor returns a context that holds so many tokens, as far as the window allows.
+func (m *Model) contextFor(tokens, window int) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.context = max(m.context, firstContext)
+	for m.context < min(tokens, window) {
+		m.context *= 2
+	}
+	return min(m.context, window)
+}
+
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+type chatRequest struct {
+	Model    string          `json:"model"`
+	Messages []message       `json:"messages"`
+	Format   json.RawMessage `json:"format,omitempty"`
+	Think    bool            `json:"think,omitempty"`
+	// These three must be sent as false: each is true by default.
+	Stream   bool `json:"stream"`
+	Truncate bool `json:"truncate"`
+	Shift    bool `json:"shift"`
+	Options  struct {
+		Context     int     `json:"num_ctx"`
+		Predict     int     `json:"num_predict"`
+		Temperature float64 `json:"temperature"`
+	} `json:"options"`
+}
+
+// Generate implements [providers.Model].
+func (m *Model) Generate(ctx context.Context, req providers.Request) (providers.Response, error) {
+	info, err := m.describe(ctx)
+	if err != nil {
+		return providers.Response{}, err
+	}
+	chat := chatRequest{Model: info.Name, Format: req.Schema, Think: info.thinks}
+	if req.System != "" {
+		chat.Messages = append(chat.Messages, message{"system", req.System})
+	}
+	for _, turn := range req.Messages {
+		chat.Messages = append(chat.Messages, message{string(turn.Role), turn.Text})
+	}
+	chat.Options.Temperature = req.Temperature
+	chat.Options.Predict = cmp.Or(req.MaxOutputTokens, answerTokens)
+	if info.thinks {
+		chat.Options.Predict += thinkingTokens
+	}
+
+	var usage providers.Usage
+	for need := providers.EstimateTokens(req.Text()) + chat.Options.Predict; ; need = 2 * chat.Options.Context {
+		chat.Options.Context = m.contextFor(need, info.Window)
+		resp, err := m.chat(ctx, chat)
+		usage.Add(resp.Usage)
+		resp.Usage = usage
+		failure, ok := errors.AsType[*providers.Error](err)
+		if !ok || !errors.Is(err, providers.ErrTooLong) {
+			return resp, err
+		}
+		// Otherwise the estimate was low, as it is for digits or rare scripts.
+		if chat.Options.Context == info.Window {
+			failure.Window = info.Window
+			return resp, err
+		}
+	}
+}
+
+func (m *Model) chat(ctx context.Context, chat chatRequest) (providers.Response, error) {
+	var answer struct {
+		Message      message `json:"message"`
+		Done         bool    `json:"done"`
+		DoneReason   string  `json:"done_reason"`
+		PromptTokens int     `json:"prompt_eval_count"`
+		AnswerTokens int     `json:"eval_count"`
+	}
+	if err := m.endpoint.Call(ctx, "/api/chat", chat, &answer); err != nil {
+		return providers.Response{}, advise(err, m.endpoint, chat.Model)
+	}
+	resp := providers.Response{
+		Text: answer.Message.Content, Stop: providers.Done, Model: chat.Model,
+		Usage: providers.Usage{ModelCalls: 1, InputTokens: answer.PromptTokens, OutputTokens: answer.AnswerTokens},
+	}
+	if answer.PromptTokens >= chat.Options.Context-1 { // an older server cuts although told not to
+		return resp, m.endpoint.Errorf(providers.ErrTooLong, "it fills the context of %d tokens", chat.Options.Context)
+	}
+	if answer.DoneReason == "length" || !answer.Done {
+		resp.Stop = providers.CutOff
+	}
+	return resp, nil
+}
+
+// advise puts Ollama's own commands into the next step.
+func advise(err error, endpoint providers.Endpoint, model string) error {
+	failure, ok := errors.AsType[*providers.Error](err)
+	switch {
+	case !ok:
+	case errors.Is(err, providers.ErrUnreachable):
+		failure.Advice = "start it with `ollama serve`, or set OLLAMA_HOST or --api-base if it is not at " + endpoint.Address()
+	case failure.Mentions("memory"):
+		failure.Advice = "choose a smaller --model, or lower OLLAMA_CONTEXT_LENGTH"
+	case errors.Is(err, providers.ErrUnknownModel) && failure.Mentions("model") && failure.Mentions("not found"):
+		failure.Advice = "run `ollama pull " + model + "`, or name one from `ollama list`"
+	}
+	return err
+}
