@@ -1,0 +1,189 @@
+package githubtest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// Check is a check run. One with a Log is an Actions job, whose id it shares.
+type Check struct {
+	ID          int64
+	Name        string
+	HeadSHA     string
+	Conclusion  string // empty while it runs
+	Title       string
+	Summary     string
+	Text        string
+	Annotations []Annotation
+	Log         string
+	ExternalID  string
+	DetailsURL  string
+	App         string // its slug; by default Actions, or "ci" if there is no Log
+
+	logLink     string
+	logLinkEnds time.Time
+}
+
+// Annotation is a check's remark on some lines.
+type Annotation struct {
+	Path      string `json:"path"`
+	StartLine int    `json:"start_line"`
+	EndLine   int    `json:"end_line"`
+	Level     string `json:"annotation_level"` // notice, warning or failure
+	Title     string `json:"title"`
+	Message   string `json:"message"`
+}
+
+// AddCheck reports a check run from some CI.
+func (r *Repo) AddCheck(c Check) {
+	defer r.s.act()()
+	if c.Log != "" {
+		c.App = cmp.Or(c.App, "github-actions")
+	}
+	c.ID, c.App = r.s.nextID(), cmp.Or(c.App, "ci")
+	r.checks = append(r.checks, &c)
+}
+
+// Checks returns all check runs, oldest first.
+func (r *Repo) Checks() []Check {
+	defer r.s.look()()
+	return copies(r.checks)
+}
+
+func (r *Repo) check(id int64) *Check {
+	return first(r.checks, func(c *Check) bool { return c.ID == id })
+}
+
+func (c *Check) status() string {
+	if c.Conclusion == "" {
+		return "in_progress"
+	}
+	return "completed"
+}
+
+func (r *Repo) checkAppID(c *Check) int64 {
+	return cmp.Or(map[string]int64{r.s.app.Slug: r.s.app.ID, "github-actions": actionsAppID}[c.App], 1)
+}
+
+func (r *Repo) checkJSON(c *Check) obj {
+	return obj{
+		"id": c.ID, "node_id": nodeID("CR", c.ID), "name": c.Name, "head_sha": c.HeadSHA, "status": c.status(), "conclusion": orNull(c.Conclusion),
+		"external_id": c.ExternalID, "details_url": c.DetailsURL, "html_url": fmt.Sprintf("%s/runs/%d", r.url(), c.ID),
+		"app":    obj{"id": r.checkAppID(c), "slug": c.App, "name": c.App, "owner": r.s.userJSON(Owner)},
+		"output": obj{"title": orNull(c.Title), "summary": orNull(c.Summary), "text": orNull(c.Text), "annotations_count": len(c.Annotations)},
+	}
+}
+
+func createCheck(q *request) *reply {
+	if q.who.account == "" {
+		return failure(http.StatusForbidden, "You must authenticate via a GitHub App.")
+	}
+	c := &Check{ID: q.nextID(), App: q.who.login[:len(q.who.login)-len("[bot]")]}
+	if refusal := q.readCheck(c); refusal != nil {
+		return refusal
+	}
+	q.repo.checks = append(q.repo.checks, c)
+	return created(q.repo.checkJSON(c))
+}
+
+func updateCheck(q *request) *reply {
+	c := q.repo.check(q.id("check_run_id"))
+	if c == nil {
+		return notFound()
+	}
+	return cmp.Or(q.readCheck(c), ok(q.repo.checkJSON(c)))
+}
+
+// readCheck returns nil if it took the request's fields into c.
+func (q *request) readCheck(c *Check) *reply {
+	in := input[struct {
+		Name, Conclusion string
+		HeadSHA          string `json:"head_sha"`
+		ExternalID       string `json:"external_id"`
+		DetailsURL       string `json:"details_url"`
+		Output           struct {
+			Title, Summary, Text string
+			Annotations          []Annotation
+		}
+	}](q)
+	sha := cmp.Or(c.HeadSHA, in.HeadSHA)
+	switch {
+	case q.repo.resolve(sha) == "":
+		return unprocessable("No commit found for SHA: " + sha)
+	case max(len(in.Output.Summary), len(in.Output.Text)) > 65535 || len(in.Output.Annotations) > 50:
+		return invalid("CheckRun", "output exceeds 65535 bytes or 50 annotations")
+	}
+	c.HeadSHA, c.Name, c.Conclusion = sha, cmp.Or(in.Name, c.Name), cmp.Or(in.Conclusion, c.Conclusion)
+	c.ExternalID, c.DetailsURL = cmp.Or(in.ExternalID, c.ExternalID), cmp.Or(in.DetailsURL, c.DetailsURL)
+	c.Title, c.Summary, c.Text = cmp.Or(in.Output.Title, c.Title), cmp.Or(in.Output.Summary, c.Summary), cmp.Or(in.Output.Text, c.Text)
+	c.Annotations = append(c.Annotations, in.Output.Annotations...)
+	return nil
+}
+
+func listChecks(q *request) *reply {
+	sha := q.repo.resolve(q.param("ref"))
+	if sha == "" {
+		return unprocessable("No commit found for SHA: " + q.param("ref"))
+	}
+	asked := func(name, value string) bool { return cmp.Or(q.query(name), value) == value }
+	var checks []*Check
+	for _, c := range slices.Backward(q.repo.checks) {
+		rerun := q.query("filter") != "all" && first(checks, func(later *Check) bool { return later.Name == c.Name && later.App == c.App }) != nil
+		if c.HeadSHA == sha && !rerun && asked("check_name", c.Name) && asked("status", c.status()) && asked("app_id", fmt.Sprint(q.repo.checkAppID(c))) {
+			checks = append(checks, c)
+		}
+	}
+	return ok(obj{"total_count": len(checks), "check_runs": page(q, checks, q.repo.checkJSON)})
+}
+
+func listAnnotations(q *request) *reply {
+	c := q.repo.check(q.id("check_run_id"))
+	if c == nil {
+		return notFound()
+	}
+	return ok(page(q, c.Annotations, func(a Annotation) obj {
+		return obj{
+			"path": a.Path, "start_line": a.StartLine, "end_line": max(a.EndLine, a.StartLine),
+			"annotation_level": cmp.Or(a.Level, "failure"), "title": a.Title, "message": a.Message,
+		}
+	}))
+}
+
+func getJob(q *request) *reply {
+	c := q.repo.check(q.id("job_id"))
+	if c == nil || c.Log == "" {
+		return notFound()
+	}
+	return ok(obj{"id": c.ID, "name": c.Name, "head_sha": c.HeadSHA, "status": c.status(), "conclusion": orNull(c.Conclusion)})
+}
+
+// getJobLog redirects to a link that is good for a minute and takes no token.
+func getJobLog(q *request) *reply {
+	c := q.repo.check(q.id("job_id"))
+	if c == nil || c.Log == "" {
+		return notFound()
+	}
+	c.logLink, c.logLinkEnds = cmp.Or(c.logLink, randomText(32)), time.Now().Add(time.Minute)
+	q.header.Set("Location", q.URL+"/_logs/"+c.logLink)
+	return &reply{status: http.StatusFound}
+}
+
+func (s *Server) serveLog(w http.ResponseWriter, r *http.Request) {
+	defer s.look()()
+	if r.Header.Get("Authorization") != "" {
+		s.violate("a job's log", errors.New("the token was sent on to the log's host"))
+	}
+	for _, repo := range s.repos {
+		if c := first(repo.checks, func(c *Check) bool { return c.logLink == r.PathValue("job") }); c != nil && time.Now().Before(c.logLinkEnds) {
+			w.Header().Set("Content-Type", "text/plain")
+			_, _ = io.WriteString(w, c.Log)
+			return
+		}
+	}
+	http.NotFound(w, r)
+}
