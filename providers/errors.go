@@ -120,7 +120,7 @@ func classify(status int, body string) error {
 	case status == http.StatusUnauthorized || mentions(body, "api_key_invalid", "api key not valid", "api key expired", "invalid_api_key"):
 		return ErrKey
 	case status == http.StatusNotFound || mentions(body, "model_not_found", "model not exist", "not a valid model", "model_decommissioned",
-		"unknown agent", "more system memory", "does not support chat", "unable to load model"):
+		"supported api model names", "unknown agent", "more system memory", "does not support chat", "unable to load model"):
 		return ErrUnknownModel
 	case status == http.StatusForbidden && !mentions(body, "moderation", "flagged"):
 		return ErrKey

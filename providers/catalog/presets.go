@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"poing/providers"
+	"poing/providers/antigravity"
 	"poing/providers/gemini"
 	"poing/providers/ollama"
 	"poing/providers/openai"
@@ -50,12 +51,16 @@ var presets = []preset{
 		model: "gemini-3.8-flash", embeddingModel: "gemini-embedding-001", connect: connectGemini,
 	},
 	{
+		name: "antigravity", keyName: "GEMINI_API_KEY", url: googleURL, pasted: googleEndings,
+		model: "antigravity-preview-09-2026", embeddingModel: "gemini-embedding-001", connect: connectAntigravity,
+	},
+	{
 		name: "openai", keyName: "OPENAI_API_KEY", url: "https://api.openai.com/v1", pasted: chatEndings,
 		model: "gpt-5.6", embeddingModel: "text-embedding-3-small", connect: connectOpenAI(openai.StrictSchema, openai.MaxCompletionTokens),
 	},
 	{
 		name: "deepseek", keyName: "DEEPSEEK_API_KEY", url: "https://api.deepseek.com/v1", pasted: chatEndings,
-		model: "deepseek-v4-flash", connect: connectOpenAI(openai.JSONObject, openai.MaxTokens),
+		model: "deepseek-flash", connect: connectOpenAI(openai.JSONObject, openai.MaxTokens),
 	},
 	{
 		name: "groq", keyName: "GROQ_API_KEY", url: "https://api.groq.com/openai/v1", pasted: chatEndings,
@@ -111,6 +116,18 @@ func connectGemini(ctx context.Context, endpoint providers.Endpoint, _ Options, 
 	client, err := gemini.NewClient(ctx, endpoint)
 	return service{
 		model: func(name string) providers.Model { return gemini.Model{Endpoint: endpoint, Client: client, Name: name} },
+		embedder: func(name string) providers.Embedder {
+			return gemini.Embedder{Endpoint: endpoint, Client: client, Model: name}
+		},
+	}, err
+}
+
+func connectAntigravity(ctx context.Context, endpoint providers.Endpoint, opts Options, retrier providers.Retrier) (service, error) {
+	client, err := gemini.NewClient(ctx, endpoint)
+	return service{
+		model: func(name string) providers.Model {
+			return antigravity.Agent{Endpoint: endpoint, Client: client, Name: name, Memo: opts.Memo, Retrier: retrier}
+		},
 		embedder: func(name string) providers.Embedder {
 			return gemini.Embedder{Endpoint: endpoint, Client: client, Model: name}
 		},
