@@ -39,7 +39,7 @@ func parsePattern(text string) (pattern, error) {
 }
 
 func (p pattern) matches(host, port string) bool {
-	if port != p.port && (p.port != "" || port != "80" && port != "443") {
+	if p.port == "" && !webPort(port) || p.port != "" && p.port != port {
 		return false
 	}
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
@@ -48,6 +48,8 @@ func (p pattern) matches(host, port string) bool {
 	}
 	return host == p.host
 }
+
+func webPort(port string) bool { return port == "80" || port == "443" }
 
 func parseRules(allowed, mirrors []string) (rules, error) {
 	var r rules
@@ -90,7 +92,7 @@ func (r rules) access(host, port string) access {
 	switch {
 	case slices.ContainsFunc(r.mirrors, matches):
 		return anywhere
-	case slices.ContainsFunc(r.allowed, matches), len(r.allowed) == 0 && (port == "80" || port == "443"):
+	case slices.ContainsFunc(r.allowed, matches), len(r.allowed) == 0 && webPort(port):
 		return publicOnly
 	}
 	return denied

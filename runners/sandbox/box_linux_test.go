@@ -32,6 +32,7 @@ func newSandbox(t testing.TB, options Options) *Sandbox {
 	testenv.Need(t, "bwrap")
 	if options.Dir == "" {
 		options.Dir = t.TempDir()
+		t.Cleanup(func() { _ = removeAll(options.Dir) }) // caches may be read-only
 	}
 	if options.Environ == nil {
 		options.Environ = []string{"PATH=" + filepath.Dir(lookPath(os.Getenv("PATH"), "bwrap"))}
@@ -90,7 +91,11 @@ func TestSessionsStartFromTheTree(t *testing.T) {
 
 func TestHostToolchainsWork(t *testing.T) {
 	s := open(t, attach(t, newSandbox(t, Options{Environ: os.Environ()}), Tree{}, "").Open)
-	for _, args := range [][]string{{"go", "version"}, {"python3", "-m", "pytest", "--version"}, {"node", "--version"}, {"cargo", "--version"}, {"mvn", "--version"}, {"dotnet", "--version"}, {"tsc", "--version"}} {
+	for _, program := range []string{"go", "python3", "pytest", "node", "cargo", "mvn", "dotnet", "tsc"} {
+		args := []string{program, "--version"}
+		if program == "go" {
+			args[1] = "version"
+		}
 		testenv.Need(t, args[0])
 		if exit, out := run(t, s, Command{Args: args}); exit != (Exit{}) {
 			t.Errorf("%s: %+v\n%s", args[0], exit, out)
