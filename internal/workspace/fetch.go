@@ -82,7 +82,10 @@ func (r *Repo) download(ctx context.Context, session transport.UploadPackSession
 		return nil // whoever held the lock fetched it
 	}
 	tips := r.store.tips()
-	if len(tips) == 0 { // new, or marked as damaged
+	if err := r.store.open().HasEncodedObject(id); err != nil && !errors.Is(err, plumbing.ErrObjectNotFound) {
+		tips = nil // a pack's index cannot be read
+	}
+	if len(tips) == 0 { // new, or damaged
 		if err := r.store.remove(); err != nil {
 			return err
 		}
