@@ -37,7 +37,9 @@ type Run struct {
 }
 
 // CanRetry reports whether [Queue.Retry] takes the run.
-func (r Run) CanRetry() bool { return r.Status.Final() && r.Request.Action != bot.Stop }
+func (r Run) CanRetry() bool {
+	return r.Status.Final() && r.Status != Ignored && r.Request.Action != bot.Stop
+}
 
 const runColumns = `seq, id, request, status, message, due, stopped_by, worker, tokens,
 	fence || '-' || timeline_bytes || '-' || status || '-' || length(stopped_by), created_at, started_at, finished_at`

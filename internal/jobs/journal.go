@@ -39,7 +39,7 @@ func (t *turn) held(apply func(*batch) error) error {
 		return apply(b)
 	})
 	if errors.Is(err, ErrTakenOver) {
-		t.cancel(err)
+		t.suspend(err)
 	} else if err == nil && stoppedBy != "" {
 		t.cancel(&bot.StoppedError{By: stoppedBy})
 	}
@@ -50,7 +50,7 @@ func (t *turn) held(apply func(*batch) error) error {
 // it for its whole length must assume that the run is another's.
 func (t *turn) keepLease(done <-chan struct{}) {
 	lease := t.q.opts.Lease
-	expiry := time.AfterFunc(lease, func() { t.cancel(errors.New("the lease could not be renewed")) })
+	expiry := time.AfterFunc(lease, func() { t.suspend(errors.New("the lease could not be renewed")) })
 	defer expiry.Stop()
 	ticker := time.NewTicker(t.q.limits.tick)
 	defer ticker.Stop()

@@ -36,6 +36,30 @@ func (t *turn) enqueue() error {
 	})
 }
 
+// turnDown ends a request that was not admitted. Every new issue is a request,
+// and those that nobody wanted worked leave no trace. A command is remembered,
+// without its text, so that it is answered once.
+func (t *turn) turnDown() error {
+	req := t.request
+	req.Body, req.Preface, req.Instructions = "", "", ""
+	encoded, err := json.Marshal(req)
+	if err != nil {
+		return err
+	}
+	t.log.Info("request turned down", "sender", req.Sender, "trigger", req.Trigger)
+	return t.release(func(b *batch) error {
+		if req.Trigger == bot.ByOpening {
+			_, err := b.exec(`DELETE FROM runs WHERE seq = $1`, t.seq)
+			return err
+		}
+		if _, err := b.exec(`UPDATE runs SET request = $2 WHERE seq = $1`, t.seq, string(encoded)); err != nil {
+			return err
+		}
+		return t.end(b, bot.Report{Status: string(Ignored),
+			Message: "The sender has no write access, or this server or the repository's poing.json leaves the repository out."})
+	})
+}
+
 // stopEarlier stops what was asked of the subject before this request.
 func (t *turn) stopEarlier() error {
 	var stopped []string

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"poing/internal/bot"
+	"poing/providers"
 )
 
 // A turn is one worker's hold on a run, at one stage.
@@ -32,14 +33,16 @@ type turn struct {
 }
 
 // takeTurn claims the stage's next run, and keeps its lease while work has it.
-func (q *Queue) takeTurn(ctx context.Context, s *stage, work func(*turn, context.Context) error) error {
+func (q *Queue) takeTurn(job context.Context, s *stage, work func(*turn, context.Context) error) error {
 	t, err := q.claim(s)
 	if t == nil {
 		return err
 	}
 	t.log = q.opts.Log.With("run", t.id, "subject", t.request.Subject())
-	ctx, t.cancel = context.WithCancelCause(ctx)
-	defer t.cancel(nil)
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(job))
+	t.cancel = cancel
+	defer cancel(nil)
+	defer context.AfterFunc(job, func() { t.suspend(context.Cause(job)) })()
 	if t.stoppedBy != "" {
 		t.cancel(&bot.StoppedError{By: t.stoppedBy})
 	}
@@ -61,6 +64,9 @@ func (q *Queue) takeTurn(ctx context.Context, s *stage, work func(*turn, context
 	return nil
 }
 
+// suspend ends the turn but not the run, so an agent that is being paid for goes on.
+func (t *turn) suspend(why error) { t.cancel(fmt.Errorf("%w: %w", providers.ErrSuspended, why)) }
+
 // admit checks the sender, and then queues the run or carries out the stop.
 func (t *turn) admit(ctx context.Context) error {
 	if cause := t.hopeless(); cause != "" {
@@ -76,7 +82,7 @@ func (t *turn) admit(ctx context.Context) error {
 	case err != nil:
 		return t.putBack(ctx, err)
 	case !admitted:
-		return t.finish(bot.Report{Status: string(Ignored), Message: "The sender cannot start a run here, or the repository's settings do not ask for one."})
+		return t.turnDown()
 	case t.request.Action == bot.Stop:
 		return t.stopEarlier()
 	default:
