@@ -259,11 +259,12 @@ func BenchmarkRun(b *testing.B) {
 	}
 	b.Run("cold", func(b *testing.B) {
 		for b.Loop() {
-			h.cache = NewCache(b.TempDir())
+			h.cache = NewCache(h.TempDir())
 			h.Repo = h.reopen()
 			use(heads[0])
 		}
 	})
+	use(heads[1])
 	b.Run("warm checkout", func(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
 			use(heads[i%2])
