@@ -17,8 +17,18 @@ type line struct {
 func (l line) blank() bool { return l.start == l.end }
 func (l line) indent() int { return l.start - l.offset }
 
-// mask returns src with spaces in place of comments and of the contents of
-// strings, and where each string that spans lines starts and ends.
+// Mask returns src with spaces in place of comments and of the contents of
+// strings, so that offsets stay the same. Of an unknown language it returns src.
+func Mask(path string, src []byte) []byte {
+	load := languages[Language(path)]
+	if load == nil {
+		return src
+	}
+	code, _ := load().mask(src)
+	return code
+}
+
+// mask also returns where each string that spans lines starts and ends.
 func (l *language) mask(src []byte) (code []byte, long [][2]int) {
 	code = bytes.Clone(src)
 	erase := func(from, to int) {

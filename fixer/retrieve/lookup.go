@@ -1,0 +1,264 @@
+package retrieve
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"poing/fixer/retrieve/rank"
+	"poing/internal/redact"
+	"poing/internal/symbols"
+	"poing/providers"
+)
+
+const (
+	maxQuery     = 1000 // bytes
+	maxHits      = 40   // lines in an answer
+	maxHitLength = 160  // bytes of a line
+	maxListed    = 10   // paths in an answer
+)
+
+// Read returns a file whole if it fits the budget, in tokens, and else the
+// part that starts with the definition at line. Its errors are worded for a model.
+func (r *Retriever) Read(file string, line, budget int) (Excerpt, error) {
+	s := newSelection(r.tree, budget)
+	file = path.Clean(file)
+	p, err := s.open(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return Excerpt{}, r.missing(file)
+	case err != nil:
+		return Excerpt{}, err
+	case len(p.lines) == 0:
+		return Excerpt{Path: file}, nil
+	}
+	if !s.showWhole(p, s.left) {
+		line = min(max(line, 1), len(p.lines))
+		reserve := min(s.left/6, 3*maxOutline)
+		s.left -= reserve
+		first := max(line-5, 1)
+		if sym, ok := p.definitionAt(line); ok {
+			first = rank.Preamble(p.lines, sym.Span.Start.Line)
+		}
+		if len(bytes.Join(p.lines[first-1:line], nil)) > s.left/2 {
+			first = line
+		}
+		s.showFrom(p, first, len(p.lines))
+		s.left += reserve
+		s.addOutline(p, rank.NewQuery(""), s.left)
+	}
+	excerpts := s.excerpts()
+	if len(excerpts) == 0 {
+		return Excerpt{}, fmt.Errorf("line %d of %s is too long to show", line, file)
+	}
+	return excerpts[0], nil
+}
+
+// missingError is fs.ErrNotExist, with a hint.
+type missingError string
+
+func (e missingError) Error() string { return string(e) }
+func (missingError) Unwrap() error   { return fs.ErrNotExist }
+
+// missing lists a folder's entries, or files of the same name.
+func (r *Retriever) missing(file string) error {
+	paths, err := r.tree.Files()
+	if err != nil {
+		return fmt.Errorf("listing files: %w", err)
+	}
+	var entries, namesakes []string
+	for _, p := range paths {
+		if rest, ok := strings.CutPrefix(p, file+"/"); ok || file == "." {
+			entries = append(entries, strings.SplitAfter(rest, "/")[0])
+		} else if stem(p) == stem(file) {
+			namesakes = append(namesakes, p)
+		}
+	}
+	switch {
+	case len(entries) > 0:
+		return missingError(fmt.Sprintf("%s is a folder, which holds %s", file, some(slices.Compact(entries), 6*maxListed)))
+	case len(namesakes) > 0:
+		return missingError(fmt.Sprintf("there is no file %s, but there is %s", file, some(namesakes, maxListed)))
+	}
+	return missingError(fmt.Sprintf("there is no file %s in the repository", file))
+}
+
+func some(names []string, n int) string {
+	if len(names) > n {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:n], ", "), len(names)-n)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Search answers a model's search within a budget, in tokens. The query is
+// taken as exact text; failing that as a regular expression in any letter case;
+// failing that as words to rank files by. Definitions come first, tests last.
+func (r *Retriever) Search(ctx context.Context, query string, budget int) (string, error) {
+	query = strings.TrimSpace(query)
+	if query == "" || len(query) > maxQuery {
+		return "", fmt.Errorf("a search needs a query of 1 to %d characters", maxQuery)
+	}
+	paths, err := r.tree.Files()
+	if err != nil {
+		return "", fmt.Errorf("listing files: %w", err)
+	}
+	files := r.grep(ctx, paths, query, func(text []byte) int { return bytes.Index(text, []byte(query)) })
+	if len(files) == 0 {
+		files = r.grep(ctx, paths, query, looseFinder(query))
+	}
+	var answer []string
+	if named := slices.DeleteFunc(slices.Clone(paths), func(p string) bool {
+		return !strings.Contains(p, query) || redact.SecretFile(p)
+	}); len(named) > 0 {
+		answer = append(answer, "Paths: "+some(named, maxListed)+"\n")
+	}
+	answer = append(answer, listHits(files)...)
+	if len(answer) == 0 {
+		matches, err := New(r.tree.Tree, Options{}).Locate(ctx, query, 5)
+		if err != nil {
+			return "", err
+		}
+		answer = append(answer, "No line holds that text.\n")
+		for _, m := range matches {
+			answer = append(answer, fmt.Sprintf("Related: %s (%s)\n", m.Path, m.Why))
+		}
+	}
+	return fit(answer, budget*providers.BytesPerToken), ctx.Err()
+}
+
+// looseFinder matches in any letter case, as a pattern if query is one.
+func looseFinder(query string) func([]byte) int {
+	re, err := regexp.Compile("(?im)" + query)
+	if err != nil || re.MatchString("") {
+		re = regexp.MustCompile("(?i)" + regexp.QuoteMeta(strings.ToValidUTF8(query, "")))
+	}
+	// Patterns are slow, so a file must first hold the word that a match starts with.
+	var prefix []byte
+	if exact, err := regexp.Compile(query); err == nil {
+		start, _ := exact.LiteralPrefix()
+		prefix = bytes.ToLower([]byte(start))
+	}
+	return func(text []byte) int {
+		if len(prefix) > 0 && len(text) > maxQuery && !bytes.Contains(bytes.ToLower(text), prefix) {
+			return -1
+		}
+		if at := re.FindIndex(text); at != nil {
+			return at[0]
+		}
+		return -1
+	}
+}
+
+// hit is a line that matches.
+type hit struct {
+	line    int
+	text    string
+	defines bool
+}
+
+// fileHits is a file's first hits, its definitions before the others.
+type fileHits struct {
+	path string
+	hits []hit
+}
+
+func (r *Retriever) grep(ctx context.Context, paths []string, query string, find func([]byte) int) []fileHits {
+	files := make([]fileHits, len(paths))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, p := range paths {
+		if ctx.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			if content, err := r.tree.ReadFile(p); err == nil {
+				files[i] = fileHits{p, hitsIn(p, content, query, find)}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // a file that cannot be read has no hits
+	files = slices.DeleteFunc(files, func(f fileHits) bool { return len(f.hits) == 0 })
+	slices.SortStableFunc(files, func(a, b fileHits) int { return cmp.Compare(a.order(), b.order()) })
+	return files
+}
+
+func (f fileHits) order() int {
+	switch {
+	case symbols.IsTest(f.path):
+		return 2
+	case f.hits[0].defines:
+		return 0
+	case symbols.Language(f.path) != "":
+		return 1
+	}
+	return 3
+}
+
+func hitsIn(path string, content []byte, query string, find func([]byte) int) (hits []hit) {
+	for rest, line := content, 1; len(rest) > 0 && len(hits) <= 5*maxHits; line++ {
+		at := find(rest)
+		if at < 0 {
+			break
+		}
+		start := bytes.LastIndexByte(rest[:at], '\n') + 1
+		line += bytes.Count(rest[:start], []byte("\n"))
+		text, after, _ := bytes.Cut(rest[start:], []byte("\n"))
+		text = bytes.TrimSpace(text[max(0, at-start-maxHitLength/2):])
+		hits = append(hits, hit{line: line, text: strings.ToValidUTF8(string(text[:min(len(text), maxHitLength)]), "")})
+		rest = after
+	}
+	if len(hits) == 0 {
+		return nil
+	}
+	for _, sym := range symbols.Scan(path, content) {
+		if !strings.EqualFold(sym.Name, query) {
+			continue
+		}
+		if i := slices.IndexFunc(hits, func(h hit) bool { return h.line == sym.Span.Start.Line }); i >= 0 {
+			h := hits[i]
+			h.defines = true
+			hits = slices.Insert(slices.Delete(hits, i, i+1), 0, h)
+		}
+	}
+	return hits
+}
+
+// listHits shares maxHits lines among the files.
+func listHits(files []fileHits) (lines []string) {
+	shown, each := 0, max(maxHits/max(len(files), 1), 3)
+	for i, f := range files {
+		if shown >= maxHits {
+			return append(lines, fmt.Sprintf("… and %d more files; search for something rarer.\n", len(files)-i))
+		}
+		lines = append(lines, f.path+"\n")
+		for _, h := range f.hits[:min(len(f.hits), each)] {
+			lines = append(lines, fmt.Sprintf("  %d: %s\n", h.line, h.text))
+			shown++
+		}
+		if len(f.hits) > each {
+			lines = append(lines, "  … and more\n")
+		}
+	}
+	return lines
+}
+
+// fit joins as many lines as fit in size bytes, and says if some did not.
+func fit(lines []string, size int) string {
+	const cut = "… the rest is left out.\n"
+	text := strings.Join(lines, "")
+	if len(text) <= size {
+		return text
+	}
+	return text[:strings.LastIndexByte(text[:max(size-len(cut), 0)], '\n')+1] + cut
+}

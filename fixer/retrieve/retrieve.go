@@ -1,0 +1,105 @@
+// Package retrieve chooses what a model is shown: the source that a finding is
+// about, and the guidelines that apply to it. It never returns a file that
+// holds secrets, nor one that is binary, minified or very large.
+package retrieve
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+
+	"poing/fixer/retrieve/rank"
+	"poing/internal/redact"
+	"poing/providers"
+)
+
+// maxFileSize is the largest file that is ranked or shown, in bytes.
+const maxFileSize = 2 << 20
+
+// Tree is a repository's files, by slash-separated paths from its root. A
+// Retriever calls ReadFile from several goroutines.
+type Tree = rank.Tree
+
+// Options adds vector retrieval. Without an Embedder, ranking is lexical.
+type Options struct {
+	Embedder  providers.Embedder
+	VectorDir string       // where vectors are cached; "" keeps none
+	Notify    func(string) // if set, is told why ranking stayed lexical
+}
+
+// Retriever finds source in a tree. It keeps no file contents, so it sees
+// edits to the tree.
+type Retriever struct {
+	tree textTree
+	opts Options
+}
+
+// New returns a Retriever, and reads nothing yet.
+func New(tree Tree, opts Options) *Retriever { return &Retriever{textTree{tree}, opts} }
+
+// Match is a ranked file.
+type Match struct {
+	Path  string  `json:"path"`
+	Score float64 `json:"score"` // compares only with others of the same ranking
+	Why   string  `json:"why"`
+}
+
+// Excerpt is some lines of a file. The excerpts of one file come together, in
+// the order of their lines.
+type Excerpt struct {
+	Path               string
+	First, Last, Total int    // lines
+	Text               string // verbatim, with no line numbers
+	Outline            string // of what is not shown, on a file's last excerpt
+}
+
+// Locate returns up to n files for a text whose first line is its title, best first.
+func (r *Retriever) Locate(ctx context.Context, text string, n int) ([]Match, error) {
+	ranking, err := r.Rank(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	matches := []Match{}
+	for _, f := range ranking.Files {
+		if f.Related && len(matches) < n {
+			matches = append(matches, Match{f.Path, math.Round(f.Score*100) / 100, ranking.Why(f)})
+		}
+	}
+	return matches, nil
+}
+
+// Rank is Locate with every file and its evidence.
+func (r *Retriever) Rank(ctx context.Context, text string) (rank.Ranking, error) {
+	ranking, err := rank.Files(ctx, r.tree, text)
+	if err != nil {
+		return rank.Ranking{}, fmt.Errorf("ranking files: %w", err)
+	}
+	if r.opts.Embedder != nil {
+		if err := r.addVectors(ctx, ranking, text); err != nil && ctx.Err() == nil && r.opts.Notify != nil {
+			r.opts.Notify(err.Error())
+		}
+	}
+	return ranking, ctx.Err()
+}
+
+// textTree refuses the files that a model must not be shown.
+type textTree struct{ Tree }
+
+func (t textTree) ReadFile(path string) ([]byte, error) {
+	if redact.SecretFile(path) {
+		return nil, fmt.Errorf("%s may hold secrets, so it is never shown", path)
+	}
+	content, err := t.Tree.ReadFile(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(content) > maxFileSize:
+		return nil, fmt.Errorf("%s is over %d MB, too large to show", path, maxFileSize>>20)
+	case bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0:
+		return nil, fmt.Errorf("%s is a binary file", path)
+	case len(content) > 4000 && len(content) > 500*(1+bytes.Count(content, []byte("\n"))):
+		return nil, fmt.Errorf("%s is minified or generated, so it is not shown", path)
+	}
+	return content, nil
+}

@@ -1,0 +1,81 @@
+package retrieve
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"poing/fixer/retrieve/rank"
+)
+
+// section is a passage of a Markdown file.
+type section struct {
+	page        *page
+	first, last int
+	text        []byte // with its heading, also where that is further up
+	aboutCode   bool   // its heading promises rules for any change
+	score       float64
+}
+
+// sections cuts a document at its headings, and long sections between paragraphs.
+func sections(p *page) (all []section) {
+	var heading []byte
+	first, size, hasBody, fenced := 0, 0, false, false
+	cut := func(at int) {
+		if hasBody {
+			text := append(slices.Clone(heading), bytes.Join(p.lines[first:at], nil)...)
+			all = append(all, section{page: p, first: first + 1, last: at, text: text, aboutCode: aboutCode(string(heading))})
+			first, size, hasBody = at, 0, false
+		}
+	}
+	for i, line := range p.lines {
+		text := bytes.TrimSpace(line)
+		switch {
+		case bytes.HasPrefix(text, []byte("```")), bytes.HasPrefix(text, []byte("~~~")):
+			fenced, hasBody = !fenced, true
+		case fenced:
+		case line[0] == '#':
+			cut(i)
+			if !aboutCode(string(heading)) || bytes.IndexByte(line, ' ') <= bytes.IndexByte(heading, ' ') {
+				heading = line // else it is a part of the rules above it
+			}
+		case len(text) == 0 && size > maxSection/2, size > maxSection:
+			cut(i)
+			fallthrough
+		default:
+			hasBody = hasBody || len(text) > 0
+		}
+		size += len(line)
+	}
+	cut(len(p.lines))
+	return all
+}
+
+func aboutCode(heading string) bool {
+	heading = strings.ToLower(heading)
+	return slices.ContainsFunc([]string{"style", "convention", "coding", "standards", "naming", "writing tests"}, func(word string) bool {
+		return strings.Contains(heading, word)
+	})
+}
+
+// rankSections returns the sections of some documents, the most relevant first.
+func rankSections(pages []*page, q *rank.Query) []section {
+	var all []section
+	var texts [][]byte
+	for _, p := range pages {
+		for _, section := range sections(p) {
+			all, texts = append(all, section), append(texts, append([]byte(stem(p.path)+"\n"), section.text...))
+		}
+	}
+	scores := q.Score(texts)
+	for i := range all {
+		if all[i].score = scores[i]; all[i].aboutCode {
+			scores[i] = 2*scores[i] + 1e-6
+		}
+	}
+	ranked := make([]section, len(all))
+	for n, i := range bestFirst(scores) {
+		ranked[n] = all[i]
+	}
+	return ranked
+}

@@ -1,0 +1,253 @@
+package retrieve
+
+import (
+	"bytes"
+	"context"
+	"math"
+	"regexp"
+	"slices"
+	"sync"
+
+	"poing/fixer/retrieve/rank"
+	"poing/internal/symbols"
+)
+
+const (
+	smallFile     = 4_500  // bytes; such a file is shown whole
+	namedFile     = 16_000 // the same for a file that is itself the place
+	maxDefinition = 150    // lines; of a longer one only a part is shown
+	maxImports    = 40     // lines
+	maxOutline    = 700    // bytes
+	maxRanked     = 6      // files
+)
+
+// Place is some lines of a file, or with Line 0 the file.
+type Place struct {
+	Path          string
+	Line, EndLine int
+}
+
+// Query says what source is wanted.
+type Query struct {
+	Text     string // its first line is the title
+	Places   []Place
+	Rank     bool // also rank the repository for Text
+	WithTest bool // add the head of a nearby test file, as an example
+	Budget   int  // tokens; a cap, not a goal
+}
+
+// Source returns what a model needs to see: the places first, then the files
+// that rank best. A place that cannot be shown is left out. Without Rank it
+// reads only the files that it returns.
+func (r *Retriever) Source(ctx context.Context, query Query) ([]Excerpt, error) {
+	s := newSelection(r.tree, query.Budget)
+	ranking := rank.Ranking{Query: rank.NewQuery(query.Text)}
+	if query.Rank {
+		var err error
+		if ranking, err = r.Rank(ctx, query.Text); err != nil {
+			return nil, err
+		}
+	}
+	q := ranking.Query
+	s.showPlaces(query.Places, q)
+	placed := len(s.pages)
+
+	// Every likely file gets its best passage before the first gets more.
+	likely := likelyFiles(ranking.Files)
+	for _, f := range likely {
+		if p, err := s.open(f.Path); err == nil && !s.showWhole(p, min(f.wholeUpTo(), s.left/2)) {
+			for _, line := range f.Lines[:min(len(f.Lines), 2)] {
+				s.showDefinition(p, line, line)
+			}
+			s.showRelevant(p, q, 1)
+		}
+	}
+	sources := slices.Clone(s.pages)
+	if query.WithTest {
+		if err := s.showTest(ranking); err != nil {
+			return nil, err
+		}
+	}
+	for i, f := range likely {
+		if p, err := s.open(f.Path); err == nil && !s.showWhole(p, f.wholeUpTo()) {
+			s.showRelevant(p, q, 1+int(math.Round(8*math.Sqrt(f.chance))))
+			if i == 0 || f.chance > 0.15 {
+				s.showImports(p)
+			}
+		}
+	}
+	for i, p := range sources {
+		if i < placed+2 {
+			s.addOutline(p, q, maxOutline)
+		} else {
+			s.addOutline(p, q, maxOutline/3)
+		}
+	}
+	return s.excerpts(), nil
+}
+
+// showPlaces goes over the places several times, so that each is seen before
+// any is seen at length.
+func (s *selection) showPlaces(places []Place, q *rank.Query) {
+	each := func(visit func(p *page, first, last int)) {
+		for _, place := range places {
+			if p, err := s.open(place.Path); err == nil {
+				first := min(place.Line, len(p.lines))
+				visit(p, first, min(max(first, place.EndLine), len(p.lines)))
+			}
+		}
+	}
+	share := s.left / max(len(places), 1)
+	each(func(p *page, first, last int) {
+		switch {
+		case first <= 0:
+			if !s.showWhole(p, min(namedFile, share)) {
+				s.showRelevant(p, q, 1)
+			}
+		case !s.show(p, first-2, min(last, first+20)+2):
+			s.showFrom(p, first, last)
+		}
+	})
+	each(func(p *page, first, last int) {
+		if first > 0 {
+			s.showDefinition(p, first, last)
+		} else if !s.showWhole(p, namedFile) {
+			s.showRelevant(p, q, 8)
+		}
+	})
+	each(func(p *page, _, _ int) {
+		if !s.showWhole(p, smallFile) {
+			s.showImports(p)
+		}
+	})
+	for _, p := range s.pages {
+		s.showNamed(p, q)
+	}
+}
+
+// showDefinition shows the lines first..last with the definitions around them.
+func (s *selection) showDefinition(p *page, first, last int) {
+	from, to := first-10, last+10
+	if sym, ok := p.definitionAt(first); ok {
+		from = rank.Preamble(p.lines, sym.Span.Start.Line)
+	}
+	if sym, ok := p.definitionAt(last); ok {
+		to = sym.Span.End.Line
+	}
+	if !s.show(p, from, to) && !s.show(p, max(from, first-10), min(to, last+10)) {
+		s.showFrom(p, first, last)
+	}
+	s.showHeadings(p, first)
+}
+
+// definitionAt returns the outermost function that holds a line, or else the
+// innermost type, if it is short enough to be shown. Of a long function it
+// returns the part around the line.
+func (p *page) definitionAt(line int) (found symbols.Symbol, ok bool) {
+	for _, sym := range p.syms {
+		first, last := sym.Span.Start.Line, sym.Span.End.Line
+		switch {
+		case line < first || last < line:
+		case sym.Callable():
+			if last-first > maxDefinition {
+				sym.Span.Start.Line, sym.Span.End.Line = max(first, line-maxDefinition/4), min(last, line+maxDefinition/4)
+			}
+			return sym, true
+		case last-first <= maxDefinition/2 && (sym.Kind == symbols.Type || !ok && last > first):
+			found, ok = sym, true
+		}
+	}
+	return found, ok
+}
+
+// showHeadings shows the first line of each definition that holds a shown line.
+func (s *selection) showHeadings(p *page, line int) {
+	for _, sym := range p.syms {
+		if first := sym.Span.Start.Line; first < line && line <= sym.Span.End.Line && p.shown[line-1] && sym.Kind != symbols.Module {
+			s.show(p, first, first)
+		}
+	}
+}
+
+// showRelevant shows up to n passages that match the text, or else the file's head.
+func (s *selection) showRelevant(p *page, q *rank.Query, n int) {
+	passages := rank.Passages(p.content, p.syms)
+	scores := q.ScorePassages(passages)
+	order := bestFirst(scores)
+	for _, i := range order[:min(len(order), n)] {
+		if scores[i] == 0 || scores[i] < 0.4*scores[order[0]] {
+			break
+		}
+		if s.show(p, passages[i].First, passages[i].Last) {
+			s.showHeadings(p, passages[i].Last)
+		} else if i == order[0] {
+			s.showFrom(p, passages[i].First, passages[i].Last)
+		}
+	}
+	if !slices.Contains(p.shown, true) {
+		s.showFrom(p, 1, 10*n)
+	}
+}
+
+// showNamed shows a few short definitions that the text names.
+func (s *selection) showNamed(p *page, q *rank.Query) {
+	left := 3
+	for _, sym := range p.syms {
+		first, last := sym.Span.Start.Line, sym.Span.End.Line
+		if left > 0 && last-first < maxDefinition/3 && !p.shown[first-1] && q.Names(sym.Name) && s.show(p, first, last) {
+			left--
+		}
+	}
+}
+
+var importLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(?:package|import|from|using|use|require|extends|#include)\b|(?:const|var) .*\brequire\()`)
+})
+
+// showImports shows a file's imports, which an edit may have to add to.
+func (s *selection) showImports(p *page) {
+	code := symbols.Mask(p.path, p.content)
+	first, last, depth, n := 0, 0, 0, 0
+	for line := range bytes.Lines(code) {
+		if n++; first > 0 && n-first >= maxImports || n > 300 {
+			break
+		}
+		if depth > 0 || importLine().Match(line) {
+			if last = n; first == 0 {
+				first = n
+			}
+			for _, pair := range []string{"()", "{}"} {
+				depth += bytes.Count(line, []byte(pair[:1])) - bytes.Count(line, []byte(pair[1:]))
+			}
+		}
+	}
+	s.show(p, first, last)
+}
+
+// candidate is a ranked file and how likely it is to be the one.
+type candidate struct {
+	*rank.File
+	chance float64
+}
+
+// wholeUpTo is the size up to which the file is worth showing whole.
+func (c candidate) wholeUpTo() int { return int(smallFile * (0.4 + math.Sqrt(c.chance))) }
+
+// likelyFiles picks the files that are worth their tokens. The weights are
+// fitted so that a score is the logarithm of a chance.
+func likelyFiles(files []*rank.File) (likely []candidate) {
+	if related := slices.DeleteFunc(slices.Clone(files), func(f *rank.File) bool { return !f.Related }); len(related) > 0 || len(files) > maxRanked {
+		files = related // else a text that matches nothing gets all of a tiny repository
+	}
+	total := 0.0
+	for _, f := range files {
+		total += math.Exp(f.Score - files[0].Score)
+	}
+	for i, f := range files[:min(len(files), maxRanked)] {
+		chance := math.Exp(f.Score-files[0].Score) / total
+		if i == 0 || chance >= 0.025 || i < 3 && chance >= 0.002 {
+			likely = append(likely, candidate{f, chance})
+		}
+	}
+	return likely
+}
