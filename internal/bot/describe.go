@@ -99,7 +99,7 @@ func findings(outcomes []fixer.Outcome, links map[string]string) string {
 		return cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome))
 	})
 	return list(sorted, func(o fixer.Outcome) string {
-		name := place(o.Path, o.Line)
+		name := code(location(o.Path, o.Line))
 		title := markdown.Line(markdown.Cut(o.Title, 100))
 		if name == "" {
 			name, title = title, ""
@@ -115,11 +115,11 @@ func findings(outcomes []fixer.Outcome, links map[string]string) string {
 	})
 }
 
-func place(path string, line int) string {
+func location(path string, line int) string {
 	if path != "" && line > 0 {
-		path += ":" + strconv.Itoa(line)
+		return path + ":" + strconv.Itoa(line)
 	}
-	return code(path)
+	return path
 }
 
 // link makes Markdown text a link, if there is an address.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
@@ -18,6 +19,7 @@ type Client struct {
 	rest        *gh.Client
 	graphQL     *githubv4.Client
 	credentials credentials
+	gitToken    atomic.Pointer[string]
 	limits      *limits
 	self        func(context.Context) (Identity, error)
 }
@@ -115,10 +117,18 @@ func (i Identity) Email() string { return fmt.Sprintf("%d+%s@users.noreply.githu
 func (c *Client) Self(ctx context.Context) (Identity, error) { return c.self(ctx) }
 
 // Token returns a token for git.
-func (c *Client) Token(ctx context.Context) (string, error) { return c.credentials.token(ctx) }
+func (c *Client) Token(ctx context.Context) (string, error) {
+	token, err := c.credentials.token(ctx)
+	c.gitToken.Store(&token)
+	return token, err
+}
 
-// DiscardToken drops a token that git was refused, so that Token mints another.
-func (c *Client) DiscardToken(token string) { c.credentials.discard(token) }
+// DiscardToken drops the token that git was refused, so that Token mints another.
+func (c *Client) DiscardToken() {
+	if token := c.gitToken.Load(); token != nil {
+		c.credentials.discard(*token)
+	}
+}
 
 // Pace is called before each of many comments. It sleeps through a short wait
 // and returns a [LimitError] for a long one.

@@ -157,7 +157,7 @@ func Visible(source string) string {
 		}
 	}
 	for _, match := range entity().FindAllStringIndex(prose, -1) {
-		if printable(html.UnescapeString(prose[match[0]:match[1]])) == "" {
+		if Printable(html.UnescapeString(prose[match[0]:match[1]])) == "" {
 			cuts = append(cuts, span{match[0], match[1]})
 		}
 	}
@@ -171,15 +171,15 @@ func Visible(source string) string {
 		at = max(at, cut.end)
 	}
 	out.WriteString(source[at:])
-	return strings.TrimSpace(printable(out.String()))
+	return strings.TrimSpace(Printable(out.String()))
 }
 
 var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))`)
 })
 
-// printable drops terminal escapes and the characters that take no room.
-func printable(s string) string {
+// Printable drops terminal escapes and the characters that take no room.
+func Printable(s string) string {
 	if strings.Contains(s, "\x1b") {
 		s = escapeSequence().ReplaceAllString(s, "")
 	}

@@ -40,7 +40,7 @@ func defuse(pattern *regexp.Regexp, s string) string {
 // Plain makes s safe where GitHub reads references but no Markdown: a commit's
 // message or a title.
 func Plain(s string) string {
-	return defuse(directive(), defuse(live(), printable(Normalize(s))))
+	return defuse(directive(), defuse(live(), Printable(Normalize(s))))
 }
 
 // Text writes s as Markdown that shows it as it is. Inline code and fenced
@@ -49,7 +49,7 @@ func Plain(s string) string {
 func Text(s string) string {
 	var out, code []string
 	fence := ""
-	for line := range strings.SplitSeq(strings.TrimSpace(printable(Normalize(s))), "\n") {
+	for line := range strings.SplitSeq(strings.TrimSpace(Printable(Normalize(s))), "\n") {
 		trimmed := strings.TrimSpace(line)
 		ticks := trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, "`"))]
 		switch {
@@ -72,7 +72,7 @@ func Text(s string) string {
 // Line is like Text, on one line, for a list item or a table's cell.
 func Line(s string) string { return inline(oneLine(s)) }
 
-func oneLine(s string) string { return strings.Join(strings.Fields(printable(Normalize(s))), " ") }
+func oneLine(s string) string { return strings.Join(strings.Fields(Printable(Normalize(s))), " ") }
 
 func inline(line string) string {
 	var out strings.Builder

@@ -1,0 +1,143 @@
+package bot
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"poing/fixer"
+	"poing/internal/github"
+	"poing/internal/markdown"
+)
+
+const (
+	// checkName is the name of Poing's own check run, and of the example workflow's job.
+	checkName      = "Poing"
+	maxCIFailures  = 10
+	maxAnnotations = 20
+	logLines       = 80
+	logLineBytes   = 400
+)
+
+type ciFailure struct {
+	fixer.Finding
+	url string
+}
+
+// failingCI returns a finding for each check that failed on a commit.
+func (r *reader) failingCI(ctx context.Context, sha string) ([]ciFailure, error) {
+	runs, err := r.gh.CheckRuns(ctx, sha)
+	if github.Refused(err) { // the token may not read checks
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	runs = slices.DeleteFunc(runs, func(run github.CheckRun) bool { return !run.Failed || strings.EqualFold(run.Name, checkName) })
+	slices.SortFunc(runs, func(a, b github.CheckRun) int { return cmp.Compare(a.Name, b.Name) })
+	failures := make([]ciFailure, min(len(runs), maxCIFailures))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(maxCalls)
+	for i := range failures {
+		g.Go(func() (err error) {
+			failures[i], err = r.readFailure(ctx, runs[i])
+			return err
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	// A matrix fails the same way many times, and a check that says nothing gives nothing to fix.
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(failures, func(f ciFailure) bool {
+		repeated := seen[f.Text]
+		seen[f.Text] = true
+		return repeated
+	}), nil
+}
+
+func (r *reader) readFailure(ctx context.Context, run github.CheckRun) (ciFailure, error) {
+	f := ciFailure{Finding: fixer.Finding{Key: fmt.Sprint("ci-", run.ID), Origin: fixer.FromCI, Title: "CI: " + markdown.Visible(run.Name)}, url: run.URL}
+	var notes []string
+	if run.Annotated {
+		annotations, err := r.gh.Failures(ctx, run.ID)
+		if err != nil && !github.Refused(err) {
+			return f, err
+		}
+		for _, a := range annotations[:min(len(annotations), maxAnnotations)] {
+			notes = append(notes, location(a.Path, a.Line)+": "+markdown.Cut(markdown.Printable(a.Message), 1000))
+		}
+		if len(annotations) > 0 {
+			f.Path, f.Line = annotations[0].Path, annotations[0].Line
+		}
+	}
+	log := ""
+	if run.IsJob {
+		err := r.gh.ReadJobLog(ctx, run.ID, func(full io.Reader) (err error) {
+			log, err = failingPart(full)
+			return err
+		})
+		// Logs expire, and need a permission of their own.
+		if _, limited := errors.AsType[*github.LimitError](err); limited {
+			return f, err
+		}
+	}
+	if log != "" {
+		log = "The end of the step that failed:\n" + markdown.Block("", log)
+	}
+	f.Text = paragraphs(markdown.Visible(run.Title), markdown.Cut(markdown.Visible(run.Summary), 2000), strings.Join(notes, "\n"), log)
+	return f, nil
+}
+
+// failingPart returns, from an Actions log, the command and the last lines of
+// the first step that failed. A log that marks no error gives its own end.
+func failingPart(log io.Reader) (string, error) {
+	var command string
+	var tail []string
+	failed, inHeader := false, false
+	lines := bufio.NewReader(log)
+	for {
+		line, err := readLine(lines)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return "", err
+		}
+		next, startsStep := strings.CutPrefix(line, "##[group]Run ")
+		if failed && (startsStep || line == "Post job cleanup.") {
+			break
+		}
+		switch {
+		case startsStep:
+			command, tail, inHeader = "$ "+next+"\n", nil, true
+		case line == "##[endgroup]":
+			inHeader = false
+		case inHeader && !strings.HasPrefix(line, "##[error]"): // the step's script and environment
+		default:
+			failed = failed || strings.HasPrefix(line, "##[error]")
+			tail = append(tail[max(0, len(tail)-logLines+1):], strings.TrimPrefix(line, "##[group]"))
+		}
+	}
+	return strings.TrimSpace(command + strings.Join(tail, "\n")), nil
+}
+
+// readLine returns the start of a log's next line, less its time and colours.
+func readLine(lines *bufio.Reader) (string, error) {
+	raw, more, err := lines.ReadLine()
+	line := strings.TrimPrefix(string(raw), "\ufeff")
+	for more && err == nil {
+		_, more, err = lines.ReadLine()
+	}
+	stamp, rest, _ := strings.Cut(line, " ")
+	if _, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
+		line = rest
+	}
+	return markdown.Cut(markdown.Printable(line), logLineBytes), err
+}

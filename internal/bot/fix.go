@@ -1,0 +1,260 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"poing/config"
+	"poing/fixer"
+	"poing/fixer/patch"
+	"poing/internal/github"
+	"poing/internal/workspace"
+)
+
+// maxRedos is how often the work follows a branch that keeps moving.
+const maxRedos = 3
+
+// tested is the fixer's result on one commit.
+type tested struct {
+	Head   string
+	New    bool // the branch does not exist
+	Redos  int
+	Result *fixer.Result
+	// At is the commit's time, so that making it again gives the same commit.
+	At             time.Time
+	ResolveThreads bool
+	// Incomplete is set where the fixer could not do its job; only the usage counts.
+	Incomplete bool
+	// Pushes may have reached GitHub.
+	Pushes []outcome
+}
+
+func (t *tested) deliverable() bool {
+	return t != nil && !t.Incomplete && len(t.Result.Changes) > 0 && t.Result.Status != fixer.Failed
+}
+
+// outcome is where the tested change went.
+type outcome struct {
+	Commit, Branch string       // empty if nothing was pushed
+	Pull           *github.Pull // that the run opened or updated
+	// Obstacle says why there is no push or, after one, no pull request.
+	Obstacle string
+}
+
+// fixAndPush has the findings fixed and pushes the change. If the branch moves
+// meanwhile, the change is made again on top and tested again.
+func (j *job) fixAndPush(ctx, lasting context.Context) (*outcome, error) {
+	head, isNew := j.task.Head, j.task.New
+	if j.tested != nil {
+		head, isNew = j.tested.Head, j.tested.New
+	}
+	if err := j.open(lasting, j.task); err != nil {
+		return nil, err
+	}
+	for {
+		if j.tested == nil || j.tested.Incomplete || j.tested.Head != head {
+			if err := j.fix(ctx, lasting, head, isNew); err != nil {
+				return nil, err
+			}
+		}
+		if !j.tested.deliverable() {
+			return &outcome{}, nil
+		}
+		done, err := j.deliver(ctx, lasting)
+		if !errors.Is(err, workspace.ErrMoved) {
+			return done, err
+		}
+		if head, err = j.branchHead(ctx, j.task.Branch); err != nil {
+			return nil, err
+		}
+		switch isNew = false; {
+		case head == "":
+			return &outcome{Obstacle: "the branch was deleted meanwhile"}, nil
+		case head == j.tested.Head && j.tested.New:
+			j.tested.New = false
+		case head == j.tested.Head: // GitHub updates a fork's pull request a moment after the branch
+			return nil, fmt.Errorf("pushing to %s: %w", j.task.Branch, workspace.ErrMoved)
+		case j.tested.Redos == maxRedos:
+			return &outcome{Obstacle: "the branch kept moving"}, nil
+		}
+	}
+}
+
+// fix runs the fixer on a commit, and saves what it tested.
+func (j *job) fix(ctx, lasting context.Context, head string, isNew bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	settings, warnings, err := j.settings(ctx, j.task)
+	if err != nil {
+		return err
+	}
+	if j.TokensLeft == 0 {
+		return cannot("This repository has used up its tokens for the day. Ask again tomorrow, or have the server's operator raise the budget.")
+	} else if j.TokensLeft > 0 {
+		settings.MaxTokens = min(settings.MaxTokens, j.TokensLeft)
+	}
+	checkout, request, err := j.prepare(ctx, head)
+	if err != nil {
+		return err
+	}
+	defer checkout.Close()
+	next := &tested{Head: head, New: isNew, ResolveThreads: settings.ResolveThreads}
+	if previous := j.tested; previous.deliverable() {
+		request.Redo, next.Redos = previous.Result, previous.Redos+1
+	}
+	next.Result, err = j.Fix(ctx, Work{
+		Request: request, Checkout: checkout, Config: settings, Repository: j.Request.Repository(),
+		Trusted: j.task.Pull == nil || !j.task.Pull.FromFork(), Journal: j.Journal, Observe: j.observe,
+	})
+	next.Result.Notes = append(next.Result.Notes, warnings...)
+	next.At, next.Incomplete = time.Now().UTC().Truncate(time.Second), err != nil
+	redactResult(next.Result, j.Redact)
+	if err != nil && request.Redo != nil {
+		j.tested.Result.Usage = next.Result.Usage // the earlier change is still the one to hand over
+	} else {
+		j.tested = next
+	}
+	switch {
+	case err == nil:
+		return j.save(lasting, "tested", j.tested)
+	case ctx.Err() != nil, errors.As(err, new(*github.LimitError)):
+		return err
+	}
+	return cannot("%s", err)
+}
+
+// prepare checks a commit out and says what is to be done there.
+func (j *job) prepare(ctx context.Context, head string) (*workspace.Checkout, fixer.Request, error) {
+	defer j.step("Checking out " + short(head))()
+	t := j.task
+	request := fixer.Request{Background: t.Background, Failures: t.Failures, Destination: fixer.ToNewPR, Reproduce: !t.OnPull}
+	self, err := j.gh.Self(ctx)
+	if err != nil {
+		return nil, request, err
+	}
+	if t.OnPull || t.Pull != nil && t.Pull.Author != self.Login {
+		request.Destination = fixer.ToPersonsPR
+	}
+	if request.Rules, err = j.repo.Tree(t.Rules); err != nil {
+		return nil, request, err
+	}
+	if request.Findings, err = j.findingsAt(ctx, head); err != nil {
+		return nil, request, err
+	}
+	mergeBase := t.MergeBase
+	if t.Pull != nil && head != t.Head {
+		if mergeBase, err = j.gh.MergeBase(ctx, t.Pull.Base.Name, head); err != nil {
+			return nil, request, err
+		}
+	}
+	if mergeBase == "" {
+		request.Failures = fixer.NoFailures
+	} else {
+		own, err := j.changes(ctx, mergeBase, head)
+		if err != nil {
+			return nil, request, err
+		}
+		request.Diff = patch.Diff(slices.DeleteFunc(own, tooLargeToShow))
+		request.Revert = func(context.Context) ([]patch.Change, error) { return j.repo.Changes(head, mergeBase) }
+	}
+	checkout, err := j.repo.Checkout(ctx, head)
+	return checkout, request, err
+}
+
+func tooLargeToShow(c patch.Change) bool {
+	return max(len(c.Before.Content), len(c.After.Content)) > 1<<20
+}
+
+func (j *job) changes(ctx context.Context, from, to string) ([]patch.Change, error) {
+	for _, commit := range []string{to, from} {
+		if _, err := j.repo.Fetch(ctx, commit); err != nil {
+			return nil, err
+		}
+	}
+	return j.repo.Changes(from, to)
+}
+
+// findingsAt returns the findings with their lines as they stand in a newer
+// commit. A suggestion for a file that has changed is left to the model.
+func (j *job) findingsAt(ctx context.Context, head string) ([]fixer.Finding, error) {
+	findings := slices.Clone(j.task.Findings)
+	if head == j.task.Head {
+		return findings, nil
+	}
+	changes, err := j.changes(ctx, j.task.Head, head)
+	for i := range findings {
+		f := &findings[i]
+		if c := first(changes, func(c patch.Change) bool { return c.Path == f.Path }); c != nil && f.Line > 0 {
+			f.Suggestion, f.StartLine, f.Line = nil, 0, patch.MoveLine(c.Before.Content, c.After.Content, f.Line)
+		}
+	}
+	return findings, err
+}
+
+// settings reads poing.json from the default branch, never from the work in hand.
+func (j *job) settings(ctx context.Context, t *task) (settings config.Fix, warnings []string, err error) {
+	if t.Rules == "" {
+		return settings, nil, cannot("The repository has no commit on its default branch yet.")
+	}
+	if err := j.open(ctx, t); err != nil {
+		return settings, nil, err
+	}
+	defer j.step("Fetching " + t.Repository.DefaultBranch)()
+	if _, err := j.repo.Fetch(ctx, t.Rules); err != nil {
+		return settings, nil, err
+	}
+	rules, err := j.repo.Tree(t.Rules)
+	if err != nil {
+		return settings, nil, err
+	}
+	if settings, warnings, err = config.Load(rules.ReadFile); err != nil {
+		return settings, nil, cannot("%s\n\nMend the file on %s and ask again.", err, t.Repository.DefaultBranch)
+	}
+	if !settings.Enabled {
+		return settings, nil, ignored("%s.", switchedOff)
+	}
+	j.Configure(&settings)
+	return settings, warnings, nil
+}
+
+func (j *job) open(ctx context.Context, t *task) (err error) {
+	if j.repo == nil {
+		j.repo, err = j.Cache.Open(ctx, j.Request.Repository(), j.remote(t.Repository))
+	}
+	return err
+}
+
+func (j *job) remote(repository github.Repository) workspace.Remote {
+	return workspace.Remote{URL: repository.CloneURL, Token: j.gh.Token, Expire: j.gh.DiscardToken}
+}
+
+func (j *job) observe(event fixer.Event) {
+	j.Journal.Record(event)
+	if doing := activity(event); doing != "" {
+		j.status.progress(working(doing))
+	}
+}
+
+// redactResult hides secrets in the words that will be posted. The changes stay as tested.
+func redactResult(r *fixer.Result, redact func(string) string) {
+	r.Summary, r.Reason, r.Diff = redact(r.Summary), redact(r.Reason), redact(r.Diff)
+	for _, texts := range [][]string{r.Caveats, r.Notes, r.OldFailures, r.Reproduction} {
+		for i := range texts {
+			texts[i] = redact(texts[i])
+		}
+	}
+	for i := range r.Findings {
+		r.Findings[i].Title, r.Findings[i].Note = redact(r.Findings[i].Title), redact(r.Findings[i].Note)
+	}
+	for i := range r.Checks {
+		e := &r.Checks[i]
+		e.Name, e.Command, e.Before.Cause = redact(e.Name), redact(e.Command), redact(e.Before.Cause)
+		if e.After != nil {
+			e.After.Cause = redact(e.After.Cause)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package bot
+
+import (
+	"context"
+
+	"poing/fixer"
+	"poing/internal/github"
+	"poing/internal/markdown"
+)
+
+// task is what a run is to do, as it stood when the run began.
+type task struct {
+	OnPull     bool
+	Title, URL string
+	Repository github.Repository
+	// Rules is the default branch's commit, which holds the settings and the guidelines.
+	Rules string
+
+	Findings   []fixer.Finding
+	Background string
+	Failures   fixer.Failures
+	Links      map[string]string // to the findings, by key
+	// Declined holds the threads whose last word is Poing's reason for leaving them.
+	Declined map[string]bool
+	Skipped  []skipped
+
+	// Head is the commit to work on. Branch is where the work goes; it is at
+	// Head unless it is New.
+	Head, Branch string
+	New          bool
+	// Pull is the branch's pull request, if it has one, and MergeBase where that starts.
+	Pull      *github.Pull
+	MergeBase string
+}
+
+// skipped is something that was not shown to the model.
+type skipped struct {
+	Place, URL string
+	Why        skipReason
+}
+
+type skipReason int
+
+const (
+	byStranger skipReason = iota
+	editedSince
+	answered
+)
+
+func (t *task) add(f fixer.Finding, url string) {
+	t.Findings = append(t.Findings, f)
+	if t.Links == nil {
+		t.Links = map[string]string{}
+	}
+	t.Links[f.Key] = url
+}
+
+// gather reads the task from GitHub.
+func (j *job) gather(ctx context.Context) (*task, error) {
+	defer j.step("Reading " + j.Request.Subject())()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	j.status.progress(working("Reading the discussion"))
+	t, err := newReader(j.gh, j.Request).task(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !t.OnPull {
+		if err := j.chooseBranch(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	t.Background = j.Redact(t.Background)
+	for i := range t.Findings {
+		f := &t.Findings[i]
+		f.Title, f.Text, f.WriterText = j.Redact(f.Title), j.Redact(f.Text), j.Redact(f.WriterText)
+	}
+	return t, nil
+}
+
+func (r *reader) task(ctx context.Context) (*task, error) {
+	if r.req.Action == FixPR {
+		return r.pullTask(ctx)
+	}
+	return r.issueTask(ctx)
+}
+
+// Findings returns the work that a request asks for, to be done in another
+// tree, and writes nothing to GitHub. A suggestion is applied by its line
+// numbers, so it is kept only where atHead says that the tree's file is as the
+// given commit has it.
+func Findings(ctx context.Context, gh *github.Client, req Request, atHead func(commit, path string) bool) (fixer.Request, error) {
+	t, err := newReader(gh, req).task(ctx)
+	if err != nil {
+		return fixer.Request{}, err
+	}
+	for i, f := range t.Findings {
+		if f.Suggestion != nil && !atHead(t.Head, f.Path) {
+			t.Findings[i].Suggestion = nil
+		}
+	}
+	return fixer.Request{Findings: t.Findings, Background: t.Background, Reproduce: !t.OnPull}, nil
+}
+
+// describeSubject tells the model what a PR is about.
+func describeSubject(title, body string) string {
+	return paragraphs("The pull request: "+markdown.Printable(title), markdown.Cut(markdown.Visible(body), 3000))
+}
