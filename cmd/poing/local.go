@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"poing/config"
+	"poing/internal/redact"
+	"poing/internal/workspace"
+	"poing/runners/sandbox"
+)
+
+// project is the user's work tree, with its settings and the means to run its checks.
+type project struct {
+	tree   *workspace.Local
+	config config.Fix
+	host   sandbox.Executor
+}
+
+// openTree opens the work tree, first taking back what a killed run left in it.
+func openTree(ctx context.Context, g *globals) (*workspace.Local, error) {
+	tree, err := workspace.OpenLocal(ctx, g.dir)
+	if err != nil {
+		return nil, err
+	}
+	notes, err := tree.Recover()
+	warn(notes...)
+	return tree, err
+}
+
+func openProject(ctx context.Context, g *globals) (*project, error) {
+	tree, err := openTree(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	// Not through the tree: a user may well keep poing.json out of git.
+	settings, warnings, err := config.Load(func(path string) ([]byte, error) { return os.ReadFile(filepath.Join(tree.Root(), path)) })
+	if err != nil {
+		return nil, err
+	}
+	warn(warnings...)
+	return &project{tree: tree, config: settings, host: sandbox.NewHost(tree.Root(), redact.Environ(os.Environ()))}, nil
+}
+
+func warn(messages ...string) {
+	for _, message := range messages {
+		fmt.Fprintln(os.Stderr, "poing:", printable(message))
+	}
+}
