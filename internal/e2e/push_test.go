@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -66,7 +69,7 @@ func TestAPullRequestThatEndsMeanwhileGetsThePatch(t *testing.T) {
 			if r.repo.Head("farewell") != r.before {
 				t.Error("the branch was pushed to")
 			}
-			r.expectPatch(status)
+			r.expectPatch()
 		})
 	}
 }
@@ -83,46 +86,58 @@ func TestAForkThatAllowsEditsIsPushedTo(t *testing.T) {
 }
 
 func TestAForkThatDoesNotGetsAPatchThatGitApplies(t *testing.T) {
-	r := newRepo(t, Options{Model: modeltest.Replies(edits(
-		spelling,
-		replace("notes.md", "old", "new @maintainer"),
-		replace("dos.txt", "two", "2"),
-		create("new folder/naïve.txt", "no final newline"),
-		patch.Edit{Op: patch.Delete, Path: "unused.txt"},
-	))},
-		githubtest.File{Path: "notes.md", Content: "```sh\nold\n```\n"},
-		githubtest.File{Path: "dos.txt", Content: "one\r\ntwo\r\n"},
-		githubtest.File{Path: "unused.txt", Content: "unused\n"},
-	)
-	r.open(r.repo.Fork(githubtest.Stranger), githubtest.PullOptions{Author: githubtest.Stranger})
-	dir := r.expectPatch(r.fix())
-	r.expectUntouched()
-	for path, want := range map[string]string{
-		"notes.md": "```sh\nnew @maintainer\n```\n", "dos.txt": "one\r\n2\r\n", "new folder/naïve.txt": "no final newline", "unused.txt": "",
+	t.Parallel()
+	var noise strings.Builder // does not compress
+	for i := range 3000 {
+		fmt.Fprintf(&noise, "%x\n", sha256.Sum256([]byte{byte(i), byte(i >> 8)}))
+	}
+	for name, c := range map[string]struct {
+		edit patch.Edit
+		want string
+	}{
+		"fenced":    {replace("notes.md", "old", "new @maintainer"), "```sh\nnew @maintainer\n```\n"},
+		"odd name":  {create("new folder/naïve.txt", "no final newline"), "no final newline"},
+		"line ends": {replace("dos.txt", "two", "2"), "one\r\n2\r\n"},
+		"too large": {create("noise.txt", noise.String()), noise.String()},
 	} {
-		if got, _ := os.ReadFile(filepath.Join(dir, path)); string(got) != want {
-			t.Errorf("%s is %q, want %q", path, got, want)
-		}
+		t.Run(name, func(t *testing.T) {
+			r := newRepo(t, Options{Model: modeltest.Replies(edits(spelling, c.edit))},
+				githubtest.File{Path: "notes.md", Content: "```sh\nold\n```\n"},
+				githubtest.File{Path: "dos.txt", Content: "one\r\ntwo\r\n"},
+			)
+			r.open(r.repo.Fork(githubtest.Stranger), githubtest.PullOptions{Author: githubtest.Stranger})
+			r.fix()
+			r.expectUntouched()
+			if got, _ := os.ReadFile(filepath.Join(r.expectPatch(), c.edit.Path)); string(got) != c.want {
+				t.Errorf("%s is %.80q, want %.80q", c.edit.Path, got, c.want)
+			}
+		})
 	}
 }
 
-var fence = regexp.MustCompile("(?m)^(```+)diff\n")
+var fence = regexp.MustCompile("(?m)^(```+)(diff|base64)\n")
 
-// expectPatch applies a comment's patch to the head with git, and returns the work tree.
-func (r *review) expectPatch(comment string) string {
+// expectPatch does what the comments tell a person to do with the patch that
+// they hold, and returns the work tree.
+func (r *review) expectPatch() string {
 	r.Helper()
-	at := fence.FindStringSubmatchIndex(comment)
-	if at == nil {
-		r.Fatal("the comment holds no patch")
+	var saved, kind string
+	for _, c := range byBot(r.pull.Comments()) {
+		if at := fence.FindStringSubmatchIndex(c.Body); at != nil {
+			block, _, _ := strings.Cut(c.Body[at[1]:], "\n"+c.Body[at[2]:at[3]])
+			saved, kind = saved+block+"\n", c.Body[at[4]:at[5]]
+		}
 	}
-	diff, _, _ := strings.Cut(comment[at[1]:], "\n"+comment[at[2]:at[3]]+"\n")
-	dir, file := r.TempDir(), filepath.Join(r.TempDir(), "fix.patch")
-	if err := os.WriteFile(file, []byte(diff+"\n"), 0o600); err != nil {
-		r.Fatal(err)
-	}
+	command := map[string]string{"diff": "git apply fix.patch", "base64": "base64 -d < fix.txt | gunzip | git apply"}[kind]
+	expectWords(r, Results(r.pull.Issue)[0].Body, "`"+command+"`")
+	dir := r.TempDir()
 	testenv.Git(r, dir, "clone", "-q", "--shared", r.repo.Dir(), ".")
 	testenv.Git(r, dir, "checkout", "-q", r.before)
-	testenv.Git(r, dir, "apply", file)
+	cmd := exec.Command("sh", "-c", "tee fix.txt >fix.patch && "+command)
+	cmd.Dir, cmd.Stdin = dir, strings.NewReader(saved)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		r.Fatalf("applying the patch: %v\n%s", err, out)
+	}
 	if got, _ := os.ReadFile(filepath.Join(dir, "farewell.sh")); string(got) != mended {
 		r.Errorf("with the patch, farewell.sh is %q", got)
 	}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -97,6 +98,16 @@ func Launch(ctx context.Context, setup Setup) (*Server, error) {
 	}
 }
 
+// While returns a context that also ends when the server does.
+func (s *Server) While(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		<-s.ended
+		cancel(errors.New("poing serve has ended"))
+	}()
+	return ctx
+}
+
 // Output returns what the server has printed.
 func (s *Server) Output() string {
 	s.mu.Lock()
@@ -117,10 +128,12 @@ func (s *Server) Kill() {
 	<-s.ended
 }
 
+const doneMark = "<!-- poing:done -->"
+
 // Results returns the status comments of the runs that have ended on an issue
 // or pull request, oldest first.
 func Results(on *githubtest.Issue) []githubtest.Comment {
 	return slices.DeleteFunc(on.Comments(), func(c githubtest.Comment) bool {
-		return !strings.HasSuffix(c.Author, "[bot]") || !strings.Contains(c.Body, "<!-- poing:done -->")
+		return !strings.HasSuffix(c.Author, "[bot]") || !strings.Contains(c.Body, doneMark)
 	})
 }
