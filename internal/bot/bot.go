@@ -42,7 +42,7 @@ type Work struct {
 	Checkout   *workspace.Checkout
 	Config     config.Fix
 	Repository string
-	Trusted    bool // false for a fork's code
+	Trusted    bool // false for a fork's code, and for a model's
 	Journal    providers.Memo
 	Observe    func(fixer.Event)
 }

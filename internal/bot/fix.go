@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"poing/config"
@@ -97,23 +98,20 @@ func (j *job) fix(ctx, lasting context.Context, head string, isNew bool) error {
 	} else if j.TokensLeft > 0 {
 		settings.MaxTokens = min(settings.MaxTokens, j.TokensLeft)
 	}
-	checkout, request, err := j.prepare(ctx, head)
+	work, err := j.prepare(ctx, head)
 	if err != nil {
 		return err
 	}
-	defer checkout.Close()
+	defer work.Checkout.Close()
+	work.Config = settings
 	next := &tested{Head: head, New: isNew, ResolveThreads: settings.ResolveThreads}
 	if previous := j.tested; previous.deliverable() {
-		request.Redo, next.Redos = previous.Result, previous.Redos+1
+		work.Request.Redo, next.Redos = previous.Result, previous.Redos+1
 	}
-	next.Result, err = j.Fix(ctx, Work{
-		Request: request, Checkout: checkout, Config: settings, Repository: j.Request.Repository(),
-		Trusted: j.task.Pull == nil || !j.task.Pull.FromFork(), Journal: j.Journal, Observe: j.observe,
-	})
+	next.Result, err = j.Fix(ctx, work)
 	next.Result.Notes = append(next.Result.Notes, warnings...)
 	next.At, next.Incomplete = time.Now().UTC().Truncate(time.Second), err != nil
-	redactResult(next.Result, j.Redact)
-	if err != nil && request.Redo != nil {
+	if err != nil && work.Request.Redo != nil {
 		j.tested.Result.Usage = next.Result.Usage // the earlier change is still the one to hand over
 	} else {
 		j.tested = next
@@ -128,41 +126,49 @@ func (j *job) fix(ctx, lasting context.Context, head string, isNew bool) error {
 }
 
 // prepare checks a commit out and says what is to be done there.
-func (j *job) prepare(ctx context.Context, head string) (*workspace.Checkout, fixer.Request, error) {
+func (j *job) prepare(ctx context.Context, head string) (Work, error) {
 	defer j.step("Checking out " + short(head))()
 	t := j.task
 	request := fixer.Request{Background: t.Background, Failures: t.Failures, Destination: fixer.ToNewPR, Reproduce: !t.OnPull}
 	self, err := j.gh.Self(ctx)
 	if err != nil {
-		return nil, request, err
+		return Work{}, err
 	}
 	if t.OnPull || t.Pull != nil && t.Pull.Author != self.Login {
 		request.Destination = fixer.ToPersonsPR
 	}
 	if request.Rules, err = j.repo.Tree(t.Rules); err != nil {
-		return nil, request, err
+		return Work{}, err
 	}
 	if request.Findings, err = j.findingsAt(ctx, head); err != nil {
-		return nil, request, err
+		return Work{}, err
 	}
-	mergeBase := t.MergeBase
+	history := t.History
 	if t.Pull != nil && head != t.Head {
-		if mergeBase, err = j.gh.MergeBase(ctx, t.Pull.Base.Name, head); err != nil {
-			return nil, request, err
+		if history, err = j.gh.Compare(ctx, t.Pull.Base.Name, head); err != nil {
+			return Work{}, err
 		}
 	}
-	if mergeBase == "" {
+	if mergeBase := history.MergeBase; mergeBase == "" {
 		request.Failures = fixer.NoFailures
 	} else {
 		own, err := j.changes(ctx, mergeBase, head)
 		if err != nil {
-			return nil, request, err
+			return Work{}, err
 		}
 		request.Diff = patch.Diff(slices.DeleteFunc(own, tooLargeToShow))
 		request.Revert = func(context.Context) ([]patch.Change, error) { return j.repo.Changes(head, mergeBase) }
 	}
 	checkout, err := j.repo.Checkout(ctx, head)
-	return checkout, request, err
+	return Work{
+		Request: request, Checkout: checkout, Repository: j.Request.Repository(), Journal: j.Journal, Observe: j.observe,
+		Trusted: head == t.Rules || t.Pull != nil && !t.Pull.FromFork() && byPeople(history),
+	}, err
+}
+
+// byPeople reports whether a branch is known to hold no model's edit.
+func byPeople(history github.Comparison) bool {
+	return history.Complete && !slices.ContainsFunc(history.Messages, func(m string) bool { return strings.Contains(m, runTrailer) })
 }
 
 func tooLargeToShow(c patch.Change) bool {
@@ -236,25 +242,5 @@ func (j *job) observe(event fixer.Event) {
 	j.Journal.Record(event)
 	if doing := activity(event); doing != "" {
 		j.status.progress(working(doing))
-	}
-}
-
-// redactResult hides secrets in the words that will be posted. The changes stay as tested.
-func redactResult(r *fixer.Result, redact func(string) string) {
-	r.Summary, r.Reason, r.Diff = redact(r.Summary), redact(r.Reason), redact(r.Diff)
-	for _, texts := range [][]string{r.Caveats, r.Notes, r.OldFailures, r.Reproduction} {
-		for i := range texts {
-			texts[i] = redact(texts[i])
-		}
-	}
-	for i := range r.Findings {
-		r.Findings[i].Title, r.Findings[i].Note = redact(r.Findings[i].Title), redact(r.Findings[i].Note)
-	}
-	for i := range r.Checks {
-		e := &r.Checks[i]
-		e.Name, e.Command, e.Before.Cause = redact(e.Name), redact(e.Command), redact(e.Before.Cause)
-		if e.After != nil {
-			e.After.Cause = redact(e.After.Cause)
-		}
 	}
 }

@@ -111,7 +111,7 @@ func (j *job) chooseBranch(ctx context.Context, t *task) error {
 		if open != nil {
 			t.Branch, t.Head, t.Pull = branch.Name, branch.SHA, open
 			t.Background = "The work on this issue has begun: the diff is what its pull request holds so far."
-			t.MergeBase, err = j.gh.MergeBase(ctx, open.Base.Name, branch.SHA)
+			t.History, err = j.gh.Compare(ctx, open.Base.Name, branch.SHA)
 			return err
 		}
 	}

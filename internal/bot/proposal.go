@@ -13,6 +13,7 @@ import (
 const (
 	maxSubject = 72
 	maxTitle   = 250
+	runTrailer = "Poing-Run: "
 )
 
 func (j *job) pullTitle() string {
@@ -78,5 +79,5 @@ func (j *job) commitMessage() string {
 	for _, caveat := range r.Caveats[:min(len(r.Caveats), maxItems)] {
 		warnings = append(warnings, "Caveat: "+markdown.Plain(markdown.Cut(caveat, maxItemText)))
 	}
-	return paragraphs(subject, strings.TrimSpace(rest), strings.Join(warnings, "\n"), "Poing-Run: "+j.ID) + "\n"
+	return paragraphs(subject, strings.TrimSpace(rest), strings.Join(warnings, "\n"), runTrailer+j.ID) + "\n"
 }

@@ -41,7 +41,7 @@ func (r *reader) pullTask(ctx context.Context) (*task, error) {
 		return err
 	})
 	g.Go(func() (err error) {
-		t.MergeBase, err = r.gh.MergeBase(gctx, pull.Base.Name, pull.Head.SHA)
+		t.History, err = r.gh.Compare(gctx, pull.Base.Name, pull.Head.SHA)
 		return err
 	})
 	g.Go(func() error { return r.lookUp(gctx, s.comments()) })

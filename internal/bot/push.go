@@ -52,7 +52,9 @@ func (j *job) landed(ctx context.Context) (*outcome, error) {
 			head, err = j.repo.Fetch(ctx, j.pullRef())
 		}
 		if err == nil && head != "" && head != push.Commit && head != j.tested.Head {
-			head, err = j.gh.MergeBase(ctx, push.Commit, head)
+			var since github.Comparison
+			since, err = j.gh.Compare(ctx, push.Commit, head)
+			head = since.MergeBase
 		}
 		if err != nil || head == push.Commit {
 			return &push, err

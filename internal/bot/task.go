@@ -28,9 +28,9 @@ type task struct {
 	// Head unless it is New.
 	Head, Branch string
 	New          bool
-	// Pull is the branch's pull request, if it has one, and MergeBase where that starts.
-	Pull      *github.Pull
-	MergeBase string
+	// Pull is the branch's pull request, if it has one, and History what that adds to its base.
+	Pull    *github.Pull
+	History github.Comparison
 }
 
 // skipped is something that was not shown to the model.

@@ -121,7 +121,7 @@ func (j *job) resultText(aside string) (text string, attachments []string) {
 	case j.tested.deliverable() && o.Commit == "":
 		patch, attachments = j.handOver()
 	case r.Status == fixer.Failed && r.Diff != "":
-		patch = folded("The last attempt: unverified, it did not pass the checks", markdown.Block("diff", markdown.Cut(r.Diff, inlinePatch)))
+		patch = folded("The last attempt: unverified, it did not pass the checks", markdown.Block("diff", markdown.Cut(j.Redact(r.Diff), inlinePatch)))
 	}
 	return paragraphs(caveats(r), j.headline(markdownStyle), aside, body, j.skippedText(), j.untouchedText(), patch, j.nextStep(), cost(r)), attachments
 }

@@ -33,14 +33,28 @@ func (c *Client) Branches(ctx context.Context, prefix string) ([]Branch, error) 
 	}), err
 }
 
-// MergeBase returns the commit at which head parted from base, or "" if they
-// have nothing in common or GitHub does not know one of them.
-func (c *Client) MergeBase(ctx context.Context, base, head string) (string, error) {
-	comparison, _, err := c.rest.Repositories.CompareCommits(ctx, c.owner, c.repo, base, head, &gh.ListOptions{PerPage: 1})
+// Comparison is what one commit adds to another.
+type Comparison struct {
+	// MergeBase is where they parted. It is empty if they have nothing in
+	// common, or GitHub does not know one of them.
+	MergeBase string
+	Messages  []string // of the first commits since
+	Complete  bool     // Messages has them all
+}
+
+// Compare says what head adds to base.
+func (c *Client) Compare(ctx context.Context, base, head string) (Comparison, error) {
+	answer, _, err := c.rest.Repositories.CompareCommits(ctx, c.owner, c.repo, base, head, &gh.ListOptions{PerPage: 100})
 	if err = wrap("comparing commits", err); NotFound(err) {
-		return "", nil
+		return Comparison{}, nil
+	} else if err != nil {
+		return Comparison{}, err
 	}
-	return comparison.GetMergeBaseCommit().GetSHA(), err
+	return Comparison{
+		MergeBase: answer.GetMergeBaseCommit().GetSHA(),
+		Messages:  convert(answer.Commits, func(c *gh.RepositoryCommit) string { return c.GetCommit().GetMessage() }),
+		Complete:  len(answer.Commits) == answer.GetTotalCommits(),
+	}, nil
 }
 
 // NewCommit is a commit for GitHub to make and sign.
