@@ -8,7 +8,7 @@ import (
 )
 
 func cargoProjects(r *repository) []*project {
-	declares := regexp.MustCompile(`(?m)^\s*\[[^\]\n]*dependencies(\.|\](\s|#.*)*[^\s\[#])`)
+	declares := regexp.MustCompile(`(?m)^\s*\[[^\]\n]*dependencies(\.|\](\s|#.*\n)*[^\s\[#])`)
 	var projects []*project
 	var workspaces []string
 	for _, dir := range r.dirs(named("Cargo.toml"), "test", "tests", "fuzz") {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -59,7 +61,7 @@ func TestHostileReads(t *testing.T) {
 		host := t.TempDir()
 		private := []string{
 			"data/key.pem", "data/sandbox/note", "other/source", "home/.npmrc", "home/.cargo/credentials.toml", "home/.local/share/keyring",
-			"home/node/etc/npmrc", "home/node/app.pem", "home/node/state/queue.db", "home/bin/../token",
+			"home/node/etc/npmrc", "home/node/app.pem", "home/node/state/queue.db", "home/token", "home/bin/service.env",
 		}
 		for _, name := range private {
 			testenv.Write(t, host, "-- "+name+" --\n"+secret+"\n")
@@ -227,7 +229,7 @@ for _ in range(10):
 time.sleep(60)`)},
 		{"one large file", "disk", script("head -c 32M /dev/zero > big")},
 		{"files everywhere", "disk", script("for d in . $HOME /tmp /dev/shm; do " + fill + " > $d/f; done; sleep 60")},
-		{"files in a locked folder", "disk", script("mkdir d; chmod 300 d; for n in 1 2 3 4 5 6 7 8 9; do " + fill + " > d/$n; done; sleep 60")},
+		{"files in a locked folder", "disk", script("mkdir d; chmod 300 d; for n in $(seq 40); do " + fill + " > d/$n; sleep 0.1; done")},
 		{"empty files", "disk", script("seq 5000 | xargs touch; sleep 60")},
 		{"deleted files", "disk", script("exec 3>a 4>b 5>c 6>d; rm a b c d; for n in 3 4 5 6; do " + fill + " >&$n; done; sleep 60")},
 		{"endless log", "output", script("yes | head -c 64M; sleep 60")},
@@ -310,6 +312,47 @@ func TestCommandsEndWithAllTheirProcesses(t *testing.T) {
 	}
 	if got := sh(t, s, "cat /proc/[0-9]*/comm"); strings.Contains(got, "sleep") {
 		t.Errorf("still running:\n%s", got)
+	}
+}
+
+// A server that is killed takes its commands with it.
+func TestCommandsEndWithTheServer(t *testing.T) {
+	const name = "POING_TEST_SERVER_DIR"
+	if dir := os.Getenv(name); dir != "" {
+		cmd := script("setsid sleep 300 & echo ready; sleep 300")
+		cmd.Stdout = os.Stdout
+		_, _ = open(t, attach(t, newSandbox(t, Options{Dir: dir + "/data"}), Tree{Dir: dir + "/tree"}, "").Open).Run(t.Context(), cmd)
+		return
+	}
+	dir := t.TempDir()
+	testenv.Write(t, dir, "-- tree/a --\n")
+	sandbox := newSandbox(t, Options{Dir: dir + "/data"})
+	server := exec.Command("/proc/self/exe", "-test.run=^"+t.Name()+"$")
+	server.Env = append(os.Environ(), name+"="+dir)
+	out, _ := server.StdoutPipe()
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	line, _ := bufio.NewReader(out).ReadString('\n')
+	pids := descendants(server.Process.Pid)
+	_ = server.Process.Kill()
+	_ = server.Wait()
+	if line != "ready\n" || len(pids) < 4 {
+		t.Fatalf("the server printed %q and had the processes %v", line, pids)
+	}
+	alive := func(p process) bool { return !p.ended && slices.Contains(pids, p.pid) }
+	for start := time.Now(); slices.ContainsFunc(processes(), alive); time.Sleep(20 * time.Millisecond) {
+		if time.Since(start) > 2*time.Minute {
+			t.Fatalf("some of %v outlived the server", pids)
+		}
+	}
+
+	left, _ := filepath.Glob(dir + "/data/live/*")
+	if len(left) != 1 || os.Chtimes(left[0], time.Unix(1, 0), time.Unix(1, 0)) != nil {
+		t.Fatalf("the server left %q", left)
+	}
+	if err := sandbox.Prune(t.Context(), 1<<30, time.Hour); err != nil || exists(left[0]) {
+		t.Errorf("Prune left its files (%v)", err)
 	}
 }
 

@@ -119,6 +119,7 @@ func (s *boxSession) bwrapArgs(layers []string, st *stage) []string {
 			add("--overlay", own+"/"+part.name, own+"/work/"+part.name, part.inner)
 		}
 	}
+	add("--dir", "/root", "--chmod", "0111", "/root") // test suites use it as a folder that cannot be read
 	add("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/")
 	return args
 }

@@ -44,6 +44,9 @@ var credentials = []string{
 	"etc/npmrc", "lib/node_modules/npm/npmrc", "conf/settings.xml", "versions/*/etc/npmrc", "versions/*/pip.conf", "installs/*/*/etc/npmrc",
 }
 
+// keys are covered in a folder of the PATH, which may be where a service was unpacked.
+var keys = []string{"*.env", ".env.*", "*.pem", "*.key", ".ssh", ".aws", ".config"}
+
 // pathSettings name toolchains and certificates. They are passed on, and what they name is shown.
 var pathSettings = []string{
 	"GOROOT", "JAVA_HOME", "DOTNET_ROOT", "PYENV_ROOT", "RBENV_ROOT", "ASDF_DIR", "ASDF_DATA_DIR", "RUSTUP_HOME", "PIP_FIND_LINKS",
@@ -52,7 +55,7 @@ var pathSettings = []string{
 }
 
 // plainSettings choose among toolchains, and are passed on as they are.
-var plainSettings = []string{"PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "CGO_ENABLED", "TZ"}
+var plainSettings = []string{"PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "CGO_ENABLED", "LD_LIBRARY_PATH", "TZ"}
 
 type finder struct {
 	toolchains
@@ -76,10 +79,10 @@ func findToolchains(environ environment, private []string) toolchains {
 			f.show(f.follow(path))
 		}
 	}
-	f.hidden = []string{"/usr/etc", "/usr/local/etc"}
-	f.hideCredentials("/usr")
-	f.hideCredentials("/usr/local")
-	f.hideCredentials("/usr/share/maven")
+	f.hidden = []string{"/usr/etc", "/usr/local/etc", "/usr/src"}
+	f.hide("/usr", credentials)
+	f.hide("/usr/local", credentials)
+	f.hide("/usr/share/maven", credentials)
 
 	var path []string
 	for _, dir := range slices.Concat(filepath.SplitList(environ.get("PATH")), []string{"/usr/bin", "/bin"}) {
@@ -97,6 +100,9 @@ func findToolchains(environ environment, private []string) toolchains {
 			f.env = append(f.env, name+"="+value)
 		}
 	}
+	if base := filepath.Join(f.home, ".local"); slices.Contains(f.shown, filepath.Join(base, "lib")) {
+		f.env = append(f.env, "PYTHONUSERBASE="+base) // for what "pip install --user" put there
+	}
 	f.env = append(f.env, environ.pick(plainSettings...)...)
 	return f.finish()
 }
@@ -112,6 +118,7 @@ func (f *finder) addPrograms(dir string) bool {
 	if within("/usr", dir) && !within("/usr/local", dir) {
 		return true // the distribution's programs stay among its own files
 	}
+	f.hide(dir, keys)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		program := filepath.Join(dir, entry.Name())
@@ -184,7 +191,7 @@ func (f *finder) showPrefix(prefix string) {
 			f.show(f.follow(filepath.Join(prefix, name)))
 		}
 	}
-	f.hideCredentials(prefix)
+	f.hide(prefix, credentials)
 }
 
 // root returns the outermost toolchain folder at or above path, or "".
@@ -220,14 +227,14 @@ func (f *finder) show(path string) bool {
 	if !slices.Contains(f.shown, path) {
 		f.shown = append(f.shown, path)
 		if !within("/etc", path) {
-			f.hideCredentials(path)
+			f.hide(path, credentials)
 		}
 	}
 	return true
 }
 
-func (f *finder) hideCredentials(dir string) {
-	for _, name := range credentials {
+func (f *finder) hide(dir string, patterns []string) {
+	for _, name := range patterns {
 		paths, _ := filepath.Glob(filepath.Join(dir, name))
 		f.hidden = append(f.hidden, paths...)
 	}
@@ -266,6 +273,7 @@ func (f *finder) follow(path string) string {
 
 // finish drops what is covered by something else.
 func (f *finder) finish() toolchains {
+	asked := slices.Clone(f.shown) // such as a certificate that looks like a key
 	f.shown = outermost(f.shown)
 	for link := range f.links {
 		if anyHolds(f.shown, link) || anyHolds([]string{"/proc", "/dev"}, link) {
@@ -275,7 +283,7 @@ func (f *finder) finish() toolchains {
 	var hidden []string
 	for _, path := range slices.Concat(f.hidden, f.private, []string{f.home}) {
 		real, err := realPath(path)
-		if err == nil && anyHolds(f.shown, real) && !slices.Contains(f.shown, real) {
+		if err == nil && anyHolds(f.shown, real) && !slices.Contains(asked, real) {
 			hidden = append(hidden, real)
 		}
 	}

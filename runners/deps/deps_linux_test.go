@@ -1,0 +1,363 @@
+package deps
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"poing/internal/testenv"
+	"poing/runners/sandbox"
+)
+
+type folder string
+
+func (dir folder) Files() (files []string, err error) {
+	err = fs.WalkDir(os.DirFS(string(dir)), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, path)
+		}
+		return err
+	})
+	return files, err
+}
+
+func (dir folder) ReadFile(path string) ([]byte, error) {
+	return os.ReadFile(filepath.Join(string(dir), path))
+}
+
+// site is a tree in a sandbox that can reach nothing but the mirrors that the operator's settings name.
+type site struct {
+	*Installer
+	t       *testing.T
+	sandbox *sandbox.Sandbox
+	data    string
+	dir     string
+}
+
+func newSite(t *testing.T, disabled bool, archive string, settings ...string) *site {
+	t.Helper()
+	testenv.Need(t, "bwrap")
+	s := &site{t: t, data: t.TempDir(), dir: t.TempDir()}
+	var err error
+	s.sandbox, err = sandbox.New(t.Context(), sandbox.Options{
+		Dir: s.data, Environ: append(os.Environ(), settings...), AllowHosts: []string{"none.invalid"}, Disabled: disabled,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.sandbox.Prune(context.Background(), 0, 0) })
+	testenv.Write(t, s.dir, archive)
+	return s
+}
+
+// start begins a new run on the tree.
+func (s *site) start(setup string) error {
+	box, err := s.sandbox.Attach(s.t.Context(), sandbox.Tree{Dir: s.dir, Repository: "o/r", Trusted: true})
+	if err != nil {
+		return err
+	}
+	s.t.Cleanup(func() { _ = box.Close() })
+	s.Installer = New(folder(s.dir), box, setup)
+	return s.Install(s.t.Context())
+}
+
+func (s *site) install() *site {
+	s.t.Helper()
+	if err := s.start(""); err != nil {
+		s.t.Fatal(err)
+	}
+	return s
+}
+
+// expect runs a script as a check would be run.
+func (s *site) expect(dir, script, want string) {
+	s.t.Helper()
+	session, err := s.box.Open(s.t.Context())
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer session.Close()
+	var out bytes.Buffer
+	_, err = session.Run(s.t.Context(), sandbox.Command{Args: []string{"sh", "-c", script}, Dir: dir, Stdout: &out, Stderr: &out})
+	if got := strings.TrimSpace(out.String()); err != nil || got != want {
+		s.t.Errorf("%s: got %q (%v), want %q", script, got, err, want)
+	}
+}
+
+// edit changes a manifest, installs again and applies the lock files, whose names it returns.
+func (s *site) edit(manifest, old, new string) string {
+	s.t.Helper()
+	content, _ := folder(s.dir).ReadFile(manifest)
+	s.write("-- " + manifest + " --\n" + strings.Replace(string(content), old, new, 1))
+	if !s.IsManifest(manifest) {
+		s.t.Errorf("%s is not taken for a manifest", manifest)
+	}
+	locks, err := s.Update(s.t.Context(), []string{manifest})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	for path, content := range locks {
+		s.write("-- " + path + " --\n" + string(content))
+	}
+	return strings.Join(slices.Sorted(maps.Keys(locks)), " ")
+}
+
+func (s *site) write(archive string) { testenv.Write(s.t, s.dir, archive) }
+
+// reinstall checks that a second run fetches nothing.
+func (s *site) reinstall(m *mirror) {
+	s.t.Helper()
+	before := m.hits.Load()
+	if s.install(); before == 0 || m.hits.Load() != before {
+		s.t.Errorf("the first run made %d requests, and the second %d", before, m.hits.Load()-before)
+	}
+}
+
+func TestGo(t *testing.T) {
+	t.Parallel()
+	m := newMirror(t)
+	m.goModule("second")
+	s := newSite(t, false, `-- go.mod --
+module app
+
+go 1.21
+
+require example.com/first v1.0.0
+-- app.go --
+package app
+
+import _ "example.com/first"
+-- go.sum --
+`+m.goModule("first"), "GOPROXY="+m.url, "GOSUMDB=off").install()
+	s.write("-- more.go --\npackage app\n")
+	s.reinstall(m)
+	s.expect(".", "go build -v ./...", "app") // and not what it imports
+
+	if locks := s.edit("go.mod", "require", "require example.com/second v1.0.0\nrequire"); !strings.Contains(locks, "go.sum") {
+		t.Errorf("changed locks: %q", locks)
+	}
+	s.write("-- more.go --\npackage app\n\nimport _ \"example.com/second\"\n")
+	s.expect(".", "go build ./... && echo built", "built")
+	if _, err := s.Update(t.Context(), nil); err != nil {
+		t.Fatal(err)
+	}
+	s.expect(".", "ls $GOMODCACHE/example.com", "first@v1.0.0")
+}
+
+// backend builds an editable wheel with no help from an index.
+const backend = `-- api/backend.py --
+import os, zipfile
+def build_editable(folder, config_settings=None, metadata_directory=None):
+    with zipfile.ZipFile(folder + "/api-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("api.pth", os.path.abspath("lib"))
+        wheel.writestr("api-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: api\nVersion: 1\n")
+        wheel.writestr("api-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("api-1.dist-info/RECORD", "")
+    return "api-1-py3-none-any.whl"
+`
+
+func TestPython(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "python3")
+	m := newMirror(t)
+	m.wheels("pytest", "first", "second", "extra", "grouped", "listed")
+	s := newSite(t, false, backend+`-- api/pyproject.toml --
+[build-system]
+requires = []
+build-backend = "backend"
+backend-path = ["."]
+[project]
+name = "api"
+version = "1"
+dependencies = ["first"]
+optional-dependencies = {test = ["extra"], docs = ["absent"]}
+[dependency-groups]
+dev = [{include-group = "inner"}]
+inner = ["grouped"]
+-- api/lib/api.py --
+name = "old"
+-- worker/requirements-dev.txt --
+listed
+-- worker/src/worker.py --
+name = "worker"
+-- docs/requirements.txt --
+absent
+`, "PIP_INDEX_URL="+m.url+"/simple").install()
+	s.write("-- api/lib/api.py --\nname = \"patched\"\n")
+	s.reinstall(m)
+	s.expect("api", `python3 -c 'import pytest, first, extra, grouped, api; print(api.name)'`, "patched")
+	s.expect("worker", `python -c 'import importlib.util as u, listed, worker; print(worker.name, u.find_spec("first"))'`, "worker None")
+
+	s.edit("api/pyproject.toml", `"first"`, `"first", "second"`)
+	s.expect("api", `python3 -c 'import second, api; print(second.name, api.name)'`, "second patched")
+}
+
+func TestNode(t *testing.T) {
+	for _, c := range []struct {
+		tool, lock, content string
+		disabled            bool
+	}{
+		{"npm", "package-lock.json", "{}", false},
+		{"npm", "package-lock.json", "{}", true},
+		{"pnpm", "pnpm-lock.yaml", "lockfileVersion: '9.0'", false},
+		{"yarn", "yarn.lock", "# yarn lockfile v1", false},
+	} {
+		t.Run(c.tool, func(t *testing.T) {
+			t.Parallel()
+			testenv.Need(t, c.tool)
+			m := newMirror(t)
+			m.nodePackages("first", "second")
+			s := newSite(t, c.disabled, `-- package.json --
+{"name": "app", "pnpm": {"onlyBuiltDependencies": ["first", "second"]}, "devDependencies": {"first": "1.0.0"}}
+-- `+c.lock+" --\n"+c.content+"\n", "npm_config_registry="+m.url).install()
+			s.expect(".", `node -p 'require("first")'; ls node_modules/*/ran`, "first\nnode_modules/first/ran")
+			if !c.disabled {
+				s.reinstall(m)
+			}
+			if locks := s.edit("package.json", `{"first"`, `{"second": "1.0.0", "first"`); locks != c.lock {
+				t.Errorf("changed locks: %q", locks)
+			}
+			s.expect(".", `node -p 'require("first") + require("second")'; test -e node_modules/second/ran || echo quiet`, "firstsecond\nquiet")
+			if files, _ := folder(s.dir).Files(); len(files) != 2 {
+				t.Errorf("the tree now holds %q", files)
+			}
+		})
+	}
+}
+
+func TestCargo(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "cargo")
+	m, home := newMirror(t), t.TempDir()
+	m.crates("first", "second")
+	testenv.Write(t, home, "-- config.toml --\n[source.crates-io]\nreplace-with = 'near'\n[source.near]\nregistry = 'sparse+"+m.url+"/'\n")
+	s := newSite(t, false, `-- Cargo.toml --
+[package]
+name = "app"
+version = "0.1.0"
+edition = "2021"
+[dependencies]
+first = "1"
+-- Cargo.lock --
+version = 3
+-- src/main.rs --
+fn main() { println!("old") }
+`, "CARGO_HOME="+home).install()
+	// Another commit, whose files are older than the cache.
+	s.write("-- src/main.rs --\nfn main() { println!(\"{}\", first::NAME) }\n")
+	if err := os.Chtimes(s.dir+"/src/main.rs", time.Unix(1e9, 0), time.Unix(1e9, 0)); err != nil {
+		t.Fatal(err)
+	}
+	s.reinstall(m)
+	s.expect(".", "cargo run 2>&1 | grep -oE 'Compiling [a-z]+|^first|^old'", "Compiling app\nfirst")
+
+	if locks := s.edit("Cargo.toml", "first", "second = \"1\"\nfirst"); locks != "Cargo.lock" {
+		t.Errorf("changed locks: %q", locks)
+	}
+	s.write("-- src/main.rs --\nfn main() { println!(\"{}\", second::NAME) }\n")
+	s.expect(".", "cargo run -q --locked", "second")
+}
+
+func TestMaven(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "mvn")
+	// Setting up that project filled the local repository, which serves as the mirror.
+	pom, err := os.ReadFile(testenv.Tool(t, "maven/pom.xml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(os.Getenv("HOME"), ".m2", "repository"))))
+	defer server.Close()
+	home := t.TempDir()
+	testenv.Write(t, home, "-- .m2/settings.xml --\n<settings><mirrors><mirror><id>near</id><mirrorOf>*</mirrorOf><url>"+server.URL+"</url></mirror></mirrors></settings>\n")
+	s := newSite(t, false, "-- pom.xml --\n"+string(pom)+`-- src/test/java/AppTest.java --
+class AppTest { @org.junit.jupiter.api.Test void runs() throws Exception { new java.io.File("ran").createNewFile(); } }
+`, "HOME="+home).install()
+	server.Close()
+	s.expect(".", "ls; mvn -B -q test >log 2>&1 || cat log; ls ran", "pom.xml\nsrc\nran")
+}
+
+func TestNuGet(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "dotnet")
+	m := newMirror(t)
+	m.nuget("first")
+	s := newSite(t, false, `-- app/app.csproj --
+<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup><OutputType>Exe</OutputType><TargetFramework>net8.0</TargetFramework><UseAppHost>false</UseAppHost><NoWarn>NU1803</NoWarn></PropertyGroup>
+  <ItemGroup><PackageReference Include="first" Version="1.0.0" /></ItemGroup>
+</Project>
+-- app/Main.cs --
+System.Console.WriteLine(Dep.Name);
+`, "RestoreSources="+m.url+"/index.json").install()
+	s.expect("app", "dotnet run", "first")
+}
+
+func TestSetupCommand(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, false, "-- package.json --\n{\"dependencies\": {\"absent\": \"1\"}}\n-- setup.sh --\necho one > made\n")
+	for _, word := range []string{"one", "two"} {
+		s.write("-- setup.sh --\necho " + word + " > made\n")
+		if err := s.start("sh ./setup.sh"); err != nil {
+			t.Fatal(err)
+		}
+		s.expect(".", "cat made", word)
+	}
+	if err := s.start("echo no luck; exit 4"); err == nil || !strings.Contains(err.Error(), "status 4:\nno luck") {
+		t.Errorf("a failing command gave %v", err)
+	}
+}
+
+func TestOneFailureSparesTheOtherProjects(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "npm")
+	m := newMirror(t)
+	m.nodePackages("first")
+	s := newSite(t, false, `-- a/package.json --
+{"dependencies": {"absent": "1"}}
+-- b/package.json --
+{"dependencies": {"first": "1"}}
+`, "npm_config_registry="+m.url)
+	if err := s.start(""); err == nil || !strings.Contains(err.Error(), "npm install in a") {
+		t.Errorf("got %v", err)
+	}
+	s.expect("b", `node -p 'require("first")'`, "first")
+}
+
+func TestNoDependenciesCostNothing(t *testing.T) {
+	testenv.Need(t, "python3")
+	s := newSite(t, false, `-- package.json --
+{"scripts": {"test": "node --test"}}
+-- Cargo.toml --
+[package]
+name = "app"
+[dependencies]
+# none
+
+[features]
+-- pyproject.toml --
+[project]
+name = "app"
+-- requirements.txt --
+# none
+-- src/app.py --
+print("imported")
+-- app.csproj --
+<Project Sdk="Microsoft.NET.Sdk"/>
+-- examples/demo/package.json --
+{"dependencies": {"absent": "1"}}
+`).install()
+	if kept, _ := os.ReadDir(filepath.Join(s.data, "cache")); len(kept) != 0 {
+		t.Error("an install ran")
+	}
+	s.expect(".", "python3 -c 'import app'", "imported")
+}
