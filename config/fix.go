@@ -3,6 +3,8 @@ package config
 
 import "time"
 
+//go:generate go test -run TestSchemaIsCurrent -update
+
 // Fix is a repository's settings, with defaults filled in. Its tags are the one
 // definition of poing.json, for the reader and the JSON Schema alike: "top" marks
 // a key that may also stand outside the "fix" section, and "is" names a rule in

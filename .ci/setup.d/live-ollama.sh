@@ -15,7 +15,10 @@ download() {
 }
 common=(config.json tokenizer.json tokenizer_config.json special_tokens_map.json model.safetensors)
 download HuggingFaceTB/SmolLM2-135M-Instruct chat "${common[@]}"
-download sentence-transformers/all-MiniLM-L6-v2 embed "${common[@]}" modules.json 1_Pooling/config.json
+download sentence-transformers/all-MiniLM-L6-v2 embed "${common[@]}" modules.json
+# The importer reads no sub-folder, so the pooling setting moves into config.json.
+sed -i 's|"1_Pooling"|"."|' "$work/embed/modules.json"
+sed -i '1a "pooling_mode_mean_tokens": true,' "$work/embed/config.json"
 
 # One thread each: with more, the models crawl whenever the machine is busy.
 cat >"$work/chat/Modelfile" <<'END'

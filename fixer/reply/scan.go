@@ -27,6 +27,9 @@ var (
 	hardClose = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)</think(?:ing)?>\s*(?:\n|\{"\w)`) })
 )
 
+// maxRescans keeps the work linear when a text has many drafts left open.
+const maxRescans = 4
+
 // Visible returns text without the model's reasoning: what stands between
 // reasoning tags, before a lone closing one, or after one that is never closed.
 // A tag inside a JSON string is content.
@@ -41,6 +44,7 @@ func split(text string) (string, []object) {
 		visible  []byte
 		objects  []object
 		thinking bool
+		rescans  int
 	)
 	for i := 0; i < len(text); {
 		rest, size := text[i:], 1
@@ -63,9 +67,10 @@ func split(text string) (string, []object) {
 			}
 			o := scanObject(rest)
 			size = len(o.source)
-			if o.err != nil {
+			if o.err != nil && rescans < maxRescans {
 				if end := hardClose().FindStringIndex(rest[:min(len(rest), size+1)]); end != nil {
 					size = end[0]
+					rescans++
 				}
 			}
 			if !thinking {

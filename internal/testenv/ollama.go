@@ -25,6 +25,7 @@ func Ollama(t testing.TB) string {
 	cmd.Env = []string{
 		"HOME=" + t.TempDir(), "OLLAMA_MODELS=" + Tool(t, "ollama-models"),
 		"OLLAMA_HOST=127.0.0.1:0", "OLLAMA_NO_CLOUD=1", "OLLAMA_NOPRUNE=1",
+		"OLLAMA_CONTEXT_LENGTH=512", // for requests that name none; a small one is quick to fill
 	}
 	return "http://" + Serve(t, cmd, `Listening on (127\.0\.0\.1:\d+)`)
 }

@@ -162,7 +162,10 @@ func (m *Model) complete(ctx context.Context, name string, req providers.Request
 	switch reason := choice.FinishReason; {
 	case cutByOllama(answer, req):
 		cut := m.endpoint.Errorf(providers.ErrTooLong, "Ollama kept only %d tokens of it", answer.Usage.PromptTokens)
-		cut.Window, cut.Advice = max(answer.Usage.PromptTokens, 2048), "use --provider ollama, which sizes the context"
+		cut.Window, cut.Advice = ollamaWindow, "use --provider ollama, which sizes the context"
+		if isContextSize(answer.Usage.PromptTokens) {
+			cut.Window = answer.Usage.PromptTokens
+		}
 		return resp, cut
 	case choice.Message.Refusal != "":
 		resp.Stop, resp.Text = providers.Refused, choice.Message.Refusal
@@ -183,8 +186,13 @@ func (m *Model) complete(ctx context.Context, name string, req providers.Request
 // tokens than the prompt has words.
 func cutByOllama(answer sdk.ChatCompletionResponse, req providers.Request) bool {
 	kept := answer.Usage.PromptTokens
-	return answer.SystemFingerprint == "fp_ollama" && kept > 0 && (kept%2048 == 0 || kept < len(strings.Fields(req.Text())))
+	return answer.SystemFingerprint == "fp_ollama" && kept > 0 && (isContextSize(kept) || kept < len(strings.Fields(req.Text())))
 }
+
+// ollamaWindow is Ollama's default context on most machines.
+const ollamaWindow = 4096
+
+func isContextSize(tokens int) bool { return tokens >= 512 && tokens&(tokens-1) == 0 }
 
 // newRequest leaves the temperature out, since reasoning models refuse it.
 func newRequest(name string, req providers.Request, dialect Dialect) (sdk.ChatCompletionRequest, error) {
