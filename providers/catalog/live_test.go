@@ -143,11 +143,15 @@ func (tg target) neverCutsThePrompt(t *testing.T) {
 	for i := range 1000 {
 		fmt.Fprintf(&text, "line %d\n", i)
 	}
-	req := say(text.String())
-	req.MaxOutputTokens = 1
+	// Servers cut one long message, and drop the oldest of several.
+	one, several := say(text.String()), say(text.String())
+	several.Messages = append(several.Messages, question.Messages[1:]...)
 	model := tg.open(t, nil).Model
-	if resp, err := model.Generate(t.Context(), req); !errors.Is(err, providers.ErrTooLong) {
-		t.Fatalf("got %+v, %v", resp, err)
+	for _, req := range []providers.Request{several, one} {
+		req.MaxOutputTokens = 1
+		if resp, err := model.Generate(t.Context(), req); !errors.Is(err, providers.ErrTooLong) {
+			t.Fatalf("%d messages: got %+v, %v", len(req.Messages), resp, err)
+		}
 	}
 	if traits, err := model.Traits(t.Context()); err != nil || traits.Window != 512 {
 		t.Errorf("afterwards the traits are %+v, %v", traits, err)
