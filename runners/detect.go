@@ -1,0 +1,238 @@
+package runners
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"poing/config"
+)
+
+// Suite is a repository's checks, as they were before any edit. Several
+// sessions may use it at once.
+type Suite struct {
+	repo          *repo
+	projects      []*project
+	checks        []*check
+	timeout       time.Duration
+	formatCommand string
+	jobs          atomic.Int64
+}
+
+// check is a Check with what is needed to run it and to tell what it covers.
+type check struct {
+	Check
+	step    step
+	project *project // nil if it was configured, or is the whole repository's
+	custom  bool
+	paths   []string // the globs that a configured check covers
+}
+
+// Detect finds the checks of a tree: those that cfg names, or else those that
+// the repository's own files name, or else each language's default.
+func Detect(tree Tree, cfg config.Fix) (*Suite, error) {
+	r, err := newRepo(tree)
+	if err != nil {
+		return nil, err
+	}
+	s := &Suite{repo: r, timeout: cmp.Or(cfg.TestTimeout, config.Default().TestTimeout), formatCommand: cfg.FormatCommand}
+	for _, chain := range toolchains() {
+		for _, p := range chain.projects(r) {
+			p.chain = chain
+			s.projects = append(s.projects, p)
+		}
+	}
+	if strings.TrimSpace(cfg.TestCommand) != "" {
+		s.configure(config.Check{Command: cfg.TestCommand}, "test_command")
+	}
+	for _, c := range cfg.Checks {
+		if err := s.validate(c); err != nil {
+			return nil, fmt.Errorf("poing.json: the check %q %w", cmp.Or(c.Name, c.Command), err)
+		}
+		s.configure(c, "poing.json: checks")
+	}
+	if len(s.checks) == 0 {
+		s.detect()
+	}
+	return s, nil
+}
+
+func (s *Suite) validate(c config.Check) error {
+	if strings.TrimSpace(c.Command) == "" {
+		return fmt.Errorf(`has no command: add one, such as "command": "make test"`)
+	}
+	if dir := join(c.Dir); dir != "" && len(s.repo.under(dir)) == 0 {
+		return fmt.Errorf("has the dir %q, which is no folder of the repository: give its path from the root", c.Dir)
+	}
+	for _, glob := range c.Paths {
+		if !doublestar.ValidatePattern(glob) {
+			return fmt.Errorf(`has the path %q, which is no valid glob: write it like "web/**"`, glob)
+		}
+	}
+	return nil
+}
+
+func (s *Suite) configure(c config.Check, source string) {
+	steps := s.repo.steps(join(c.Dir), c.Command, source, Tests)
+	for _, step := range steps {
+		name := step.name()
+		if c.Name != "" && len(steps) > 1 {
+			name = c.Name + ": " + name
+		} else if c.Name != "" {
+			name = c.Name
+		}
+		s.add(name, &check{step: step, custom: true, paths: c.Paths})
+	}
+}
+
+func (s *Suite) detect() {
+	s.preferMakefiles()
+	for _, p := range s.projects {
+		for _, step := range p.steps {
+			// Two scripts may share a step, and two projects a command.
+			if slices.ContainsFunc(s.checks, func(c *check) bool { return c.project == p && c.Dir == step.dir && c.Command == step.String() }) {
+				continue
+			}
+			name := step.name()
+			if step.dir != "" {
+				name += " (" + step.dir + ")"
+			}
+			s.add(name, &check{step: step, project: p})
+		}
+	}
+}
+
+// preferMakefiles puts a Makefile's test target in place of the default test
+// commands that it would repeat.
+func (s *Suite) preferMakefiles() {
+	dirs := []string{""}
+	for _, p := range s.projects {
+		if len(p.steps) > 0 && !slices.Contains(dirs, p.dir) {
+			dirs = append(dirs, p.dir)
+		}
+	}
+	for _, dir := range dirs {
+		steps := s.repo.makeTest(dir)
+		if len(steps) == 0 {
+			continue
+		}
+		if steps[0].tool == nil {
+			s.useOpaqueMake(dir, steps[0])
+			continue
+		}
+		for _, p := range s.projects {
+			mine := slices.DeleteFunc(slices.Clone(steps), func(st step) bool { return s.owner(chainOf(st.tool), st.dir) != p })
+			p.steps = append(slices.DeleteFunc(p.steps, func(old step) bool {
+				return slices.ContainsFunc(mine, func(st step) bool { return st.tool == old.tool || st.kind == Tests && old.kind == Tests })
+			}), mine...)
+		}
+		for _, st := range steps {
+			if s.owner(chainOf(st.tool), st.dir) == nil {
+				s.add(st.name(), &check{step: st})
+			}
+		}
+	}
+}
+
+// useOpaqueMake adds a test target that must be left to make. It stands for
+// the projects in its folder or, if there are none, for all beneath it.
+func (s *Suite) useOpaqueMake(dir string, target step) {
+	tested := func(p *project) bool { return p.dir == dir && p.tested() }
+	here := slices.IndexFunc(s.projects, tested)
+	if here >= 0 && dir != "" {
+		p := s.projects[here]
+		p.steps = append(slices.DeleteFunc(p.steps, isTest), target)
+		return
+	}
+	for _, p := range s.projects {
+		if tested(p) || here < 0 && inside(p.dir, dir) {
+			p.steps = slices.DeleteFunc(p.steps, isTest)
+		}
+	}
+	s.add(target.name(), &check{step: target})
+}
+
+func isTest(s step) bool { return s.kind == Tests }
+
+func (p *project) tested() bool { return slices.ContainsFunc(p.steps, isTest) }
+
+func chainOf(t *tool) toolchain {
+	chains := toolchains()
+	return chains[slices.IndexFunc(chains, func(c toolchain) bool { return slices.Contains(c.tools(), t) })]
+}
+
+// name is a short name for a step: its tool, or its first words.
+func (s step) name() string {
+	if s.tool != nil {
+		return strings.TrimSpace(s.tool.command + " " + s.tool.flag)
+	}
+	words := s.words
+	if words == nil {
+		words = strings.Fields(s.script)
+	}
+	if len(words) == 0 {
+		return "script"
+	}
+	if len(words) > 1 && strings.Trim(words[1], "-|&;") == words[1] && quote(words[1]) == words[1] {
+		return path.Base(words[0]) + " " + words[1]
+	}
+	return path.Base(words[0])
+}
+
+func (s *Suite) add(name string, c *check) {
+	c.Check = Check{Name: name, Kind: c.step.kind, Command: c.step.String(), Dir: c.step.dir, Source: c.step.source}
+	for n := 2; s.find(c.Name) != nil; n++ {
+		c.Name = fmt.Sprintf("%s #%d", name, n)
+	}
+	s.checks = append(s.checks, c)
+}
+
+func (s *Suite) find(name string) *check {
+	if i := slices.IndexFunc(s.checks, func(c *check) bool { return c.Name == name }); i >= 0 {
+		return s.checks[i]
+	}
+	return nil
+}
+
+// Checks lists every check, in the order in which to run them.
+func (s *Suite) Checks() []Check {
+	checks := make([]Check, len(s.checks))
+	for i, c := range s.checks {
+		checks[i] = c.Check
+	}
+	return checks
+}
+
+// guesses are test commands of tools that Poing does not detect, by the file
+// that suggests each.
+var guesses = [][2]string{
+	{"gradlew", "./gradlew test"},
+	{"build.gradle*", "gradle test"},
+	{"CMakeLists.txt", "cmake -B build && cmake --build build && ctest --test-dir build"},
+	{"Gemfile", "bundle exec rake test"},
+	{"composer.json", "vendor/bin/phpunit"},
+	{"mix.exs", "mix test"},
+	{"Package.swift", "swift test"},
+	{"pubspec.yaml", "dart test"},
+	{"noxfile.py", "nox"},
+	{"package.json", "npm test"},
+}
+
+// Hint says what to put in poing.json if no check was found, and is "" otherwise.
+func (s *Suite) Hint() string {
+	if len(s.checks) > 0 {
+		return ""
+	}
+	command := "make test"
+	if i := slices.IndexFunc(guesses, func(g [2]string) bool { return s.repo.find("", g[0]) != "" }); i >= 0 {
+		command = guesses[i][1]
+	}
+	return fmt.Sprintf("Poing cannot tell how this repository is tested. Name the command in .github/poing.json, for example:\n\n"+
+		"{\n  \"fix\": {\n    \"test_command\": %q\n  }\n}", command)
+}

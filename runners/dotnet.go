@@ -1,0 +1,78 @@
+package runners
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+type dotnet struct{}
+
+const installDotnet = "install the .NET SDK"
+
+var dotnetTools = []*tool{
+	{command: "dotnet test", kind: Tests, install: installDotnet, run: runDotnetTest},
+	{command: "dotnet build", kind: Build, install: installDotnet, run: runDotnet},
+}
+
+func (dotnet) tools() []*tool       { return dotnetTools }
+func (dotnet) extensions() []string { return []string{".cs", ".fs", ".vb", ".razor"} }
+
+func (dotnet) formatter(r *repo, file string) *formatter {
+	if path.Ext(file) != ".cs" || r.findAbove(parent(file), ".editorconfig csharp_") == "" {
+		return nil
+	}
+	return &formatter{rewrite: "dotnet format whitespace --folder"}
+}
+
+var (
+	dotnetProjects  = []string{".csproj", ".fsproj", ".vbproj"}
+	dotnetReference = pattern(`<ProjectReference\s+Include="([^"]+)"`)
+	dotnetTestSDK   = pattern(`Microsoft\.NET\.Test\.Sdk|MSTest|xunit|NUnit|<IsTestProject>true`)
+)
+
+// projects tests each test project, and builds each other one that nothing
+// refers to. The rest are built along the way.
+func (dotnet) projects(r *repo) []*project {
+	var projects []*project
+	var referred []string
+	for _, dir := range r.folders(dotnetProjects...) {
+		for _, file := range r.under(dir) {
+			// Only Unity's editor can build the projects that it generates.
+			if parent(file) != dir || !hasExt(file, dotnetProjects) || r.findAbove(dir, "ProjectSettings/ProjectVersion.txt") != "" {
+				continue
+			}
+			p := &project{dir: dir, name: file, apart: true}
+			for _, reference := range captures(dotnetReference(), r.read("", file)) {
+				p.needs = append(p.needs, path.Join(dir, strings.ReplaceAll(reference, `\`, "/")))
+			}
+			if projects = append(projects, p); !inFolder(strings.ToLower(dir), sampleFolders) {
+				referred = append(referred, p.needs...)
+			}
+		}
+	}
+	for _, p := range projects {
+		switch name := quote(path.Base(p.name)); {
+		case inFolder(strings.ToLower(p.dir), sampleFolders):
+		case dotnetTestSDK().MatchString(r.read("", p.name)) || strings.Contains(name, "Tests."):
+			p.steps = r.steps(p.dir, "dotnet test "+name, p.name, Tests)
+		case !slices.Contains(referred, p.name):
+			p.steps = r.steps(p.dir, "dotnet build "+name, p.name, Build)
+		}
+	}
+	return projects
+}
+
+func runDotnetTest(j *job, args []string) error {
+	return runDotnet(j, append([]string{"--logger", "trx", "--results-directory", quote(j.scratch(""))}, without(args, "--results-directory=")...))
+}
+
+func runDotnet(j *job, args []string) error {
+	var litter []string
+	for _, dir := range j.repo.folders(dotnetProjects...) {
+		litter = append(litter, path.Join(dir, "bin"), path.Join(dir, "obj"))
+	}
+	// The build servers would be ended with the check in any case.
+	env := []string{"MSBUILDDISABLENODEREUSE=1", "UseSharedCompilation=false", "MSBUILDTERMINALLOGGER=off"}
+	return j.exec(launch{args: args, env: env, litter: litter, collect: j.readOwnReports})
+}

@@ -1,0 +1,156 @@
+package runners
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"poing/fixer/patch"
+	"poing/runners/sandbox"
+)
+
+// formatter formats source files in one of three ways.
+type formatter struct {
+	function func([]byte) ([]byte, error)
+	filter   string // a command that formats its standard input
+	rewrite  string // a command that formats files where they are
+	dir      string // where a command runs
+}
+
+// Format returns the formatted content of each edited file that needs it and
+// was formatted before the edit. The executor's tree must have changes in
+// place; it is never written to. A formatter that fails or is missing changes
+// nothing.
+func (s *Suite) Format(ctx context.Context, e sandbox.Executor, changes []patch.Change) (map[string][]byte, error) {
+	f := &formatting{ctx: ctx, executor: e, suite: s, done: map[string][]byte{}}
+	defer f.close()
+	rewrites := map[[2]string][]patch.Change{}
+	for _, c := range changes {
+		tool := &formatter{rewrite: s.formatCommand}
+		if chain := languageOf(c.Path); s.formatCommand == "" {
+			if chain == nil || foreign(c.Path) {
+				continue
+			}
+			tool = chain.formatter(s.repo, c.Path)
+		}
+		switch {
+		case tool == nil || !c.After.Exists:
+		case tool.rewrite != "":
+			key := [2]string{tool.dir, tool.rewrite}
+			rewrites[key] = append(rewrites[key], c)
+		default:
+			if after := f.apply(tool, c.After.Content); after != nil && !bytes.Equal(after, c.After.Content) &&
+				(len(c.Before.Content) == 0 || bytes.Equal(f.apply(tool, c.Before.Content), c.Before.Content)) {
+				f.done[c.Path] = after
+			}
+		}
+	}
+	for key, changes := range rewrites {
+		f.rewrite(key[0], key[1], changes)
+	}
+	if f.err != nil {
+		return nil, fmt.Errorf("formatting: %w", f.err)
+	}
+	return f.done, nil
+}
+
+// formatting is one call of Format. After its first error it does nothing.
+type formatting struct {
+	ctx      context.Context
+	executor sandbox.Executor
+	suite    *Suite
+	session  sandbox.Session // opened when first needed
+	done     map[string][]byte
+	err      error
+}
+
+func (f *formatting) close() {
+	if f.session != nil {
+		_ = f.session.Close() // it holds nothing that is still needed
+		f.session = nil
+	}
+}
+
+// run runs a shell command and returns its output, or nil if it failed.
+func (f *formatting) run(dir, command string, input []byte) []byte {
+	if f.err != nil {
+		return nil
+	}
+	output := &capped{kept: []byte{}, room: 4*len(input) + 4096}
+	var exit sandbox.Exit
+	exit, f.err = f.session.Run(f.ctx, sandbox.Command{
+		Args: []string{"sh", "-c", preferLocalTools(f.session, dir) + "\n" + command}, Dir: dir,
+		Env: quiet(), Stdin: input, Stdout: output, Timeout: f.suite.timeout,
+	})
+	if f.err != nil || exit != (sandbox.Exit{}) || input != nil && output.room < 0 {
+		return nil
+	}
+	return output.kept
+}
+
+// apply returns content formatted, or nil if that cannot be done.
+func (f *formatting) apply(tool *formatter, content []byte) []byte {
+	if tool.function != nil {
+		formatted, _ := tool.function(content)
+		return formatted
+	}
+	if f.session == nil && f.err == nil {
+		if f.session, f.err = f.executor.Open(f.ctx); f.err != nil {
+			f.session = nil
+		}
+	}
+	if formatted := f.run(tool.dir, tool.filter, content); len(formatted) > 0 {
+		return formatted
+	}
+	return nil
+}
+
+// rewrite runs a formatter in a copy of the tree: on the edited files, and then
+// on their earlier content, to see whether that was formatted.
+func (f *formatting) rewrite(dir, command string, changes []patch.Change) {
+	if f.close(); f.err != nil {
+		return
+	}
+	session, err := f.executor.OpenCopy(f.ctx)
+	if f.err = err; err != nil {
+		return
+	}
+	f.session = session
+	if f.run(dir, command, nil) == nil {
+		return
+	}
+	formatted, earlier := map[string][]byte{}, map[string][]byte{}
+	for _, c := range changes {
+		if after, err := fs.ReadFile(session.Root().FS, c.Path); err == nil && !bytes.Equal(after, c.After.Content) {
+			if formatted[c.Path] = after; len(c.Before.Content) > 0 {
+				earlier[c.Path] = c.Before.Content
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(earlier)) {
+		f.run("", "cat >"+quote("./"+name), earlier[name])
+	}
+	ran := len(earlier) > 0 && f.run(dir, command, nil) != nil
+	for name, before := range earlier {
+		if now, err := fs.ReadFile(session.Root().FS, name); !ran || err != nil || !bytes.Equal(now, before) {
+			delete(formatted, name)
+		}
+	}
+	maps.Copy(f.done, formatted)
+}
+
+// capped keeps what is written to it until its room is used up.
+type capped struct {
+	kept []byte
+	room int
+}
+
+func (c *capped) Write(data []byte) (int, error) {
+	if c.room -= len(data); c.room >= 0 {
+		c.kept = append(c.kept, data...)
+	}
+	return len(data), nil
+}

@@ -1,0 +1,15 @@
+module.exports = function (runner) {
+  const identify = (test) => ({ file: test.file, name: test.titlePath().join(' > ') });
+  runner.on('start', () => emit('begin'));
+  runner.on('end', () => emit('done'));
+  runner.on('test', (test) => emit('start', identify(test)));
+  runner.on('pass', (test) => emit('end', { ...identify(test), outcome: 'passed' }));
+  runner.on('pending', (test) => emit('end', { ...identify(test), outcome: 'skipped' }));
+  runner.on('fail', (test, error) => {
+    // A hook that fails takes the place of the test that was about to run.
+    const victim = test.type === 'hook' && /before each/.test(test.title) ? test.ctx.currentTest : test;
+    console.log(`failed: ${test.fullTitle()}\n${error.message}`);
+    if (victim && victim.type === 'test') emit('end', { ...identify(victim), outcome: 'failed', ...describe(error) });
+    else emit('error', { file: test.file, fixture: true, ...describe(error) });
+  });
+};

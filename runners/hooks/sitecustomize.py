@@ -1,0 +1,299 @@
+"""Reports the results of unittest and pytest to Poing. PYTEST_DONT_REWRITE
+
+Python loads this file at start-up from PYTHONPATH, so it works however the
+tests are started. It does nothing until one of the two runners is imported.
+"""
+import os
+import sys
+import time
+from importlib import machinery
+
+EVENTS = os.environ.get("POING_EVENTS")
+ROOT = os.environ.get("POING_ROOT", "") + "/"
+USERS_PLUGINS = os.environ.get("PYTEST_PLUGINS")
+ONLY = set(filter(None, os.environ.get("POING_ONLY", "").split("\n")))
+
+
+def own(path):
+    return path.startswith(ROOT) and "/site-packages/" not in path
+
+
+def wrap(owner, name):
+    """Replaces owner.name by the decorated function, which gets the original first."""
+    def decorate(function):
+        original = getattr(owner, name)
+        setattr(owner, name, lambda *args, **kwargs: function(original, *args, **kwargs))
+    return decorate
+
+
+class Reporter:
+    def __init__(self):
+        # Bound now, because tests replace such functions.
+        import json, linecache, re, signal, traceback
+        self.dumps, self.write, self.getpid = json.JSONEncoder().encode, os.write, os.getpid
+        self.getline, self.signal, self.traceback = linecache.getline, signal, traceback
+        self.expected_first = re.compile(r"""assert(Equal\(|\s)\s*(expected|want|["'\d\[{-]|True|False|None)""")
+        self.pid, self.fd = os.getpid(), os.open(EVENTS, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self.test = None
+
+    def emit(self, event, **fields):
+        if self.getpid() == self.pid:
+            self.write(self.fd, (self.dumps(dict(fields, event=event)) + "\n").encode())
+
+    def begin(self):
+        os.environ.pop("POING_EVENTS", None)  # a runner that a test starts is not ours
+        self.emit("begin")
+        try:
+            self.signal.signal(self.signal.SIGVTALRM, self.sample)
+            self.sampling = True
+        except ValueError:  # not the main thread
+            self.sampling = False
+
+    def start(self, **test):
+        self.test = test
+        self.emit("start", **test)
+        if self.sampling:
+            self.signal.setitimer(self.signal.ITIMER_VIRTUAL, 0.2, 2)
+
+    def stop(self):
+        self.test = None
+        if self.sampling:
+            self.signal.setitimer(self.signal.ITIMER_VIRTUAL, 0)
+
+    def sample(self, _, frame):
+        """Notes where a busy test is, in case it never ends."""
+        if self.test:
+            self.emit("at", frames=self.frames(self.traceback.walk_stack(frame)), **self.test)
+
+    def frames(self, calls):
+        places = dict.fromkeys((f.f_code.co_filename, line or 0, f.f_code.co_name) for f, line in calls)
+        found = [dict(path=os.path.abspath(p), line=line, function=name) for p, line, name in places]
+        return [frame for frame in found if own(frame["path"])][:50]
+
+    def describe(self, error, tb, compared=None):
+        calls = list(self.traceback.walk_tb(tb))
+        frames = self.frames(reversed(calls))
+        lines = list(self.traceback.TracebackException(type(error), error, tb, limit=0).format_exception_only())
+        message = "".join(lines)[:4000]
+        source = ["%s:%d: %s\n" % (f["path"], f["line"], self.getline(f["path"], f["line"]).strip()) for f in frames[:6]]
+        failure = dict(message=message, frames=frames, trace="".join(reversed(source)) + message)
+        if isinstance(error, SyntaxError) and error.filename and own(os.path.abspath(error.filename)):
+            path, line = os.path.abspath(error.filename), error.lineno or 0
+            before = (error.text or "")[:max((error.offset or 1) - 1, 0)]
+            failure.update(message=lines[-1], frames=[dict(path=path, line=line)] + frames)
+            failure["place"] = dict(file=path, line=line, column=len(before.encode("utf-8", "replace")) + 1)
+        for frame, _ in calls:
+            if frame.f_code.co_name == "assertEqual" and "__unittest" in frame.f_globals and "first" in frame.f_locals:
+                compared = frame.f_locals["first"], frame.f_locals["second"]
+        if compared and isinstance(error, AssertionError):
+            if source and self.expected_first.search(source[0]):
+                compared = compared[::-1]
+            try:
+                failure.update(actual=repr(compared[0])[:400], expected=repr(compared[1])[:400])
+            except Exception:
+                pass
+        return failure
+
+    def load_error(self, error, tb, file=""):
+        failure = self.describe(error, tb)
+        self.emit("error", **{"file": file, **failure, **failure.get("place", {})})
+
+
+def watch_unittest(unittest):
+    if "_pytest" in sys.modules:
+        return
+    reporter, Result = Reporter(), unittest.TextTestResult
+    state = dict(result=None, end=None, unloadable=set())
+
+    def identify(test):
+        if hasattr(test, "_dt_test"):
+            return dict(file=test._dt_test.filename or "", name=test.id())
+        module = type(test).__module__
+        file = getattr(sys.modules.get(module), "__file__", None) or ""
+        return dict(file=os.path.abspath(file), name=test.id().replace(module + ".", "", 1))
+
+    def ours(result, test):
+        return result is state["result"] and "_pytest.config" not in sys.modules and type(test).__name__ != "_FailedTest"
+
+    @wrap(unittest.loader, "_make_failed_import_test")
+    def _(original, name, *args):
+        if state["result"] is None and "_pytest.config" not in sys.modules:
+            state["unloadable"].add(name)
+            reporter.load_error(*sys.exc_info()[1:])
+        return original(name, *args)
+
+    @wrap(unittest.TestLoader, "_match_path")
+    def _(original, loader, name, path, pattern):
+        return original(loader, name, path, pattern) and (not ONLY or state["result"] or os.path.abspath(path) in ONLY)
+
+    @wrap(Result, "startTestRun")
+    def _(original, result):
+        if state["result"] is None and "_pytest.config" not in sys.modules:
+            state["result"], result.failfast = result, False
+            reporter.begin()
+        return original(result)
+
+    @wrap(Result, "stopTestRun")
+    def _(original, result):
+        if result is state["result"]:
+            state["result"] = None
+            reporter.emit("done")
+        return original(result)
+
+    @wrap(Result, "startTest")
+    def _(original, result, test):
+        if ours(result, test):
+            state["end"] = None
+            reporter.start(**identify(test))
+        return original(result, test)
+
+    @wrap(Result, "stopTest")
+    def _(original, result, test):
+        if ours(result, test):
+            if state["end"]:
+                reporter.emit("end", **state["end"], **identify(test))
+            reporter.stop()
+        return original(result, test)
+
+    def note(result, test, outcome, error=None):
+        if result is not state["result"]:
+            return
+        failure = reporter.describe(*error[1:]) if error else {}
+        if type(test).__name__ == "_FailedTest":
+            if test._testMethodName not in state["unloadable"]:
+                reporter.emit("error", message=str(error[1]).strip().split("\n")[-1], trace=str(error[1]))
+        elif not isinstance(test, unittest.TestCase):  # setUpClass and the like
+            if error:
+                reporter.emit("error", fixture=True, **failure)
+        elif reporter.test is None:
+            reporter.emit("end", outcome=outcome, **failure, **identify(test))
+        elif not state["end"] or state["end"]["outcome"] != "failed":
+            state["end"] = dict(failure, outcome=outcome)
+
+    def follow(method, outcome):
+        @wrap(Result, method)
+        def _(original, result, test, *args):
+            error = args[-1] if args and outcome == "failed" else None
+            if error or method != "addSubTest":
+                note(result, test, outcome, error)
+            return original(result, test, *args)
+
+    follow("addSuccess", "passed")
+    for method in "addSkip", "addExpectedFailure":
+        follow(method, "skipped")
+    for method in "addError", "addFailure", "addSubTest", "addUnexpectedSuccess":
+        follow(method, "failed")
+
+
+class PytestPlugin:
+    def __init__(self, config):
+        self.root, self.reporter, self.compared, self.ends = str(config.rootdir), Reporter(), None, {}
+
+    def identify(self, nodeid):
+        file, _, name = nodeid.partition("::")
+        return dict(file=os.path.join(self.root, file), name=name or file)
+
+    def pytest_sessionstart(self):
+        self.reporter.begin()
+
+    def pytest_sessionfinish(self):
+        self.reporter.stop()
+        self.reporter.emit("done")
+
+    def pytest_collectreport(self, report):
+        if report.failed and not hasattr(report, "poing"):
+            text = report.longreprtext
+            self.reporter.emit("error", file=self.identify(report.nodeid)["file"], message=text.strip().split("\n")[-1].lstrip("E "), trace=text[-8000:])
+
+    def pytest_exception_interact(self, node, call, report):
+        error = call.excinfo.value
+        if report.when == "collect":
+            report.poing = True
+            error = getattr(error, "cause", None) or error.__cause__ or error
+            self.reporter.load_error(error, error.__traceback__, self.identify(report.nodeid)["file"])
+        elif self.ends.get(report.nodeid, {}).get("outcome") == "failed" and "frames" not in self.ends[report.nodeid]:
+            if error.__traceback__ and type(error).__name__ != "FixtureLookupError":
+                self.ends[report.nodeid].update(self.reporter.describe(error, error.__traceback__, self.compared))
+
+    def pytest_assertrepr_compare(self, op, left, right):
+        self.compared = (left, right) if op in ("==", "is") else None
+
+    def pytest_runtest_logstart(self, nodeid):
+        self.compared = None
+        self.reporter.start(**self.identify(nodeid))
+
+    def pytest_runtest_logreport(self, report):
+        if self.ends.get(report.nodeid, {}).get("outcome") == "failed":
+            return
+        if report.failed:
+            text = report.longreprtext[-8000:]
+            marked = [line[1:].strip() for line in text.split("\n") if line.startswith("E ")]
+            self.ends[report.nodeid] = dict(outcome="failed", message="\n".join(marked) or text, trace=text, line=(report.location[1] or 0) + 1)
+        elif report.skipped or report.when == "call":
+            self.ends[report.nodeid] = dict(outcome="passed" if report.passed else "skipped")
+
+    def pytest_runtest_logfinish(self, nodeid):
+        self.reporter.stop()
+        if nodeid in self.ends:
+            self.reporter.emit("end", **self.ends.pop(nodeid), **self.identify(nodeid))
+
+    def pytest_ignore_collect(self, collection_path):
+        path = str(collection_path)
+        if ONLY and not any(file == path or file.startswith(path + "/") for file in ONLY):
+            return None if path.endswith(("__init__.py", "conftest.py")) else True
+
+
+def watch_pytest(_):
+    sys.modules["poing_pytest"] = sys.modules[__name__]
+    os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [USERS_PLUGINS, "poing_pytest"]))
+
+
+def pytest_configure(config):
+    os.environ.pop("PYTEST_PLUGINS", None)
+    if USERS_PLUGINS:
+        os.environ["PYTEST_PLUGINS"] = USERS_PLUGINS
+    option = config.option
+    option.maxfail, option.stepwise, option.continue_on_collection_errors = 0, False, True
+    if option.tbstyle == "auto":
+        option.tbstyle = "short"
+    if ONLY:
+        option.cov_fail_under = 0
+    if getattr(config, "cache", None):
+        config.cache._cachedir = type(config.cache._cachedir)(EVENTS + ".cache")
+    config.pluginmanager.register(PytestPlugin(config))
+
+
+class Watcher:
+    """Calls a function as soon as its module has been imported."""
+    waiting = {"unittest": watch_unittest, "_pytest.config": watch_pytest}
+
+    def find_spec(self, name, path=None, target=None):
+        if name not in self.waiting:
+            return None
+        watch, spec = self.waiting.pop(name), machinery.PathFinder.find_spec(name, path)
+        if spec:
+            @wrap(spec.loader, "exec_module")
+            def _(original, module):
+                original(module)
+                watch(module)
+        return spec
+
+
+if EVENTS:
+    sys.meta_path.insert(0, Watcher())
+    STARTED = time.time()
+
+    # Bytecode is trusted by size and whole second, which an edit can leave as they were.
+    @wrap(machinery.SourceFileLoader, "path_stats")
+    def _(original, loader, path):
+        stats = original(loader, path)
+        if own(path) and STARTED - stats["mtime"] < 3600:
+            stats["mtime"] = 0
+        return stats
+
+# This file hides the installation's own sitecustomize.
+_here = os.path.dirname(__file__)
+_next = _here in sys.path and machinery.PathFinder.find_spec("sitecustomize", sys.path[sys.path.index(_here) + 1:])
+if _next:
+    from importlib.util import module_from_spec
+    _next.loader.exec_module(module_from_spec(_next))

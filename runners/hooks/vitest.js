@@ -1,0 +1,43 @@
+// Vitest has already turned an error's two values into text.
+const failure = (error) => describe(error, (value) => String(value).replace(/\s+/g, ' '));
+
+function walk(file, task, names) {
+  const { state, errors = [] } = task.result || {};
+  if (!task.tasks) {
+    const outcome = { pass: 'passed', fail: 'failed' }[state] || 'skipped';
+    emit('end', { file, name: names.join(' > '), outcome, ...(errors.length ? failure(errors[0]) : {}) });
+    return;
+  }
+  for (const error of errors) {
+    const { file: source, line, column } = error.loc || {};
+    const place = line ? { file: source || error.id, line, column: column + 1 } : { file };
+    emit('error', { ...place, fixture: task.tasks.length > 0, ...failure(error) });
+  }
+  for (const child of task.tasks) walk(file, child, [...names, child.name]);
+}
+
+module.exports = class {
+  onInit() { emit('begin'); }
+  onTestModuleQueued({ moduleId }) { emit('start', { file: moduleId, name: '' }); }
+  onTestCaseReady(test) { emit('start', { file: test.module.moduleId, name: test.fullName }); }
+  onTestCaseResult(test) { emit('end', { file: test.module.moduleId, name: test.fullName }); }
+  onTestModuleEnd({ task }) { this.report(task); }
+  onTestRunEnd(modules, errors) { this.onFinished(modules.map((module) => module.task), errors); }
+
+  // Before version 3 this is the only one of these that is called.
+  onFinished(files = [], errors = []) {
+    if (this.finished) return;
+    this.finished = true;
+    files.forEach((file) => this.report(file));
+    errors.forEach((error) => emit('error', { fixture: true, ...failure(error) }));
+    emit('done');
+  }
+
+  report(file) {
+    this.reported = this.reported || new Set();
+    if (this.reported.has(file.id)) return;
+    this.reported.add(file.id);
+    emit('end', { file: file.filepath, name: '' });
+    walk(file.filepath, file, []);
+  }
+};

@@ -1,0 +1,89 @@
+package runners
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+type maven struct{}
+
+const installMaven = "install a JDK and Maven"
+
+var mavenTools = []*tool{
+	{command: "mvn", flag: "test", kind: Tests, install: installMaven, run: runMaven},
+	{command: "mvn", flag: "verify", kind: Tests, install: installMaven, run: runMaven},
+	{command: "mvnw", flag: "test", kind: Tests, install: installMaven, run: runMaven},
+	{command: "mvnw", flag: "verify", kind: Tests, install: installMaven, run: runMaven},
+}
+
+func (maven) tools() []*tool       { return mavenTools }
+func (maven) extensions() []string { return []string{".java", ".kt"} }
+
+func (maven) formatter(r *repo, file string) *formatter {
+	if pom := r.findAbove(parent(file), "pom.xml spotless-maven-plugin"); pom != "" {
+		return &formatter{dir: parent(pom), rewrite: r.mavenProgram(parent(pom)) + " -B -q spotless:apply"}
+	}
+	return nil
+}
+
+// mavenProgram is the repository's own wrapper, if it has one.
+func (r *repo) mavenProgram(dir string) string {
+	if r.has(path.Join(dir, "mvnw")) {
+		return "./mvnw"
+	}
+	return "mvn"
+}
+
+func (maven) projects(r *repo) []*project {
+	var projects []*project
+	for _, dir := range r.folders("pom.xml") {
+		if dir != "" && r.findAbove(parent(dir), "pom.xml <module>") != "" || inFolder(dir, testFolders) {
+			continue // the build above it has it as a module
+		}
+		p := &project{dir: dir, apart: true}
+		if projects = append(projects, p); !inFolder(dir, sampleFolders) {
+			p.steps = r.steps(dir, r.mavenProgram(dir)+" test", path.Join(dir, "pom.xml"), Tests)
+		}
+	}
+	return projects
+}
+
+func runMaven(j *job, args []string) error {
+	// With failures ignored, the modules that depend on a failing one still run.
+	args = append(without(args, "-ff", "--fail-fast"), "-B", "--no-transfer-progress", "--fail-at-end", "-Dmaven.test.failure.ignore=true", "-DtrimStackTrace=false")
+	if classes := j.javaClasses(); len(classes) > 0 && len(classes) <= maxNarrowed && !hasFlag(args, "-Dtest") {
+		j.narrowed = true
+		args = append(args, quote("-Dtest="+strings.Join(classes, ",")), "-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false")
+	}
+	var globs, litter []string
+	for _, dir := range j.repo.folders("pom.xml") {
+		if inside(dir, j.check.Dir) {
+			globs = append(globs, path.Join(below(dir, j.check.Dir), "target/*-reports/TEST-*.xml"))
+			litter = append(litter, path.Join(dir, "target"))
+		}
+	}
+	before := j.reportFiles(globs) // reports of earlier runs stay in target
+	return j.exec(launch{args: args, litter: litter, collect: func() { j.readReports(globs, before) }})
+}
+
+// javaClasses returns patterns for the test classes that the scope asks for.
+func (j *job) javaClasses() []string {
+	var classes []string
+	for _, test := range j.scope.Tests {
+		if test.File == "" {
+			return nil
+		}
+		classes = append(classes, moduleName(test.File)+"*")
+	}
+	for _, file := range j.repo.under(j.check.Dir) {
+		if len(j.scope.Near) > 0 && strings.Contains(file, "src/test/") && hasExt(file, maven{}.extensions()) {
+			source := j.repo.read("", file)
+			if slices.ContainsFunc(j.scope.Near, func(near string) bool { return strings.Contains(source, moduleName(near)) }) {
+				classes = append(classes, moduleName(file)+"*")
+			}
+		}
+	}
+	slices.Sort(classes)
+	return slices.Compact(classes)
+}

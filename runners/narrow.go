@@ -1,0 +1,83 @@
+package runners
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// maxNarrowed is the most files or packages that a run is narrowed to; a longer
+// list might not fit in a command.
+const maxNarrowed = 500
+
+// testFiles returns the test files that the job's scope asks for, and whether
+// the run is to be narrowed to them. isTest tells which files hold tests.
+func (j *job) testFiles(exts []string, isTest func(string) bool) ([]string, bool) {
+	var files []string
+	for _, test := range j.scope.Tests {
+		if !j.repo.has(test.File) || !inside(test.File, j.check.Dir) {
+			return nil, false
+		}
+		files = append(files, test.File)
+	}
+	if len(j.scope.Near) > 0 {
+		files = append(files, j.testsNear(exts, isTest)...)
+	}
+	slices.Sort(files)
+	files = slices.Compact(files)
+	j.narrowed = len(j.scope.Tests)+len(j.scope.Near) > 0 && len(files) <= maxNarrowed
+	return files, j.narrowed
+}
+
+// testsNear finds the tests of the scope's files and of their importers. A
+// file's tests are named after it or import it.
+func (j *job) testsNear(exts []string, isTest func(string) bool) []string {
+	changed := map[string]bool{}
+	for _, file := range j.scope.Near {
+		changed[moduleName(file)] = true
+	}
+	var tests, found []string
+	importers := map[string]bool{}
+	for _, file := range j.repo.under(j.check.Dir) {
+		switch {
+		case !hasExt(file, exts) || foreign(file):
+		case isTest(file):
+			tests = append(tests, file)
+		case imports(j.repo.read("", file), changed):
+			importers[moduleName(file)] = true
+		}
+	}
+	for _, test := range tests {
+		subject := strings.TrimSuffix(strings.TrimPrefix(moduleName(test), "test_"), "_test")
+		if slices.Contains(j.scope.Near, test) || changed[subject] || importers[subject] {
+			found = append(found, test)
+		} else if source := j.repo.read("", test); imports(source, changed) || imports(source, importers) {
+			found = append(found, test)
+		}
+	}
+	return found
+}
+
+// moduleName is the word by which a Python or JavaScript file is imported.
+func moduleName(file string) string {
+	name, _, _ := strings.Cut(path.Base(file), ".")
+	if (name == "index" || name == "__init__") && parent(file) != "" {
+		return path.Base(parent(file))
+	}
+	return name
+}
+
+// imports reports whether an import in source names one of the modules.
+func imports(source string, modules map[string]bool) bool {
+	for line := range strings.Lines(source) {
+		if !strings.Contains(line, "import ") && !strings.Contains(line, "require(") && !strings.Contains(line, "} from ") {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n.,/'\"();", r) }) {
+			if modules[word] {
+				return true
+			}
+		}
+	}
+	return false
+}

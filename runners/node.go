@@ -1,0 +1,231 @@
+package runners
+
+import (
+	"encoding/json"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+type node struct{}
+
+func (node) tools() []*tool { return nodeTools }
+
+func (node) extensions() []string {
+	return []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"}
+}
+
+func (node) formatter(r *repo, file string) *formatter {
+	settings := r.findAbove(parent(file), ".prettierrc*", "prettier.config.*", `package.json "prettier":`)
+	if settings == "" {
+		return nil
+	}
+	dir := parent(settings)
+	return &formatter{dir: dir, filter: "prettier --stdin-filepath " + quote("./"+below(file, dir))}
+}
+
+// manifest is a package.json.
+type manifest struct {
+	Name, PackageManager                            string
+	Scripts                                         map[string]string
+	Workspaces                                      json.RawMessage
+	Dependencies, DevDependencies, PeerDependencies map[string]string
+}
+
+func (r *repo) manifest(dir string) manifest {
+	var m manifest
+	_ = json.Unmarshal([]byte(r.read(dir, "package.json")), &m) // the check itself will say what is wrong with it
+	return m
+}
+
+func (m manifest) needs() []string {
+	return slices.Concat(slices.Collect(maps.Keys(m.Dependencies)), slices.Collect(maps.Keys(m.DevDependencies)), slices.Collect(maps.Keys(m.PeerDependencies)))
+}
+
+func (r *repo) packageManager(dir string) string {
+	for _, dir := range ancestors(dir) {
+		switch name, _, _ := strings.Cut(r.manifest(dir).PackageManager, "@"); {
+		case name == "pnpm" || name == "yarn" || name == "npm":
+			return name
+		case r.find(dir, "pnpm-lock.yaml", "pnpm-workspace.yaml") != "":
+			return "pnpm"
+		case r.find(dir, "yarn.lock") != "":
+			return "yarn"
+		}
+	}
+	return "npm"
+}
+
+// fanOut matches a script that only runs the scripts of a workspace's members.
+var fanOut = pattern(`--workspaces|\s-ws\b|pnpm .*(?:-r\b|--recursive|--filter)|yarn workspaces|\b(?:turbo|lerna|nx) `)
+
+func (node) projects(r *repo) []*project {
+	dirs := slices.DeleteFunc(r.folders("package.json"), func(dir string) bool { return inFolder(dir, testFolders) })
+	if len(dirs) == 0 && r.find("", "tsconfig.json", "eslint.config.*") != "" || len(dirs) == 0 && r.nodeTestFile("") != "" {
+		dirs = []string{""}
+	}
+	var projects []*project
+	for _, dir := range dirs {
+		m := r.manifest(dir)
+		p := &project{dir: dir, name: m.Name, needs: m.needs(), apart: inFolder(dir, sampleFolders)}
+		if projects = append(projects, p); p.apart {
+			continue
+		}
+		workspace := m.Workspaces != nil || r.find(dir, "pnpm-workspace.yaml") != ""
+		if workspace {
+			for _, member := range dirs {
+				if member != dir && inside(member, dir) {
+					p.needs = append(p.needs, r.manifest(member).Name)
+				}
+			}
+		}
+		script := func(kind Kind, names ...string) []step {
+			for _, name := range names {
+				if text := m.Scripts[name]; text != "" && !strings.Contains(text, "no test specified") && (!workspace || !fanOut().MatchString(text)) {
+					return r.steps(dir, r.packageManager(dir)+" run "+name, path.Join(dir, "package.json")+": scripts."+name, kind)
+				}
+			}
+			return nil
+		}
+		p.steps = script(Tests, "test", "test:unit")
+		if p.steps == nil && !workspace && !slices.ContainsFunc(projects, func(above *project) bool { return inside(dir, above.dir) && above.tested() }) {
+			p.steps = r.defaultNodeTests(dir, m)
+		}
+		// Beside another language's manifest, a package.json with no known test
+		// runner is that project's tooling.
+		if r.find(dir, "pyproject.toml", "setup.py", "go.mod", "Cargo.toml", "pom.xml") != "" &&
+			!slices.ContainsFunc(p.steps, func(s step) bool { return s.tool != nil && s.kind == Tests }) && p.steps != nil {
+			p.steps = nil
+			continue
+		}
+		p.steps = slices.Concat(p.steps, script(Build, "typecheck", "type-check", "check-types"), script(Lint, "lint"))
+		p.steps = append(p.steps, r.defaultNodeLinters(dir, p.steps)...)
+	}
+	return projects
+}
+
+func (r *repo) defaultNodeTests(dir string, m manifest) []step {
+	for _, runner := range [][2]string{{"vitest", "vitest run"}, {"jest", "jest"}, {"mocha", "mocha"}} {
+		if slices.Contains(m.needs(), runner[0]) {
+			return r.steps(dir, runner[1], path.Join(dir, "package.json")+": depends on "+runner[0], Tests)
+		}
+	}
+	if file := r.nodeTestFile(dir); file != "" {
+		return r.steps(dir, "node --test", file, Tests)
+	}
+	return nil
+}
+
+// nodeTestFile returns a test that is written for node's own runner, or "".
+func (r *repo) nodeTestFile(dir string) string {
+	tries := 5
+	for _, file := range r.under(dir) {
+		if strings.HasSuffix(file, "js") && isNodeTest(file) && !foreign(file) {
+			if strings.Contains(r.read("", file), "node:test") {
+				return file
+			} else if tries--; tries == 0 {
+				break
+			}
+		}
+	}
+	return ""
+}
+
+func isNodeTest(file string) bool {
+	name := path.Base(file)
+	return strings.Contains(name, ".test.") || strings.Contains(name, ".spec.") || strings.HasPrefix(name, "test.") || inFolder(file, testFolders)
+}
+
+// defaultNodeLinters runs the tools that are set up in dir and that no script runs.
+func (r *repo) defaultNodeLinters(dir string, scripted []step) []step {
+	runs := func(name string) bool {
+		return slices.ContainsFunc(scripted, func(s step) bool { return strings.Contains(s.String(), name) })
+	}
+	var steps []step
+	if file := r.find(dir, "tsconfig.json"); file != "" && !runs("tsc") && !strings.Contains(r.read("", file), `"references"`) {
+		steps = r.steps(dir, "tsc --noEmit", file, Build)
+	}
+	if file := r.find(dir, "eslint.config.*", ".eslintrc*", `package.json "eslintConfig"`); file != "" && !runs("lint") {
+		steps = append(steps, r.steps(dir, "eslint .", file, Lint)...)
+	}
+	return steps
+}
+
+// packageScript returns the steps of "npm test", "yarn lint" and the like.
+func (r *repo) packageScript(s step, depth int) []step {
+	manager := s.words[0]
+	if manager != "npm" && manager != "pnpm" && manager != "yarn" {
+		return nil
+	}
+	words := without(s.words[1:], "-s", "--silent", "--if-present")
+	if len(words) > 1 && (words[0] == "run" || words[0] == "run-script") {
+		words = words[1:]
+	} else if len(words) == 0 || manager == "npm" && words[0] != "test" {
+		return nil
+	}
+	name, args := words[0], words[1:]
+	if len(args) > 0 && args[0] == "--" {
+		args = args[1:]
+	} else if len(args) > 0 && manager == "npm" {
+		return nil
+	}
+	scripts := r.manifest(s.dir).Scripts
+	if scripts[name] == "" {
+		// yarn and pnpm also start a package's program by its name.
+		if s.words = words; manager != "npm" && !strings.HasPrefix(name, "-") {
+			if s.recognise(); s.tool != nil {
+				return r.throughYarn([]step{s})
+			}
+		}
+		return nil
+	}
+	if strings.Contains(scripts["pre"+name]+scripts[name]+scripts["post"+name], "npm_") {
+		return nil // it needs the variables that the package manager sets
+	}
+	s.source = via(s.source, path.Join(s.dir, "package.json")+": scripts."+name)
+	if strings.Contains(name, "lint") {
+		s.kind = Lint
+	}
+	var steps []step
+	for _, command := range []string{scripts["pre"+name], strings.Join(append([]string{scripts[name]}, args...), " "), scripts["post"+name]} {
+		if command != "" {
+			steps = append(steps, r.expand(s, command, depth)...)
+		}
+	}
+	return r.throughYarn(steps)
+}
+
+// throughYarn leaves finding programs to Yarn 2 and later, which may keep them
+// in archives in place of node_modules.
+func (r *repo) throughYarn(steps []step) []step {
+	for i := range steps {
+		s := &steps[i]
+		if s.words != nil && s.words[0] != "yarn" && r.findAbove(s.dir, ".yarnrc.yml") != "" && r.findAbove(s.dir, ".yarnrc.yml node-modules") == "" {
+			if s.words = append([]string{"yarn", "exec"}, s.words...); s.tool != nil {
+				s.split += 2
+			}
+		}
+	}
+	return steps
+}
+
+// nodeDependency reports whether an import that failed is of a declared
+// package that is not installed.
+func (j *job) nodeDependency(specifier string) bool {
+	parts := strings.Split(specifier, "/")
+	name := parts[0]
+	if strings.HasPrefix(name, "@") && len(parts) > 1 {
+		name += "/" + parts[1]
+	}
+	declared := false
+	for _, dir := range ancestors(j.check.Dir) {
+		needs := j.suite.repo.manifest(dir).needs()
+		declared = declared || slices.Contains(needs, name) || slices.Contains(needs, "@types/"+name)
+		if _, err := fs.Stat(j.session.Root().FS, path.Join(dir, "node_modules", name)); err == nil {
+			return false
+		}
+	}
+	return declared
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"poing/internal/diag"
+)
+
+// event is a line that one of our own reporters wrote from inside a test
+// runner. They write to a file, so nothing that a test prints is an event.
+type event struct {
+	// Event is begin or done for a whole run; start, at or end for a test; and
+	// error for a file that could not be loaded.
+	Event            string
+	File, Name       string
+	Outcome          Outcome
+	Message, Trace   string
+	Frames           []diag.Frame // innermost first; if nil, they are read from Trace
+	Line, Column     int          // in File; the column is in bytes
+	Actual, Expected *string
+	Subtest          bool
+	Fixture          bool // the error came from set-up or tear-down, not from loading
+}
+
+type testKey struct{ file, name string }
+
+type events struct {
+	report  *Report
+	running map[testKey]event
+	runs    int // begun and not done
+}
+
+// Events returns a parser for the file that our reporters write.
+func (r *Report) Events() Parser {
+	return &events{report: r, running: map[testKey]event{}}
+}
+
+func (p *events) Line(line string) {
+	var e event
+	if json.Unmarshal([]byte(line), &e) != nil {
+		return
+	}
+	key := testKey{e.File, e.Name}
+	switch e.Event {
+	case "begin":
+		p.runs++
+	case "done":
+		p.runs--
+		maps.DeleteFunc(p.running, func(key testKey, _ event) bool { return key.name == "" })
+	case "start", "at":
+		if len(p.running) < maxDetailed {
+			p.running[key] = e
+		}
+	case "end":
+		delete(p.running, key)
+		if e.Outcome == Passed || e.Outcome == Skipped {
+			p.report.record(p.report.files.resolve(e.File), e.Name, e.Outcome, diag.Diagnostic{})
+		} else if e.Outcome == Failed {
+			p.report.record(p.report.files.resolve(e.File), e.Name, Failed, p.report.files.eventFailure(e))
+		}
+	case "error":
+		delete(p.running, key)
+		p.report.Add(p.report.files.loadError(e))
+	}
+}
+
+func (f *Files) eventFailure(e event) diag.Diagnostic {
+	d := f.failure(e.Message, e.Trace)
+	if e.Frames != nil {
+		d.Frames = nil
+		for _, frame := range e.Frames {
+			d.Frames = f.frame(d.Frames, frame.Path, frame.Line, frame.Function)
+		}
+	}
+	if len(d.Frames) == 0 {
+		d.Frames = f.frame(nil, e.File, e.Line, "")
+	}
+	if e.Actual != nil && e.Expected != nil {
+		d.Actual, d.Expected = *e.Actual, []string{*e.Expected}
+	}
+	if e.Subtest {
+		d.Rule = RuleSubtest
+	}
+	return d
+}
+
+func (f *Files) loadError(e event) diag.Diagnostic {
+	d := f.eventFailure(e)
+	if d.Kind = diag.Compile; e.Fixture {
+		d.Kind = diag.Test
+		return d
+	}
+	if file := f.resolve(e.File); file != "" && e.Line > 0 {
+		d.Path, d.Span = file, at(e.Line, e.Column)
+	} else if crash, ok := f.nodeCrash(Plain(Shorten(e.Trace, 4*excerptHalf))); ok && e.Frames == nil {
+		d = crash
+	}
+	if d.Path == "" && len(d.Frames) == 0 {
+		d.Path = f.resolve(e.File)
+	}
+	return d
+}
+
+func (p *events) End() {
+	keys := slices.SortedFunc(maps.Keys(p.running), func(a, b testKey) int {
+		return cmp.Or(strings.Compare(a.file, b.file), strings.Compare(a.name, b.name))
+	})
+	for i, key := range keys {
+		file := p.report.files.resolve(key.file)
+		d := unfinished(cmp.Or(key.name, file))
+		d.Frames = p.report.files.eventFailure(p.running[key]).Frames
+		if key.name != "" {
+			p.report.record(file, key.name, Failed, d)
+		} else if i+1 == len(keys) || keys[i+1].file != key.file {
+			// Only the file is known.
+			if d.Kind = diag.Test; len(d.Frames) == 0 {
+				d.Path = file
+			}
+			p.report.Add(d)
+		}
+	}
+	if p.runs > 0 && len(keys) == 0 && len(p.report.Diagnostics) == 0 {
+		p.report.Add(diag.Diagnostic{Kind: diag.Test, Rule: RuleUnfinished, Message: "the test run ended before it was complete"})
+	}
+}

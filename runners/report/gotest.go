@@ -1,0 +1,250 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"poing/internal/diag"
+)
+
+// GoTest reads the output of go test -json.
+type GoTest struct {
+	// Imitated is set if a package's source holds the words of a pass line.
+	// Go believes such a line if it is printed before the tests start.
+	Imitated bool
+
+	report   *Report
+	log      *Excerpt
+	modules  map[string]string
+	packages map[string]*goPackage
+	vetting  bool
+}
+
+type goPackage struct {
+	dir      string
+	declared map[string]diag.Frame
+	running  map[string]*goRun
+	order    []string
+	output   Excerpt
+	failed   bool
+}
+
+type goRun struct {
+	output  Excerpt
+	paused  bool
+	subtest *diag.Diagnostic // the first failure beneath it
+}
+
+// GoTest returns a parser for go test. modules maps module paths to folders,
+// and log gets the output as a person would see it.
+func (r *Report) GoTest(modules map[string]string, log *Excerpt) *GoTest {
+	return &GoTest{report: r, log: log, modules: modules, packages: map[string]*goPackage{}}
+}
+
+// Line implements Parser.
+func (g *GoTest) Line(line string) {
+	var e struct{ Action, Package, Test, Output, FailedBuild string }
+	if !strings.HasPrefix(line, "{") || json.Unmarshal([]byte(line), &e) != nil {
+		g.build(line) // before Go 1.24, build errors are plain text
+		return
+	}
+	text := strings.TrimSuffix(e.Output, "\n")
+	if e.Action == "build-output" {
+		for line := range strings.SplitSeq(text, "\n") {
+			g.build(line)
+		}
+	}
+	if e.Package == "" {
+		return
+	}
+	p := g.open(e.Package)
+	run := p.running[e.Test]
+	switch e.Action {
+	case "run":
+		if len(p.order) < maxCases {
+			p.running[e.Test], p.order = &goRun{}, append(p.order, e.Test)
+		}
+	case "pause", "cont":
+		if run != nil {
+			run.paused = e.Action == "pause"
+		}
+	case "output":
+		g.output(p, run, text)
+	case "pass", "fail", "skip":
+		outcome := map[string]Outcome{"pass": Passed, "fail": Failed, "skip": Skipped}[e.Action]
+		if e.Test == "" {
+			g.close(e.Package, outcome == Failed && e.FailedBuild == "")
+		} else if run != nil {
+			g.finish(p, e.Test, outcome, false)
+		}
+	}
+}
+
+func (g *GoTest) output(p *goPackage, run *goRun, text string) {
+	trimmed := strings.TrimSpace(text)
+	if strings.HasPrefix(trimmed, "=== ") || strings.HasPrefix(trimmed, "--- PASS") {
+		return
+	}
+	g.log.Line(text)
+	g.report.TimedOut = g.report.TimedOut || strings.HasPrefix(text, "panic: test timed out after")
+	if run == nil {
+		p.output.Line(text)
+	} else if !strings.HasPrefix(trimmed, "--- FAIL") {
+		run.output.Line(text)
+	}
+}
+
+func (g *GoTest) build(line string) {
+	g.log.Line(line)
+	if strings.HasPrefix(line, "# ") {
+		g.vetting = strings.HasPrefix(line, "# [")
+	} else if d, ok := g.report.files.located(strings.TrimPrefix(line, "vet: ")); ok {
+		if g.vetting && !strings.HasPrefix(line, "vet: ") {
+			d.Kind, d.Rule = diag.Lint, "vet"
+		}
+		g.report.Add(d)
+	} else if strings.HasPrefix(line, "\t") {
+		g.report.continued(line)
+	}
+}
+
+var goTestFunc = pattern(`(?m)^func ((?:Test|Example|Fuzz)\w*)\(`)
+
+// open finds a package's folder and where its tests are declared.
+func (g *GoTest) open(name string) *goPackage {
+	if p := g.packages[name]; p != nil {
+		return p
+	}
+	files := g.report.files
+	p := &goPackage{dir: files.Dir, declared: map[string]diag.Frame{}, running: map[string]*goRun{}}
+	g.packages[name] = p
+	for module := name; module != "." && module != "/"; module = path.Dir(module) {
+		if dir, ok := g.modules[module]; ok {
+			p.dir = path.Join(".", dir, strings.TrimPrefix(name, module))
+			break
+		}
+	}
+	for _, file := range files.within(p.dir, ".go") {
+		content, _ := files.Read(file)
+		g.Imitated = g.Imitated || bytes.Contains(content, []byte("--- PASS"))
+		if !strings.HasSuffix(file, "_test.go") {
+			continue
+		}
+		n := 0
+		for line := range bytes.Lines(content) {
+			if n++; bytes.HasPrefix(line, []byte("func ")) {
+				if m := goTestFunc().FindSubmatch(line); m != nil {
+					p.declared[string(m[1])] = diag.Frame{Path: file, Line: n, Function: string(m[1])}
+				}
+			}
+		}
+	}
+	return p
+}
+
+func (g *GoTest) finish(p *goPackage, name string, outcome Outcome, cutShort bool) {
+	run := p.running[name]
+	delete(p.running, name)
+	top, _, _ := strings.Cut(name, "/")
+	declared := p.declared[top]
+	var d diag.Diagnostic
+	if outcome == Failed {
+		p.failed = true
+		d = g.report.files.goFailure(p.dir, run.output.String())
+		switch {
+		case run.subtest != nil && (d.Message == "" || cutShort):
+			d = diag.Diagnostic{Rule: RuleSubtest, Message: "a subtest of " + name + " failed", Frames: run.subtest.Frames}
+		case cutShort && (g.report.TimedOut || !goPanic().MatchString(d.Message)):
+			d.Rule, d.Message = RuleUnfinished, unfinished(name).Message
+		}
+		if len(d.Frames) == 0 && declared.Path != "" {
+			d.Frames = []diag.Frame{declared}
+		}
+		for parent := path.Dir(name); parent != "." && parent != "/"; parent = path.Dir(parent) {
+			if above := p.running[parent]; above != nil && above.subtest == nil {
+				above.subtest = &d
+			}
+		}
+		// A subtest's panic is printed after its result, as its parent's output.
+		if last := len(g.report.Cases) - 1; run.subtest != nil && goPanic().MatchString(d.Message) {
+			for ; last >= 0 && strings.HasPrefix(g.report.Cases[last].Name, name+"/"); last-- {
+				if failure := g.report.Cases[last].Failure; failure != nil && failure.Rule != RuleSubtest {
+					*failure = d
+					failure.Kind = diag.Test
+					g.report.tidy(failure)
+					d = diag.Diagnostic{Rule: RuleSubtest, Message: "a subtest of " + name + " failed", Frames: d.Frames}
+					break
+				}
+			}
+		}
+	}
+	g.report.record(cmp.Or(declared.Path, p.dir), name, outcome, d)
+}
+
+// close ends a package. Its tests that are still running have failed.
+func (g *GoTest) close(name string, failed bool) {
+	p := g.packages[name]
+	delete(g.packages, name)
+	for _, test := range slices.Backward(p.order) {
+		if run := p.running[test]; run != nil && !run.paused && !strings.HasPrefix(test, "Benchmark") {
+			g.finish(p, test, Failed, true)
+		}
+	}
+	if output := p.output.String(); failed && !p.failed && !strings.Contains(output, " failed]") {
+		d := g.report.files.goFailure(p.dir, output)
+		d.Kind, d.Message = diag.Test, "the tests of "+name+" stopped: "+d.Message
+		g.report.Add(d)
+	}
+}
+
+// End implements Parser.
+func (g *GoTest) End() {
+	for _, name := range slices.Sorted(maps.Keys(g.packages)) {
+		g.close(name, false)
+	}
+}
+
+var (
+	goLogged  = pattern(`(?m)^\s+([^\s:]+\.go):(\d+): ?(.*)$`)
+	goPanic   = pattern(`(?m)^(?:panic|fatal error): .*`)
+	goTestify = pattern(`(?m)^\s+Error:\s+(.*)`)
+	goExample = pattern(`(?s)^got:\n(.*)\nwant:\n(.*)\n$`)
+)
+
+// goFailure reads what a failed test in dir printed.
+func (f *Files) goFailure(dir, output string) diag.Diagnostic {
+	if crash := goPanic().FindStringIndex(output); crash != nil {
+		message, _, _ := strings.Cut(output[crash[0]:crash[1]], " [recovered")
+		return diag.Diagnostic{Message: message, Frames: f.frames(output[crash[0]:]), Detail: output[:crash[1]]}
+	}
+	if m := goExample().FindStringSubmatch(output); m != nil {
+		return diag.Diagnostic{Message: "the example's output differs", Actual: m[1], Expected: m[2:], Detail: output}
+	}
+	d := f.failure(output, output)
+	logged := goLogged().FindAllStringSubmatch(output, -1)
+	if len(logged) == 0 {
+		return d
+	}
+	// t.Log and t.Error look alike: take the line with the values, else the last.
+	line := logged[len(logged)-1]
+	for _, m := range slices.Backward(logged) {
+		if len(d.Expected) > 0 && strings.Contains(m[3], d.Actual) && strings.Contains(m[3], d.Expected[0]) {
+			line = m
+		}
+	}
+	d.Message = line[3]
+	if m := goTestify().FindStringSubmatch(output); m != nil {
+		d.Message = m[1]
+	}
+	file := line[1]
+	if local := path.Join(dir, file); f.has(local) {
+		file = path.Join(f.Root, local)
+	}
+	d.Frames = f.frame(nil, file, number(line[2]), "")
+	return d
+}

@@ -1,0 +1,195 @@
+package runners
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"poing/runners/report"
+	"poing/runners/sandbox"
+)
+
+// job is one run of one check.
+type job struct {
+	ctx     context.Context
+	session sandbox.Session
+	suite   *Suite
+	repo    *repo // as it is now
+	check   *check
+	scope   Scope
+	folder  string // the job's own, within the session's scratch folder
+
+	report   *report.Report
+	log      *report.Excerpt
+	exit     sandbox.Exit
+	narrowed bool
+}
+
+// Run runs one of the suite's checks on tree, which session must be open on.
+// Call it in the order of Checks, since a step may need what an earlier one
+// built. An error means that ctx ended or the executor broke.
+func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c Check, scope Scope) (Result, error) {
+	j := &job{ctx: ctx, session: session, suite: s, check: s.find(c.Name), scope: scope}
+	if j.check == nil {
+		return Result{}, fmt.Errorf("there is no check named %q", c.Name)
+	}
+	var err error
+	if j.repo, err = newRepo(tree); err != nil {
+		return Result{}, err
+	}
+	j.reset()
+	began := time.Now()
+	step, run := j.check.step, runScript
+	if step.tool != nil {
+		run = step.tool.run
+	}
+	if err := run(j, slices.Clone(step.words[step.split:])); err != nil {
+		return Result{}, fmt.Errorf("running %s: %w", c.Name, err)
+	}
+	result := j.result()
+	result.Duration = time.Since(began)
+	return result, nil
+}
+
+// reset forgets what the job has run so far.
+func (j *job) reset() {
+	j.folder = "check" + strconv.FormatInt(j.suite.jobs.Add(1), 10)
+	j.log = &report.Excerpt{}
+	j.report = report.New(&report.Files{Root: j.root(""), Dir: j.check.Dir, List: j.repo.files, Read: j.repo.tree.ReadFile})
+}
+
+// root returns a path of the tree as commands see it.
+func (j *job) root(name string) string { return path.Join(j.session.Root().Path, name) }
+
+// scratch returns a path in the job's folder as commands see it.
+func (j *job) scratch(name string) string {
+	return path.Join(j.session.Scratch().Path, j.folder, name)
+}
+
+// eventsFile is where our hooks write their results.
+const eventsFile = "events"
+
+// exec starts the check's program and reads its output and its hook's events.
+func (j *job) exec(l launch) error {
+	if l.parser == nil {
+		l.parser = j.text(false)
+	}
+	litter := j.litter(l.litter)
+	output := report.NewStream(l.parser)
+	var err error
+	j.exit, err = j.session.Run(j.ctx, sandbox.Command{
+		Args:    []string{"sh", "-c", j.script(l)},
+		Dir:     j.check.step.start,
+		Env:     slices.Concat(j.environment(), l.env),
+		Stdin:   []byte(l.hook.content),
+		Stdout:  output,
+		Stderr:  output,
+		Timeout: j.suite.timeout,
+	})
+	output.End()
+	if l.hook.name != "" {
+		j.readEvents()
+	}
+	if l.collect != nil {
+		l.collect()
+	}
+	if litter = slices.DeleteFunc(litter, func(name string) bool { return !j.exists(name) }); len(litter) > 0 {
+		// The tree is to be left tidy even if the run was interrupted.
+		if _, err := j.session.Run(context.WithoutCancel(j.ctx), sandbox.Command{Args: append([]string{"rm", "-rf", "--"}, litter...)}); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (j *job) text(tests bool) report.Parser {
+	return j.report.Text(j.suite.goModules(), j.log, tests)
+}
+
+// script is the shell script that starts the check's program.
+func (j *job) script(l launch) string {
+	step := j.check.step
+	lines := []string{"mkdir " + quote(j.scratch(""))}
+	if l.hook.name != "" {
+		lines = append(lines, "cat >"+quote(j.scratch(l.hook.name)))
+	}
+	lines = append(lines, "exec </dev/null", preferLocalTools(j.session, step.dir))
+	for _, line := range step.prelude {
+		lines = append(lines, line+" || exit 127")
+	}
+	for _, assignment := range step.env {
+		lines = append(lines, "export "+assignment)
+	}
+	command := step.script
+	if step.words != nil {
+		command = strings.Join(slices.Concat(step.words[:step.split], l.args), " ")
+	}
+	return strings.Join(slices.Concat(lines, l.setup, []string{command}), "\n")
+}
+
+// preferLocalTools is a shell line that puts a project's own tools first.
+func preferLocalTools(session sandbox.Session, dir string) string {
+	var folders []string
+	for _, dir := range ancestors(dir) {
+		for _, bin := range []string{"node_modules/.bin", ".venv/bin", "venv/bin"} {
+			folders = append(folders, path.Join(session.Root().Path, dir, bin))
+		}
+	}
+	return "PATH=" + quote(strings.Join(folders, ":")) + `:"$PATH"`
+}
+
+// environment tells our hooks where they are, and keeps caches out of the tree.
+func (j *job) environment() []string {
+	shared := j.session.Scratch().Path
+	return append(quiet(),
+		"POING_ROOT="+j.root(""), "POING_EVENTS="+j.scratch(eventsFile), "POING_REPORTS="+j.scratch(""), "POING_ONLY=",
+		"MYPY_CACHE_DIR="+shared+"/mypy", "COVERAGE_FILE="+shared+"/coverage", "HYPOTHESIS_STORAGE_DIRECTORY="+shared+"/hypothesis",
+	)
+}
+
+// quiet turns off tools' caches in the tree, greetings and calls home.
+func quiet() []string {
+	return []string{
+		"PYTHONDONTWRITEBYTECODE=1", "RUFF_NO_CACHE=true", "npm_config_update_notifier=false", "CARGO_TERM_COLOR=never",
+		"DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_NOLOGO=1", "DOTNET_CLI_UI_LANGUAGE=en", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1",
+	}
+}
+
+// litter returns those of a tool's outputs that are to be removed after it has
+// run: the ones that are not there yet and that git would not ignore.
+func (j *job) litter(names []string) []string {
+	if j.check.step.chained {
+		return nil
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return j.repo.ignores(name) || j.exists(name)
+	})
+}
+
+// exists reports whether anything at all has that path in the tree.
+func (j *job) exists(name string) bool {
+	if _, err := fs.Stat(j.session.Root().FS, name); !errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
+	entries, err := fs.ReadDir(j.session.Root().FS, path.Dir(name))
+	return err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == path.Base(name) })
+}
+
+// ignores reports whether a .gitignore names a file or folder in the plain way.
+func (r *repo) ignores(name string) bool {
+	for _, dir := range ancestors(parent(name)) {
+		for line := range strings.Lines(r.read(dir, ".gitignore")) {
+			glob := strings.TrimPrefix(strings.Trim(strings.TrimSpace(line), "/"), "**/")
+			if matched, _ := path.Match(glob, path.Base(name)); matched || glob == below(name, dir) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,236 @@
+package runners
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// step is one command of a script. Its words are kept as shell source, so that
+// variables and globs are expanded only when it runs.
+type step struct {
+	start   string   // the folder that the script starts in
+	dir     string   // the folder that this step runs in
+	prelude []string // earlier commands that only change the shell's state
+	env     []string // assignments before the command
+	words   []string // nil if it is more than a simple command
+	script  string   // the command, where words is nil
+	source  string
+	kind    Kind
+	tool    *tool
+	split   int  // where the tool's arguments begin in words
+	chained bool // a later step may need what it leaves
+}
+
+func (s step) String() string {
+	return strings.TrimSpace(strings.Join(slices.Concat(s.env, s.words), " ") + " " + s.script)
+}
+
+// maxDepth bounds scripts that call scripts.
+const maxDepth = 8
+
+// steps splits a command at &&, and follows it into package scripts and make
+// targets. A step that is no known tool is a build step, unless it is the last.
+func (r *repo) steps(dir, command, source string, kind Kind) []step {
+	steps := r.expand(step{start: dir, dir: dir, source: source}, command, 0)
+	if len(steps) == 0 {
+		steps = []step{{start: dir, dir: dir, source: source, script: command}}
+	}
+	tested := slices.ContainsFunc(steps, func(s step) bool { return s.tool != nil && s.tool.kind == Tests })
+	for i := range steps {
+		s := &steps[i]
+		s.chained = i < len(steps)-1
+		switch {
+		case s.tool != nil:
+			s.kind = s.tool.kind
+		case s.kind != "":
+		case kind == Tests && (s.chained || tested) && !strings.Contains(s.String(), "test"):
+			s.kind = Build
+		default:
+			s.kind = kind
+		}
+	}
+	return steps
+}
+
+// expand returns the steps of a command that runs in the state of outer.
+func (r *repo) expand(outer step, command string, depth int) []step {
+	outer.words, outer.script, outer.tool = nil, "", nil
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil || len(file.Stmts) != 1 {
+		outer.script = command
+		return []step{outer}
+	}
+	var steps []step
+	for _, stmt := range chain(file.Stmts[0]) {
+		s := outer
+		call, simple := stmt.Cmd.(*syntax.CallExpr)
+		if _, declares := stmt.Cmd.(*syntax.DeclClause); declares || simple && len(call.Args) == 0 && len(stmt.Redirs) == 0 {
+			outer.prelude = append(slices.Clip(outer.prelude), printed(stmt))
+			continue
+		}
+		if !simple || stmt.Negated || stmt.Background || slices.ContainsFunc(stmt.Redirs, changesOutput) {
+			s.script = printed(stmt)
+			steps = append(steps, s)
+			continue
+		}
+		for _, assign := range call.Assigns {
+			s.env = append(slices.Clip(s.env), printed(assign))
+		}
+		for _, word := range call.Args {
+			s.words = append(s.words, canonical(word))
+		}
+		if s.unwrap(); len(s.words) == 0 {
+			continue
+		}
+		switch s.words[0] {
+		case "cd", "source", ".", "set", "unset", "umask", "ulimit", "eval":
+			if s.words[0] == "source" {
+				s.words[0] = "."
+			}
+			if to := join(outer.dir, unquote(s.words[len(s.words)-1])); s.words[0] == "cd" && len(r.under(to)) > 0 {
+				outer.dir = to
+			}
+			outer.prelude = append(slices.Clip(outer.prelude), strings.Join(s.words, " "))
+		case "echo", "date", "printf":
+		default:
+			steps = append(steps, r.follow(s, depth)...)
+		}
+	}
+	return steps
+}
+
+// follow names a simple command's tool, or replaces it by what it stands for.
+func (r *repo) follow(s step, depth int) []step {
+	if depth < maxDepth {
+		if steps := r.packageScript(s, depth+1); steps != nil {
+			return steps
+		}
+		if steps := r.makeTarget(s, depth+1); steps != nil {
+			return steps
+		}
+	}
+	s.recognise()
+	return []step{s}
+}
+
+// chain flattens a && b && c.
+func chain(stmt *syntax.Stmt) []*syntax.Stmt {
+	if and, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && and.Op == syntax.AndStmt && !stmt.Negated && !stmt.Background {
+		return append(chain(and.X), chain(and.Y)...)
+	}
+	return []*syntax.Stmt{stmt}
+}
+
+// changesOutput is true of any redirection but 2>&1, which every check has.
+func changesOutput(r *syntax.Redirect) bool {
+	return r.Op != syntax.DplOut || r.Word.Lit() != "1"
+}
+
+func printed(node syntax.Node) string {
+	var text strings.Builder
+	_ = syntax.NewPrinter().Print(&text, node) // writing to memory cannot fail
+	return text.String()
+}
+
+// canonical prints a word, without quotes that make no difference.
+func canonical(word *syntax.Word) string {
+	text := printed(word)
+	if bare := unquote(text); bare != "" && quote(bare) == bare {
+		return bare
+	}
+	return text
+}
+
+func unquote(word string) string {
+	if n := len(word); n >= 2 && word[0] == word[n-1] && (word[0] == '"' || word[0] == '\'') {
+		return word[1 : n-1]
+	}
+	return word
+}
+
+// quote makes text one shell word.
+func quote(text string) string {
+	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+func quoteAll(texts []string) []string {
+	words := make([]string, len(texts))
+	for i, text := range texts {
+		words[i] = quote(text)
+	}
+	return words
+}
+
+var assignment = pattern(`^[A-Za-z_]\w*=`)
+
+// unwrap takes off the programs that only set variables.
+func (s *step) unwrap() {
+	for len(s.words) > 1 && (s.words[0] == "env" || s.words[0] == "cross-env") && !strings.HasPrefix(s.words[1], "-") {
+		for s.words = s.words[1:]; len(s.words) > 0 && assignment().MatchString(s.words[0]); s.words = s.words[1:] {
+			s.env = append(slices.Clip(s.env), s.words[0])
+		}
+	}
+}
+
+// launchers are programs that start the one named among their arguments.
+var launchers = pattern(`^(?:python[\d.]*|pypy3?|coverage|(?:uv|poetry|pipenv|pdm) run|uvx|npx|(?:npm|pnpm|yarn) exec|node|c8|nyc|timeout|nice|time|xvfb-run)(?: |$)`)
+
+// recognise sets the tool that a simple command runs, if it is a known one.
+func (s *step) recognise() {
+	program := func(word string) string { return strings.TrimSuffix(path.Base(unquote(word)), ".js") }
+	launched := launchers().MatchString(program(s.words[0]) + " " + strings.Join(s.words[1:], " "))
+	for i := range s.words {
+		for _, chain := range toolchains() {
+			for _, t := range chain.tools() {
+				want := strings.Fields(t.command)
+				end := i + len(want)
+				if end > len(s.words) || program(s.words[i]) != want[0] || !slices.Equal(s.words[i+1:end], want[1:]) ||
+					t.flag != "" && !slices.Contains(s.words[end:], t.flag) {
+					continue
+				}
+				s.tool, s.split = t, end
+				if i == 1 && s.words[0] == "npx" {
+					// npx would download a tool that is missing.
+					s.words, s.split = s.words[1:], end-1
+				}
+				return
+			}
+		}
+		// What follows a script's name is the script's own business.
+		if !launched || i > 0 && hasExt(s.words[i], []string{".py", ".js", ".mjs", ".sh"}) && !strings.HasPrefix(s.words[i-1], "-") {
+			return
+		}
+	}
+}
+
+// without drops flags from args. A flag that ends in "=" takes a value, joined
+// to it or as the next word; any other may have one joined to it.
+func without(args []string, flags ...string) []string {
+	var kept []string
+	for i := 0; i < len(args); i++ {
+		name, _, joined := strings.Cut(args[i], "=")
+		switch {
+		case slices.Contains(flags, name+"="):
+			if !joined {
+				i++
+			}
+		case !slices.Contains(flags, name):
+			kept = append(kept, args[i])
+		}
+	}
+	return kept
+}
+
+// hasFlag reports whether args has one of the flags.
+func hasFlag(args []string, flags ...string) bool { return len(without(args, flags...)) < len(args) }
+
+// onlyFlags reports whether args surely names no files.
+func onlyFlags(args []string) bool {
+	return !slices.ContainsFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+}

@@ -1,0 +1,64 @@
+package runners
+
+import "poing/runners/report"
+
+// toolchain is what Poing knows of one language.
+type toolchain interface {
+	// extensions are those of its source files.
+	extensions() []string
+	// projects finds its projects, each with its checks.
+	projects(r *repo) []*project
+	// tools are the programs of it whose results Poing can read.
+	tools() []*tool
+	// formatter returns the one that the repository uses for a file, or nil.
+	formatter(r *repo, file string) *formatter
+}
+
+func toolchains() []toolchain {
+	return []toolchain{golang{}, python{}, node{}, rust{}, maven{}, dotnet{}, godot{}}
+}
+
+// project is a folder that is built and tested as one.
+type project struct {
+	dir     string
+	name    string   // what other projects call it
+	needs   []string // the names of those it depends on
+	imports []string // folders that its code is imported from
+	// apart is set if the project around it does not test its files, even when
+	// it has no tests of its own.
+	apart bool
+	steps []step
+
+	chain toolchain
+}
+
+// tool is a program that Poing knows how to run and read.
+type tool struct {
+	command string // the words that start it, such as "go test"
+	flag    string // a flag that must follow them, if any
+	kind    Kind
+	install string // how to get it
+	// run is given the words that follow the command.
+	run func(j *job, args []string) error
+}
+
+// launch is how a tool wants its program started.
+type launch struct {
+	args    []string      // shell words to follow the tool's command
+	env     []string      // KEY=value
+	setup   []string      // shell lines to run just before
+	hook    hook          // a file to put in the job's folder
+	parser  report.Parser // for the output; nil reads diagnostics in any known format
+	litter  []string      // paths that it makes in the tree
+	collect func()        // reads its reports, before the litter is removed
+}
+
+// hook is a reporter of our own, which a test runner loads.
+type hook struct{ name, content string }
+
+// asText runs a tool whose output needs no parser of its own, with more flags.
+func asText(flags ...string) func(*job, []string) error {
+	return func(j *job, args []string) error {
+		return j.exec(launch{args: append(args, flags...)})
+	}
+}
