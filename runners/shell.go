@@ -202,8 +202,9 @@ func (s *step) recognise() {
 				return
 			}
 		}
-		// What follows a script's name is the script's own business.
-		if !launched || i > 0 && hasExt(s.words[i], []string{".py", ".js", ".mjs", ".sh"}) && !strings.HasPrefix(s.words[i-1], "-") {
+		// What follows a script's name is the script's own business, and with -I
+		// or -E Python would not load our hook.
+		if !launched || s.words[i] == "-I" || s.words[i] == "-E" || i > 0 && hasExt(s.words[i], []string{".py", ".js", ".mjs", ".sh"}) && !strings.HasPrefix(s.words[i-1], "-") {
 			return
 		}
 	}

@@ -32,7 +32,7 @@ class Reporter:
         import json, linecache, re, signal, traceback
         self.dumps, self.write, self.getpid = json.JSONEncoder().encode, os.write, os.getpid
         self.getline, self.signal, self.traceback = linecache.getline, signal, traceback
-        self.expected_first = re.compile(r"""assert(Equal\(|\s)\s*(expected|want|["'\d\[{-]|True|False|None)""")
+        self.expected_first = re.compile(r"""assert(Equal\(|\s)\s*(expected\w*|want\w*|-?[\d.]+|True|False|None|"[^"]*"|'[^']*'|\[[^\]]*\])\s*(,|==)""")
         self.pid, self.fd = os.getpid(), os.open(EVENTS, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self.test = None
 
@@ -270,12 +270,12 @@ class Watcher:
     def find_spec(self, name, path=None, target=None):
         if name not in self.waiting:
             return None
-        watch, spec = self.waiting.pop(name), machinery.PathFinder.find_spec(name, path)
+        spec = machinery.PathFinder.find_spec(name, path)
         if spec:
             @wrap(spec.loader, "exec_module")
             def _(original, module):
                 original(module)
-                watch(module)
+                self.waiting.pop(name, id)(module)
         return spec
 
 
