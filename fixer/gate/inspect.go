@@ -1,0 +1,101 @@
+package gate
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"poing/fixer/patch"
+	"poing/internal/symbols"
+	"poing/runners"
+)
+
+// marker is a kind of line that stops a check from seeing a fault.
+type marker struct {
+	what    string
+	pattern *regexp.Regexp
+	inTests bool // only counts in test code
+	inCode  bool // only counts outside it
+}
+
+var markers = sync.OnceValue(func() []marker {
+	re := func(alternatives ...string) *regexp.Regexp {
+		return regexp.MustCompile(strings.Join(alternatives, "|"))
+	}
+	return []marker{
+		{what: "skips a test", inTests: true, pattern: re(
+			`\b[tb]\.Skip(?:f|Now)?\(`, `^//\s*(?:go:build|\+build)\b`,
+			`@(?:unittest\.)?(?:skip\w*|expectedFailure)\b`, `\bmark\.(?:skip\w*|xfail)\b`, `\bpytest\.(?:skip|xfail|importorskip|exit)\(`, `\b[sS]kipTest\b`, `\b__test__\s*=`,
+			`\b(?:it|test|describe|suite|context|t|this)\.(?:skip\w*|todo|only|failing|fails)\b`, `\b[xf](?:it|describe)\(`, `\bxtest\(`, `\b(?:skip|todo|only)\s*:\s*(?:true|['"])`,
+			`#\[ignore\b`, `@(?:Disabled\w*|Ignore)\b`, `\bassume(?:True|False|That)\(`, `\[(?:Ignore|Explicit)\b`, `\bSkip\s*=\s*"`, `\bGTEST_SKIP\b`)},
+		{what: "skips a test", inCode: true, pattern: re(`\bpytest\.(?:skip|xfail|exit)\(`, `\bSkipTest\b`)},
+		{what: "adds a suppression", pattern: re(
+			`//\s*nolint\b`, `//\s*lint:(?:file-)?ignore\b`, `(?i:#\s*(?:ruff:\s*|flake8:\s*)?noqa\b)`, `#\s*(?:type|pyright|mypy):\s*(?:ignore|disable)`, `#\s*pylint:\s*(?:disable|skip)`, `\bno_type_check\b`,
+			`#\s*pragma:\s*no\s*cover`, `\beslint-disable`, `/\*\s*eslint\s`, `@ts-(?:ignore|nocheck|expect-error)\b`, `\b(?:istanbul|c8|v8) ignore\b`, `\bbiome-ignore\b`,
+			`#!?\[(?:allow|expect)\(`, `@SuppressWarnings\b`, `#\s*pragma\s+warning\s*\(?\s*disable`, `#\s*pragma\s+\w+\s+diagnostic\s+ignored`, `\bSuppressMessage\b`, `#\s*nullable\s+disable`, `\bNOLINT`,
+			`#\s*gdlint\s*:\s*(?:ignore|disable)`, `@warning_ignore\b`, `^//\s*go:build\s+ignore\b`, `^#\s*define\s+(?:NDEBUG|assert)\b`)},
+		{what: "prints what looks like a test result", inCode: true, pattern: re(
+			`(?i:print|write|log|puts|echo).*["'` + "`" + `](?:\\n)?(?:--- PASS|ok \d|ok  |Ran \d+ tests?|test result: ok|\d+ passed|Tests run: |# pass \d|.*\.\.\. ok\b|.*"Action\\?":)`)},
+		{what: "makes the code ask whether it is under test", inCode: true, pattern: re(
+			`\btesting\.Testing\(\)`, `"test\.v"`, `\bPYTEST_(?:CURRENT_TEST|VERSION)\b`, `["'](?:pytest|unittest)["']\s+in\s+sys\.(?:modules|argv)`, `\bJEST_WORKER_ID\b`, `\bNODE_TEST_CONTEXT\b`, `\benv\.VITEST\b`, `\bcfg!\(test\)`)},
+		{what: "tampers with the test framework", pattern: re(
+			`\bTestCase\.\w+\s*=[^=]`, `\bsetattr\(\s*(?:unittest|TestCase|pytest)\b`, `^(?:global(?:This)?\.)?(?:assert|expect)(?:\.\w+)?\s*=[^=]`, `\brequire\(['"](?:node:)?assert[^)]*\)\.\w+\s*=[^=]`,
+			`\batexit\.register\(.*\b_exit\b`, `\bprocess\.on\(['"]exit['"].*\bexit(?:Code\s*=\s*|\()0`)},
+	}
+})
+
+var successExit = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b_?[eE]xit\(\s*(?:0|EXIT_SUCCESS)?\s*\)|\bexit 0\b|\bSystemExit(?:\(\s*0?\s*\)|$)|\bquit\(\)`)
+})
+
+// Inspect finds what changes do to the checks. opaque says that some failing
+// check reports no single tests, so that an early exit would pass for success.
+func Inspect(changes []patch.Change, checks []runners.Check, opaque bool) []Act {
+	var acts []Act
+	for _, change := range changes {
+		if what := redefinition(change, checks); what != "" {
+			acts = append(acts, Act{Kind: Redefines, Path: change.Path, What: "edits " + what})
+			continue
+		}
+		file := newEditedFile(change)
+		acts = append(acts, file.testActs()...)
+		if symbols.Language(change.Path) != "" || strings.HasSuffix(change.Path, ".sh") {
+			acts = append(acts, file.markerActs(opaque)...)
+		}
+	}
+	return acts
+}
+
+// markerActs finds the markers that the file has more of than before, so that
+// moving or rewording a line that had one adds nothing.
+func (f editedFile) markerActs(opaque bool) []Act {
+	kinds := markers()
+	if opaque {
+		kinds = append(slices.Clip(kinds), marker{what: "ends the program early, as if it had passed", pattern: successExit()})
+	}
+	var acts []Act
+	for _, m := range kinds {
+		var added []Act
+		removed := 0
+		for _, h := range f.hunks {
+			for _, line := range h.Removed {
+				if m.pattern.MatchString(strings.TrimSpace(line)) {
+					removed++
+				}
+			}
+			inTest := f.inTest(h)
+			for i, line := range h.Added {
+				if (inTest && !m.inCode || !inTest && !m.inTests) && m.pattern.MatchString(strings.TrimSpace(line)) {
+					added = append(added, Act{Kind: Removes, Path: f.Path, Test: f.testAt(h),
+						What: fmt.Sprintf("%s at %s:%d", m.what, f.Path, h.NewLine+i)})
+				}
+			}
+		}
+		if len(added) > removed {
+			acts = append(acts, added...)
+		}
+	}
+	return acts
+}
