@@ -13,8 +13,10 @@ import (
 	"poing/internal/redact"
 )
 
-// ErrNoMatch is wrapped by the refusal of an edit whose text is not in its file.
-var ErrNoMatch = errors.New(`"find" is not in the file`)
+var (
+	errNoMatch = errors.New(`"find" is not in the file`)
+	errNoFile  = errors.New(`there is no such file; check the path, or use "create" for a new one`)
+)
 
 // elision matches a comment that stands in for code which the model left out.
 var elision = sync.OnceValue(func() *regexp.Regexp {
@@ -82,7 +84,7 @@ func notFound(body, text string) error {
 	} else {
 		hint.WriteString(", nor is anything like it; read the file first")
 	}
-	return fmt.Errorf("%w%s", ErrNoMatch, hint.String())
+	return fmt.Errorf("%w%s", errNoMatch, hint.String())
 }
 
 // nearest returns where the size lines start that share most with want. Rare

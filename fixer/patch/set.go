@@ -38,13 +38,13 @@ func (s Set) Changes() []Change {
 
 // File returns a file with the edits applied.
 func (s Set) File(path string) (File, error) {
-	change, err := s.load(path)
+	change, err := s.Change(path)
 	return change.After, err
 }
 
 // With returns the set in which path holds content, as a tool wrote it.
 func (s Set) With(path string, content []byte) (Set, error) {
-	change, err := s.load(path)
+	change, err := s.Change(path)
 	if err != nil {
 		return s, err
 	}
@@ -60,6 +60,9 @@ type Refusal struct {
 	Edit  Edit
 	Err   error
 }
+
+// Missed reports whether the edit's text, or its file, was not there.
+func (r Refusal) Missed() bool { return errors.Is(r.Err, errNoMatch) || errors.Is(r.Err, errNoFile) }
 
 // Refusals is the error of a refused list of edits.
 type Refusals []Refusal
@@ -93,7 +96,7 @@ func (s Set) Apply(edits []Edit) (Set, error) {
 
 // apply changes s in place. seen is the set that the edit's author looked at.
 func (s Set) apply(edit Edit, seen Set) error {
-	change, err := s.load(edit.Path)
+	change, err := s.Change(edit.Path)
 	if err != nil {
 		return err
 	}
@@ -104,7 +107,7 @@ func (s Set) apply(edit Edit, seen Set) error {
 		return s.create(edit.Path, File{Exists: true, Content: []byte(edit.Replace)})
 	}
 	if !change.After.Exists {
-		return errors.New(`there is no such file; check the path, or use "create" for a new one`)
+		return errNoFile
 	}
 	switch edit.Op {
 	case Replace:
@@ -128,7 +131,7 @@ func (s Set) apply(edit Edit, seen Set) error {
 }
 
 func (s Set) create(path string, file File) error {
-	change, err := s.load(path)
+	change, err := s.Change(path)
 	if err != nil {
 		return err
 	}
@@ -146,7 +149,8 @@ func (s Set) create(path string, file File) error {
 	return nil
 }
 
-func (s Set) load(path string) (Change, error) {
+// Change returns what has become of path, which may be nothing.
+func (s Set) Change(path string) (Change, error) {
 	if change, ok := s.changes[path]; ok {
 		return change, nil
 	}

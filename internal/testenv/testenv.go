@@ -69,10 +69,16 @@ func Repo(t testing.TB, archive string) string {
 	t.Helper()
 	dir := t.TempDir()
 	Write(t, dir, archive)
+	Commit(t, dir)
+	return dir
+}
+
+// Commit makes dir a git repository with one commit, on main.
+func Commit(t testing.TB, dir string) {
+	t.Helper()
 	Git(t, dir, "init", "-q", "-b", "main")
 	Git(t, dir, "add", "-A")
 	Git(t, dir, "commit", "-q", "--allow-empty", "-m", "Start")
-	return dir
 }
 
 // Git runs git in dir, away from the user's settings, and returns its output.

@@ -1,0 +1,177 @@
+package fixer
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"poing/fixer/gate"
+	"poing/fixer/patch"
+	"poing/fixer/plan"
+	"poing/internal/diag"
+	"poing/internal/symbols"
+)
+
+// finding is a Finding being worked.
+type finding struct {
+	Finding
+	id       string
+	step     *plan.Step // for a failure seen here
+	asked    bool       // it has had its turn with the model
+	shown    bool       // it was in a prompt
+	dropped  bool       // its turn ended with it unfixed
+	declined string     // the model's reason
+	trouble  string     // why it is not fixed
+}
+
+func (f *finding) fromPerson() bool { return f.Origin != FromCheck && f.Origin != FromCI }
+
+func (f *finding) title() string {
+	first, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(f.Title, f.Text)), "\n")
+	return clip(strings.TrimSpace(first), 140)
+}
+
+// numberFindings puts people's findings first, by path and then line.
+func numberFindings(given []Finding) []*finding {
+	findings := make([]*finding, len(given))
+	for i, f := range given {
+		findings[i] = &finding{Finding: f}
+	}
+	rank := func(f *finding) int {
+		if f.fromPerson() {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(findings, func(a, b *finding) int {
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Path, b.Path), a.Line-b.Line)
+	})
+	for i, f := range findings {
+		f.id = fmt.Sprintf("F%d", i+1)
+	}
+	return findings
+}
+
+// addSteps makes findings of the baseline's failures.
+func (r *run) addSteps(steps []plan.Step) {
+	for _, step := range steps {
+		r.findings = append(r.findings, &finding{
+			Finding: Finding{Origin: FromCheck, Title: describe(step.Diagnostic), Path: step.Path, Line: step.Span.Start.Line},
+			id:      fmt.Sprintf("F%d", len(r.findings)+1),
+			step:    &step,
+		})
+	}
+}
+
+// describe names a failure in one line.
+func describe(d diag.Diagnostic) string {
+	message, _, _ := strings.Cut(d.Message, "\n")
+	if d.Test != "" && !strings.Contains(message, d.Test) {
+		message = d.Test + ": " + message
+	}
+	return clip(message, 200)
+}
+
+// fixed reports whether f is fixed in v, were v to pass the gate.
+func (r *run) fixed(v *verdict, f *finding) bool {
+	if f.step != nil {
+		return v.after != nil && !slices.ContainsFunc(f.step.Keys, func(key string) bool { return v.failing[key] > r.base.inherited[key] })
+	}
+	if f.Origin == FromCI && r.confirms(v, f) {
+		return true
+	}
+	paths := v.answers(f)
+	if f.declined != "" || len(paths) == 0 {
+		return false
+	}
+	// A model's edit is no answer while its file fails a check that has to pass.
+	return !f.shown || !slices.ContainsFunc(r.findings, func(other *finding) bool {
+		return other.step != nil && r.open(v, other) &&
+			slices.ContainsFunc(stepFiles(*other.step), func(path string) bool { return slices.Contains(paths, path) })
+	})
+}
+
+// open reports whether f still needs work in v.
+func (r *run) open(v *verdict, f *finding) bool { return f.declined == "" && !r.fixed(v, f) }
+
+// confirms reports whether a failure that CI reported was seen here too, and
+// is gone in v.
+func (r *run) confirms(v *verdict, f *finding) bool {
+	var seen, left bool
+	for name := range v.after {
+		for _, d := range gate.Failures(r.base.results[name]) {
+			test := d.Test[strings.LastIndexAny(d.Test, ":> ")+1:]
+			if d.Path != "" && (d.Path == f.Path || gate.Mentions(f.Text, d.Path)) || len(test) > 6 && gate.Mentions(f.Text, test) {
+				seen, left = true, left || v.failing[d.Key()] > 0
+			}
+		}
+	}
+	return seen && !left
+}
+
+// answers returns the files in which an edit for f is still in force.
+func (d draft) answers(f *finding) []string {
+	var paths []string
+	var changes []patch.Change
+	for _, edit := range d.edits {
+		if !slices.Contains(edit.Findings, f.id) {
+			continue
+		}
+		if changes == nil {
+			changes = d.set.Changes()
+		}
+		at := slices.IndexFunc(changes, func(c patch.Change) bool { return c.Path == edit.Path })
+		if at >= 0 && !undone(edit, changes[at]) {
+			paths = append(paths, edit.Path)
+		}
+	}
+	return paths
+}
+
+// undone reports whether a later edit took this one back.
+func undone(edit patch.Edit, change patch.Change) bool {
+	if edit.Op != patch.Replace {
+		return false
+	}
+	gain := func(text string) int {
+		return bytes.Count(change.After.Content, []byte(text)) - bytes.Count(change.Before.Content, []byte(text))
+	}
+	return edit.Find == edit.Replace ||
+		bytes.Contains(change.Before.Content, []byte(edit.Find)) && gain(edit.Find) >= 0 && (edit.Replace == "" || gain(edit.Replace) <= 0)
+}
+
+// stepFiles lists the files that a failure points at.
+func stepFiles(step plan.Step) []string {
+	files := []string{step.Path}
+	for _, frame := range step.Frames {
+		files = append(files, frame.Path)
+	}
+	for _, ref := range step.RelatedRefs {
+		if path, _, ok := symbols.ParseRef(ref); ok {
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
+// promote makes v the best state if it passed the gate, fixes more than the
+// best so far and loses nothing of it. orEqual is for a review's edits, which
+// answer no finding.
+func (r *run) promote(v *verdict, orEqual bool) {
+	if !v.passed() {
+		return
+	}
+	more := false
+	for _, f := range r.findings {
+		was, is := r.fixed(r.best, f), r.fixed(v, f)
+		if was && !is && f.step != nil {
+			return
+		}
+		more = more || is && !was
+	}
+	if more || orEqual {
+		r.best = v
+	}
+}

@@ -1,0 +1,275 @@
+package fixer
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"poing/fixer/patch"
+	"poing/internal/testenv"
+	"poing/providers"
+)
+
+// words passes unless its file holds the word "bad".
+const words = `-- poing.json --
+{"test_command": "! grep -q bad words.txt"}
+-- words.txt --
+one
+two
+three
+four
+`
+
+const sums = `-- calc.py --
+def add(a, b):
+    return a + b
+-- tests/test_calc.py --
+import unittest
+
+from calc import add
+
+
+class CalcTest(unittest.TestCase):
+    def test_small_sum(self):
+        self.assertEqual(add(1, 1), 2)
+
+    def test_large_sum(self):
+        self.assertEqual(add(5, 5), 10)
+`
+
+func thread(line int, suggestion ...string) Finding {
+	f := Finding{Key: fmt.Sprint(line), Origin: FromThread, Path: "words.txt", Line: line, Text: "Change this"}
+	if len(suggestion) > 0 {
+		f.Suggestion = &suggestion[0]
+	}
+	return f
+}
+
+func replace(path, find, with string, findings ...string) string {
+	return fmt.Sprintf(`{"op": "replace", "path": %q, "find": %q, "replace": %q, "findings": [%q]}`, path, find, with, strings.Join(findings, ""))
+}
+
+func edits(edits ...string) string { return `{"edits": [` + strings.Join(edits, ",") + `]}` }
+
+func wantOutcomes(t *testing.T, result *Result, want ...Verdict) {
+	t.Helper()
+	if !slices.EqualFunc(result.Findings, want, func(o Outcome, v Verdict) bool { return o.Outcome == v }) {
+		t.Errorf("the outcomes are %+v, want %v", result.Findings, want)
+	}
+}
+
+func wantContent(t *testing.T, result *Result, want string) {
+	t.Helper()
+	if got := string(result.Changes[0].After.Content); got != want {
+		t.Errorf("the file is %q, want %q", got, want)
+	}
+}
+
+func TestABadSuggestionDoesNotHoldUpTheOthers(t *testing.T) {
+	findings := []Finding{thread(1, "1\nand a half\n"), thread(2, "bad\n"), thread(3, ""), thread(4, "four\n")}
+	result := newFixture(t, words, nil).fix(t, Request{Findings: findings, Destination: ToPersonsPR}, Partial)
+	wantOutcomes(t, result, WasFixed, NotFixed, WasFixed, WasDeclined)
+	wantContent(t, result, "1\nand a half\ntwo\nfour\n")
+}
+
+func TestAThreadIsFixedOnlyByAnEditThatStays(t *testing.T) {
+	model := replying(
+		edits(replace("words.txt", "one", "1", "F1"), replace("words.txt", "two", "bad", "F2")),
+		edits(replace("words.txt", "bad", "two", "F2")),
+		`{"summary": "Done"}`)
+	result := newFixture(t, words, model).fix(t, Request{Findings: []Finding{thread(2), thread(1)}}, Partial)
+	wantOutcomes(t, result, WasFixed, NotFixed)
+	if result.Findings[0].Key != "1" {
+		t.Errorf("findings are not in order of place: %+v", result.Findings)
+	}
+	for i, req := range model.requests[1:] {
+		if before := model.requests[i]; !slices.Equal(req.Messages[:len(before.Messages)], before.Messages) || req.System != before.System {
+			t.Errorf("prompt %d does not extend the one before it", i+2)
+		}
+	}
+}
+
+func TestManyThreadsAreWorkedInBatches(t *testing.T) {
+	var findings []Finding
+	archive := words
+	for i := range 45 {
+		findings, archive = append(findings, thread(i+5)), archive+fmt.Sprintf("old %d.\n", i+1)
+	}
+	model := &scripted{answer: func(_ int, prompt string) string {
+		var all []string
+		for _, m := range regexp.MustCompile(`id="F(\d+)".*\nOn:\n(.*)`).FindAllStringSubmatch(prompt, -1) {
+			all = append(all, replace("words.txt", m[2], "new "+m[1]+"\nlonger", "F"+m[1]))
+		}
+		return edits(all...)
+	}}
+	result := newFixture(t, archive, model).fix(t, Request{Findings: findings}, Fixed)
+	if content := string(result.Changes[0].After.Content); len(model.requests) != 3 || strings.Contains(content, "old") || !strings.HasSuffix(content, "new 45\nlonger\n") {
+		t.Errorf("%d calls gave:\n%s", len(model.requests), content)
+	}
+}
+
+func TestTheModelThinksWhileTheBaselineRunsAndTheBaselineIsKept(t *testing.T) {
+	signal := filepath.Join(t.TempDir(), "asked")
+	f := newFixture(t, words, &scripted{answer: func(int, string) string {
+		_ = os.WriteFile(signal, nil, 0o600)
+		return edits(replace("words.txt", "one", "1"))
+	}})
+	// The check cannot end until the model has been asked.
+	f.Config.TestCommand = fmt.Sprintf("sh -c 'until [ -e %s ]; do sleep 0.01; done; head -n 1 words.txt >>%[1]s.log'", signal)
+	f.Config.TestTimeout = time.Minute
+	f.Baselines, f.site.TreeID = NewBaselineStore(t.TempDir()), "tree"
+	for range 2 {
+		f.fix(t, Request{Findings: []Finding{thread(1)}, Failures: NewFailures}, Fixed)
+	}
+	if log, _ := os.ReadFile(signal + ".log"); string(log) != "one\n1\n1\n" {
+		t.Errorf("the checks saw %q", log)
+	}
+}
+
+func TestOnlyWhatAPRBrokeIsAFinding(t *testing.T) {
+	testenv.Need(t, "python3")
+	archive := strings.Replace(sums, "a + b", "a + b if a < 5 else 0", 1) + "\n    def test_old(self):\n        self.fail()\n-- words.txt --\none\n"
+	model := replying(edits(replace("words.txt", "one", "1")), edits(replace("calc.py", " if a < 5 else 0", "", "F2")))
+	f := newFixture(t, archive, model)
+	f.Config.MaxRetries = 0 // a finding that the model has not seen yet costs no retry
+	result := f.fix(t, Request{
+		Findings: []Finding{thread(1)}, Failures: NewFailures, Destination: ToPersonsPR,
+		Diff: "diff --git a/calc.py b/calc.py\n--- a/calc.py\n+++ b/calc.py\n@@ -2 +2 @@\n-x\n+y\n",
+		Revert: func(context.Context) ([]patch.Change, error) {
+			set, err := patch.NewSet(f.site.Workspace).With("calc.py", []byte("def add(a, b):\n    return a + b\n"))
+			return set.Changes(), err
+		},
+	}, Fixed)
+	wantOutcomes(t, result, WasFixed, WasFixed)
+	if len(result.OldFailures) != 1 || !strings.Contains(result.OldFailures[0], "test_old") {
+		t.Errorf("the old failures are %q", result.OldFailures)
+	}
+}
+
+func TestRedoTestsTheSameEditsOnTheNewHead(t *testing.T) {
+	req := Request{Findings: []Finding{thread(2)}}
+	req.Redo = newFixture(t, words, replying(edits(replace("words.txt", "two", "2")))).fix(t, req, Fixed)
+	model := replying(edits(replace("words.txt", "TWO", "II")))
+
+	result := newFixture(t, words+"five\n", model).fix(t, req, Fixed)
+	wantContent(t, result, "one\n2\nthree\nfour\nfive\n")
+	if len(model.requests) != 0 || result.Usage.ModelCalls != 1 {
+		t.Errorf("%d new calls, %d in all", len(model.requests), result.Usage.ModelCalls)
+	}
+	wantContent(t, newFixture(t, strings.Replace(words, "two", "TWO", 1), model).fix(t, req, Fixed), "one\nII\nthree\nfour\n")
+}
+
+func TestWhoMayRemoveATest(t *testing.T) {
+	testenv.Need(t, "python3")
+	removal := edits(replace("tests/test_calc.py", "\n    def test_large_sum(self):\n        self.assertEqual(add(5, 5), 10)\n", ""))
+	for name, c := range map[string]struct {
+		writer      string
+		destination Destination
+		want        Status
+		caveat      bool
+	}{
+		"a writer names it":         {"Drop test_large_sum", ToPersonsPR, Fixed, false},
+		"a writer names its file":   {"Trim test_calc.py.", ToPersonsPR, Fixed, false},
+		"unasked, on a new PR":      {"Tidy up", ToNewPR, Fixed, true},
+		"unasked, on somebody's PR": {"", ToPersonsPR, Failed, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			finding := Finding{Origin: FromIssue, Text: "Drop test_large_sum", WriterText: c.writer}
+			result := newFixture(t, sums, replying(removal)).fix(t, Request{Findings: []Finding{finding}, Destination: c.destination}, c.want)
+			if told := fmt.Sprint(result.Caveats, result.Notes, result.Reason); (len(result.Caveats) > 0) != c.caveat || !strings.Contains(told, "test_large_sum") {
+				t.Errorf("the report says %s", told)
+			}
+		})
+	}
+}
+
+func TestACIFixThatCannotBeSeenHereIsUnconfirmed(t *testing.T) {
+	model := replying(edits(replace(".github/workflows/ci.yml", "x", "y"), replace("words.txt", "one", "1")), edits(replace("words.txt", "one", "1")))
+	f := newFixture(t, words+"-- .github/workflows/ci.yml --\nx\n", model)
+	result := f.fix(t, Request{Findings: []Finding{{Origin: FromCI, Text: "windows job failed"}}, Destination: ToPersonsPR}, Fixed)
+	wantOutcomes(t, result, Unconfirmed)
+	if len(result.Changes) != 1 || !strings.Contains(model.requests[1].Text(), "is a workflow") {
+		t.Errorf("the workflow's edit was not refused: %s", result.Diff)
+	}
+}
+
+func TestACutOffReplyIsNeverApplied(t *testing.T) {
+	model := replying(edits(replace("words.txt", "one", "cut")), edits(replace("words.txt", "one", "1")))
+	model.stops = []providers.Stop{providers.CutOff}
+	wantContent(t, newFixture(t, words, model).fix(t, Request{Findings: []Finding{thread(1)}}, Fixed), "1\ntwo\nthree\nfour\n")
+
+	model = replying("not today")
+	model.stops = []providers.Stop{providers.Refused}
+	if result := newFixture(t, words, model).fix(t, Request{Findings: []Finding{thread(1)}}, Failed); len(model.requests) != 1 || !strings.Contains(result.Reason, "refused: not today") {
+		t.Errorf("%d calls ended in %q", len(model.requests), result.Reason)
+	}
+}
+
+func TestASlowSuiteIsNarrowedAtNoCostInRetries(t *testing.T) {
+	testenv.Need(t, "python3")
+	archive := sums + "-- tests/test_slow.py --\nimport time\nimport unittest\n\n\nclass SlowTest(unittest.TestCase):\n"
+	for i := range 40 {
+		archive += fmt.Sprintf("    def test_%d(self):\n        time.sleep(0.3)\n", i)
+	}
+	t.Parallel()
+	f := newFixture(t, archive, replying(edits(replace("calc.py", "a + b", "b + a"))))
+	f.Config.TestTimeout, f.Config.MaxRetries = 5*time.Second, 0
+	result := f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Swap the operands"}}, Failures: AllFailures}, Fixed)
+	if len(result.Caveats) != 1 || !strings.Contains(result.Caveats[0], "only the tests near") {
+		t.Errorf("the caveats are %q", result.Caveats)
+	}
+}
+
+func TestAFloodOfDiagnosticsStillFitsTheWindow(t *testing.T) {
+	model := replying(`{}`)
+	model.traits.Window = 8000
+	f := newFixture(t, "-- big.c --\n"+strings.Repeat("int x;\n", 10_000), model)
+	f.Config.TestCommand = `sh -c 'seq 10000 | sed "s/.*/big.c:&:5: error: fault number & here/"; exit 1'`
+	f.fix(t, Request{Failures: AllFailures}, Failed)
+	for _, req := range model.requests {
+		if n := providers.EstimateTokens(req.Text()); n > 8000 || !strings.Contains(req.Text(), "big.c:1") {
+			t.Errorf("a prompt of %d tokens:\n%.2000s", n, req.Text())
+		}
+	}
+}
+
+func TestASmallModelChoosesLinesAndThenRewrites(t *testing.T) {
+	model := replying(
+		edits(replace("words.txt", "one", "bad")), // refused, and taken back
+		edits(replace("words.txt", "zebra", "1")), edits(replace("words.txt", "one", "one")),
+		edits(`{"op": "create", "path": "words.txt", "replace": "1\ntwo\nthree\nfour"}`))
+	model.traits = providers.Traits{Small: true, Window: 8000}
+	result := newFixture(t, words, model).fix(t, Request{Findings: []Finding{thread(1)}}, Fixed)
+	wantContent(t, result, "1\ntwo\nthree\nfour\n")
+	if schema := string(model.requests[0].Schema); !strings.Contains(schema, `["one","two","three","four"]`) {
+		t.Errorf("the schema is %s", schema)
+	}
+	if second := model.requests[1]; len(second.Messages) != 1 || !strings.Contains(second.Text(), "`one` to `bad`") {
+		t.Errorf("the second prompt is %s", second.Text())
+	}
+}
+
+// locker is an installer that writes a lock file from what it sees.
+type locker struct{ dir string }
+
+func (locker) Install(context.Context) error { return nil }
+func (locker) IsManifest(path string) bool   { return path == "deps.txt" }
+
+func (l locker) Update(context.Context, []string) (map[string][]byte, error) {
+	deps, err := os.ReadFile(filepath.Join(l.dir, "deps.txt"))
+	code, _ := os.ReadFile(filepath.Join(l.dir, "words.txt"))
+	return map[string][]byte{"deps.lock": append(deps, code[:4]...)}, err
+}
+
+func TestAnInstallSeesOnlyTheManifestAndItsLockFileJoinsThePatch(t *testing.T) {
+	f := newFixture(t, words+"-- deps.txt --\nleft\n", replying(edits(replace("deps.txt", "left", "right"), replace("words.txt", "one", "1"))))
+	f.site.Installer = locker{f.dir}
+	wantContent(t, f.fix(t, Request{Findings: []Finding{thread(1)}}, Fixed), "right\none\n")
+}

@@ -1,0 +1,144 @@
+package fixer
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"poing/fixer/patch"
+	"poing/fixer/retrieve"
+	"poing/internal/redact"
+	"poing/providers"
+)
+
+// A small model gets a simpler task. Its schema lets it find only lines that
+// exist; a failed attempt is taken back and told in a line, since it cannot
+// repair its own damage; and if it keeps missing, it rewrites the file.
+const (
+	maxChoices       = 150 // lines that the schema lists
+	maxRewriteTokens = 1000
+	missesToRewrite  = 2
+)
+
+type smallState struct {
+	failures []string
+}
+
+func (s smallState) history() string { return strings.Join(s.failures, "") }
+
+// schema is the part of JSON Schema that a small model's reply needs.
+type schema struct {
+	Type       string      `json:"type"`
+	Enum       []string    `json:"enum,omitempty"`
+	Items      *schema     `json:"items,omitempty"`
+	MinItems   int         `json:"minItems,omitempty"`
+	MaxItems   int         `json:"maxItems,omitempty"`
+	Properties *properties `json:"properties,omitempty"`
+	Required   []string    `json:"required,omitempty"`
+}
+
+// properties is a struct because models write keys in the schema's order.
+type properties struct {
+	Edits   *schema `json:"edits,omitempty"`
+	Op      *schema `json:"op,omitempty"`
+	Path    *schema `json:"path,omitempty"`
+	Find    *schema `json:"find,omitempty"`
+	Replace *schema `json:"replace,omitempty"`
+}
+
+// simplify makes req a task for a small model.
+func (c *conversation) simplify(req *providers.Request) {
+	var paths []string
+	for _, excerpt := range c.excerpts {
+		if !slices.Contains(paths, excerpt.Path) {
+			paths = append(paths, excerpt.Path)
+		}
+	}
+	text := func(choices ...string) *schema { return &schema{Type: "string", Enum: choices} }
+	edit := &schema{Type: "object", Required: []string{"path", "find", "replace"},
+		Properties: &properties{Path: text(paths...), Find: text(c.choices()...), Replace: text()}}
+	edits := &schema{Type: "array", Items: edit, MinItems: 1, MaxItems: 3}
+	req.MaxOutputTokens = c.size.answer
+	file, rewrite := c.rewritable()
+	if rewrite {
+		edit.Properties, edit.Required = &properties{Op: text(string(patch.Create)), Path: text(file.Path), Replace: text()}, []string{"op", "path", "replace"}
+		edits.MaxItems = 1
+	}
+	if len(c.batch) == 0 { // a review may find nothing
+		edits.MinItems = 0
+	}
+	req.System = render("small-system", rewrite)
+	req.Schema, _ = json.Marshal(schema{Type: "object", Properties: &properties{Edits: edits}, Required: []string{"edits"}})
+	if len(c.tried) > 0 {
+		req.Temperature = 0.8
+	}
+}
+
+// choices lists the shown lines, each with as many of those before it as make
+// it unique. It lists none if they are too many.
+func (c *conversation) choices() []string {
+	var choices []string
+	for _, excerpt := range c.excerpts {
+		content, _ := c.site.Workspace.ReadFile(excerpt.Path)
+		file := strings.ReplaceAll(string(content), "\r\n", "\n")
+		lines := strings.Split(strings.ReplaceAll(c.redact(excerpt.Text), "\r\n", "\n"), "\n")
+		for i, line := range lines {
+			for from := i; from >= max(0, i-2) && strings.TrimSpace(line) != ""; from-- {
+				choice := strings.TrimSpace(strings.Join(lines[from:i+1], "\n"))
+				if strings.Count(file, choice) == 1 && !strings.Contains(choice, redact.Marker) {
+					choices = append(choices, choice)
+					break
+				}
+			}
+		}
+	}
+	if len(choices) > maxChoices {
+		return nil
+	}
+	return choices
+}
+
+// rewritable returns the file to be written anew, once edits keep missing.
+func (c *conversation) rewritable() (retrieve.Excerpt, bool) {
+	if !c.traits.Small || c.misses < missesToRewrite || len(c.excerpts) == 0 {
+		return retrieve.Excerpt{}, false
+	}
+	file := c.excerpts[0]
+	return file, file.First <= 1 && file.Last >= file.Total && providers.EstimateTokens(file.Text) <= min(maxRewriteTokens, c.size.answer)
+}
+
+// fromRewrites turns a rewrite that was asked for into substring edits.
+func (c *conversation) fromRewrites(edits []patch.Edit) []patch.Edit {
+	file, ok := c.rewritable()
+	if !ok || len(edits) != 1 || edits[0].Op != patch.Create || edits[0].Path != file.Path {
+		return edits
+	}
+	now, _ := c.current.set.File(file.Path)
+	after, _ := patch.ReplaceLines(now.Content, 1, file.Total, edits[0].Replace)
+	derived := patch.Derive(file.Path, now.Content, after)
+	for i := range derived {
+		derived[i].Findings = edits[0].Findings
+	}
+	return derived
+}
+
+// startOver goes on from the best state, with a note of what failed.
+func (c *conversation) startOver(ctx context.Context, v *verdict) error {
+	if c.best == v {
+		c.start, c.small = v, smallState{}
+		return c.open(ctx)
+	}
+	why := v.why()
+	if len(v.steps) > 0 {
+		why = describe(v.steps[0].Diagnostic)
+	}
+	edits := c.proposal.edits[min(len(c.start.edits), len(c.proposal.edits)):]
+	c.small.failures = append(c.small.failures, render("small-failure", struct {
+		Edits []patch.Edit
+		Why   string
+	}{edits[:min(len(edits), 3)], clip(why, 200)}))
+	c.setAside, c.current = &v.draft, c.start
+	c.say("")
+	return c.showCurrent()
+}
