@@ -5,10 +5,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
+
+	"poing/internal/redact"
 )
 
 // version is set when a release is linked.
@@ -23,17 +24,19 @@ func main() { os.Exit(run()) }
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	err := newRootCommand().ExecuteContext(ctx)
+	root := newRootCommand()
+	root.SetArgs(expandFixFlag(os.Args[1:]))
+	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "poing: interrupted")
+		warn("interrupted")
 		return 130
 	case errors.Is(err, errBroken):
 		return 1
 	default:
-		fmt.Fprintln(os.Stderr, "poing:", err)
+		warn(redact.FromEnv(os.Environ()).String(err.Error()))
 		return 2
 	}
 }

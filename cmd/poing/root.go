@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 )
 
@@ -26,4 +28,13 @@ func newRootCommand() *cobra.Command {
 		root.AddCommand(command(g))
 	}
 	return root
+}
+
+// expandFixFlag reads "poing --local --fix" as "poing fix --local".
+func expandFixFlag(args []string) []string {
+	at := slices.Index(args, "--fix")
+	if at < 0 || slices.Contains(args[:at], "--") {
+		return args
+	}
+	return slices.Concat([]string{"fix"}, args[:at], args[at+1:])
 }

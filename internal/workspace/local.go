@@ -211,3 +211,9 @@ func (l *Local) checkParents(name string) error {
 	}
 	return nil
 }
+
+// Ignored lists the files and folders that git ignores; a folder's name ends in a slash.
+func (l *Local) Ignored(ctx context.Context) ([]string, error) {
+	out, err := l.git(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	return strings.FieldsFunc(out, isNUL), err
+}

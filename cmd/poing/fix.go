@@ -1,0 +1,162 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"poing/config"
+	"poing/fixer"
+	"poing/internal/redact"
+	"poing/internal/workspace"
+	"poing/providers/catalog"
+)
+
+func init() { commands = append(commands, newFixCommand) }
+
+// fixOptions is what poing fix was asked to do.
+type fixOptions struct {
+	*globals
+	provider *config.Provider
+	checks   *checkFlags
+	output   *format
+
+	request, issueTitle, issueBody string
+	files                          []string
+	diff                           workspace.DiffOptions
+	maxRetries                     int // below 0: the repository's own
+	dryRun, local                  bool
+}
+
+func newFixCommand(g *globals) *cobra.Command {
+	o := &fixOptions{globals: g}
+	cmd := &cobra.Command{
+		Use:   "fix [REQUEST]",
+		Short: "Repair the work tree; never commits or stages",
+		Long: `Repair the work tree, and keep the change only if the checks bear it out.
+
+What is fixed: REQUEST, or the issue given by flags, and the failing checks.
+With no request the model also reviews the uncommitted changes for bugs.
+"poing --local --fix" is the same command, and "poing undo" takes a fix back.`,
+		Example: `  poing fix
+  poing fix "Discount should apply before tax" --dry-run
+  poing --local --fix --provider ollama --model qwen2.5-coder:7b`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.request = strings.TrimSpace(strings.Join(args, " "))
+			switch {
+			case len(args) > 0 && o.request == "":
+				return errors.New("the request is empty")
+			case !cmd.Flags().Changed("max-retries"):
+				o.maxRetries = -1
+			case o.maxRetries < 0:
+				return errors.New("--max-retries must be 0 or more")
+			}
+			return o.fixLocally(cmd.Context())
+		},
+	}
+	o.provider, o.checks, o.output = addProviderFlags(cmd), addCheckFlags(cmd), addOutputFlag(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.issueTitle, "issue-title", "", "the `TITLE` of an issue to fix")
+	flags.StringVar(&o.issueBody, "issue-body", "", "that issue's `TEXT`")
+	flags.StringSliceVarP(&o.files, "files", "f", nil, "show the model these `PATHS`, and review only their changes")
+	flags.BoolVar(&o.diff.Staged, "staged", false, "review only what is staged")
+	flags.StringVar(&o.diff.Range, "diff-target", "", "review `RANGE`, as git diff takes it")
+	flags.IntVar(&o.maxRetries, "max-retries", config.Default().MaxRetries, "retry `N` times after the first attempt")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "test and print the change, then leave everything as it was")
+	flags.BoolVar(&o.local, "local", false, "work in this tree and write nothing to GitHub")
+	return cmd
+}
+
+// override puts the flags above a repository's settings.
+func (o *fixOptions) override(settings *config.Fix) {
+	o.checks.override(settings)
+	if o.maxRetries >= 0 {
+		settings.MaxRetries = o.maxRetries
+	}
+}
+
+func (o *fixOptions) fixLocally(ctx context.Context) error {
+	p, err := openProject(ctx, o.globals)
+	if err != nil {
+		return err
+	}
+	req, err := o.localRequest(ctx, p.tree)
+	if err != nil {
+		return err
+	}
+	site := fixer.Site{Workspace: p.tree, Executor: p.host}
+	if lookups := newLookupSandbox(p.tree); lookups != nil {
+		defer lookups.Close()
+		site.Lookups = lookups
+	}
+	return o.repair(ctx, p, site, req)
+}
+
+// localRequest gathers the findings that are given on the command line.
+func (o *fixOptions) localRequest(ctx context.Context, tree *workspace.Local) (req fixer.Request, err error) {
+	req.Failures = fixer.AllFailures
+	if o.request != "" {
+		req.Findings = append(req.Findings, fixer.Finding{Origin: fixer.FromRequest, Text: o.request, WriterText: o.request})
+	}
+	if text := strings.TrimSpace(o.issueTitle + "\n" + o.issueBody); text != "" {
+		req.Findings = append(req.Findings, fixer.Finding{Origin: fixer.FromIssue, Title: o.issueTitle, Text: cmp.Or(o.issueBody, o.issueTitle), WriterText: text})
+		req.Reproduce = true
+	}
+	for _, file := range o.files {
+		path, err := fromRoot(tree.Root(), o.dir, file)
+		if err != nil {
+			return req, err
+		}
+		o.diff.Paths = append(o.diff.Paths, path)
+		if info, err := os.Stat(filepath.Join(tree.Root(), path)); err == nil && !info.IsDir() {
+			req.Focus = append(req.Focus, path)
+		}
+	}
+	req.Review = len(req.Findings) == 0
+	if req.Review || o.diff.Staged || o.diff.Range != "" {
+		req.Diff, err = tree.Diff(ctx, o.diff)
+	}
+	return req, err
+}
+
+// repair runs the loop on the user's tree, and shows the result.
+func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, req fixer.Request) error {
+	o.override(&p.config)
+	progress := newProgress(os.Stderr)
+	defer progress.Close()
+	connection, err := catalog.Open(ctx, catalog.Options{Operator: *o.provider, Repo: p.config, Notify: progress.Say})
+	if err != nil {
+		return err
+	}
+	redactor := redact.FromEnv(os.Environ())
+	service := &fixer.Service{
+		Model: connection.Model, Embedder: connection.Embedder, VectorDir: cacheDir("vectors"),
+		Config: p.config, Redact: redactor.String, Observe: progress.Observe,
+	}
+	var result *fixer.Result
+	var fixErr error
+	notes, err := p.tree.Edit(func() bool {
+		result, fixErr = service.Fix(ctx, site, req)
+		return fixErr == nil && !o.dryRun && len(result.Changes) > 0
+	})
+	progress.Close()
+	warn(notes...)
+	if err = errors.Join(fixErr, err); err != nil {
+		if result != nil && result.Usage.ModelCalls > 0 {
+			warn("nothing was changed; " + spent(result))
+		}
+		return err
+	}
+	if err := showResult(os.Stdout, *o.output, result, o.dryRun); err != nil {
+		return err
+	}
+	if result.Status == fixer.Partial || result.Status == fixer.Failed {
+		return errBroken
+	}
+	return nil
+}

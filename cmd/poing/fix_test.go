@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"poing/internal/modeltest"
+	"poing/internal/testenv"
+)
+
+// TestFixStories plays the stories in testdata/fix through the real binary.
+// Each starts in "repo", a repository with one commit. Beyond testscript's own:
+//
+//	model FILE...   answer with these replies in turn
+//	prompt N        put the Nth prompt, from 1, on stdout
+//	status N ARG... run poing, which must exit with N
+//	await FILE      wait until FILE exists
+func TestFixStories(t *testing.T) {
+	testenv.Need(t, "git", "go", "python3", "node", "npm")
+	binary := testenv.Binary(t)
+	home, _ := os.UserHomeDir()
+	type modelKey struct{}
+	testscript.Run(t, testscript.Params{
+		Dir: filepath.Join(testenv.Root, "testdata", "fix"),
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
+			env.Setenv("HOME", home) // for the toolchains and their caches
+			env.Setenv("POING_PROVIDER", "none")
+			env.Cd = filepath.Join(env.WorkDir, "repo")
+			env.Values[modelKey{}] = new(*modeltest.Server)
+			testenv.Commit(t, env.Cd)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"model": func(ts *testscript.TestScript, _ bool, files []string) {
+				var replies []string
+				for _, file := range files {
+					replies = append(replies, ts.ReadFile(filepath.Join(ts.Getenv("WORK"), file)))
+				}
+				server := modeltest.Start(modeltest.Replies(replies...))
+				ts.Defer(server.Close)
+				*ts.Value(modelKey{}).(**modeltest.Server) = server
+				ts.Setenv("POING_PROVIDER", "openai-compatible")
+				ts.Setenv("POING_API_BASE", server.URL+"/v1")
+				ts.Setenv("POING_MODEL", "scripted")
+			},
+			"prompt": func(ts *testscript.TestScript, absent bool, args []string) {
+				prompts := (*ts.Value(modelKey{}).(**modeltest.Server)).Prompts()
+				var n int
+				_, err := fmt.Sscan(args[0], &n)
+				ts.Check(err)
+				if absent != (n > len(prompts)) {
+					ts.Fatalf("there were %d prompts:\n%s", len(prompts), strings.Join(prompts, "\n=====\n"))
+				} else if !absent {
+					fmt.Fprint(ts.Stdout(), prompts[n-1])
+				}
+			},
+			"status": func(ts *testscript.TestScript, _ bool, args []string) {
+				got := "exit status 0"
+				if err := ts.Exec("poing", args[1:]...); err != nil {
+					got = err.Error()
+				}
+				if got != "exit status "+args[0] {
+					ts.Fatalf("poing ended with %s, want %s", got, args[0])
+				}
+			},
+			"await": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(ts.Exec("sh", "-c", `n=0; until [ -e "$0" ]; do [ $((n+=1)) -lt 3000 ] || exit 1; sleep 0.02; done`, args[0]))
+			},
+		},
+	})
+}

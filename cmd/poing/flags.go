@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"poing/config"
+)
+
+// checkFlags choose the checks, in place of the repository's settings.
+type checkFlags struct {
+	command string
+	timeout time.Duration
+}
+
+func addCheckFlags(cmd *cobra.Command) *checkFlags {
+	f := &checkFlags{}
+	cmd.Flags().StringVar(&f.command, "test-command", "", "run `COMMAND` instead of the detected checks")
+	cmd.Flags().Func("test-timeout", "stop a check after `TIME`, such as 90s", func(value string) (err error) {
+		if f.timeout, err = time.ParseDuration(value); err != nil || f.timeout <= 0 {
+			return errors.New("give a time of more than zero, such as 90s or 10m")
+		}
+		return nil
+	})
+	return f
+}
+
+func (f *checkFlags) override(settings *config.Fix) {
+	if f.command != "" {
+		settings.TestCommand, settings.Checks = f.command, nil
+	}
+	if f.timeout > 0 {
+		settings.TestTimeout = f.timeout
+	}
+}
+
+// fromRoot turns a path argument, which is relative to dir, into a path from the root.
+func fromRoot(root, dir, arg string) (string, error) {
+	path := arg
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s is not a file or folder: %w", arg, err)
+	}
+	if path, err = filepath.Rel(root, path); err != nil || !filepath.IsLocal(path) {
+		return "", fmt.Errorf("%s is outside the repository %s; use -C to work in another", arg, root)
+	}
+	return filepath.ToSlash(path), nil
+}
+
+// cacheDir is a folder of the user's cache, or "" if they have none.
+func cacheDir(name string) string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "poing", name)
+}
