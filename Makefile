@@ -1,0 +1,30 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LIVE_TOOLS := $(patsubst .ci/setup.d/%.sh,%,$(wildcard .ci/setup.d/live-*.sh))
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build example demo test test-live lint
+
+build: ## dist/poing, static
+	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/poing ./cmd/poing
+
+example: build ## repair a copy of testdata/example; needs no key
+	@rm -rf dist/example && cp -R testdata/example dist/example
+	@cd dist/example && git init -q && git add -A && git -c user.name=example -c user.email=example@example.com -c commit.gpgsign=false commit -qm "Add discounts"
+	dist/poing -C dist/example --local --fix
+
+demo: ## play a whole /fix against a stand-in for GitHub
+	@.ci/setup bubblewrap
+	CGO_ENABLED=0 go run ./internal/demo
+
+test: ## install the test tools into .tools, and test with the race detector
+	@.ci/setup
+	@CGO_ENABLED=1 .ci/test -race ./...
+
+test-live: ## test the providers with real models
+	@.ci/setup $(LIVE_TOOLS)
+	@CGO_ENABLED=0 .ci/test -p 1 -tags live -run Live $$(git grep -l '^//go:build live' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+
+lint:
+	@.ci/setup ci-lint
+	CGO_ENABLED=0 go vet -tags live ./...
+	CGO_ENABLED=0 golangci-lint run --build-tags live ./...
