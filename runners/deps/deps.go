@@ -66,7 +66,7 @@ func (in *Installer) Install(ctx context.Context) error {
 		}
 		return errors.Join(errs...)
 	})
-	step.Key = in.key(repo)
+	step.Key, step.Reusable = in.key(repo), onlyDependencies
 	if err := in.box.Install(ctx, step); err != nil {
 		return fmt.Errorf("installing dependencies: %w", err)
 	}
@@ -191,4 +191,23 @@ func (in *Installer) key(repo *repository) string {
 		fmt.Fprintf(hash, "%q %x\n", file, sha256.Sum256(repo.read(path.Clean(file))))
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// onlyDependencies reports whether an install added nothing that it may have
+// built from the repository's sources, which another commit must not be tested with.
+func onlyDependencies(added fs.FS) bool {
+	folders := []string{"node_modules", "target", "obj", "vendor", "deps", "third_party", "venv", "__pycache__"}
+	files := append([]string{"go.sum", "go.work.sum", "Cargo.lock", "uv.lock", "poetry.lock", "Pipfile.lock", "_version.py", "version.py"}, nodeLocks...)
+	return fs.WalkDir(added, ".", func(file string, entry fs.DirEntry, err error) error {
+		name := path.Base(file)
+		switch {
+		case err != nil, file == ".":
+			return err
+		case entry.IsDir() && (name[0] == '.' || path.Ext(name) == ".egg-info" || slices.Contains(folders, name)):
+			return fs.SkipDir
+		case entry.IsDir(), name[0] == '.', slices.Contains(files, name):
+			return nil
+		}
+		return fs.ErrExist
+	}) == nil
 }

@@ -304,13 +304,20 @@ System.Console.WriteLine(Dep.Name);
 
 func TestSetupCommand(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, false, "-- package.json --\n{\"dependencies\": {\"absent\": \"1\"}}\n-- setup.sh --\necho one > made\n")
-	for _, word := range []string{"one", "two"} {
-		s.write("-- setup.sh --\necho " + word + " > made\n")
+	s := newSite(t, false, "-- package.json --\n{\"dependencies\": {\"absent\": \"1\"}}\n")
+	const fetch, build = "mkdir vendor; cp source vendor/made", "mkdir out; cp source out/made"
+	for _, c := range []struct{ script, source, want string }{
+		{fetch, "one", "one"},
+		{fetch, "two", "one"},
+		{fetch + " # changed", "three", "three"},
+		{build, "four", "four"},
+		{build, "five", "five"},
+	} {
+		s.write("-- setup.sh --\n" + c.script + "\n-- source --\n" + c.source + "\n")
 		if err := s.start("sh ./setup.sh"); err != nil {
 			t.Fatal(err)
 		}
-		s.expect(".", "cat made", word)
+		s.expect(".", "cat */made", c.want)
 	}
 	if err := s.start("echo no luck; exit 4"); err == nil || !strings.Contains(err.Error(), "status 4:\nno luck") {
 		t.Errorf("a failing command gave %v", err)

@@ -102,12 +102,20 @@ func (p *python) plan() {
 	case r.has(p.dir, "uv.lock") || p.manifest.Tool.UV.Workspace != nil:
 		manager = "uv"
 		p.install = func(sh shell) error {
-			if err := p.uvSync(sh, "--frozen"); err != nil && p.uvSync(sh) != nil {
+			if err := p.uv(sh, "sync", "--frozen"); err != nil && p.uv(sh, "sync") != nil {
 				return err
 			}
 			return sh.run("uv", "pip", "install", "pytest")
 		}
-		p.update = func(sh shell) error { return p.uvSync(sh, "--no-install-workspace", "--no-build") }
+		p.update = func(sh shell) error {
+			// "uv sync --no-build" refuses the editable project, so go by way of a list.
+			// Locking builds only a package that publishes no metadata.
+			list := p.venv + "/requirements.txt"
+			if err := p.uv(sh, "export", "--quiet", "--no-emit-workspace", "--no-hashes", "--output-file", list); err != nil {
+				return err
+			}
+			return sh.run("uv", "pip", "install", "--only-binary", ":all:", "-r", list)
+		}
 	case p.manifest.Tool.Poetry != nil:
 		manager = "poetry"
 		p.install = p.thenPytest("poetry", "install", "--no-interaction", "--all-extras")
@@ -150,8 +158,9 @@ const fetchPythonTool = `command -v "$1" || {
 	mkdir -p "$HOME/.local/bin" && ln -s "$HOME/tools/$1/bin/$1" "$HOME/.local/bin/"
 }`
 
-func (p *python) uvSync(sh shell, flags ...string) error {
-	args := append([]string{"uv", "sync", "--inexact", "--all-packages"}, flags...)
+// uv runs a command of uv's on every package, extra and group that checks need.
+func (p *python) uv(sh shell, words ...string) error {
+	args := slices.Concat([]string{"uv"}, words, []string{"--all-packages"})
 	if p.manifest.Project != nil {
 		for _, extra := range among(p.manifest.Project.Extras, checkNames) {
 			args = append(args, "--extra", extra)

@@ -21,6 +21,9 @@ type Install struct {
 	// Mirrors are added to the operator's, and must come from the operator too.
 	Mirrors []string
 	Run     func(ctx context.Context, s Session) error
+	// Reusable, if set, is shown what Run added to the tree, and says whether
+	// that holds for every tree with the same Key.
+	Reusable func(added fs.FS) bool
 }
 
 // Install gives later sessions the result of step: the one that a trusted tree
@@ -42,6 +45,9 @@ func (b *Box) Install(ctx context.Context, step Install) error {
 	b.installed, b.amended = layer, ""
 	if err != nil || !cacheable || !b.keeps() {
 		return err
+	}
+	if step.Reusable != nil && !step.Reusable(guardedFS(filepath.Join(layer, "repo"))) {
+		return nil
 	}
 	held, err := claim(layer, shared)
 	if err != nil {
