@@ -12,9 +12,10 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
 )
 
 // span is a range of bytes.
@@ -25,8 +26,34 @@ func Normalize(source string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\r", "\n")
 }
 
+// blockParser knows blocks, code and HTML. Links and emphasis decide nothing
+// here, and goldmark takes seconds over a comment full of brackets.
+var blockParser = sync.OnceValue(func() parser.Parser {
+	return parser.NewParser(
+		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
+		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(parser.NewRawHTMLParser(), 400)),
+	)
+})
+
+// maxMarkers bounds how deep quotes and lists nest, which also costs seconds.
+const maxMarkers = 60
+
 func parse(source string) ast.Node {
-	return goldmark.DefaultParser().Parse(text.NewReader([]byte(source)))
+	raw, markers := []byte(source), 0
+	for i, c := range raw {
+		switch {
+		case c == '\n':
+			markers = 0
+		case markers > maxMarkers || strings.IndexByte(" \t0123456789", c) >= 0:
+		case strings.IndexByte(">-+*.)", c) < 0:
+			markers = maxMarkers + 1
+		default:
+			if markers++; markers > maxMarkers {
+				raw[i] = 'x'
+			}
+		}
+	}
+	return blockParser().Parse(text.NewReader(raw))
 }
 
 func walk(root ast.Node, visit func(ast.Node)) {
@@ -130,10 +157,9 @@ var hidden = sync.OnceValue(func() []*regexp.Regexp {
 		`(?s)<!--.*?-->`,
 		`(?ms)^[ >]*<!--(?:.*?-->|.*)`, // a block comment that is never closed hides the rest
 		`(?s)<\?.*?\?>|<!\[CDATA\[.*?\]\]>|<![A-Za-z][^>]*>`,
-		`!\[([^\]]*)\]`,                                                       // an image's alternative text
-		`\]\([^\s)]*(\s+(?:"[^"]*"|'[^']*'|\([^)]*\)))\s*\)`,                  // a link's title
-		`(?m)^[ >]*\[[^\]]+\]:\s*\S+(?:\s+(?:"[^"]*"|'[^']*'|\([^)]*\)))? *$`, // a link's definition
-		`<[A-Za-z][\w-]*((?:\s+[\w:.-]+)*?\s+[\w:.-]+\s*=\s*` + value + `(?:\s+[\w:.-]+(?:\s*=\s*` + value + `)?)*)\s*/?>`,
+		`!\[([^\]]*)\]`,                                                    // an image's alternative text
+		`\]\([^\s)]*(\s+(?:"[^"]*"|'[^']*'|\([^)]*\)))\s*\)`,               // a link's title
+		`<[A-Za-z][\w-]*((?:\s+[\w:.-]+(?:\s*=\s*` + value + `)?)+)\s*/?>`, // a tag's attributes
 	}
 	compiled := make([]*regexp.Regexp, len(patterns))
 	for i, pattern := range patterns {
@@ -142,6 +168,32 @@ var hidden = sync.OnceValue(func() []*regexp.Regexp {
 	return compiled
 })
 
+var definitions = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\A(?:[ >]*\[[^\]]+\]:\s*\S+(?:\s+(?:"[^"]*"|'[^']*'|\([^)]*\)))? *(?:\n|\z))+`)
+})
+
+// hiddenByBlocks finds the link definitions that start a paragraph, and what
+// follows the language on a fence.
+func hiddenByBlocks(prose string, root ast.Node) []span {
+	var cuts []span
+	walk(root, func(n ast.Node) {
+		switch block := n.(type) {
+		case *ast.Paragraph, *ast.TextBlock:
+			if lines := block.Lines(); lines.Len() > 0 {
+				start, end := lines.At(0).Start, lines.At(lines.Len()-1).Stop
+				cuts = append(cuts, span{start, start + len(definitions().FindString(prose[start:end]))})
+			}
+		case *ast.FencedCodeBlock:
+			if block.Info != nil {
+				info := block.Info.Segment
+				language, _, _ := strings.Cut(prose[info.Start:info.Stop], " ")
+				cuts = append(cuts, span{info.Start + len(language), info.Stop})
+			}
+		}
+	})
+	return cuts
+}
+
 var entity = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&#[xX]?[0-9a-fA-F]+;`) })
 
 // Visible returns source without what GitHub hides from its reader: HTML
@@ -149,8 +201,9 @@ var entity = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&
 // invisible characters. Code is left as it is, but for those characters.
 func Visible(source string) string {
 	source = Normalize(source)
-	prose := masked(source, parse(source))
-	var cuts []span
+	root := parse(source)
+	prose := masked(source, root)
+	cuts := hiddenByBlocks(prose, root)
 	for _, pattern := range hidden() {
 		for _, match := range pattern.FindAllStringSubmatchIndex(prose, -1) {
 			cuts = append(cuts, span{match[len(match)-2], match[len(match)-1]})
