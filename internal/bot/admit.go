@@ -18,23 +18,23 @@ import (
 // obeyed. It reacts to one that is, and tells a person who may not ask so,
 // once. It can be repeated; its errors are those of [Bot.Handle].
 func (b *Bot) Admit(ctx context.Context, req Request) (bool, error) {
-	reason, err := b.turnDown(ctx, req)
-	if errors.Is(err, github.ErrUninstalled) {
-		reason, err = err.Error(), nil
-	}
-	if err != nil {
-		return false, pauseAtLimit(err)
-	}
-	if reason != "" {
+	reason, err := b.admit(ctx, req)
+	if err == nil && reason != "" {
 		b.Log.Info("request not taken", "subject", req.Subject(), "sender", req.Sender, "reason", reason)
-		return false, nil
 	}
-	b.reactions.Go(func() { b.react(context.WithoutCancel(ctx), req) })
-	return true, nil
+	return err == nil && reason == "", err
 }
 
-// Wait waits for the reactions that Admit sent off.
-func (b *Bot) Wait() { b.reactions.Wait() }
+func (b *Bot) admit(ctx context.Context, req Request) (reason string, err error) {
+	reason, err = b.turnDown(ctx, req)
+	if errors.Is(err, github.ErrUninstalled) {
+		return err.Error(), nil
+	}
+	if err == nil && reason == "" {
+		b.reactions.Go(func() { b.react(context.WithoutCancel(ctx), req) })
+	}
+	return reason, pauseAtLimit(err)
+}
 
 // turnDown returns why a request is not taken, or "" if it is.
 func (b *Bot) turnDown(ctx context.Context, req Request) (string, error) {

@@ -166,6 +166,9 @@ func (j *job) conclude(ctx context.Context, err error) (Report, error) {
 // are empty for a run that went all the way.
 func (j *job) finish(ctx context.Context, status, cause string) (Report, error) {
 	cause = j.Redact(cause)
+	if j.Request.Trigger == ByTerminal && j.task == nil { // a mistyped number is nobody else's business
+		return j.report(status, cause), nil
+	}
 	text, attachments := j.lastWords(status, cause)
 	err := j.attach(ctx, attachments)
 	if err == nil {

@@ -9,7 +9,6 @@ import (
 
 	"poing/fixer"
 	"poing/internal/markdown"
-	"poing/runners"
 )
 
 // The bounds that keep a report readable, and well inside GitHub's limit.
@@ -22,7 +21,7 @@ const (
 // Describe reports a result in Markdown, without its diff: the caveats, what
 // was done, what became of each finding, the evidence and the cost.
 func Describe(r *fixer.Result) string {
-	return paragraphs(caveats(r), summary(r), findings(r.Findings, nil), evidence(r), cost(r)) + "\n"
+	return paragraphs(caveats(r), summary(r), findings(r, nil), evidence(r), cost(r)) + "\n"
 }
 
 // paragraphs joins the parts that are not empty.
@@ -30,9 +29,18 @@ func paragraphs(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), "\n\n")
 }
 
-func prose(s string) string { return markdown.Text(markdown.Cut(s, maxProse)) }
-func line(s string) string  { return markdown.Line(markdown.Cut(s, maxItemText)) }
-func code(s string) string  { return markdown.Code(markdown.Cut(s, maxItemText/2)) }
+// fit writes as much of s as takes at most limit bytes once it is written.
+func fit(write func(string) string, s string, limit int) string {
+	for size := limit; ; size = size * 3 / 4 {
+		if text := write(markdown.Cut(s, size)); len(text) <= limit {
+			return text
+		}
+	}
+}
+
+func prose(s string) string { return fit(markdown.Text, s, maxProse) }
+func line(s string) string  { return fit(markdown.Line, s, maxItemText) }
+func code(s string) string  { return fit(markdown.Code, s, maxItemText/2) }
 
 // list writes at most maxItems items, and counts the rest.
 func list[T any](items []T, item func(T) string) string {
@@ -85,22 +93,22 @@ func caveats(r *fixer.Result) string {
 func summary(r *fixer.Result) string {
 	// The model's account of a change that failed would read as a claim.
 	if r.Status == fixer.Failed {
-		return prose(r.Reason)
+		return statement(r.Reason)
 	}
-	return paragraphs(prose(r.Summary), prose(r.Reason))
+	return paragraphs(prose(r.Summary), statement(r.Reason))
 }
 
 // findings lists the outcomes, those that need a person first. Links are by key.
-func findings(outcomes []fixer.Outcome, links map[string]string) string {
+func findings(r *fixer.Result, links map[string]string) string {
 	order := []fixer.Verdict{fixer.NotFixed, fixer.Unconfirmed, fixer.WasDeclined, fixer.WasFixed}
 	labels := []string{"Not fixed", "Unconfirmed", "Declined", "Fixed"}
-	sorted := slices.Clone(outcomes)
+	sorted := slices.Clone(r.Findings)
 	slices.SortStableFunc(sorted, func(a, b fixer.Outcome) int {
 		return cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome))
 	})
 	return list(sorted, func(o fixer.Outcome) string {
 		name := code(location(o.Path, o.Line))
-		title := markdown.Line(markdown.Cut(o.Title, 100))
+		title := fit(markdown.Line, o.Title, 120)
 		if name == "" {
 			name, title = title, ""
 		}
@@ -108,7 +116,7 @@ func findings(outcomes []fixer.Outcome, links map[string]string) string {
 		if o.Outcome == fixer.Unconfirmed {
 			return text + " — the failure could not be reproduced here, so only CI can tell whether it is gone."
 		}
-		if o.Note != "" && o.Outcome != fixer.WasFixed {
+		if o.Note != "" && o.Note != r.Reason && o.Outcome != fixer.WasFixed {
 			return text + " — " + line(o.Note)
 		}
 		return text
@@ -153,9 +161,9 @@ func checks(all []fixer.Evidence) string {
 	}
 	const maxRows = 2 * maxItems
 	for _, e := range all[:min(len(all), maxRows)] {
-		row := "| " + markdown.Cell(markdown.Cut(cmp.Or(e.Command, e.Name), 100))
+		row := "| " + fit(markdown.Cell, cmp.Or(e.Command, e.Name), 100)
 		if e.Dir != "" && e.Dir != "." {
-			row += " in " + markdown.Cell(markdown.Cut(e.Dir, 100))
+			row += " in " + fit(markdown.Cell, e.Dir, 100)
 		}
 		row += " | " + tally(e.Before) + " |"
 		if e.After != nil {
@@ -172,20 +180,10 @@ func checks(all []fixer.Evidence) string {
 }
 
 func tally(t fixer.Tally) string {
-	var parts []string
-	// The counts alone would hide a check that failed although no test did.
-	if t.Passed+t.Failed+t.Skipped == 0 || t.Status != runners.Passed && (t.Status != runners.Failed || t.Failed == 0) {
-		parts = append(parts, strings.ReplaceAll(string(t.Status), "-", " "))
+	if t.Cause == "" {
+		return t.String()
 	}
-	for i, n := range []int{t.Passed, t.Failed, t.Skipped} {
-		if n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, []string{"passed", "failed", "skipped"}[i]))
-		}
-	}
-	if t.Cause != "" {
-		return strings.Join(parts, ", ") + ": " + markdown.Line(markdown.Cut(t.Cause, maxItemText/2))
-	}
-	return strings.Join(parts, ", ")
+	return t.String() + ": " + fit(markdown.Line, t.Cause, maxItemText/2)
 }
 
 func cost(r *fixer.Result) string {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"poing/fixer/patch"
+	"poing/internal/github"
 	"poing/internal/markdown"
 )
 
@@ -21,14 +22,22 @@ const (
 	lineWidth = 76
 )
 
+// roomAfter is how much of a patch fits in a comment that starts with text.
+func roomAfter(text string) int {
+	const closingWords = 1000
+	return max(closingWords, min(inlinePatch, github.MaxBody-len(text)-closingWords))
+}
+
+func diffBlock(diff string) string { return markdown.Block("diff", diff) }
+
 // handOver writes the tested change as a patch for a person to apply. One that
 // a comment would damage, or cannot hold, is encoded, and goes into further
 // comments if need be.
-func (j *job) handOver() (text string, attachments []string) {
+func (j *job) handOver(room int) (text string, attachments []string) {
 	diff := patch.Diff(j.tested.Result.Changes)
 	intro := "To apply it to " + short(j.tested.Head) + ", "
-	if len(diff) <= inlinePatch && markdown.Printable(diff) == diff && j.Redact(diff) == diff {
-		return intro + "save this as `fix.patch` and run `git apply fix.patch`:\n\n" + markdown.Block("diff", diff), nil
+	if len(diffBlock(diff)) <= room && markdown.Printable(diff) == diff && j.Redact(diff) == diff {
+		return intro + "save this as `fix.patch` and run `git apply fix.patch`:\n\n" + diffBlock(diff), nil
 	}
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
@@ -40,7 +49,7 @@ func (j *job) handOver() (text string, attachments []string) {
 	}
 	const unpack = "as `fix.txt` and run `base64 -d < fix.txt | gunzip | git apply`."
 	block := func(lines []string) string { return markdown.Block("base64", strings.Join(lines, "\n")) }
-	if len(lines)*lineWidth <= inlinePatch {
+	if len(block(lines)) <= room {
 		return paragraphs(intro+"save this "+unpack, folded("The patch, encoded so that every byte arrives", block(lines))), nil
 	}
 	parts := slices.Collect(slices.Chunk(lines, partLines))

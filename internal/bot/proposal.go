@@ -30,7 +30,7 @@ func (j *job) pullBody() string {
 	r := j.tested.Result
 	if j.diverted() {
 		purpose := fmt.Sprintf("Asked for in #%d. %s is protected, so merge this to bring the change there.", j.Request.Number, code(j.task.Branch))
-		return paragraphs(caveats(r), purpose, summary(r), findings(r.Findings, j.task.Links), evidence(r), cost(r))
+		return paragraphs(caveats(r), purpose, summary(r), findings(r, j.task.Links), evidence(r), cost(r))
 	}
 	return paragraphs(caveats(r), proof(r), fmt.Sprintf("Closes #%d", j.Request.Number), cost(r))
 }

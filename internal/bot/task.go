@@ -61,7 +61,9 @@ func (j *job) gather(ctx context.Context) (*task, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	j.status.progress(working("Reading the discussion"))
+	if j.Request.Trigger != ByTerminal {
+		j.status.progress(working("Reading the discussion"))
+	}
 	t, err := newReader(j.gh, j.Request).task(ctx)
 	if err != nil {
 		return nil, err
@@ -87,20 +89,23 @@ func (r *reader) task(ctx context.Context) (*task, error) {
 }
 
 // Findings returns the work that a request asks for, to be done in another
-// tree, and writes nothing to GitHub. A suggestion is applied by its line
-// numbers, so it is kept only where atHead says that the tree's file is as the
-// given commit has it.
-func Findings(ctx context.Context, gh *github.Client, req Request, atHead func(commit, path string) bool) (fixer.Request, error) {
+// tree, and a line about each thing that it skipped. It writes nothing to
+// GitHub. A suggestion is applied by its line numbers, so it is kept only where
+// atHead says that the tree's file is as the given commit has it.
+func Findings(ctx context.Context, gh *github.Client, req Request, atHead func(commit, path string) bool) (work fixer.Request, notes []string, err error) {
 	t, err := newReader(gh, req).task(ctx)
 	if err != nil {
-		return fixer.Request{}, err
+		return work, nil, err
 	}
 	for i, f := range t.Findings {
 		if f.Suggestion != nil && !atHead(t.Head, f.Path) {
 			t.Findings[i].Suggestion = nil
 		}
 	}
-	return fixer.Request{Findings: t.Findings, Background: t.Background, Reproduce: !t.OnPull}, nil
+	for _, s := range t.Skipped {
+		notes = append(notes, "skipped "+s.Place+": "+s.Why.String())
+	}
+	return fixer.Request{Findings: t.Findings, Background: t.Background, Reproduce: !t.OnPull}, notes, nil
 }
 
 // describeSubject tells the model what a PR is about.

@@ -63,6 +63,9 @@ var (
 func (j *job) headline(s style) string {
 	r, o := j.tested.Result, j.outcome
 	verdict := "Fixed"
+	if o.Commit == "" || j.diverted() {
+		verdict = "A fix is ready"
+	}
 	switch {
 	case r.Status == fixer.Failed:
 		return s.strong("Not fixed.") + " Nothing was pushed."
@@ -96,11 +99,21 @@ func (j *job) headline(s style) string {
 	return fmt.Sprintf("%s Opened #%d.", verdict, o.Pull.Number)
 }
 
+// sentence gives a clause its full stop.
 func sentence(s string) string {
-	if strings.HasSuffix(s, ".") {
+	if s == "" || strings.ContainsAny(s[len(s)-1:], ".!?") || strings.Contains(s, "\n") {
 		return s
 	}
 	return s + "."
+}
+
+// statement makes a sentence of one of the fixer's clauses.
+func statement(s string) string {
+	// A first word that is a path or a name keeps its spelling.
+	if word, _, _ := strings.Cut(s, " "); word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == "" && !strings.HasPrefix(s, "go ") {
+		s = strings.ToUpper(s[:1]) + s[1:]
+	}
+	return prose(sentence(s))
 }
 
 // resultText is the status comment of a run that has its result.
@@ -109,7 +122,7 @@ func (j *job) resultText(aside string) (text string, attachments []string) {
 	var body, patch string
 	switch {
 	case j.task.OnPull:
-		body = paragraphs(summary(r), findings(r.Findings, j.task.Links), evidence(r))
+		body = paragraphs(summary(r), findings(r, j.task.Links), evidence(r))
 	case o.Pull != nil: // which holds the evidence
 		body = summary(r)
 	case r.Status == fixer.Clean:
@@ -117,13 +130,14 @@ func (j *job) resultText(aside string) (text string, attachments []string) {
 	default:
 		body = paragraphs(summary(r), evidence(r))
 	}
+	text = paragraphs(caveats(r), j.headline(markdownStyle), aside, body, j.skippedText(), j.untouchedText())
 	switch {
 	case j.tested.deliverable() && o.Commit == "":
-		patch, attachments = j.handOver()
+		patch, attachments = j.handOver(roomAfter(text))
 	case r.Status == fixer.Failed && r.Diff != "":
-		patch = folded("The last attempt: unverified, it did not pass the checks", markdown.Block("diff", markdown.Cut(j.Redact(r.Diff), inlinePatch)))
+		patch = folded("The last attempt: unverified, it did not pass the checks", fit(diffBlock, j.Redact(r.Diff), roomAfter(text)))
 	}
-	return paragraphs(caveats(r), j.headline(markdownStyle), aside, body, j.skippedText(), j.untouchedText(), patch, j.nextStep(), cost(r)), attachments
+	return paragraphs(text, patch, j.nextStep(), cost(r)), attachments
 }
 
 // issueAnswer is the answer to an issue that needed no change, or the question back.
@@ -147,14 +161,17 @@ func (j *job) nextStep() string {
 	return ""
 }
 
-func (j *job) skippedText() string {
-	why := map[skipReason]string{
+func (why skipReason) String() string {
+	return map[skipReason]string{
 		byStranger:  "its author has no write access; a maintainer's `/fix` there takes it in",
 		editedSince: "edited after the request; ask again to include it",
 		answered:    "fixed by an earlier run; reply there if it needs more",
-	}
+	}[why]
+}
+
+func (j *job) skippedText() string {
 	return list(j.task.Skipped, func(s skipped) string {
-		return fmt.Sprintf("**Skipped:** %s — %s.", link(code(s.Place), s.URL), why[s.Why])
+		return fmt.Sprintf("**Skipped:** %s — %s.", link(code(s.Place), s.URL), s.Why)
 	})
 }
 
@@ -187,8 +204,9 @@ func (j *job) lastWords(status, cause string) (text string, attachments []string
 	text = paragraphs("**Could not finish.** "+pushed, markdown.Block("text", markdown.Cut(markdown.Printable(cause), maxProse)))
 	if j.tested.deliverable() {
 		var patch string
-		patch, attachments = j.handOver()
-		text = paragraphs(caveats(j.tested.Result), text, "A change was ready.", evidence(j.tested.Result), patch)
+		text = paragraphs(caveats(j.tested.Result), text, "A change was ready.", evidence(j.tested.Result))
+		patch, attachments = j.handOver(roomAfter(text))
+		text = paragraphs(text, patch)
 	}
 	return paragraphs(text, fmt.Sprintf("Once that is mended, comment `%s` to try again.", j.Request.command())), attachments
 }
@@ -211,7 +229,7 @@ func unchangedReply(o fixer.Outcome, r *fixer.Result) string {
 	if o.Outcome == fixer.WasDeclined {
 		lead = "No change made."
 	}
-	return paragraphs(lead, prose(cmp.Or(o.Note, r.Reason)))
+	return paragraphs(lead, statement(cmp.Or(o.Note, r.Reason)))
 }
 
 func checkTitle(r *fixer.Result) string {
