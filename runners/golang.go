@@ -165,7 +165,7 @@ var golangciRule = pattern(`^(.*) \((\w+)\)$`)
 
 func runGolangci(j *job, args []string) error {
 	flags := []string{"--fix=false", "--max-issues-per-linter=0", "--max-same-issues=0", "--allow-parallel-runners"}
-	err := j.exec(launch{args: append(without(args, "--fix"), flags...)})
+	err := j.exec(launch{args: append(args, flags...)})
 	for i := range j.report.Diagnostics {
 		d := &j.report.Diagnostics[i]
 		if m := golangciRule().FindStringSubmatch(d.Message); m != nil {

@@ -52,24 +52,24 @@ func (j *job) runNodeRunner(reporter string, before, args, after []string, canNa
 }
 
 func runNodeTests(j *job, args []string) error {
-	args = without(args, "--watch", "--test-reporter=", "--test-reporter-destination=")
+	args = without(args, "--test-reporter=", "--test-reporter-destination=")
 	return j.runNodeRunner("node", []string{quote("--test-reporter=" + j.scratch(nodeHookFile))}, args, nil, onlyFlags(args))
 }
 
 func runJest(j *job, args []string) error {
-	args = without(withoutCount(args, "--bail", "-b"), "--watch", "--watchAll", "-u", "--updateSnapshot", "--onlyChanged", "-o", "--ci", "--reporters=", "--json", "--outputFile=")
+	args = without(withoutCount(args, "--bail", "-b"), "-u", "--updateSnapshot", "--onlyChanged", "-o", "--ci", "--reporters=", "--json", "--outputFile=")
 	after := []string{"--ci", "--bail=0", "--reporters=default", quote("--reporters=" + j.scratch(nodeHookFile))}
 	return j.runNodeRunner("jest", nil, args, after, onlyFlags(args))
 }
 
 func runVitest(j *job, args []string) error {
-	args = without(withoutCount(args, "--bail"), "run", "watch", "dev", "--run", "--watch", "-w", "--ui", "-u", "--update", "--reporter=")
+	args = without(withoutCount(args, "--bail"), "run", "watch", "dev", "--run", "-w", "--ui", "-u", "--update", "--reporter=")
 	after := []string{"--bail=0", "--no-cache", "--reporter=default", quote("--reporter=" + j.scratch(nodeHookFile))}
 	return j.runNodeRunner("vitest", []string{"run"}, args, after, onlyFlags(args))
 }
 
 func runMocha(j *job, args []string) error {
-	args = without(args, "--bail", "-b", "--watch", "-w", "--reporter=", "-R=")
+	args = without(args, "--bail", "-b", "-w", "--reporter=", "-R=")
 	return j.runNodeRunner("mocha", []string{"--no-bail", quote("--reporter=" + j.scratch(nodeHookFile))}, args, nil, onlyFlags(args))
 }
 
@@ -84,12 +84,12 @@ func withoutCount(args []string, flags ...string) []string {
 }
 
 func runTSC(j *job, args []string) error {
-	args = slices.DeleteFunc(without(args, "--watch", "-w"), func(arg string) bool { return arg == "--pretty" })
+	args = slices.DeleteFunc(without(args, "-w"), func(arg string) bool { return arg == "--pretty" })
 	return j.exec(launch{args: append(args, "--pretty", "false"), litter: []string{path.Join(j.check.Dir, "tsconfig.tsbuildinfo")}})
 }
 
 func runESLint(j *job, args []string) error {
-	args = without(args, "--fix", "--fix-dry-run", "--fix-type=", "--cache", "--cache-location=", "--format=", "-f=", "--output-file=", "-o=")
+	args = without(args, "--fix-dry-run", "--fix-type=", "--cache", "--cache-location=", "--format=", "-f=", "--output-file=", "-o=")
 	// Without --cache, ESLint deletes the cache file that it is pointed to.
 	args = append(args, "--format=json", quote("--output-file="+j.scratch("eslint.json")), quote("--cache-location="+j.scratch("cache")))
 	return j.exec(launch{args: args, collect: j.readOwnReports})

@@ -45,7 +45,7 @@ func runPythonTests(j *job, args []string) error {
 }
 
 func runRuff(j *job, args []string) error {
-	args = without(args, "--fix", "--fix-only", "--diff", "--watch", "--add-noqa", "--output-format=", "--output-file=", "-o=")
+	args = without(args, "--fix-only", "--diff", "--add-noqa", "--output-format=", "--output-file=", "-o=")
 	args = append(args, "--no-fix", "--no-fix-only", "--output-format=json", quote("--output-file="+j.scratch("ruff.json")))
 	return j.exec(launch{args: args, collect: j.readOwnReports})
 }

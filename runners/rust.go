@@ -84,7 +84,7 @@ func runCargoTest(j *job, args []string) error {
 
 func runCargo(j *job, args []string) error {
 	l := launch{
-		args:   slices.Insert(without(args, "--fix", "--message-format="), 0, "--message-format=json"),
+		args:   slices.Insert(without(args, "--message-format="), 0, "--message-format=json"),
 		env:    []string{"RUST_BACKTRACE=1", "RUST_LIB_BACKTRACE=0"},
 		parser: j.report.Cargo(j.log),
 		litter: []string{path.Join(j.check.Dir, "Cargo.lock")},

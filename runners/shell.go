@@ -194,7 +194,8 @@ func (s *step) recognise() {
 					t.flag != "" && !slices.Contains(s.words[end:], t.flag) {
 					continue
 				}
-				s.tool, s.split = t, end
+				// A check neither edits nor waits for edits.
+				s.tool, s.split, s.words = t, end, slices.Concat(s.words[:end], without(s.words[end:], "--fix", "--watch", "--watchAll"))
 				if i == 1 && s.words[0] == "npx" {
 					// npx would download a tool that is missing.
 					s.words, s.split = s.words[1:], end-1

@@ -144,7 +144,9 @@ def watch_unittest(unittest):
     def _(original, result, test):
         if ours(result, test):
             state["end"] = None
-            reporter.start(**identify(test))
+            code = getattr(getattr(test, getattr(test, "_testMethodName", ""), None), "__code__", None)
+            where = identify(test)
+            reporter.start(line=code.co_firstlineno if code and code.co_filename == where["file"] else 0, **where)
         return original(result, test)
 
     @wrap(Result, "stopTest")
@@ -218,9 +220,9 @@ class PytestPlugin:
     def pytest_assertrepr_compare(self, op, left, right):
         self.compared = (left, right) if op in ("==", "is") else None
 
-    def pytest_runtest_logstart(self, nodeid):
+    def pytest_runtest_logstart(self, nodeid, location):
         self.compared = None
-        self.reporter.start(**self.identify(nodeid))
+        self.reporter.start(line=(location[1] or 0) + 1, **self.identify(nodeid))
 
     def pytest_runtest_logreport(self, report):
         if self.ends.get(report.nodeid, {}).get("outcome") == "failed":

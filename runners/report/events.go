@@ -92,9 +92,7 @@ func (f *Files) loadError(e event) diag.Diagnostic {
 	d := f.eventFailure(e)
 	if d.Kind = diag.Compile; e.Fixture {
 		d.Kind = diag.Test
-		return d
-	}
-	if file := f.resolve(e.File); file != "" && e.Line > 0 {
+	} else if file := f.resolve(e.File); file != "" && e.Line > 0 {
 		d.Path, d.Span = file, at(e.Line, e.Column)
 	} else if crash, ok := f.nodeCrash(Plain(Shorten(e.Trace, 4*excerptHalf))); ok && e.Frames == nil {
 		d = crash

@@ -37,6 +37,7 @@ type goPackage struct {
 type goRun struct {
 	output  Excerpt
 	paused  bool
+	exited  bool             // the process ended while it ran
 	subtest *diag.Diagnostic // the first failure beneath it
 }
 
@@ -74,11 +75,17 @@ func (g *GoTest) Line(line string) {
 			run.paused = e.Action == "pause"
 		}
 	case "output":
+		if run != nil && (strings.HasPrefix(text, "ok  \t"+e.Package+"\t") || strings.HasPrefix(text, "FAIL\t"+e.Package+"\t")) {
+			run.exited = true
+		}
 		g.output(p, run, text)
 	case "pass", "fail", "skip":
 		outcome := map[string]Outcome{"pass": Passed, "fail": Failed, "skip": Skipped}[e.Action]
 		if e.Test == "" {
 			g.close(e.Package, outcome == Failed && e.FailedBuild == "")
+		} else if run != nil && run.exited {
+			// Go gives the package's result to the test that was running.
+			g.close(e.Package, outcome == Failed)
 		} else if run != nil {
 			g.finish(p, e.Test, outcome, false)
 		}
@@ -158,7 +165,7 @@ func (g *GoTest) finish(p *goPackage, name string, outcome Outcome, cutShort boo
 		d = g.report.files.goFailure(p.dir, run.output.String())
 		switch {
 		case run.subtest != nil && (d.Message == "" || cutShort):
-			d = diag.Diagnostic{Rule: RuleSubtest, Message: "a subtest of " + name + " failed", Frames: run.subtest.Frames}
+			d = throughSubtest(name, run.subtest.Frames)
 		case cutShort && (g.report.TimedOut || !goPanic().MatchString(d.Message)):
 			d.Rule, d.Message = RuleUnfinished, unfinished(name).Message
 		}
@@ -177,13 +184,17 @@ func (g *GoTest) finish(p *goPackage, name string, outcome Outcome, cutShort boo
 					*failure = d
 					failure.Kind = diag.Test
 					g.report.tidy(failure)
-					d = diag.Diagnostic{Rule: RuleSubtest, Message: "a subtest of " + name + " failed", Frames: d.Frames}
+					d = throughSubtest(name, d.Frames)
 					break
 				}
 			}
 		}
 	}
 	g.report.record(cmp.Or(declared.Path, p.dir), name, outcome, d)
+}
+
+func throughSubtest(name string, frames []diag.Frame) diag.Diagnostic {
+	return diag.Diagnostic{Rule: RuleSubtest, Message: "a subtest of " + name + " failed", Frames: frames}
 }
 
 // close ends a package. Its tests that are still running have failed.

@@ -19,53 +19,68 @@ func (r *Report) unlisted(name string, d diag.Diagnostic) {
 
 // goText reads go test without -json.
 type goText struct {
-	report  *Report
-	verbose bool
-	name    string // whose output is being read
-	output  Excerpt
-	logged  map[string]string // with -v, output comes before the result
+	report *Report
+	name   string // whose output is being read
+	output Excerpt
+	// With -v, each of the package's tests so far. A later result replaces an
+	// earlier one, which the test itself may have printed.
+	tests  map[string]*goTextTest
+	order  []string
+	logged int
+}
+
+type goTextTest struct {
+	outcome Outcome
+	output  string
 }
 
 var goResult = pattern(`^\s*--- (PASS|FAIL|SKIP): (\S+) \(`)
 
 func (g *goText) Line(line string) {
-	if strings.HasPrefix(line, "=== ") {
-		g.End()
-		if fields := strings.Fields(line); len(fields) == 3 && (g.verbose || fields[1] == "RUN") {
-			g.verbose, g.name = true, fields[2]
-		}
-		return
-	}
 	var m []string
 	if strings.Contains(line, "--- ") {
 		m = goResult().FindStringSubmatch(line)
 	}
-	switch {
-	case m != nil && g.verbose:
-		g.End()
-		outcome := map[string]Outcome{"PASS": Passed, "FAIL": Failed, "SKIP": Skipped}[m[1]]
-		g.report.record("", m[2], outcome, g.report.files.goFailure(g.report.files.Dir, g.logged[m[2]]))
-		delete(g.logged, m[2])
+	switch name, starts := strings.CutPrefix(line, "=== RUN   "); {
+	case starts && len(g.order) < maxCases:
+		if g.turnTo(name); g.tests == nil {
+			g.tests = map[string]*goTextTest{}
+		}
+		g.tests[name], g.order = &goTextTest{outcome: Failed}, append(g.order, name)
+	case strings.HasPrefix(line, "=== "):
+		g.turnTo(line[strings.LastIndexByte(line, ' ')+1:])
+	case m != nil && g.tests[m[2]] != nil:
+		g.turnTo(m[2])
+		g.tests[m[2]].outcome = map[string]Outcome{"PASS": Passed, "FAIL": Failed, "SKIP": Skipped}[m[1]]
 	case m != nil && m[1] == "FAIL":
-		g.End()
-		g.name = m[2]
-	case strings.HasPrefix(line, "FAIL") || strings.HasPrefix(line, "ok "):
+		g.turnTo(m[2])
+	case strings.HasPrefix(line, "FAIL") || strings.HasPrefix(line, "ok  "):
 		g.End()
 	case g.name != "":
 		g.output.Line(line)
 	}
 }
 
-func (g *goText) End() {
-	if output := g.output.String(); output != "" && !g.verbose {
+// turnTo puts away the output so far; what follows is the named test's.
+func (g *goText) turnTo(name string) {
+	if output, test := g.output.String(), g.tests[g.name]; test == nil && output != "" {
 		g.report.unlisted(g.name, g.report.files.goFailure(g.report.files.Dir, output))
-	} else if output != "" && len(g.logged) < maxDetailed {
-		if g.logged == nil {
-			g.logged = map[string]string{}
-		}
-		g.logged[g.name] = output
+	} else if test != nil && g.logged < maxDocument {
+		test.output, g.logged = test.output+output, g.logged+len(output)
 	}
-	g.name, g.output = "", Excerpt{}
+	g.name, g.output = name, Excerpt{}
+}
+
+func (g *goText) End() {
+	g.turnTo("")
+	for _, name := range g.order {
+		var d diag.Diagnostic
+		if g.tests[name].outcome == Failed {
+			d = g.report.files.goFailure(g.report.files.Dir, g.tests[name].output)
+		}
+		g.report.record("", name, g.tests[name].outcome, d)
+	}
+	g.tests, g.order, g.logged = nil, nil, 0
 }
 
 // unittestText reads the failures that unittest and pytest print at the end.
@@ -150,7 +165,7 @@ func (t *tap) End() {
 		if trace := t.output.String(); trace != "" {
 			d = t.report.files.failure(trace, trace)
 			if m := tapError().FindStringSubmatch(trace); m != nil {
-				d.Message = m[1]
+				d.Message = strings.Trim(m[1], `"'`)
 			}
 		}
 		t.report.record("", t.name, t.outcome, d)

@@ -40,7 +40,10 @@ func (f *Files) frames(trace string) []diag.Frame {
 			frames = f.frame(frames, m[1], number(m[2]), function[strings.LastIndex(function, "/")+1:])
 		} else if m := rustFrame().FindStringSubmatch(line); m != nil {
 			_, function, _ := strings.Cut(previous, ": ")
-			frames = f.frame(frames, m[1], number(m[2]), function)
+			// The harness calls each test through a closure of the same name.
+			if n := len(frames); n == 0 || function != frames[n-1].Function+"::{{closure}}" {
+				frames = f.frame(frames, m[1], number(m[2]), function)
+			}
 		} else if m := javaFrame().FindStringSubmatch(line); m != nil {
 			folder := path.Dir(strings.ReplaceAll(m[1], ".", "/"))
 			frames = f.frame(frames, path.Join(folder, m[3]), number(m[4]), m[2])

@@ -57,6 +57,7 @@ func (r *Report) xml(in io.Reader) {
 
 type junitFailure struct {
 	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr"`
 	Text    string `xml:",chardata"`
 }
 
@@ -80,6 +81,9 @@ func (r *Report) junit(test junitCase) {
 	switch failures := append(test.Failures, test.Errors...); {
 	case len(failures) > 0:
 		message := cmp.Or(failures[0].Message, firstLine(failures[0].Text))
+		if class := failures[0].Type; len(test.Failures) == 0 && class != "" && !strings.Contains(message, class) {
+			message = class + ": " + message
+		}
 		r.record(file, name, Failed, r.files.failure(message, failures[0].Text))
 	case test.Skipped != nil:
 		r.record(file, name, Skipped, diag.Diagnostic{})
