@@ -95,7 +95,7 @@ func (s *Suite) detect() {
 	s.preferMakefiles()
 	for _, p := range s.projects {
 		for _, step := range p.steps {
-			// Two scripts may share a step, and two projects a command.
+			// Two scripts may share a step.
 			if slices.ContainsFunc(s.checks, func(c *check) bool { return c.project == p && c.Dir == step.dir && c.Command == step.String() }) {
 				continue
 			}
@@ -167,10 +167,13 @@ func chainOf(t *tool) toolchain {
 	return chains[slices.IndexFunc(chains, func(c toolchain) bool { return slices.Contains(c.tools(), t) })]
 }
 
-// name is a short name for a step: its tool, or its first words.
+// name is a short name for a step: its tool, its script or its first words.
 func (s step) name() string {
 	if s.tool != nil {
 		return strings.TrimSpace(s.tool.command + " " + s.tool.flag)
+	}
+	if s.label != "" {
+		return s.label
 	}
 	words := s.words
 	if words == nil {

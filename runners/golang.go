@@ -2,12 +2,14 @@ package runners
 
 import (
 	"go/format"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"poing/internal/diag"
+	"poing/runners/report"
 )
 
 type golang struct{}
@@ -69,24 +71,48 @@ func runGoTest(j *job, args []string) error {
 	if !left {
 		return nil
 	}
+	var parser *report.GoTest
 	// Go's own limit shows where a test hangs, so it is to come before ours.
 	flags := []string{"-json", "-timeout=" + (j.suite.timeout * 9 / 10).String()}
-	parser := j.report.GoTest(j.suite.goModules(), j.log)
-	if err := j.exec(launch{args: slices.Concat(flags, args), parser: parser}); err != nil {
-		return err
+	run := func(args []string) error {
+		parser = j.report.GoTest(j.suite.goModules(), j.log)
+		return j.exec(launch{args: slices.Concat(flags, args), parser: parser})
 	}
+	err := run(args)
+
 	// Either flag would spoil Go's caches, so each is used only when needed.
-	switch {
-	case parser.Imitated && len(j.report.Cases) > 0 && !hasFlag(args, "-exec"):
+	plain := len(flags)
+	if parser.Imitated && len(j.report.Cases) > 0 && !hasFlag(args, "-exec") {
 		// After one line with the test binary's own mark, Go believes no other kind.
 		flags = append(flags, "-exec", quote(`sh -c 'printf "\026=== NAME  \n"; exec "$0" "$@"'`))
-	case strings.Contains(j.log.String(), ": too many errors\n"):
-		flags = append(flags, "-gcflags=-e")
-	default:
-		return nil
 	}
-	j.reset()
-	return j.exec(launch{args: slices.Concat(flags, args), parser: j.report.GoTest(j.suite.goModules(), j.log)})
+	if strings.Contains(j.log.String(), ": too many errors\n") {
+		flags = append(flags, "-gcflags=-e")
+	}
+	if err == nil && len(flags) > plain && !j.timedOut() {
+		j.reset()
+		err = run(args)
+	}
+
+	// A panic ends a package's tests, so go on with those that it kept from running.
+	others := slices.DeleteFunc(slices.Clone(args), j.isGoPackage)
+	crashed := parser.Crashed
+	for _, name := range slices.Sorted(maps.Keys(crashed)) {
+		var done []string
+		for next := crashed[name]; len(next) > 0 && len(done) < 4*maxNarrowed; next = parser.Crashed[name] {
+			if err != nil || j.timedOut() || len(others) == len(args) || hasFlag(args, "-skip", "-args") {
+				return err
+			}
+			done = append(done, next...)
+			err = run(slices.Concat(others, []string{"-skip", quote("^(" + strings.Join(done, "|") + ")$"), quote(name)}))
+		}
+	}
+	return err
+}
+
+func (j *job) isGoPackage(arg string) bool {
+	module := j.suite.owner(golang{}, j.check.Dir)
+	return arg == "." || strings.HasPrefix(arg, "./") || module != nil && module.name != "" && inside(arg, module.name)
 }
 
 // narrowGo applies the job's scope to the arguments of go test, and reports

@@ -152,5 +152,8 @@ func via(source, place string) string {
 	if strings.HasSuffix(source, place) {
 		return source
 	}
+	if file, name, _ := strings.Cut(place, ": "); strings.HasPrefix(source, file+": ") && strings.Count(source, ": ") == 1 {
+		place = name
+	}
 	return source + " → " + place
 }

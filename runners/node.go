@@ -185,7 +185,7 @@ func (r *repo) packageScript(s step, depth int) []step {
 		return nil // it needs the variables that the package manager sets
 	}
 	s.source = via(s.source, path.Join(s.dir, "package.json")+": scripts."+name)
-	if strings.Contains(name, "lint") {
+	if s.label = name; strings.Contains(name, "lint") {
 		s.kind = Lint
 	}
 	var steps []step

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"poing/runners/report"
 )
 
 const installNodeTool = "install the project's packages with npm, pnpm or yarn"
@@ -46,7 +48,7 @@ func (j *job) runNodeRunner(reporter string, before, args, after []string, canNa
 	return j.exec(launch{
 		args:   slices.Concat(before, args, after),
 		hook:   hook{nodeHookFile, string(common) + string(own)},
-		parser: j.report.Log(j.log),
+		parser: report.Log(j.log),
 		litter: []string{path.Join(j.check.Dir, "coverage"), path.Join(j.check.Dir, ".nyc_output")},
 	})
 }

@@ -13,6 +13,7 @@ const installPythonTool = "install the project's development dependencies, for e
 
 var pythonTools = []*tool{
 	{command: "pytest", kind: Tests, install: installPythonTool, run: runPythonTests},
+	{command: "py.test", kind: Tests, install: installPythonTool, run: runPythonTests},
 	{command: "unittest", kind: Tests, install: "install Python 3", run: runPythonTests},
 	{command: "runtests.py", kind: Tests, install: "install Python 3", run: runPythonTests},
 	{command: "manage.py test", kind: Tests, install: "install Python 3", run: runPythonTests},
@@ -165,6 +166,8 @@ func (r *repo) pythonLinters(dir string) []step {
 			command = "mypy"
 		} else if roots := r.pythonRoots(dir, ""); len(roots) > 1 {
 			command = "mypy src"
+		} else if name := normalise(capture(pythonName(), r.read(dir, "pyproject.toml")+r.read(dir, "setup.py"))); name != "" && r.has(path.Join(dir, name, "__init__.py")) {
+			command = "mypy " + name
 		}
 		steps = append(steps, r.steps(dir, command, file, Lint)...)
 	}

@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
+
+	"poing/runners/report"
 )
 
 //go:embed hooks/sitecustomize.py
@@ -31,7 +33,7 @@ func (j *job) pythonLaunch(args []string) launch {
 
 func runPythonTests(j *job, args []string) error {
 	l := j.pythonLaunch(args)
-	l.parser = j.report.Log(j.log)
+	l.parser = report.Log(j.log)
 	if files, narrowed := j.testFiles([]string{".py"}, isPythonTest); narrowed {
 		if len(files) == 0 {
 			return nil

@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,13 +18,14 @@ import (
 
 // job is one run of one check.
 type job struct {
-	ctx     context.Context
-	session sandbox.Session
-	suite   *Suite
-	repo    *repo // as it is now
-	check   *check
-	scope   Scope
-	folder  string // the job's own, within the session's scratch folder
+	ctx      context.Context
+	session  sandbox.Session
+	suite    *Suite
+	repo     *repo // as it is now
+	check    *check
+	scope    Scope
+	deadline time.Time
+	folder   string // the job's own, within the session's scratch folder
 
 	report   *report.Report
 	log      *report.Excerpt
@@ -45,6 +47,7 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 	}
 	j.reset()
 	began := time.Now()
+	j.deadline = began.Add(s.timeout)
 	step, run := j.check.step, runScript
 	if step.tool != nil {
 		run = step.tool.run
@@ -60,7 +63,7 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 // reset forgets what the job has run so far.
 func (j *job) reset() {
 	j.folder = "check" + strconv.FormatInt(j.suite.jobs.Add(1), 10)
-	j.log = &report.Excerpt{}
+	j.log, j.exit = &report.Excerpt{}, sandbox.Exit{}
 	j.report = report.New(&report.Files{Root: j.root(""), Dir: j.check.Dir, List: j.repo.files, Read: j.repo.tree.ReadFile})
 }
 
@@ -82,16 +85,18 @@ func (j *job) exec(l launch) error {
 	}
 	litter := j.litter(l.litter)
 	output := report.NewStream(l.parser)
-	var err error
-	j.exit, err = j.session.Run(j.ctx, sandbox.Command{
+	exit, err := j.session.Run(j.ctx, sandbox.Command{
 		Args:    []string{"sh", "-c", j.script(l)},
 		Dir:     j.check.step.start,
 		Env:     slices.Concat(j.environment(), l.env),
 		Stdin:   []byte(l.hook.content),
 		Stdout:  output,
 		Stderr:  output,
-		Timeout: j.suite.timeout,
+		Timeout: max(time.Until(j.deadline), time.Millisecond),
 	})
+	// Where a check takes several runs, any one that fails fails it.
+	exit.Status = cmp.Or(exit.Status, j.exit.Status)
+	j.exit = exit
 	output.End()
 	if l.hook.name != "" {
 		j.readEvents()
@@ -108,6 +113,8 @@ func (j *job) exec(l launch) error {
 	return err
 }
 
+func (j *job) timedOut() bool { return j.exit.TimedOut || j.report.TimedOut }
+
 func (j *job) text(tests bool) report.Parser {
 	return j.report.Text(j.suite.goModules(), j.log, tests)
 }
@@ -115,7 +122,7 @@ func (j *job) text(tests bool) report.Parser {
 // script is the shell script that starts the check's program.
 func (j *job) script(l launch) string {
 	step := j.check.step
-	lines := []string{"mkdir " + quote(j.scratch(""))}
+	lines := []string{"mkdir -p " + quote(j.scratch(""))}
 	if l.hook.name != "" {
 		lines = append(lines, "cat >"+quote(j.scratch(l.hook.name)))
 	}

@@ -18,6 +18,7 @@ type step struct {
 	words   []string // nil if it is more than a simple command
 	script  string   // the command, where words is nil
 	source  string
+	label   string // the name of the package script that it is in
 	kind    Kind
 	tool    *tool
 	split   int  // where the tool's arguments begin in words
@@ -46,7 +47,8 @@ func (r *repo) steps(dir, command, source string, kind Kind) []step {
 		case s.tool != nil:
 			s.kind = s.tool.kind
 		case s.kind != "":
-		case kind == Tests && (s.chained || tested) && !strings.Contains(s.String(), "test"):
+		case len(s.words) > 0 && slices.Contains([]string{"mkdir", "rm", "rimraf", "cp", "mv", "ln", "touch", "chmod"}, s.words[0]),
+			kind == Tests && (s.chained || tested) && !testWords().MatchString(s.String()):
 			s.kind = Build
 		default:
 			s.kind = kind
@@ -54,6 +56,8 @@ func (r *repo) steps(dir, command, source string, kind Kind) []step {
 	}
 	return steps
 }
+
+var testWords = pattern(`test|spec|\b(?:karma|cypress|jasmine|ava|tap|bats|tox|nox)\b`)
 
 // expand returns the steps of a command that runs in the state of outer.
 func (r *repo) expand(outer step, command string, depth int) []step {
@@ -87,8 +91,12 @@ func (r *repo) expand(outer step, command string, depth int) []step {
 		}
 		switch s.words[0] {
 		case "cd", "source", ".", "set", "unset", "umask", "ulimit", "eval":
-			if s.words[0] == "source" {
-				s.words[0] = "."
+			if file := s.words[len(s.words)-1]; s.words[0] == "source" || s.words[0] == "." {
+				// Unlike bash, sh would look on the PATH, and exit if there is no such file.
+				if !strings.ContainsAny(file, "/$") {
+					file = "./" + file
+				}
+				s.words = []string{"command", ".", file}
 			}
 			if to := join(outer.dir, unquote(s.words[len(s.words)-1])); s.words[0] == "cd" && len(r.under(to)) > 0 {
 				outer.dir = to
@@ -203,10 +211,15 @@ func (s *step) recognise() {
 				return
 			}
 		}
-		// What follows a script's name is the script's own business, and with -I
-		// or -E Python would not load our hook.
-		if !launched || s.words[i] == "-I" || s.words[i] == "-E" || i > 0 && hasExt(s.words[i], []string{".py", ".js", ".mjs", ".sh"}) && !strings.HasPrefix(s.words[i-1], "-") {
+		// With -I or -E, Python would not load our hook.
+		if !launched || slices.Contains([]string{"-I", "-E", "pip"}, s.words[i]) {
 			return
+		}
+		// What follows a script is its own business, unless it is a whole command.
+		if i > 0 && hasExt(s.words[i], []string{".py", ".js", ".cjs", ".mjs", ".sh"}) && !strings.HasPrefix(s.words[i-1], "-") {
+			if launched = false; len(s.words) < i+3 {
+				return
+			}
 		}
 	}
 }

@@ -189,7 +189,7 @@ def watch_unittest(unittest):
 
 class PytestPlugin:
     def __init__(self, config):
-        self.root, self.reporter, self.compared, self.ends = str(config.rootdir), Reporter(), None, {}
+        self.root, self.reporter, self.compared, self.ends = str(getattr(config, "rootpath", None) or config.rootdir), Reporter(), None, {}
 
     def identify(self, nodeid):
         file, _, name = nodeid.partition("::")
@@ -262,6 +262,8 @@ def pytest_configure(config):
         option.cov_fail_under = 0
     if getattr(config, "cache", None):
         config.cache._cachedir = type(config.cache._cachedir)(EVENTS + ".cache")
+    if not hasattr(config, "stash"):  # before pytest 7 the hook has other parameters
+        PytestPlugin.pytest_ignore_collect = None
     config.pluginmanager.register(PytestPlugin(config))
 
 

@@ -9,8 +9,9 @@ function walk(file, task, names) {
     return;
   }
   for (const error of errors) {
-    const { file: source, line, column } = error.loc || {};
-    const place = line ? { file: source || error.id, line, column: column + 1 } : { file };
+    const { id = '', loc: { line, column } = {} } = error.__vitest_rollup_error__ || error;
+    const source = require('fs').existsSync(id) ? id : `.${id}`; // Vite's paths start at the project
+    const place = line && !/: ERROR: /.test(error.message) ? { file: source, line, column: column + 1 } : { file };
     emit('error', { ...place, fixture: task.tasks.length > 0, ...failure(error) });
   }
   for (const child of task.tasks) walk(file, child, [...names, child.name]);

@@ -30,10 +30,12 @@ func (f *Files) located(line string) (diag.Diagnostic, bool) {
 			return d, d.Path != ""
 		}
 	}
-	if m := mavenStyle().FindStringSubmatch(line); m != nil {
-		d.Path, d.Severity, d.Message = f.resolve(m[2]), strings.ToLower(m[1]), m[5]
-		d.Span.Start = f.position(d.Path, number(m[3]), number(m[4]), inUTF16)
-		return d, d.Path != ""
+	if line[0] == '[' && strings.Contains(line, ":[") {
+		if m := mavenStyle().FindStringSubmatch(line); m != nil {
+			d.Path, d.Severity, d.Message = f.resolve(m[2]), strings.ToLower(m[1]), m[5]
+			d.Span.Start = f.position(d.Path, number(m[3]), number(m[4]), inUTF16)
+			return d, d.Path != ""
+		}
 	}
 	// Most lines of a log name no file; finding that out first is far cheaper.
 	if name, _, _ := strings.Cut(line, ":"); !strings.Contains(name, ".") || f.resolve(name) == "" {

@@ -58,9 +58,9 @@ func (p *events) Line(line string) {
 	case "end":
 		delete(p.running, key)
 		if e.Outcome == Passed || e.Outcome == Skipped {
-			p.report.record(p.report.files.resolve(e.File), e.Name, e.Outcome, diag.Diagnostic{})
+			p.report.record(p.report.files.name(e.File), e.Name, e.Outcome, diag.Diagnostic{})
 		} else if e.Outcome == Failed {
-			p.report.record(p.report.files.resolve(e.File), e.Name, Failed, p.report.files.eventFailure(e))
+			p.report.record(p.report.files.name(e.File), e.Name, Failed, p.report.files.eventFailure(e))
 		}
 	case "error":
 		delete(p.running, key)
@@ -108,7 +108,7 @@ func (p *events) End() {
 		return cmp.Or(strings.Compare(a.file, b.file), strings.Compare(a.name, b.name))
 	})
 	for i, key := range keys {
-		file := p.report.files.resolve(key.file)
+		file := p.report.files.name(key.file)
 		d := unfinished(cmp.Or(key.name, file))
 		d.Frames = p.report.files.eventFailure(p.running[key]).Frames
 		if key.name != "" {
@@ -116,7 +116,7 @@ func (p *events) End() {
 		} else if i+1 == len(keys) || keys[i+1].file != key.file {
 			// Only the file is known.
 			if d.Kind = diag.Test; len(d.Frames) == 0 {
-				d.Path = file
+				d.Path = p.report.files.resolve(file)
 			}
 			p.report.Add(d)
 		}

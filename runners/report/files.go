@@ -57,6 +57,14 @@ func (f *Files) resolve(name string) string {
 	return f.ending(name)
 }
 
+// name is like resolve, but also names a file that a build step made.
+func (f *Files) name(file string) string {
+	if built, ok := strings.CutPrefix(file, f.Root+"/"); ok {
+		return clip(path.Clean(built), maxName)
+	}
+	return f.resolve(file)
+}
+
 // ending returns the one file whose path is, or ends in, suffix.
 func (f *Files) ending(suffix string) string {
 	if f.has(suffix) {

@@ -17,6 +17,9 @@ type GoTest struct {
 	// Imitated is set if a package's source holds the words of a pass line.
 	// Go believes such a line if it is printed before the tests start.
 	Imitated bool
+	// Crashed lists each package whose test binary ended early, with the
+	// top-level tests that it got to.
+	Crashed map[string][]string
 
 	report   *Report
 	log      *Excerpt
@@ -32,6 +35,7 @@ type goPackage struct {
 	order    []string
 	output   Excerpt
 	failed   bool
+	crashed  bool
 }
 
 type goRun struct {
@@ -44,7 +48,7 @@ type goRun struct {
 // GoTest returns a parser for go test. modules maps module paths to folders,
 // and log gets the output as a person would see it.
 func (r *Report) GoTest(modules map[string]string, log *Excerpt) *GoTest {
-	return &GoTest{report: r, log: log, modules: modules, packages: map[string]*goPackage{}}
+	return &GoTest{report: r, log: log, modules: modules, Crashed: map[string][]string{}, packages: map[string]*goPackage{}}
 }
 
 // Line implements Parser.
@@ -161,8 +165,8 @@ func (g *GoTest) finish(p *goPackage, name string, outcome Outcome, cutShort boo
 	declared := p.declared[top]
 	var d diag.Diagnostic
 	if outcome == Failed {
-		p.failed = true
 		d = g.report.files.goFailure(p.dir, run.output.String())
+		p.failed, p.crashed = true, p.crashed || cutShort || goPanic().MatchString(d.Message)
 		switch {
 		case run.subtest != nil && (d.Message == "" || cutShort):
 			d = throughSubtest(name, run.subtest.Frames)
@@ -205,6 +209,9 @@ func (g *GoTest) close(name string, failed bool) {
 		if run := p.running[test]; run != nil && !run.paused && !strings.HasPrefix(test, "Benchmark") {
 			g.finish(p, test, Failed, true)
 		}
+	}
+	if p.crashed {
+		g.Crashed[name] = slices.DeleteFunc(p.order, func(test string) bool { return strings.Contains(test, "/") || p.running[test] != nil })
 	}
 	if output := p.output.String(); failed && !p.failed && !strings.Contains(output, " failed]") {
 		d := g.report.files.goFailure(p.dir, output)

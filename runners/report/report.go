@@ -94,7 +94,7 @@ func (r *Report) record(file, name string, outcome Outcome, failure diag.Diagnos
 	if outcome == Failed {
 		d := failure
 		d.Kind = diag.Test
-		if d.Path == "" && len(d.Frames) == 0 {
+		if d.Path == "" && len(d.Frames) == 0 && r.files.has(file) {
 			d.Path = file
 		}
 		if strings.TrimSpace(d.Message) == "" {

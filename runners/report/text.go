@@ -31,7 +31,7 @@ func (r *Report) Text(modules map[string]string, log *Excerpt, tests bool) Parse
 
 // Log returns a parser that only fills log, for a tool whose results all come
 // from elsewhere.
-func (r *Report) Log(log *Excerpt) Parser { return logOnly{log} }
+func Log(log *Excerpt) Parser { return logOnly{log} }
 
 type logOnly struct{ *Excerpt }
 

@@ -1,0 +1,221 @@
+package runners
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"poing/config"
+)
+
+// memory is a Tree of contents by path.
+type memory map[string]string
+
+func (m memory) Files() ([]string, error) { return slices.Sorted(maps.Keys(m)), nil }
+
+func (m memory) ReadFile(name string) ([]byte, error) {
+	if content, ok := m[name]; ok {
+		return []byte(content), nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+func detect(t testing.TB, tree Tree, cfg config.Fix) *Suite {
+	t.Helper()
+	suite, err := Detect(tree, cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return suite
+}
+
+func TestDetect(t *testing.T) {
+	const pytestFile, unittestFile = "def test_a(): pass", "import unittest"
+	for name, test := range map[string]struct {
+		tree    memory
+		command string
+		want    []string // kind, folder, command and source
+	}{
+		"a command replaces detection": {memory{"go.mod": "module a", "a.go": ""}, "./build.sh && ./verify.sh --all", []string{
+			"build  ./build.sh < test_command", "test  ./verify.sh --all < test_command"}},
+		"a script that is more than && steps stays whole": {memory{}, "lint || true; pytest", []string{
+			"test  lint || true; pytest < test_command"}},
+		"a script that calls itself": {memory{"package.json": `{"scripts": {"test": "npm test"}}`}, "", []string{
+			"test  npm test < package.json: scripts.test"}},
+		"steps of nested scripts": {memory{"package.json": `{"scripts": {"pretest": "eslint --fix .", "lint": "eslint --fix .",
+			"test": "cross-env TZ=UTC npm run zone -- -i && jest --watch", "zone": "date && jest zone"}}`, ".eslintrc": ""}, "", []string{
+			"lint  eslint . < package.json: scripts.test",
+			"test  TZ=UTC jest zone -i < package.json: scripts.test → scripts.zone",
+			"test  jest < package.json: scripts.test"}},
+		"npm's placeholder": {memory{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, "", nil},
+		"a workspace's members, not its fan-out": {memory{
+			"package.json": `{"scripts": {"test": "pnpm -r test"}}`, "pnpm-workspace.yaml": "",
+			"a/package.json": `{"scripts": {"test": "vitest"}}`, "a/tsconfig.json": "", "a/test/fixture/package.json": `{"scripts": {"test": "x"}}`}, "", []string{
+			"test a vitest < a/package.json: scripts.test", "build a tsc --noEmit < a/tsconfig.json"}},
+		"Yarn without node_modules": {memory{"package.json": `{"scripts": {"test": "jest"}}`, "yarn.lock": "", ".yarnrc.yml": ""}, "", []string{
+			"test  yarn exec jest < package.json: scripts.test"}},
+		"make and go test are one suite": {memory{"go.mod": "module a", "a.go": "", "tools/go.mod": "module a/tools", "tools/t.go": "", "testdata/go.mod": "",
+			"Makefile": "GO ?= go\nFLAGS = -cpu 1,4\n.PHONY: vet\nvet:\n\t$(GO) vet ./...\ntest: vet # all\n\t@echo testing\n\t@$(GO) test $(FLAGS) \\\n\t  a/...\n"}, "", []string{
+			"lint  go vet ./... < Makefile: test", "test  go test -cpu 1,4 a/... < Makefile: test", "test tools go test ./... < tools/go.mod"}},
+		"a recipe that only make can read": {memory{"go.mod": "module a", "a.go": "", "Makefile": "ifdef X\nF=-race\nendif\ntest:\n\tgo test $(F) ./..."}, "", []string{
+			"test  make test < Makefile: test"}},
+		"a recipe that needs a file built": {memory{"Makefile": "test: data.bin\n\tpytest\n", "test_a.py": pytestFile}, "", []string{
+			"test  make test < Makefile: test"}},
+		"tox and a runner of the project's own": {memory{"pyproject.toml": "", "tests/runtests.py": "", "tests/a/tests.py": unittestFile, "a.js": "",
+			"package.json": `{"scripts": {"pretest": "eslint .", "test": "grunt test"}}`,
+			"tox.ini":      "[testenv]\nchangedir = tests\ncommands =\n    {envpython} runtests.py {posargs}\n\n[testenv:docs]\ncommands = make html\n"}, "", []string{
+			"test tests python3 runtests.py < tox.ini: commands"}},
+		"tox's set-up is left out": {memory{"test_a.py": "", "tox.ini": "[testenv]\nsetenv =\n  MODE = test\ncommands =\n  pip install pytest\n  pytest {posargs:-q}\n"}, "", []string{
+			"test  MODE=test pytest -q < tox.ini: commands"}},
+		"a Django site": {memory{"manage.py": "DJANGO_SETTINGS_MODULE", "shop/tests.py": ""}, "", []string{
+			"test  python3 manage.py test < manage.py"}},
+		"tests that are a package": {memory{"tests/__init__.py": "", "tests/test_a.py": unittestFile}, "", []string{
+			"test  python3 -m unittest discover tests -t . < tests/test_a.py"}},
+		"ruff through pre-commit": {memory{"test_a.py": pytestFile, ".pre-commit-config.yaml": "  - id: ruff\n"}, "", []string{
+			"test  python3 -m pytest < test_a.py", "lint  ruff check . < .pre-commit-config.yaml"}},
+		"a Python project within another": {memory{"test_a.py": pytestFile, "b/setup.py": "", "b/test_b.py": pytestFile, "examples/c/setup.py": "", "examples/c/test_c.py": pytestFile}, "", []string{
+			"test  python3 -m pytest --ignore=b --ignore=examples/c < test_a.py", "test b python3 -m pytest < b/test_b.py"}},
+		"a Cargo workspace": {memory{"Cargo.toml": "[workspace]\n[workspace.lints.clippy]", "a/Cargo.toml": ""}, "", []string{
+			"test  cargo test --workspace < Cargo.toml", "lint  cargo clippy --all-targets --workspace < Cargo.toml"}},
+		"Maven modules": {memory{"pom.xml": "<module>a</module>", "mvnw": "", "a/pom.xml": ""}, "", []string{
+			"test  ./mvnw test < pom.xml"}},
+		".NET builds each project once": {memory{"Lib/Lib.csproj": "", "App/App.csproj": "", "T/T.csproj": `xunit <ProjectReference Include="..\Lib\Lib.csproj"`}, "", []string{
+			"build App dotnet build App.csproj < App/App.csproj", "test T dotnet test T.csproj < T/T.csproj"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			suite := detect(t, test.tree, config.Fix{TestCommand: test.command})
+			var got []string
+			for _, c := range suite.Checks() {
+				got = append(got, fmt.Sprintf("%s %s %s < %s", c.Kind, c.Dir, c.Command, c.Source))
+			}
+			if !slices.Equal(got, test.want) {
+				t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(test.want, "\n"))
+			}
+			if (suite.Hint() != "") != (got == nil) {
+				t.Errorf("the hint is %q", suite.Hint())
+			}
+		})
+	}
+}
+
+func TestRecognise(t *testing.T) {
+	for command, want := range map[string]string{
+		"go test ./... 2>&1":                                       "go test",
+		"CGO_ENABLED=0 env A=b /usr/local/go/bin/go test":          "go test",
+		"uv run coverage run -m pytest x":                          "pytest",
+		"node --experimental-vm-modules node_modules/jest/jest.js": "jest",
+		"c8 node --import ./hook.mjs --test":                       "node",
+		"node bin/wrapper.js mocha test/":                          "mocha",
+		"yarn vitest":                                              "vitest",
+		"node build.js jest":                                       "",
+		"python3 -m pip install pytest":                            "",
+		"python3 -I -m pytest":                                     "",
+		"grep pytest requirements.txt":                             "",
+		"go test ./... | tee log":                                  "",
+	} {
+		got := ""
+		if tool := (&repo{tree: memory{}}).steps("", command, "", Tests)[0].tool; tool != nil {
+			got = tool.command
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestHintHoldsValidSettings(t *testing.T) {
+	hint := detect(t, memory{"gradlew": ""}, config.Fix{}).Hint()
+	cfg, _, err := config.Load(memory{"poing.json": hint[strings.Index(hint, "{"):]}.ReadFile)
+	if err != nil || cfg.TestCommand != "./gradlew test" {
+		t.Errorf("%s\ngave %q, %v", hint, cfg.TestCommand, err)
+	}
+}
+
+func TestBadChecksAreRefused(t *testing.T) {
+	for want, c := range map[string]config.Check{
+		"no command":    {Name: "a"},
+		"no folder":     {Command: "true", Dir: "../outside"},
+		"no valid glob": {Command: "true", Paths: []string{"["}},
+	} {
+		if _, err := Detect(memory{"a": ""}, config.Fix{Checks: []config.Check{c}}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestCovering(t *testing.T) {
+	tree := memory{
+		"core/go.mod": "module core", "core/a.go": "",
+		"api/go.mod": "module api\nrequire core v0.0.0\nreplace core => ../core", "api/a.go": "",
+		"cli/go.mod": "module cli\nrequire core v1.0.0", "cli/a.go": "",
+		"ui/package.json":  `{"name": "ui"}`,
+		"web/package.json": `{"scripts": {"test": "jest", "lint": "eslint ."}, "dependencies": {"ui": "*"}}`,
+		"lib/setup.py":     `name = "shop-lib"`, "lib/test_a.py": "def test_a(): pass",
+		"job/requirements.txt": "shop_lib==1", "job/test_a.py": "def test_a(): pass",
+	}
+	detected := detect(t, tree, config.Fix{})
+	custom := detect(t, tree, config.Fix{TestCommand: "all", Checks: []config.Check{{Name: "web", Command: "npm test", Dir: "web", Paths: []string{"web/**"}}}})
+	for _, test := range []struct {
+		suite      *Suite
+		path, want string
+	}{
+		{detected, "core/a.go", "go test (api), go test (core)"},
+		{detected, "api/query.sql", "go test (api)"},
+		{detected, "api/testdata/page.md", "go test (api)"},
+		{detected, "api/README.md", ""},
+		{detected, "api/script.py", ""},
+		{detected, "ui/button.js", "jest (web)"},
+		{detected, "web/app.js", "jest (web), eslint (web)"},
+		{detected, "lib/shop.py", "pytest (job), pytest (lib)"},
+		{custom, "README.md", "all"},
+		{custom, "web/README.md", "all, web"},
+	} {
+		var names []string
+		for _, c := range test.suite.Covering([]string{test.path}) {
+			names = append(names, c.Name)
+		}
+		if got := strings.Join(names, ", "); got != test.want {
+			t.Errorf("%s: got %q, want %q", test.path, got, test.want)
+		}
+	}
+}
+
+func FuzzDetect(f *testing.F) {
+	f.Add("A = $(A) $(A)\ntest: test\n\t$(A)\n\tcd x && env B=1 go test")
+	f.Add(`{"workspaces": [], "scripts": {"test": "yarn test && env && cd && npx"}}`)
+	f.Add("[testenv]\nchangedir = ..\ncommands = pytest {posargs}")
+	f.Fuzz(func(t *testing.T, text string) {
+		tree := memory{"Makefile": text, "package.json": text, "tox.ini": text, "go.mod": text, "Cargo.toml": text, "test_a.py": text, "a.go": ""}
+		for _, cfg := range []config.Fix{{}, {TestCommand: text}} {
+			suite := detect(t, tree, cfg)
+			suite.Covering([]string{"a.go", text})
+			for _, c := range suite.Checks() {
+				if c.Name == "" || suite.find(c.Name).Check != c {
+					t.Errorf("%q is no unique name", c.Name)
+				}
+			}
+		}
+	})
+}
+
+// listed is a Tree whose files are listed once.
+type listed struct {
+	memory
+	files []string
+}
+
+func (l listed) Files() ([]string, error) { return l.files, nil }
+
+func BenchmarkDetect15000Files(b *testing.B) {
+	tree := memory{"go.mod": "module a", "pyproject.toml": "[tool.pytest.ini_options]", "package.json": `{"scripts": {"test": "jest"}}`}
+	for i := range 15000 {
+		tree[fmt.Sprintf("services/part%d/inner/%s%d%s", i/30, []string{"test_", "file", "more", "rest"}[i%4], i, []string{".go", ".py", ".ts"}[i%3])] = ""
+	}
+	files, _ := tree.Files()
+	for b.Loop() {
+		detect(b, listed{tree, files}, config.Fix{})
+	}
+}

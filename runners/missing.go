@@ -1,0 +1,88 @@
+package runners
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"poing/internal/diag"
+	"poing/runners/report"
+)
+
+var (
+	missingProgram = pattern(`(?m)(?:^(?:/\S+/)?sh: (?:(?:line )?\d+: )?([^\s:]+): (?:command )?not found$|^make(?:\[\d+\])?: ([^\s:]+): No such file or directory$|python[\d.]*: No module named (\S+)$|no such command: .(\w+).)`)
+	// missingSigns are tools' own words for what is not installed, with what to do.
+	missingSigns = []struct {
+		sign func() *regexp.Regexp
+		step string
+	}{
+		{pattern(`(?m)^(?:go: |\S+\.go:\d+:\d+: ).*(?:module lookup disabled by|dial tcp|proxyconnect|reading https?://\S+ [45]\d\d|missing go\.sum entry|go\.mod requires go >=|toolchain not available|updates to go\.mod needed).*$`), "run go mod download with a Go as new as go.mod asks for"},
+		{pattern(`(?m)^error: (?:failed to (?:download|get|load source for)|no matching package named|rustup could not|.* is not installed for the toolchain).*$`), "run cargo fetch, with the toolchain that the project asks for"},
+		{pattern(`(?m)^\[(?:ERROR|FATAL)\] .*(?:Could not resolve dependencies|could not be resolved|Non-resolvable parent POM|invalid target release|release version \d+ not supported).*$`), "run mvn dependency:go-offline, with the JDK that the project asks for"},
+		{pattern(`(?m)error (?:NU1100|NU1101|NU1102|NU1301|NETSDK1004|NETSDK1045): .*$|^A compatible \.NET SDK was not found`), "run dotnet restore, with the SDK that the project asks for"},
+		{pattern(`(?m)No binary for \w+ browser|Cannot start (?:Chrome|Firefox)\w*|browserType\.launch: Executable doesn't exist`), "install the browser that the tests drive"},
+		{pattern(`(?m)error: unrecognized arguments: (?:--cov|-n\b|--timeout|--numprocesses).*$|ERROR: Missing required plugins.*$|Error importing plugin.*$`), "install the project's development dependencies"},
+	}
+	missingModule = pattern(`No module named '([\w.]+)'|Cannot find (?:module|package) '([^']+)'|Failed to (?:load url|resolve import) "?([^"\s]+)|library stub for module named "([\w.]+)"|Cannot find type definition file for '([^']+)'`)
+)
+
+// missing says which tool or dependency kept the check from running, or "".
+func (j *job) missing(r Result, log string) string {
+	if j.exit.Status == 0 || slices.ContainsFunc(r.Tests, func(t Test) bool { return t.Status == Passed }) {
+		return ""
+	}
+	const elsewhere = ", or name another command as test_command in poing.json"
+	if len(r.Tests) == 0 {
+		if m := missingProgram().FindStringSubmatch(log); m != nil && len(r.Diagnostics) == 0 {
+			step := "install it"
+			if t := j.check.step.tool; t != nil && !strings.HasPrefix(m[1], "python") {
+				step = t.install
+			}
+			return strings.Join(m[1:], "") + " is not installed: " + step + elsewhere
+		}
+		if (j.exit.Status == 126 || j.exit.Status == 127) && len(r.Diagnostics) == 0 {
+			return "it could not be started (" + report.Shorten(log, 200) + "): mend that" + elsewhere
+		}
+		for _, m := range missingSigns {
+			if line := m.sign().FindString(log); line != "" {
+				return "its toolchain or dependencies are missing (" + report.Shorten(strings.TrimSpace(line), 300) + "): " + m.step
+			}
+		}
+	}
+	if len(r.Diagnostics) == 0 {
+		return j.missingDependency(log)
+	}
+	for _, d := range r.Diagnostics[:min(len(r.Diagnostics), maxExamined)] {
+		if cause := j.missingDependency(d.Message); cause != "" {
+			return cause
+		}
+	}
+	return ""
+}
+
+// maxExamined is how many diagnostics are looked at for a missing dependency.
+const maxExamined = 50
+
+// markMissing says so where a failure, among tests that did run, is no fault of the code.
+func (j *job) markMissing(diagnostics []diag.Diagnostic) {
+	for i, d := range diagnostics[:min(len(diagnostics), maxExamined)] {
+		if cause := j.missingDependency(d.Message); cause != "" {
+			diagnostics[i].Message = report.Shorten(d.Message, 200) + " (" + cause + ")"
+		}
+	}
+}
+
+// missingDependency explains a failed import if it is of a declared dependency.
+func (j *job) missingDependency(text string) string {
+	m := missingModule().FindStringSubmatch(text)
+	if m == nil {
+		return ""
+	}
+	if name := m[1] + m[4]; name != "" && j.suite.repo.pythonDependency(j.check.Dir, name) {
+		return "the dependency " + name + " is not installed: install the project's dependencies, for example into .venv"
+	}
+	if name := m[2] + m[3] + m[5]; name != "" && j.nodeDependency(name) {
+		return "the dependency " + name + " is not installed: run " + j.suite.repo.packageManager(j.check.Dir) + " install"
+	}
+	return ""
+}
