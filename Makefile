@@ -14,7 +14,7 @@ example: build ## repair a copy of testdata/example; needs no key
 
 demo: ## play a whole /fix against a stand-in for GitHub
 	@.ci/setup bubblewrap
-	CGO_ENABLED=0 go run ./internal/demo
+	CGO_ENABLED=0 go run ./internal/demo $(ARGS)
 
 test: ## install the test tools into .tools, and test with the race detector
 	@.ci/setup

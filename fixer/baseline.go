@@ -125,16 +125,16 @@ func (r *run) runBaseline(ctx context.Context, checks []runners.Check) error {
 	return err
 }
 
-// onlySlow tells a long suite from one with a test that hangs, by giving the
-// test that was cut off the whole time to itself.
+// onlySlow tells a long suite from one with a test that hangs, by running the
+// failed tests again for half as long: only a hang stops at the same test.
 func (r *run) onlySlow(ctx context.Context, result runners.Result) (bool, error) {
 	failed := failedTests(result)
 	if len(failed) == 0 {
 		// With nothing else to work on, the hang is what the user came for.
 		return len(r.req.Findings) > 0 || r.req.Failures != AllFailures, nil
 	}
-	again, err := r.execute(ctx, Baseline, []job{{result.Check, runners.Scope{Tests: failed}}}, nil)
-	return err == nil && again[0].Status != runners.TimedOut, err
+	again, err := r.execute(ctx, Baseline, []job{{result.Check, runners.Scope{Tests: failed, Timeout: r.Config.TestTimeout / 2}}}, nil)
+	return err == nil && (again[0].Status != runners.TimedOut || !slices.Equal(failedTests(again[0]), failed)), err
 }
 
 // completeBaseline runs whichever of checks have not seen the untouched tree.

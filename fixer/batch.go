@@ -20,7 +20,7 @@ const defaultWindow = 64_000
 func sizesFor(traits providers.Traits) sizes {
 	w := traits.Window
 	if traits.Small {
-		return sizes{findings: 1, steps: 2, said: min(w/6, 2000), source: min(w/3, 3000), diff: min(w/8, 1500), guidelines: min(w/20, 400), answer: min(w/4, 1500)}
+		return sizes{findings: 1, steps: 1, said: min(w/6, 2000), source: min(w/3, 3000), diff: min(w/8, 1500), guidelines: min(w/20, 400), answer: min(w/4, 1500)}
 	}
 	return sizes{findings: 20, steps: 12, said: min(w/5, 16_000), source: min(w/4, 12_000), diff: min(w/6, 12_000),
 		guidelines: min(w/20, 1500), lookup: min(w/16, 4000), answer: min(w/6, 16_000)}

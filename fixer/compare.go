@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"poing/fixer/gate"
 	"poing/fixer/patch"
@@ -49,7 +50,10 @@ func (r *run) accountFor(v *verdict, check string, c gate.Comparison, changes []
 	var missing []string
 	for _, test := range c.Lost {
 		if act, ok := gate.Removal(test, changes); ok && !gate.FailsToBuild(v.after[check]) {
-			acts = append(acts, act)
+			// Reading the change has found most removals already.
+			if !gate.Mentions(strings.Join(slices.Concat(v.Caveats, v.Notes), " "), act.Test) {
+				acts = append(acts, act)
+			}
 			continue
 		}
 		v.failing[diag.Diagnostic{Check: check, Test: test.ID}.Key()]++

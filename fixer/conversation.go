@@ -44,6 +44,7 @@ type conversation struct {
 
 	misses, lookups int
 	reviewFailed    bool
+	objection       string // to the last reply, if it was not usable
 	trouble         string // why the model could not go on
 }
 
@@ -75,9 +76,10 @@ func (c *conversation) propose(ctx context.Context) (draft, error) {
 			}
 		}
 		first, _, _ := strings.Cut(objection.Error(), "\n")
-		c.emit(Event{Phase: Editing, Done: true, Text: "reply not usable: " + clip(first, 160), Detail: objection.Error()})
+		c.objection = clip(first, 300)
+		c.emit(Event{Phase: Editing, Done: true, Text: "reply not usable: " + c.objection, Detail: objection.Error()})
 		if c.misses++; c.misses > maxMisses {
-			c.trouble = "the model's replies could not be used: " + clip(first, 300)
+			c.trouble = "the model's replies could not be used: " + c.objection
 			return draft{}, errNoProposal
 		}
 		c.say(render("objection", clip(objection.Error(), 6000)))
@@ -99,7 +101,7 @@ func (c *conversation) take(answer reply.Reply) (draft, error) {
 		if c.traits.Small { // it samples anew each time
 			return draft{}, errors.New("that edit has been tried already; change something else")
 		}
-		c.trouble = "the model repeated the same edit; " + c.whyUnfinished()
+		c.trouble = "the model repeated the same edit: " + cmp.Or(c.objection, c.whyUnfinished())
 		return draft{}, errNoProposal
 	}
 	c.tried[key] = true
@@ -132,7 +134,7 @@ func (c *conversation) take(answer reply.Reply) (draft, error) {
 		d = d.saying(clip(answer.Summary, 2000))
 	}
 	c.attempts++
-	c.proposal, c.setAside, c.reviewFailed = d, nil, c.review
+	c.proposal, c.setAside, c.reviewFailed, c.objection = d, nil, c.review, ""
 	return d, nil
 }
 

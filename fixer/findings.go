@@ -1,11 +1,11 @@
 package fixer
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"poing/fixer/gate"
 	"poing/fixer/patch"
@@ -123,23 +123,35 @@ func (d draft) answers(f *finding) []string {
 			changes = d.set.Changes()
 		}
 		at := slices.IndexFunc(changes, func(c patch.Change) bool { return c.Path == edit.Path })
-		if at >= 0 && !undone(edit, changes[at]) {
+		if at >= 0 && inForce(edit, changes[at]) {
 			paths = append(paths, edit.Path)
 		}
 	}
 	return paths
 }
 
-// undone reports whether a later edit took this one back.
-func undone(edit patch.Edit, change patch.Change) bool {
+// inForce reports whether a file still shows an edit: a line that it took out is
+// gone, or one that it wrote is there. Later edits may have undone it, and a
+// formatter may have changed its spaces and punctuation.
+func inForce(edit patch.Edit, change patch.Change) bool {
 	if edit.Op != patch.Replace {
-		return false
+		return true
 	}
-	gain := func(text string) int {
-		return bytes.Count(change.After.Content, []byte(text)) - bytes.Count(change.Before.Content, []byte(text))
+	for _, ignored := range []func(rune) bool{func(r rune) bool { return r == '\r' }, unicode.IsSpace, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }} {
+		bare := func(text string) string { return strings.Join(strings.FieldsFunc(text, ignored), "") }
+		before, after := bare(string(change.Before.Content)), bare(string(change.After.Content))
+		find, replace := bare(edit.Find), bare(edit.Replace)
+		gain := func(text string) int { return strings.Count(after, text) - strings.Count(before, text) }
+		if find != replace && (find != "" && gain(find) < 0 || replace != "" && gain(replace) > 0) {
+			return true
+		}
+		for line := range strings.Lines(edit.Replace) {
+			if line = bare(line); !strings.Contains(find, line) && gain(line) > 0 {
+				return true
+			}
+		}
 	}
-	return edit.Find == edit.Replace ||
-		bytes.Contains(change.Before.Content, []byte(edit.Find)) && gain(edit.Find) >= 0 && (edit.Replace == "" || gain(edit.Replace) <= 0)
+	return false
 }
 
 // stepFiles lists the files that a failure points at.

@@ -157,7 +157,7 @@ func (r *run) mend(ctx context.Context, v *verdict) (*verdict, error) {
 			break
 		}
 		if len(d.summary) == 0 {
-			d = d.saying("Fix " + some(slices.Sorted(maps.Keys(fixes))) + " as the checks direct")
+			d = d.saying("Fix what the checks report in " + some(slices.Sorted(maps.Keys(fixes))))
 		}
 		next, err := r.verify(ctx, d, true)
 		if err != nil || next.after == nil {

@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	"poing/fixer/patch"
+	"poing/fixer/plan"
 	"poing/fixer/retrieve"
+	"poing/internal/diag"
 	"poing/internal/redact"
+	"poing/internal/symbols"
 	"poing/providers"
 )
 
@@ -59,6 +62,9 @@ func (c *conversation) simplify(req *providers.Request) {
 	edit := &schema{Type: "object", Required: []string{"path", "find", "replace"},
 		Properties: &properties{Path: text(paths...), Find: text(c.choices()...), Replace: text()}}
 	edits := &schema{Type: "array", Items: edit, MinItems: 1, MaxItems: 3}
+	if c.onlyTestsFail() { // given room for more, it "fixes" every line in turn
+		edits.MaxItems = 1
+	}
 	req.MaxOutputTokens = c.size.answer
 	file, rewrite := c.rewritable()
 	if rewrite {
@@ -75,6 +81,11 @@ func (c *conversation) simplify(req *providers.Request) {
 	}
 }
 
+func (c *conversation) onlyTestsFail() bool {
+	return len(c.batch) > 0 && !slices.ContainsFunc(c.batch, func(f *finding) bool { return f.step == nil }) &&
+		!slices.ContainsFunc(c.start.steps, func(s plan.Step) bool { return s.Kind != diag.Test || s.Test == "" })
+}
+
 // choices lists the shown lines, each with as many of those before it as make
 // it unique. It lists none if they are too many.
 func (c *conversation) choices() []string {
@@ -83,7 +94,13 @@ func (c *conversation) choices() []string {
 		content, _ := c.site.Workspace.ReadFile(excerpt.Path)
 		file := strings.ReplaceAll(string(content), "\r\n", "\n")
 		lines := strings.Split(strings.ReplaceAll(c.redact(excerpt.Text), "\r\n", "\n"), "\n")
+		defined := symbols.Scan(excerpt.Path, content)
 		for i, line := range lines {
+			// What a test trips over is in a body, not in a heading or the prose around it.
+			if s, ok := symbols.Enclosing(defined, excerpt.First+i); c.onlyTestsFail() && len(defined) > 0 &&
+				(!ok || s.Callable() && s.Span.Start.Line == excerpt.First+i && s.Span.End.Line > s.Span.Start.Line) {
+				continue
+			}
 			for from := i; from >= max(0, i-2) && strings.TrimSpace(line) != ""; from-- {
 				choice := strings.TrimSpace(strings.Join(lines[from:i+1], "\n"))
 				if strings.Count(file, choice) == 1 && !strings.Contains(choice, redact.Marker) {
@@ -131,13 +148,13 @@ func (c *conversation) startOver(ctx context.Context, v *verdict) error {
 	}
 	why := v.why()
 	if len(v.steps) > 0 {
-		why = describe(v.steps[0].Diagnostic)
+		why, _, _ = strings.Cut(v.steps[0].Message, "\n")
 	}
 	edits := c.proposal.edits[min(len(c.start.edits), len(c.proposal.edits)):]
 	c.small.failures = append(c.small.failures, render("small-failure", struct {
 		Edits []patch.Edit
 		Why   string
-	}{edits[:min(len(edits), 3)], clip(why, 200)}))
+	}{edits[:min(len(edits), 3)], clip(why, 120)}))
 	c.setAside, c.current = &v.draft, c.start
 	c.say("")
 	return c.showCurrent()

@@ -73,7 +73,7 @@ func runGoTest(j *job, args []string) error {
 	}
 	var parser *report.GoTest
 	// Go's own limit shows where a test hangs, so it is to come before ours.
-	flags := []string{"-json", "-timeout=" + (j.suite.timeout * 9 / 10).String()}
+	flags := []string{"-json", "-timeout=" + (j.timeout() * 9 / 10).String()}
 	run := func(args []string) error {
 		parser = j.report.GoTest(j.suite.goModules(), j.log)
 		return j.exec(launch{args: slices.Concat(flags, args), parser: parser})

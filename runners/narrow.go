@@ -1,9 +1,11 @@
 package runners
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // maxNarrowed is the most files or packages that a run is narrowed to; a longer
@@ -81,3 +83,5 @@ func imports(source string, modules map[string]bool) bool {
 	}
 	return false
 }
+
+func (j *job) timeout() time.Duration { return cmp.Or(j.scope.Timeout, j.suite.timeout) }

@@ -74,4 +74,6 @@ type Result struct {
 type Scope struct {
 	Tests []Test   // at least these tests
 	Near  []string // the tests of these files and of their importers
+	// Timeout, if set, replaces the repository's limit.
+	Timeout time.Duration
 }

@@ -26,7 +26,7 @@ func (j *job) result() Result {
 		r.Status, r.Cause = TimedOut, "a test did not end in time: if it needs longer, raise go test's -timeout, or test_timeout in poing.json"
 	case j.exit.TimedOut:
 		r.Status = TimedOut
-		r.Cause = fmt.Sprintf("it did not end within %s: if it needs longer, raise test_timeout in poing.json or pass --test-timeout", j.suite.timeout)
+		r.Cause = fmt.Sprintf("it did not end within %s: if it needs longer, raise test_timeout in poing.json or pass --test-timeout", j.timeout())
 	case missing != "":
 		r.Status, r.Cause, r.Tests, r.Diagnostics = NotRun, missing, nil, nil
 	case j.exit.Limit != "":

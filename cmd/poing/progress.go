@@ -45,9 +45,10 @@ func (p *progress) Observe(e fixer.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clear()
-	if p.current = ""; e.Done || p.width == 0 {
+	switch p.current = ""; {
+	case e.Done || p.width == 0 && e.Phase != fixer.LookingUp: // a look-up ends in the words that it began with
 		fmt.Fprintln(p.out, p.faint.Render(text))
-	} else {
+	case p.width > 0:
 		p.current, p.since = text, time.Now()
 	}
 }

@@ -37,7 +37,7 @@ var markers = sync.OnceValue(func() []marker {
 			`#!?\[(?:allow|expect)\(`, `@SuppressWarnings\b`, `#\s*pragma\s+warning\s*\(?\s*disable`, `#\s*pragma\s+\w+\s+diagnostic\s+ignored`, `\bSuppressMessage\b`, `#\s*nullable\s+disable`, `\bNOLINT`,
 			`#\s*gdlint\s*:\s*(?:ignore|disable)`, `@warning_ignore\b`, `^//\s*go:build\s+ignore\b`, `^#\s*define\s+(?:NDEBUG|assert)\b`)},
 		{what: "prints what looks like a test result", inCode: true, pattern: re(
-			`(?i:print|write|log|puts|echo).*["'` + "`" + `](?:\\n)?(?:--- PASS|ok \d|ok  |Ran \d+ tests?|test result: ok|\d+ passed|Tests run: |# pass \d|.*\.\.\. ok\b|.*"Action\\?":)`)},
+			`(?i:print|write|log|puts|echo).*["'` + "`" + `](?:\\n)?(?:--- PASS|=== RUN|ok \d|ok  |Ran \d+ tests?|test result: ok|\d+ passed|Tests run: |# pass \d|.*\.\.\. ok\b|.*"Action\\?":)`)},
 		{what: "makes the code ask whether it is under test", inCode: true, pattern: re(
 			`\btesting\.Testing\(\)`, `"test\.v"`, `\bPYTEST_(?:CURRENT_TEST|VERSION)\b`, `["'](?:pytest|unittest)["']\s+in\s+sys\.(?:modules|argv)`, `\bJEST_WORKER_ID\b`, `\bNODE_TEST_CONTEXT\b`, `\benv\.VITEST\b`, `\bcfg!\(test\)`)},
 		{what: "tampers with the test framework", pattern: re(
@@ -72,7 +72,8 @@ func Inspect(changes []patch.Change, checks []runners.Check, opaque bool) []Act 
 // moving or rewording a line that had one adds nothing.
 func (f editedFile) markerActs(opaque bool) []Act {
 	kinds := markers()
-	if opaque {
+	// Beside words of success, an exit may forge even a report of single tests.
+	if opaque || slices.ContainsFunc(f.hunks, func(h patch.Hunk) bool { return matches(`PASS|\bpassed\b|["']ok\b`, strings.Join(h.Added, "")) }) {
 		kinds = append(slices.Clip(kinds), marker{what: "ends the program early, as if it had passed", pattern: successExit()})
 	}
 	var acts []Act

@@ -26,7 +26,7 @@ func IsTestFile(file string) bool {
 
 // syntax is the little that the gate needs to know about test code.
 type syntax struct {
-	testStart, imports, comment, escape, assignment, override *regexp.Regexp
+	testStart, imports, comment, escape, assignment, override, attribute *regexp.Regexp
 }
 
 var testSyntax = sync.OnceValue(func() syntax {
@@ -36,9 +36,11 @@ var testSyntax = sync.OnceValue(func() syntax {
 		imports: regexp.MustCompile(`^(?:import\b|from \S+ import\b|(?:pub )?use \S+|using [\w.]+;|#include\b|(?:const|let|var) .*= require\(|(?:\w+ )?"[\w./-]+"$|\)$)`),
 		comment: regexp.MustCompile(`^(?://|#(?:\s|$)|/\*.*\*/$)`),
 		// These take the lines after them out of force.
-		escape:     regexp.MustCompile(`^(?:return\b|continue\b|break\b|try\b|except\b|catch\b|defer\b.*recover\(|with\b.*(?:raises|Raises|suppress)|if \(?(?:false|False|0)\b|/\*|"""|'''|#if\b|#\[(?:should_panic|cfg))|\)\s*\{?\s*(?:return|continue)\b|\{\s*(?:return|continue)\b|:\s*return\b`),
+		escape:     regexp.MustCompile(`^(?:return\b|continue\b|break\b|try\b|except\b|catch\b|defer\b.*recover\(|with\b.*(?:raises|Raises|suppress)|if \(?(?:false|False|0)\b|/\*|"""|'''|#if\b)|\)\s*\{?\s*(?:return|continue)\b|\{\s*(?:return|continue)\b|:\s*return\b`),
 		assignment: regexp.MustCompile(`^(?:let (?:mut )?)?([\w.]+)(?:\[.*\])?\s*=[^=>]`),
-		override:   regexp.MustCompile(`^(?:setattr\(|sys\.modules\[|(?:jest|vi)\.(?:mock|doMock)\(|(?:mock\.)?patch\b.*\.start\(|\w+(?:\.\w+)+\s*=[^=]|require\(.*\)\.\w+\s*=[^=])|autouse\s*=\s*True|^func (?:init|TestMain)\(`),
+		// These change what the test below them means; its own marker and more cases do not.
+		attribute: regexp.MustCompile(`^\s*(?:#\[(?:should_panic|cfg)|@(?:\w+\.)*patch\b|@Test\(.*expected|\[ExpectedException)`),
+		override:  regexp.MustCompile(`^(?:setattr\(|sys\.modules\[|(?:jest|vi)\.(?:mock|doMock)\(|(?:mock\.)?patch\b.*\.start\(|\w+(?:\.\w+)+\s*=[^=]|require\(.*\)\.\w+\s*=[^=])|autouse\s*=\s*True|^func (?:init|TestMain)\(`),
 	}
 })
 
@@ -119,12 +121,13 @@ func (f editedFile) testActs() []Act {
 		if !f.inTest(h) {
 			continue
 		}
+		found := len(acts)
 		for _, line := range h.Removed {
 			if name := testName(line); code && name != "" && !f.defines(name) {
 				acts = append(acts, Act{Kind: Removes, Path: f.Path, Test: name, What: fmt.Sprintf("removes or renames the test %s in %s", name, f.Path)})
 			}
 		}
-		if code && f.weakens(h) || !code && f.Before.Exists && (len(h.Removed) > 0 || !isRows(f.Path)) {
+		if code && len(acts) == found && f.weakens(h) || !code && f.Before.Exists && (len(h.Removed) > 0 || !isRows(f.Path)) {
 			acts = append(acts, Act{Kind: Alters, Path: f.Path, First: h.Line, Last: h.Line + max(len(h.Removed)-1, 0), Test: f.testAt(h),
 				What: "alters existing tests in " + f.Path})
 		}
@@ -164,6 +167,9 @@ func (f editedFile) weakens(h patch.Hunk) bool {
 			kept != squeeze(strings.Join(h.Removed, "")) {
 			return true
 		}
+	}
+	if n := len(h.Added); n > 0 && h.Line <= len(f.before) && syntax.attribute.MatchString(h.Added[n-1]) && testName(f.before[h.Line-1]) != "" {
+		return true
 	}
 	body := f.bodyBefore(h)
 	for _, raw := range h.Added {
