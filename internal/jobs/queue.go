@@ -60,6 +60,7 @@ type limits struct {
 	crashes, failures      int           // before a run is given up
 	backoff                time.Duration // after a first failure; it doubles
 	tick                   time.Duration // between sweeps, and between renewals of a lease
+	poll                   time.Duration // between River's looks for a job that it was not told of
 	keepPlace              time.Duration // how long a paused run holds up later ones
 	history                int           // finished runs
 	timeline, timelines    int           // bytes of one run's events, and of all
@@ -68,7 +69,7 @@ type limits struct {
 var defaultLimits = limits{
 	depth: 50_000, repositoryDepth: 10_000,
 	crashes: 5, failures: 12, backoff: time.Second,
-	tick: 500 * time.Millisecond, keepPlace: 2 * time.Minute,
+	tick: 500 * time.Millisecond, poll: time.Second, keepPlace: 2 * time.Minute,
 	history: 200_000, timeline: 8 << 20, timelines: 1 << 30,
 }
 
@@ -158,6 +159,7 @@ func (q *Queue) newRiver() (*river.Client[*sql.Tx], error) {
 		Workers:                     workers,
 		PeriodicJobs:                []*river.PeriodicJob{hourly},
 		FetchCooldown:               river.FetchCooldownMin,
+		FetchPollInterval:           q.limits.poll,
 		MaxAttempts:                 1, // the run counts its own tries
 		JobTimeout:                  longestTurn,
 		SoftStopTimeout:             max(q.opts.Drain, time.Millisecond), // River reads 0 as for ever
@@ -172,6 +174,14 @@ type warningsOnly struct{ slog.Handler }
 
 func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
+
+// Handle leaves out the queries that River reports as failed when it is stopped.
+func (h warningsOnly) Handle(ctx context.Context, record slog.Record) error {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // nothing to log
+	}
+	return h.Handler.Handle(ctx, record)
 }
 
 // Work hands requests to handler until ctx ends. It then starts no more, lets

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"slices"
+	"reflect"
 	"time"
 
 	"poing/fixer"
@@ -166,16 +166,35 @@ func (t *turn) forHistory(report bot.Report) bot.Report {
 	result := *report.Result
 	result.Changes, result.Edits = nil, nil
 	result.Diff = clip(redact(result.Diff), maxText)
-	result.Summary, result.Reason = redact(result.Summary), redact(result.Reason)
-	result.Findings = slices.Clone(result.Findings)
-	for i, finding := range result.Findings {
-		result.Findings[i] = redactOutcome(finding, redact)
-	}
-	report.Result = &result
+	report.Result = redactStrings(&result, redact)
 	return report
 }
 
-func redactOutcome(o fixer.Outcome, redact func(string) string) fixer.Outcome {
-	o.Title, o.Note = redact(o.Title), redact(o.Note)
-	return o
+// redactStrings returns a copy of result in which every text is redacted,
+// whatever fields a Result comes to have.
+func redactStrings(result *fixer.Result, redact func(string) string) *fixer.Result {
+	var clean fixer.Result
+	encoded, _ := json.Marshal(result) // a Result survives JSON
+	_ = json.Unmarshal(encoded, &clean)
+	var walk func(reflect.Value)
+	walk = func(v reflect.Value) {
+		switch v.Kind() {
+		case reflect.String:
+			v.SetString(redact(v.String()))
+		case reflect.Pointer:
+			walk(v.Elem())
+		case reflect.Slice:
+			for i := range v.Len() {
+				walk(v.Index(i))
+			}
+		case reflect.Struct:
+			for field, value := range v.Fields() {
+				if field.IsExported() {
+					walk(value)
+				}
+			}
+		}
+	}
+	walk(reflect.ValueOf(&clean))
+	return &clean
 }

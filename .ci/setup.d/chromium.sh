@@ -1,0 +1,2 @@
+# The dashboard's tests drive a real browser.
+command -v chromium || debian chromium fonts-liberation
