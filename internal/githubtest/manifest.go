@@ -26,6 +26,7 @@ func (s *Server) addPages(mux *http.ServeMux) {
 
 var buttonPage = template.Must(template.New("").Parse(`<!doctype html>
 <title>{{.Title}}</title>
+<link rel="icon" href="data:,">
 <h1>{{.Title}}</h1>
 {{if .Button}}<form method="post" action="{{.Action}}"><button id="confirm">{{.Button}}</button></form>{{end}}
 `))

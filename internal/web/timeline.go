@@ -32,7 +32,6 @@ type bar struct{ Start, Width float64 }
 type share struct {
 	Phase   fixer.Phase
 	Elapsed time.Duration
-	Tokens  int
 	Bar     bar
 }
 
@@ -62,7 +61,7 @@ func newTimeline(run jobs.Run, events []jobs.Event) timeline {
 		later[s.Phase] = true
 	}
 	for _, s := range t.Steps {
-		if s.Elapsed == 0 && s.Usage.Tokens() == 0 {
+		if s.Elapsed == 0 {
 			continue
 		}
 		i := slices.IndexFunc(t.Phases, func(p share) bool { return p.Phase == s.Phase })
@@ -71,7 +70,6 @@ func newTimeline(run jobs.Run, events []jobs.Event) timeline {
 		}
 		p := &t.Phases[i]
 		p.Elapsed += s.Elapsed
-		p.Tokens += s.Usage.Tokens()
 		p.Bar.Width = max(percent(p.Elapsed), 1)
 	}
 	return t
@@ -83,7 +81,7 @@ func takesTime(phase fixer.Phase) bool {
 
 // add makes an event the end of the step that it closes, or else a new step.
 func (t *timeline) add(e jobs.Event) {
-	if e.Done {
+	if e.Done && e.Elapsed > 0 {
 		began := e.At.Add(-e.Elapsed)
 		if s := t.opening(e, began); s != nil {
 			e.Seq, e.At = s.Seq, s.At
