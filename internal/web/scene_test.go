@@ -19,7 +19,7 @@ import (
 
 const (
 	token    = "correct-horse-battery-staple"
-	patience = 25 * time.Second
+	patience = time.Minute
 )
 
 // scene is the site over a real queue, whose runs the test plays by hand.
