@@ -46,16 +46,19 @@ var listening = regexp.MustCompile(`(?i)listening.*?(127\.0\.0\.1:\d+)`)
 // Launch starts the server on a free port of loopback, and returns once it
 // listens. The caller stops it.
 func Launch(ctx context.Context, setup Setup) (*Server, error) {
-	key := filepath.Join(setup.Dir, "app.pem")
-	if err := os.WriteFile(key, setup.App.PrivateKey, 0o600); err != nil {
-		return nil, err
+	args := []string{
+		"serve", "--listen", "127.0.0.1:0", "--data-dir", filepath.Join(setup.Dir, "data"),
+		"--github-api-url", setup.APIURL, "--github-graphql-url", setup.GraphQLURL,
+	}
+	if setup.App.ID != 0 { // else it is yet to be set up
+		key := filepath.Join(setup.Dir, "app.pem")
+		if err := os.WriteFile(key, setup.App.PrivateKey, 0o600); err != nil {
+			return nil, err
+		}
+		args = append(args, "--app-id", fmt.Sprint(setup.App.ID), "--private-key-file", key)
 	}
 	s := &Server{ended: make(chan struct{})}
-	s.cmd = exec.Command(setup.Binary, append([]string{
-		"serve", "--listen", "127.0.0.1:0", "--data-dir", filepath.Join(setup.Dir, "data"),
-		"--app-id", fmt.Sprint(setup.App.ID), "--private-key-file", key,
-		"--github-api-url", setup.APIURL, "--github-graphql-url", setup.GraphQLURL,
-	}, setup.Flags...)...)
+	s.cmd = exec.Command(setup.Binary, append(args, setup.Flags...)...)
 	s.cmd.Dir = setup.Dir
 	s.cmd.Env = slices.Concat([]string{"POING_WEBHOOK_SECRET=" + setup.App.WebhookSecret}, setup.Env)
 	output, err := s.cmd.StdoutPipe()
