@@ -34,12 +34,19 @@ type job struct {
 }
 
 // Run runs one of the suite's checks on tree, which session must be open on.
-// Call it in the order of Checks, since a step may need what an earlier one
-// built. An error means that ctx ended or the executor broke.
+// If the check follows build steps in a script, those that the session has not
+// run yet come first. An error means that ctx ended or the executor broke.
 func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c Check, scope Scope) (Result, error) {
 	j := &job{ctx: ctx, session: session, suite: s, check: s.find(c.Name), scope: scope}
 	if j.check == nil {
 		return Result{}, fmt.Errorf("there is no check named %q", c.Name)
+	}
+	for _, earlier := range s.buildsFor(j.check) {
+		if ran, _ := fs.Glob(session.Scratch().FS, s.folderPrefix(earlier)+"*"); len(ran) == 0 {
+			if _, err := s.Run(ctx, session, tree, earlier.Check, Scope{}); err != nil {
+				return Result{}, err
+			}
+		}
 	}
 	var err error
 	if j.repo, err = newRepo(tree); err != nil {
@@ -60,9 +67,24 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 	return result, nil
 }
 
+// buildsFor lists the build steps that come before a check in its script.
+func (s *Suite) buildsFor(c *check) []*check {
+	end := slices.Index(s.checks, c)
+	start := end
+	for start > 0 && s.checks[start-1].step.chained {
+		start--
+	}
+	return slices.DeleteFunc(slices.Clone(s.checks[start:end]), func(c *check) bool { return c.Kind != Build })
+}
+
+// folderPrefix starts the name of each folder that a run of a check makes.
+func (s *Suite) folderPrefix(c *check) string {
+	return fmt.Sprintf("check%d-", slices.Index(s.checks, c))
+}
+
 // reset forgets what the job has run so far.
 func (j *job) reset() {
-	j.folder = "check" + strconv.FormatInt(j.suite.jobs.Add(1), 10)
+	j.folder = j.suite.folderPrefix(j.check) + strconv.FormatInt(j.suite.jobs.Add(1), 10)
 	j.log, j.exit = &report.Excerpt{}, sandbox.Exit{}
 	j.report = report.New(&report.Files{Root: j.root(""), Dir: j.check.Dir, List: j.repo.files, Read: j.repo.tree.ReadFile})
 }

@@ -188,3 +188,14 @@ func TestInterruptionIsAnError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAStepRunAloneGetsItsBuildOnce(t *testing.T) {
+	e := newExample(t, "-- source --\none\n")
+	e.config.TestCommand = "cat source >>built && cmp source built"
+	suite, session := e.start(t)
+	for range 2 {
+		if r := e.run(t, suite, session, suite.Checks()[1], Scope{}); r.Status != Passed {
+			t.Error(render(r), r.Output)
+		}
+	}
+}

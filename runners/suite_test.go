@@ -51,8 +51,9 @@ func (f folder) entries() (names []string) {
 // example is a project on disk with its settings.
 type example struct {
 	folder
-	config config.Fix
-	rerun  bool
+	config   config.Fix
+	rerun    bool
+	executor sandbox.Executor // nil is the host
 }
 
 // unpack writes an archive of testdata to disk. Its comment holds directives:
@@ -98,7 +99,10 @@ func (e *example) start(t testing.TB) (*Suite, sandbox.Session) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	session, err := sandbox.NewHost(string(e.folder), os.Environ()).Open(t.Context())
+	if e.executor == nil {
+		e.executor = sandbox.NewHost(string(e.folder), os.Environ())
+	}
+	session, err := e.executor.Open(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

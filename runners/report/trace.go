@@ -76,6 +76,7 @@ var assertions = []func() *regexp.Regexp{
 	pattern(`expected: ?<(?P<expected>.*)> but was: ?<(?P<actual>.*)>`),
 	pattern(`Expected:<(?P<expected>.*)>\. Actual:<(?P<actual>.*)>\.`),
 	pattern(`(?mi)^\s*expected\s*: +(?P<expected>.*)\n\s*(?:actual|received|but was)\s*: +(?P<actual>.*)$`),
+	pattern(`(?m)^Expected value to (?:be|equal).*:\n +(?P<expected>.*)\nReceived:\n +(?P<actual>.*)$`),
 	pattern(`(?m)^AssertionError: (?P<actual>.+?) != (?P<expected>.+?)(?: : .*)?$`),
 	pattern(`(?m)^(?:E\s+|AssertionError: )?assert (?P<actual>.+?) == (?P<expected>.+)$`),
 	pattern(`(?m)(?:\bgot:?| =) (?P<actual>.+?)[,;]? (?:want(?:ed)?|expected):? (?P<expected>.+)$`),
