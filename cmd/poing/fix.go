@@ -25,6 +25,7 @@ type fixOptions struct {
 	provider *config.Provider
 	checks   *checkFlags
 	output   *format
+	github   *githubTarget
 
 	request, issueTitle, issueBody string
 	files                          []string
@@ -45,7 +46,8 @@ With no request the model also reviews the uncommitted changes for bugs.
 "poing --local --fix" is the same command, and "poing undo" takes a fix back.`,
 		Example: `  poing fix
   poing fix "Discount should apply before tax" --dry-run
-  poing --local --fix --provider ollama --model qwen2.5-coder:7b`,
+  poing --local --fix --provider ollama --model qwen2.5-coder:7b
+  poing fix --repo acme/shop --pr-number 12`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.request = strings.TrimSpace(strings.Join(args, " "))
 			switch {
@@ -56,10 +58,14 @@ With no request the model also reviews the uncommitted changes for bugs.
 			case o.maxRetries < 0:
 				return errors.New("--max-retries must be 0 or more")
 			}
+			if o.github.given(cmd) {
+				return o.fixFromGitHub(cmd.Context())
+			}
 			return o.fixLocally(cmd.Context())
 		},
 	}
 	o.provider, o.checks, o.output = addProviderFlags(cmd), addCheckFlags(cmd), addOutputFlag(cmd)
+	o.github = addGitHubFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&o.issueTitle, "issue-title", "", "the `TITLE` of an issue to fix")
 	flags.StringVar(&o.issueBody, "issue-body", "", "that issue's `TEXT`")
@@ -152,7 +158,12 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 		}
 		return err
 	}
-	if err := showResult(os.Stdout, *o.output, result, o.dryRun); err != nil {
+	return o.show(result, delivery{DryRun: o.dryRun})
+}
+
+// show prints a result, and turns it into the exit status.
+func (o *fixOptions) show(result *fixer.Result, where delivery) error {
+	if err := showResult(os.Stdout, *o.output, result, where); err != nil {
 		return err
 	}
 	if result.Status == fixer.Partial || result.Status == fixer.Failed {

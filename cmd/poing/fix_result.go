@@ -12,9 +12,17 @@ import (
 	"poing/internal/markdown"
 )
 
+// delivery says where a change went, if not into the work tree.
+type delivery struct {
+	DryRun  bool   `json:"dryRun,omitempty"`
+	Message string `json:"message,omitempty"` // what was done on GitHub
+	URL     string `json:"url,omitempty"`
+	Commit  string `json:"commit,omitempty"`
+}
+
 // showResult prints a run's result. A diff that did not pass is printed only
 // as JSON's unverifiedDiff, so that no script applies it by mistake.
-func showResult(w io.Writer, f format, result *fixer.Result, dryRun bool) error {
+func showResult(w io.Writer, f format, result *fixer.Result, where delivery) error {
 	shown := *result
 	shown.Changes, shown.Edits = nil, nil
 	unverified := ""
@@ -27,8 +35,8 @@ func showResult(w io.Writer, f format, result *fixer.Result, dryRun bool) error 
 			SchemaVersion string `json:"schemaVersion"`
 			*fixer.Result
 			UnverifiedDiff string `json:"unverifiedDiff,omitempty"`
-			DryRun         bool   `json:"dryRun,omitempty"`
-		}{"poing.fix.v1", &shown, unverified, dryRun})
+			delivery
+		}{"poing.fix.v1", &shown, unverified, where})
 	case formatMarkdown:
 		text := fmt.Sprintf("## Poing: %s\n\n%s\n", result.Status, strings.TrimSpace(bot.Describe(&shown)))
 		if shown.Diff != "" {
@@ -39,7 +47,7 @@ func showResult(w io.Writer, f format, result *fixer.Result, dryRun bool) error 
 	}
 	t := newTerminal(w)
 	t.diff(shown.Diff)
-	t.summary(&shown, dryRun)
+	t.summary(&shown, where)
 	return nil
 }
 
@@ -84,7 +92,7 @@ func (t terminal) diff(diff string) {
 	}
 }
 
-func (t terminal) summary(r *fixer.Result, dryRun bool) {
+func (t terminal) summary(r *fixer.Result, where delivery) {
 	for _, caveat := range r.Caveats {
 		t.print(t.doubt, "", "! "+caveat)
 	}
@@ -120,7 +128,9 @@ func (t terminal) summary(r *fixer.Result, dryRun bool) {
 	}
 	t.print(t.plain, "  ", strings.Join(r.Notes, "\n"))
 	next := "Your files are unchanged."
-	if r.Diff != "" && !dryRun {
+	if where.URL != "" {
+		next = where.Message + " " + where.URL
+	} else if r.Diff != "" && !where.DryRun {
 		next = `"poing undo" takes it back.`
 	}
 	t.print(t.faint, "  ", spent(r)+". "+next)

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"poing/internal/bot"
+	"poing/internal/github"
+	"poing/runners/sandbox"
+)
+
+// githubTarget is the pull request or issue that poing fix takes its findings from.
+type githubTarget struct {
+	*tokenOptions
+	repository  string
+	pull, issue int
+}
+
+func addGitHubFlags(cmd *cobra.Command) *githubTarget {
+	t := &githubTarget{tokenOptions: addTokenFlags(cmd)}
+	cmd.Flags().StringVar(&t.repository, "repo", "", "work on GitHub's `OWNER/NAME`, with GITHUB_TOKEN (default: GITHUB_REPOSITORY)")
+	cmd.Flags().IntVar(&t.pull, "pr-number", 0, "fix pull request `N`'s review threads and failing checks")
+	cmd.Flags().IntVar(&t.issue, "issue-number", 0, "open a pull request for issue `N`")
+	return t
+}
+
+func (t *githubTarget) given(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("repo") || cmd.Flags().Changed("pr-number") || cmd.Flags().Changed("issue-number")
+}
+
+func (t *githubTarget) request(instructions string) (req bot.Request, err error) {
+	req = bot.Request{Trigger: bot.ByTerminal, Action: bot.FixPR, Number: cmp.Or(t.pull, t.issue), Instructions: instructions, At: time.Now()}
+	repository := cmp.Or(t.repository, os.Getenv("GITHUB_REPOSITORY"))
+	switch {
+	case req.Number < 1 || t.pull != 0 && t.issue != 0:
+		return req, errors.New("give either --pr-number or --issue-number, with a number of 1 or more")
+	case repository == "":
+		return req, errors.New("give the repository as --repo OWNER/NAME")
+	case t.issue != 0:
+		req.Action = bot.WorkIssue
+	}
+	req.Owner, req.Repo, err = github.SplitRepository(repository)
+	return req, err
+}
+
+// fixFromGitHub is poing fix with a pull request or an issue.
+func (o *fixOptions) fixFromGitHub(ctx context.Context) error {
+	req, err := o.github.request(o.request)
+	switch {
+	case err != nil:
+		return err
+	case o.issueTitle != "" || o.issueBody != "":
+		return errors.New("--issue-title and --issue-body stand in for an issue on GitHub: give them, or a number, but not both")
+	case o.local:
+		return o.bringHome(ctx, req)
+	case o.dryRun || len(o.files) > 0 || o.diff.Staged || o.diff.Range != "":
+		return errors.New("--dry-run, --files, --staged and --diff-target are about your work tree: add --local to fix it there")
+	}
+	return o.fixOnGitHub(ctx, req)
+}
+
+// fixOnGitHub runs the App's flow under the user's token.
+func (o *fixOptions) fixOnGitHub(ctx context.Context, req bot.Request) error {
+	progress := newProgress(os.Stderr)
+	report, err := o.github.work(ctx, req, botOptions{Provider: *o.provider, Override: o.override}, progress.Observe)
+	progress.Close()
+	if err != nil {
+		return err
+	}
+	if report.Status == bot.StatusIgnored || report.Status == bot.StatusStopped {
+		return errors.New(printable(report.Message))
+	}
+	return o.show(report.Result, delivery{Message: report.Message, URL: report.URL, Commit: report.Commit})
+}
+
+// bringHome fixes GitHub's findings in the user's tree, and writes nothing to
+// GitHub. Other people steer the edits, so the checks run in the sandbox.
+func (o *fixOptions) bringHome(ctx context.Context, req bot.Request) error {
+	p, err := openProject(ctx, o.globals)
+	if err != nil {
+		return err
+	}
+	client, err := o.github.connect(req)
+	if err != nil {
+		return err
+	}
+	confined, err := o.github.openSandbox(ctx)
+	if err != nil {
+		return err
+	}
+	work, err := o.localRequest(ctx, p.tree)
+	if err != nil {
+		return err
+	}
+	req.Instructions = "" // they are among the local findings
+	remote, skipped, err := bot.Findings(ctx, client, req, func(commit, path string) bool {
+		theirs, err := exec.CommandContext(ctx, "git", "-C", p.tree.Root(), "cat-file", "blob", commit+":"+path).Output()
+		mine, readErr := p.tree.ReadFile(path)
+		return err == nil && readErr == nil && bytes.Equal(mine, theirs)
+	})
+	if err != nil {
+		return err
+	}
+	warn(skipped...)
+	work.Findings, work.Background = append(remote.Findings, work.Findings...), remote.Background
+	work.Reproduce, work.Review = remote.Reproduce, false
+
+	ignored, err := p.tree.Ignored(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range ignored {
+		ignored[i] = strings.TrimSuffix(ignored[i], "/")
+	}
+	box, err := confined.Attach(ctx, sandbox.Tree{Dir: p.tree.Root(), Repository: req.Repository(), Hide: ignored})
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	return o.repair(ctx, p, sandboxedSite(p.tree, box, p.config), work)
+}
