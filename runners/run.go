@@ -54,7 +54,7 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 	}
 	j.reset()
 	began := time.Now()
-	j.deadline = began.Add(s.timeout)
+	j.deadline = began.Add(j.timeout())
 	step, run := j.check.step, runScript
 	if step.tool != nil {
 		run = step.tool.run
