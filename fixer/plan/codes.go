@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"regexp"
+	"cmp"
 	"strings"
 	"sync"
 
@@ -39,6 +39,7 @@ type reading struct {
 	code      string
 	name      string   // the name that it is about
 	owner     string   // the type, module or function in which name was sought
+	value     string   // the text of the expression that it is about
 	got, want string   // two types, or two lists of arguments
 	suggested []string // the tool's own guesses at name
 }
@@ -64,7 +65,7 @@ var wordings = []struct{ code, pattern string }{
 	{unusedImport, `imported as NAME and not used`},
 	{unusedVariable, `declared and not used: NAME`},
 	{missingField, `does not implement OWNER \(missing method (?P<want>\w+)`},
-	{typeMismatch, `cannot use .* \((?:[^()]*? of (?:\w+ )?type |untyped )GOT(?: constant[^()]*)?\) as WANT value`},
+	{typeMismatch, `cannot use (?P<value>.*) \((?:[^()]*? of (?:\w+ )?type |untyped )GOT(?: constant[^()]*)?\) as WANT value`},
 	{typeMismatch, `mismatched types GOT and WANT\)`},
 	{wrongArguments, `(?:not enough|too many) arguments in call to OWNER\s+have (?P<got>\(.*\))\s+want (?P<want>\(.*\))`},
 	{typeMismatch, `(?:not enough|too many) return values\s+have (?P<got>\(.*\))\s+want (?P<want>\(.*\))`},
@@ -108,7 +109,7 @@ var wordings = []struct{ code, pattern string }{
 
 	// Java
 	{unknownField, `(?s:cannot find symbol.*?)symbol: +\w+ NAME.*\s+location: variable \S+ of type (?P<owner>\S+)`},
-	{unknownName, `(?s:cannot find symbol.*?)symbol: +\w+ NAME`},
+	{unknownName, `(?s:cannot find symbol.*?)symbol: +\w+ NAME(?:.*\s+location: (?:class|interface) (?P<owner>\S+))?`},
 	{typeMismatch, `incompatible types: GOT cannot be converted to WANT$|possible lossy conversion from GOT to WANT$`},
 	{wrongArguments, `(?:method|constructor) OWNER in .* cannot be applied to given types;?\s+required: +WANT\s+found: +GOT$`},
 
@@ -126,7 +127,7 @@ var wordings = []struct{ code, pattern string }{
 
 	// GDScript
 	{unknownName, `Identifier "NAME" not declared in the current scope|Function "NAME\(\)" not found in base self|Could not find type "NAME"`},
-	{unknownField, `Nonexistent function 'NAME' in base 'OWNER'|Cannot find member "NAME" in base "OWNER"`},
+	{unknownField, `Nonexistent function 'NAME' in base '(?:\w+ \()?OWNER\)?'|Cannot find member "NAME" in base "OWNER"`},
 	{typeMismatch, `Cannot (?:assign a|return) value of type "?GOT"? (?:as|because the function return type is) "WANT"`},
 
 	// Several tools
@@ -138,7 +139,7 @@ var wordings = []struct{ code, pattern string }{
 
 type rule struct {
 	code string
-	*regexp.Regexp
+	pattern
 }
 
 var rules = sync.OnceValue(func() []rule {
@@ -149,23 +150,20 @@ var rules = sync.OnceValue(func() []rule {
 		"'", "['\"`‘’]")
 	compiled := make([]rule, len(wordings))
 	for i, w := range wordings {
-		compiled[i] = rule{w.code, regexp.MustCompile("(?m)" + expand.Replace(w.pattern))}
+		compiled[i] = rule{w.code, newPattern("(?m)" + expand.Replace(w.pattern))}
 	}
 	return compiled
 })
 
 var (
-	suggestion = lazyRegexp("(?i)(?:did you mean(?: to write)?:?|; maybe|but does have(?: field| method)?) ['\"`‘]*([\\pL_$][\\pL\\pN_$]*)")
-	assertion  = lazyRegexp(`(?i)assert|expect|\bwant\b|\bgot\b|should `)
-	exception  = lazyRegexp(`\w(?:Error|Exception)\b|panic`)
-	timeout    = lazyRegexp(`(?i)timed out|did not (?:end|finish)|exceeded timeout|timeout of \d`)
-	syntaxRule = lazyRegexp(`^(?:TS1[01]\d\d|CS100[1-3]|CS1026|CS151[34]|CS1525|E999|syntax|invalid-syntax)$`)
-	ourCode    = lazyRegexp(`^[a-z]+(?:-[a-z]+)+$`)
+	suggestion  = lazyRegexp("(?i)(?:did you mean(?: to write)?:?|; maybe|but does have(?: field| method)?) ['\"`‘]*([\\pL_$][\\pL\\pN_$]*)")
+	assertion   = lazyPattern(`(?i)assert|\bexpect|\bwant\b|\bgot\b|should `)
+	exception   = lazyPattern(`\w(?:Error|Exception)\b|panic`)
+	timeout     = lazyPattern(`(?i)timed out|did not (?:end|finish)|exceeded timeout|timeout of \d`)
+	syntaxRule  = lazyRegexp(`^(?:TS1[01]\d\d|CS100[1-3]|CS1026|CS151[34]|CS1525|E999|syntax|invalid-syntax)$`)
+	wantedToken = lazyRegexp("(?:[Ee]xpected|missing) (?:one of )?['\"`‘]([;,:(){}\\]])['\"`’]|'([;,:(){}\\]])' expected|^([;,:(){}\\]]) expected|possibly missing comma")
+	ourCode     = lazyRegexp(`^[a-z]+(?:-[a-z]+)+$`)
 )
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // read works out what a diagnostic's message says.
 func read(d diag.Diagnostic) reading {
@@ -174,18 +172,19 @@ func read(d diag.Diagnostic) reading {
 		// Compilers put the types and the symbol on the lines below.
 		text += "\n" + clip(d.Detail, 600)
 	}
-	r := reading{code: general(d, text)}
+	m := newMessage(text)
+	r := reading{code: general(d, m)}
 	// An assertion that quotes an error is not that error.
-	if r.code == assertionFailed && strings.HasPrefix(strings.ToLower(text), "assert") {
+	if r.code == assertionFailed && strings.HasPrefix(m.lower, "assert") {
 		return r
 	}
 	for _, rule := range rules() {
-		match := rule.FindStringSubmatch(text)
+		match := m.match(rule.pattern)
 		if match == nil {
 			continue
 		}
 		r.code = rule.code
-		fields := map[string]*string{"name": &r.name, "owner": &r.owner, "got": &r.got, "want": &r.want}
+		fields := map[string]*string{"name": &r.name, "owner": &r.owner, "value": &r.value, "got": &r.got, "want": &r.want}
 		for i, group := range rule.SubexpNames() {
 			if group != "" && match[i] != "" {
 				*fields[group] = match[i]
@@ -198,6 +197,11 @@ func read(d diag.Diagnostic) reading {
 			r.suggested = append(r.suggested, match[1])
 		}
 	}
+	if r.code == syntaxError {
+		for _, match := range wantedToken().FindAllStringSubmatch(text, 1) {
+			r.want = cmp.Or(match[1], match[2], match[3], ",")
+		}
+	}
 	// A tool that speaks our own format has chosen its code already.
 	if ourCode().MatchString(d.Code) {
 		r.code = d.Code
@@ -206,11 +210,11 @@ func read(d diag.Diagnostic) reading {
 }
 
 // general is the code of a failure whose wording is not known.
-func general(d diag.Diagnostic, text string) string {
+func general(d diag.Diagnostic, m message) string {
 	switch {
 	case syntaxRule().MatchString(d.Rule):
 		return syntaxError
-	case d.Kind == diag.Test && timeout().MatchString(text):
+	case d.Kind == diag.Test && m.match(timeout()) != nil:
 		return timedOut
 	case d.Path == "" && d.Test == "":
 		return checkFailed
@@ -218,9 +222,9 @@ func general(d diag.Diagnostic, text string) string {
 		return lintError
 	case d.Kind != diag.Test:
 		return compileError
-	case len(d.Expected) > 0 || assertion().MatchString(strings.ReplaceAll(strings.ToLower(firstLine(text)), "unexpected", "")):
+	case len(d.Expected) > 0 || newMessage(firstLine(m.text)).match(assertion()) != nil:
 		return assertionFailed
-	case exception().MatchString(text):
+	case m.match(exception()) != nil:
 		return runtimeError
 	}
 	return testFailed

@@ -5,6 +5,7 @@
 package plan
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -98,6 +99,14 @@ func (p *Planner) place(d diag.Diagnostic) *failure {
 		f.Span, f.pinned = span, true
 	} else {
 		f.Span = f.file.complete(f.Span)
+	}
+	start := f.Span.Start.Offset
+	if f.value != "" && bytes.HasPrefix(f.file.src[start:], []byte(f.value)) {
+		f.Span = f.file.span(start, start+len(f.value))
+	}
+	// javac words an unknown member of a class like an unknown name.
+	if f.pinned && f.Code == unknownName && f.file.language == java && isMember(f.file.code(), start) {
+		f.Code = unknownField
 	}
 	if symbol, ok := symbols.Enclosing(f.file.symbols(), f.Span.Start.Line); ok {
 		f.Ref = symbol.Ref()

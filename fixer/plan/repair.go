@@ -51,6 +51,9 @@ func repair(f *failure) string {
 	case unusedVariable:
 		return fmt.Sprintf("Use %s, or remove it.", f.Actual)
 	case syntaxError:
+		if choices != "" {
+			return fmt.Sprintf("Add the missing %q, or correct the syntax just before.", choices)
+		}
 		return "Correct the syntax here or just before."
 	case lintError:
 		return "Change the code to meet the rule; do not silence it."

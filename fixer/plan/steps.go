@@ -127,7 +127,6 @@ func newStep(f *failure, taken claims) Step {
 			s.Also = append(s.Also, name)
 		}
 	}
-	s.Fix = nil
 	s.fit()
 	return s
 }
@@ -172,6 +171,7 @@ func (s *Step) fit() {
 		func() { s.Detail = clip(s.Detail, 400); texts(300); lists(maxRelated) },
 		func() { s.Detail, s.Also = clip(s.Detail, 150), s.Also[:min(len(s.Also), 2)] },
 		func() { s.Detail = "" },
+		func() { s.Fix = nil },
 		func() { s.Also = nil; texts(120) },
 		func() { lists(4) },
 		func() { texts(60); lists(2) },

@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"slices"
+	"testing"
+
+	"poing/internal/diag"
+)
+
+var shop = treeOf(`
+-- go.mod --
+module shop
+-- cart/order.go --
+package cart
+
+type Order struct {
+	Total int
+}
+-- cart/tax.go --
+package cart
+
+func (o Order) Gross() int { return o.Total + tax(o.Total) }
+
+func tax(n int) int { return n / 5 }
+
+func Unrelated() {}
+-- cart/tax_test.go --
+package cart
+
+func gross(n int) int { return Order{n}.Gross() }
+
+func TestGross(t *testing.T) {
+	if gross(10) != 12 {
+		t.Fail()
+	}
+}
+
+func TestUnrelated(t *testing.T) { Unrelated() }
+-- web/order.ts --
+export class Order {}
+`)
+
+func TestExplain(t *testing.T) {
+	for _, c := range []struct {
+		within, ref, want, related string // want is "" where nothing is found
+	}{
+		{"", "poing://cart/order.go#Order", "poing://cart/order.go#Order", "poing://cart/tax.go#Order.Gross"},
+		{"", "cart/order.go#Total", "poing://cart/order.go#Order.Total", "poing://cart/order.go#Order"},
+		{"", "Order.Gross", "poing://cart/tax.go#Order.Gross", "poing://cart/tax.go#tax"},
+		{"", "Order", "poing://cart/order.go#Order", "poing://web/order.ts#Order"},
+		{"web", "Order", "poing://web/order.ts#Order", ""},
+		{"", "poing://cart/tax.go", "poing://cart/tax.go", "poing://cart/tax.go#Unrelated"},
+		{"", "poing://cart/order.go#Order.Totl", "", "poing://cart/order.go#Order.Total"},
+		{"", "poing://cart/moved.go#tax", "", "poing://cart/tax.go#tax"},
+		{"", "poing://../outside.go", "", ""},
+		{"", "", "", ""},
+	} {
+		e := New(shop).ExplainIn(c.within, c.ref)
+		if e.Found != (c.want != "") || e.Found && e.Ref != c.want || c.related != "" && !slices.Contains(e.RelatedRefs, c.related) {
+			t.Errorf("%q in %q gave %+v", c.ref, c.within, e)
+		}
+	}
+}
+
+func TestFailingTestNamesTheCodeUnderTest(t *testing.T) {
+	for _, line := range []int{7, 0} { // t.Fail prints no line
+		d := at(diag.Test, "cart/tax_test.go", line, "failed")
+		d.Test = "TestGross"
+		want := []string{"poing://cart/tax.go#Order.Gross", "poing://cart/order.go#Order", "poing://cart/tax.go#tax"}
+		if got := New(shop).Steps([]diag.Diagnostic{d})[0].RelatedRefs; !slices.Equal(got, want) {
+			t.Errorf("from line %d: got %q, want %q", line, got, want)
+		}
+	}
+}
