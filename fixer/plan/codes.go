@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"poing/internal/diag"
+	"poing/runners/report"
 )
 
 // The codes, which mean the same whichever tool reported the failure.
@@ -67,8 +68,8 @@ var wordings = []struct{ code, pattern string }{
 	{missingField, `does not implement OWNER \(missing method (?P<want>\w+)`},
 	{typeMismatch, `cannot use (?P<value>.*) \((?:[^()]*? of (?:\w+ )?type |untyped )GOT(?: constant[^()]*)?\) as WANT value`},
 	{typeMismatch, `mismatched types GOT and WANT\)`},
-	{wrongArguments, `(?:not enough|too many) arguments in call to OWNER\s+have (?P<got>\(.*\))\s+want (?P<want>\(.*\))`},
-	{typeMismatch, `(?:not enough|too many) return values\s+have (?P<got>\(.*\))\s+want (?P<want>\(.*\))`},
+	{wrongArguments, `(?:not enough|too many) arguments in call to OWNER[\s;]+have (?P<got>\(.*\))[\s;]+want (?P<want>\(.*\))`},
+	{typeMismatch, `(?:not enough|too many) return values[\s;]+have (?P<got>\(.*\))[\s;]+want (?P<want>\(.*\))`},
 	{unknownModule, `package (?P<name>\S+) is not in std|no required module provides package (?P<name>[^\s;:]+)`},
 
 	// Python, ruff and mypy
@@ -108,10 +109,10 @@ var wordings = []struct{ code, pattern string }{
 	{unusedVariable, `unused variable:? 'NAME'`},
 
 	// Java
-	{unknownField, `(?s:cannot find symbol.*?)symbol: +\w+ NAME.*\s+location: variable \S+ of type (?P<owner>\S+)`},
-	{unknownName, `(?s:cannot find symbol.*?)symbol: +\w+ NAME(?:.*\s+location: (?:class|interface) (?P<owner>\S+))?`},
+	{unknownField, `(?s:cannot find symbol.*?)symbol: +\w+ NAME.*\s+location: variable \S+ of type (?P<owner>[\w.]+)`},
+	{unknownName, `(?s:cannot find symbol.*?)symbol: +\w+ NAME(?:.*\s+location: (?:class|interface) (?P<owner>[\w.]+))?`},
 	{typeMismatch, `incompatible types: GOT cannot be converted to WANT$|possible lossy conversion from GOT to WANT$`},
-	{wrongArguments, `(?:method|constructor) OWNER in .* cannot be applied to given types;?\s+required: +WANT\s+found: +GOT$`},
+	{wrongArguments, `(?:method|constructor) OWNER in .* cannot be applied to given types[\s;]+required: +WANT[\s;]+found: +GOT(?:;|$)`},
 
 	// C#
 	{unknownName, `The name 'NAME' does not exist in the current context|type or namespace name 'NAME(?:<,*>)?' could not be found`},
@@ -214,7 +215,7 @@ func general(d diag.Diagnostic, m message) string {
 	switch {
 	case syntaxRule().MatchString(d.Rule):
 		return syntaxError
-	case d.Kind == diag.Test && m.match(timeout()) != nil:
+	case d.Rule == report.RuleUnfinished || d.Kind == diag.Test && m.match(timeout()) != nil:
 		return timedOut
 	case d.Path == "" && d.Test == "":
 		return checkFailed

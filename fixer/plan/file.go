@@ -3,7 +3,6 @@ package plan
 import (
 	"bytes"
 	"iter"
-	"path"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -30,30 +29,12 @@ const (
 	gdscript
 )
 
-func languageOf(name string) language {
-	switch path.Ext(name) {
-	case ".go":
-		return golang
-	case ".py", ".pyi":
-		return python
-	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts":
-		return javascript
-	case ".rs":
-		return rust
-	case ".java":
-		return java
-	case ".cs":
-		return csharp
-	case ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp":
-		return clang
-	case ".gd":
-		return gdscript
-	}
-	return otherLanguage
+var families = map[string]language{
+	"go": golang, "python": python, "javascript": javascript, "typescript": javascript, "rust": rust,
+	"java": java, "csharp": csharp, "c": clang, "cpp": clang, "gdscript": gdscript,
 }
 
-// indented reports whether the language's blocks are made by indentation.
-func (l language) indented() bool { return l == python || l == gdscript }
+func languageOf(name string) language { return families[symbols.Language(name)] }
 
 // file is one file of the tree, with what has been worked out about it.
 type file struct {
@@ -110,7 +91,7 @@ func (f *file) named(name string) []symbols.Symbol {
 // code is the file with its comments and the insides of its strings blanked.
 func (f *file) code() []byte {
 	if f.masked == nil {
-		f.masked = mask(f.src, f.language)
+		f.masked = mask(f)
 	}
 	return f.masked
 }

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"poing/internal/diag"
+	"poing/runners/report"
 )
 
 // maxSameRule is how many breaches of one lint rule in one file stay steps of
@@ -20,11 +22,11 @@ func (f *failure) absorb(other *failure) {
 // fold takes ordered failures and returns those that are causes, each holding
 // its repeats and consequences.
 func (p *Planner) fold(failures []*failure) []*failure {
+	failures = foldBy(failures, parentTest(failures))
 	failures = foldBy(failures, sameFailure())
 	failures = foldBy(failures, afterSyntaxError(failures))
 	failures = foldBy(failures, p.leftUnused(failures))
 	failures = foldBy(failures, afterCompileError(failures))
-	failures = foldBy(failures, parentTest(failures))
 	return foldBy(failures, sameRule(failures))
 }
 
@@ -154,29 +156,29 @@ func afterCompileError(failures []*failure) func(*failure) *failure {
 	}
 }
 
-// parentTest finds a Go test that failed only because its subtests did.
+// parentTest finds a test that failed only because its subtests did.
 func parentTest(failures []*failure) func(*failure) *failure {
-	parents := map[string]bool{}
-	for _, f := range failures {
-		for i, c := range f.Test {
-			if c == '/' {
-				parents[join(f.Check, f.Test[:i])] = true
+	children := func(key func(*failure) string) map[string]*failure {
+		return firstBy(failures, func(f *failure) string {
+			if f.Test == "" || f.Rule == report.RuleSubtest {
+				return ""
 			}
-		}
+			return join(f.Check, key(f))
+		})
 	}
-	silent := func(f *failure) bool { return parents[join(f.Check, f.Test)] && len(f.Frames) == 0 }
-	children := firstBy(failures, func(f *failure) string {
-		if f.Test == "" || silent(f) {
-			return ""
-		}
-		return join(f.Check, testFamily(f.Test))
-	})
+	byName := children(func(f *failure) string { return testFamily(f.Test) })
+	byFile := children(func(f *failure) string { return testFile(f.Test) })
 	return func(f *failure) *failure {
-		if !silent(f) {
+		if f.Rule != report.RuleSubtest {
 			return nil
 		}
-		return children[join(f.Check, testFamily(f.Test))]
+		return cmp.Or(byName[join(f.Check, testFamily(f.Test))], byFile[join(f.Check, testFile(f.Test))])
 	}
+}
+
+func testFile(id string) string {
+	file, _, _ := strings.Cut(id, "::")
+	return file
 }
 
 // sameRule gathers a lint rule that one file breaks many times.

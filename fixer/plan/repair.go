@@ -62,7 +62,7 @@ func repair(f *failure) string {
 	case runtimeError:
 		return "Remove the cause of the error, starting from the innermost frame."
 	case timedOut:
-		return "Find what never ends in the code under test."
+		return "Find what never ends, or what ends the process, in the code under test."
 	case testFailed:
 		return "Change the code under test until the test passes; do not change the test."
 	case checkFailed:
