@@ -63,6 +63,12 @@ func (s *Suite) affected(files []string) map[*project]bool {
 		}
 	}
 	for _, file := range files {
+		// Lock files and shared settings stand above the projects that they govern.
+		for _, p := range s.projects {
+			if inside(p.dir, parent(file)) && hasExt(file, []string{".work", ".lock", ".json", ".yaml", ".props", ".targets"}) {
+				mark(p)
+			}
+		}
 		language := languageOf(file)
 		for _, chain := range toolchains() {
 			if language != nil && language != chain && !inFolder(file, dataFolders) {

@@ -72,8 +72,16 @@ func TestDetect(t *testing.T) {
 			"test  MODE=test pytest -q < tox.ini: commands"}},
 		"a Django site": {memory{"manage.py": "DJANGO_SETTINGS_MODULE", "shop/tests.py": ""}, "", []string{
 			"test  python3 manage.py test < manage.py"}},
-		"tests that are a package": {memory{"tests/__init__.py": "", "tests/test_a.py": unittestFile}, "", []string{
+		"tests that are a package": {memory{"tests/__init__.py": "", "tests/test_a.py": "from . import b"}, "", []string{
 			"test  python3 -m unittest discover tests -t . < tests/test_a.py"}},
+		"tests in folders that are no packages": {memory{"tests/a/test_a.py": unittestFile, "tests/b/test_b.py": unittestFile}, "", []string{
+			"test  python3 -m unittest discover tests/a < tests/a/test_a.py", "test  python3 -m unittest discover tests/b < tests/a/test_a.py"}},
+		"a list of scripts": {memory{"package.json": `{"scripts": {"test": "run-s test:*", "test:unit": "mocha", "test:lint": "prettier --write . && xo --fix | cat"}}`}, "", []string{
+			"test  mocha < package.json: scripts.test → scripts.test:unit",
+			"lint  prettier --check . < package.json: scripts.test → scripts.test:lint",
+			"lint  xo | cat < package.json: scripts.test → scripts.test:lint"}},
+		"a Makefile's exports": {memory{"Makefile": "export MODE := $(HOME)/a\ntest:\n\tpytest\n"}, "", []string{
+			`test  MODE="${HOME}/a" pytest < Makefile: test`}},
 		"ruff through pre-commit": {memory{"test_a.py": pytestFile, ".pre-commit-config.yaml": "  - id: ruff\n"}, "", []string{
 			"test  python3 -m pytest < test_a.py", "lint  ruff check . < .pre-commit-config.yaml"}},
 		"a Python project within another": {memory{"test_a.py": pytestFile, "b/setup.py": "", "b/test_b.py": pytestFile, "examples/c/setup.py": "", "examples/c/test_c.py": pytestFile}, "", []string{
@@ -170,6 +178,7 @@ func TestCovering(t *testing.T) {
 		{detected, "ui/button.js", "jest (web)"},
 		{detected, "web/app.js", "jest (web), eslint (web)"},
 		{detected, "lib/shop.py", "pytest (job), pytest (lib)"},
+		{detected, "go.work", "go test (api), go test (cli), go test (core), pytest (job), pytest (lib), jest (web)"},
 		{custom, "README.md", "all"},
 		{custom, "web/README.md", "all, web"},
 	} {
@@ -186,6 +195,7 @@ func TestCovering(t *testing.T) {
 func FuzzDetect(f *testing.F) {
 	f.Add("A = $(A) $(A)\ntest: test\n\t$(A)\n\tcd x && env B=1 go test")
 	f.Add(`{"workspaces": [], "scripts": {"test": "yarn test && env && cd && npx"}}`)
+	f.Add(`{"scripts": {"test": "run-s test test test test test test test test"}}`)
 	f.Add("[testenv]\nchangedir = ..\ncommands = pytest {posargs}")
 	f.Fuzz(func(t *testing.T, text string) {
 		tree := memory{"Makefile": text, "package.json": text, "tox.ini": text, "go.mod": text, "Cargo.toml": text, "test_a.py": text, "a.go": ""}

@@ -12,6 +12,7 @@ type makefile struct {
 	variables map[string]string
 	rules     map[string]*rule
 	phony     []string
+	exported  []string
 	// opaque is set if it has something that could change any recipe's meaning.
 	opaque bool
 }
@@ -43,6 +44,9 @@ func parseMakefile(text string) makefile {
 		}
 		line, _, _ = strings.Cut(line, "#")
 		line = strings.TrimSpace(line)
+		if a := makeAssignment().FindStringSubmatch(strings.TrimPrefix(line, "export ")); a != nil && a[0] != line {
+			line, m.exported = a[0], append(m.exported, a[1])
+		}
 		if word, _, _ := strings.Cut(line, " "); slices.Contains([]string{"ifeq", "ifneq", "ifdef", "ifndef"}, word) {
 			conditional++
 		} else if line == "endif" {
@@ -124,7 +128,15 @@ func (r *repo) makeTarget(s step, depth int) []step {
 	file, target := r.find(s.dir, makefiles...), s.words[1]
 	s.source = via(s.source, file+": "+target)
 	var steps []step
-	for _, command := range parseMakefile(r.read("", file)).commands(target, 0) {
+	m := parseMakefile(r.read("", file))
+	for _, name := range m.exported {
+		value := m.substitute(m.variables[name])
+		if strings.ContainsAny(value, unknown+"\"`\\") {
+			return nil
+		}
+		s.env = append(slices.Clip(s.env), name+`="`+value+`"`)
+	}
+	for _, command := range m.commands(target, 0) {
 		if strings.Contains(command, unknown) {
 			return nil
 		}

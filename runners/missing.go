@@ -23,7 +23,7 @@ var (
 		{pattern(`(?m)No binary for \w+ browser|Cannot start (?:Chrome|Firefox)\w*|browserType\.launch: Executable doesn't exist`), "install the browser that the tests drive"},
 		{pattern(`(?m)error: unrecognized arguments: (?:--cov|-n\b|--timeout|--numprocesses).*$|ERROR: Missing required plugins.*$|Error importing plugin.*$`), "install the project's development dependencies"},
 	}
-	missingModule = pattern(`No module named '([\w.]+)'|Cannot find (?:module|package) '([^']+)'|Failed to (?:load url|resolve import) "?([^"\s]+)|library stub for module named "([\w.]+)"|Cannot find type definition file for '([^']+)'`)
+	missingModule = pattern(`No module named '([\w.]+)'|Cannot find (?:module|package) '([^']+)'|Failed to (?:load url|resolve import) "?([^"\s]+)|library stub for module named "(\w+)|Cannot find type definition file for '([^']+)'`)
 )
 
 // missing says which tool or dependency kept the check from running, or "".

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 type node struct{}
@@ -195,6 +197,31 @@ func (r *repo) packageScript(s step, depth int) []step {
 		}
 	}
 	return r.throughYarn(steps)
+}
+
+// scriptList returns the steps of npm-run-all, which runs scripts by name or glob.
+func (r *repo) scriptList(s step, depth int) []step {
+	if !slices.Contains([]string{"npm-run-all", "run-s", "run-p"}, s.words[0]) {
+		return nil
+	}
+	// The scripts run in the order in which package.json has them.
+	text := r.read(s.dir, "package.json")
+	names := slices.SortedFunc(maps.Keys(r.manifest(s.dir).Scripts), func(a, b string) int {
+		return strings.Index(text, `"`+a+`"`) - strings.Index(text, `"`+b+`"`)
+	})
+	var steps []step
+	for _, glob := range without(s.words[1:], "-s", "-p", "-c", "--serial", "--parallel", "--continue-on-error", "--silent") {
+		before := len(steps)
+		for _, name := range names {
+			if doublestar.MatchUnvalidated(strings.ReplaceAll(unquote(glob), ":", "/"), strings.ReplaceAll(name, ":", "/")) {
+				steps = append(steps, r.expand(s, r.packageManager(s.dir)+" run "+quote(name), depth)...)
+			}
+		}
+		if len(steps) == before {
+			return nil
+		}
+	}
+	return steps
 }
 
 // throughYarn leaves finding programs to Yarn 2 and later, which may keep them

@@ -86,8 +86,7 @@ func withoutCount(args []string, flags ...string) []string {
 }
 
 func runTSC(j *job, args []string) error {
-	args = slices.DeleteFunc(without(args, "-w"), func(arg string) bool { return arg == "--pretty" })
-	return j.exec(launch{args: append(args, "--pretty", "false"), litter: []string{path.Join(j.check.Dir, "tsconfig.tsbuildinfo")}})
+	return j.exec(launch{args: append(without(args, "-w"), "--pretty", "false"), litter: []string{path.Join(j.check.Dir, "tsconfig.tsbuildinfo")}})
 }
 
 func runESLint(j *job, args []string) error {

@@ -2,6 +2,7 @@ package runners
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -74,7 +75,7 @@ func (python) projects(r *repo) []*project {
 	for _, p := range projects {
 		declared := r.pythonRequirements(p.dir)
 		for _, other := range projects {
-			if name := normalise(other.name); other != p && name != "" && !other.apart && slices.Contains(strings.FieldsFunc(declared, notInName), name) {
+			if name := normalise(other.name); other != p && name != "" && !other.apart && slices.Contains(declared, name) {
 				p.needs = append(p.needs, other.name)
 			}
 		}
@@ -97,6 +98,9 @@ func (r *repo) pythonRoots(dir, manifest string) []string {
 	return []string{dir}
 }
 
+// maxSampled is how many test files are read to see how they are written.
+const maxSampled = 20
+
 var pytestStyle = pattern(`(?m)^(?:(?:async )?def test|class Test\w*(?:\(\))?:|import pytest|from pytest)`)
 
 // pythonTests picks a project's test command. others are projects within it.
@@ -114,13 +118,16 @@ func (r *repo) pythonTests(dir string, tests, others []string) []step {
 	if source == "" {
 		source = r.find(dir, "pyproject.toml pytest", "setup.cfg pytest", "setup.py pytest", "Pipfile pytest", "requirements* pytest")
 	}
-	for _, file := range tests[:min(len(tests), 20)] {
+	for _, file := range tests[:min(len(tests), maxSampled)] {
 		if source == "" && (strings.HasSuffix(file, "_test.py") && !strings.Contains(r.read("", file), "unittest") || pytestStyle().MatchString(r.read("", file))) {
 			source = file
 		}
 	}
 	if source == "" {
-		return r.steps(dir, r.unittestCommand(dir, tests), tests[0], Tests)
+		source = tests[0]
+		if commands := r.unittestCommands(dir, tests); len(commands) <= maxSampled {
+			return r.steps(dir, strings.Join(commands, " && "), source, Tests)
+		}
 	}
 	command := "python3 -m pytest"
 	if r.find(dir, "pytest.ini testpaths", "pyproject.toml testpaths", "setup.cfg testpaths", "tox.ini testpaths") == "" {
@@ -131,26 +138,39 @@ func (r *repo) pythonTests(dir string, tests, others []string) []step {
 	return r.steps(dir, command, source, Tests)
 }
 
-// unittestCommand starts discovery where it finds the tests: it enters only
-// folders that are packages.
-func (r *repo) unittestCommand(dir string, tests []string) string {
-	command, start := "python3 -m unittest discover", parent(tests[0])
+// unittestCommands starts a discovery wherever there are tests that no other
+// would find: it enters only folders that are packages.
+func (r *repo) unittestCommands(dir string, tests []string) []string {
+	groups := map[string][]string{}
 	for _, file := range tests {
-		for !inside(file, start) {
-			start = parent(start)
+		top := parent(file)
+		for top != dir && r.has(top+"/__init__.py") {
+			top = parent(top)
 		}
+		groups[top] = append(groups[top], file)
 	}
-	packaged := !slices.ContainsFunc(ancestors(start), func(folder string) bool { return len(folder) > len(dir) && !r.has(folder+"/__init__.py") })
-	if start != dir {
-		command += " " + quote(below(start, dir))
+	var commands []string
+	for _, top := range slices.Sorted(maps.Keys(groups)) {
+		command, tests := "python3 -m unittest discover", groups[top]
+		start := parent(tests[0])
+		for _, file := range tests {
+			for !inside(file, start) {
+				start = parent(start)
+			}
+		}
+		if start != dir {
+			command += " " + quote(below(start, dir))
+		}
+		relative := func(file string) bool { return strings.Contains("\n"+r.read("", file), "\nfrom .") }
+		if start != top && (len(tests) > maxSampled || slices.ContainsFunc(tests, relative)) {
+			command += " -t " + quote(cmp.Or(below(top, dir), "."))
+		}
+		if slices.ContainsFunc(tests, func(file string) bool { return !strings.HasPrefix(path.Base(file), "test") }) {
+			command += " -p '*test*.py'"
+		}
+		commands = append(commands, command)
 	}
-	if start != dir && packaged {
-		command += " -t ."
-	}
-	if slices.ContainsFunc(tests, func(file string) bool { return !strings.HasPrefix(path.Base(file), "test") }) {
-		command += " -p '*test*.py'"
-	}
-	return command
+	return commands
 }
 
 func (r *repo) pythonLinters(dir string) []step {
@@ -176,8 +196,8 @@ func (r *repo) pythonLinters(dir string) []step {
 
 var mypyTargets = pattern(`(?m)^(?:files|packages|modules)\s*=`)
 
-// pythonRequirements is the normalised text of the files that name dependencies.
-func (r *repo) pythonRequirements(dir string) string {
+// pythonRequirements lists the normalised words of the files that name dependencies.
+func (r *repo) pythonRequirements(dir string) []string {
 	var text strings.Builder
 	for _, name := range pythonManifests {
 		text.WriteString(r.read(dir, name) + "\n")
@@ -187,7 +207,7 @@ func (r *repo) pythonRequirements(dir string) string {
 			text.WriteString(r.read("", file) + "\n")
 		}
 	}
-	return normalise(text.String())
+	return strings.FieldsFunc(normalise(text.String()), notInName)
 }
 
 func normalise(name string) string { return strings.ReplaceAll(strings.ToLower(name), "-", "_") }
@@ -203,14 +223,16 @@ var distributions = map[string]string{"pil": "pillow", "bs4": "beautifulsoup4", 
 // declared dependency, and so no fault of the repository's own code.
 func (r *repo) pythonDependency(dir, module string) bool {
 	top, _, nested := strings.Cut(module, ".")
-	if nested || slices.ContainsFunc(r.files, func(file string) bool {
-		return path.Base(file) == top+".py" && !r.has(path.Join(parent(file), "__init__.py")) || strings.HasSuffix("/"+file, "/"+top+"/__init__.py") && !r.has(path.Join(parent(parent(file)), "__init__.py"))
-	}) {
+	own := func(file string) bool {
+		name := strings.TrimSuffix(strings.TrimSuffix(file, ".py"), "/__init__")
+		return name != file && !foreign(file) && path.Base(name) == top && !r.has(path.Join(parent(name), "__init__.py"))
+	}
+	if nested || slices.ContainsFunc(r.files, own) {
 		return false
 	}
 	top = normalise(top)
 	names := []string{top, "py" + top, "python_" + top, top + "_py", top + "_binary", distributions[top]}
 	return top == "pytest" || slices.ContainsFunc(ancestors(dir), func(dir string) bool {
-		return slices.ContainsFunc(strings.FieldsFunc(r.pythonRequirements(dir), notInName), func(word string) bool { return slices.Contains(names, word) })
+		return slices.ContainsFunc(r.pythonRequirements(dir), func(word string) bool { return slices.Contains(names, word) })
 	})
 }

@@ -53,5 +53,9 @@ func runRuff(j *job, args []string) error {
 }
 
 func runMypy(j *job, args []string) error {
+	if j.check.step.split == 1 && !hasFlag(args, "--python-executable=", "--no-site-packages") {
+		// A mypy from outside the project's environment would not see its packages.
+		args = append(args, `--python-executable="$(command -v python3)"`)
+	}
 	return j.exec(launch{args: append(args, "--no-pretty", "--show-column-numbers", "--show-error-codes", "--hide-error-context")})
 }

@@ -11,8 +11,9 @@ import (
 
 // repo is a Tree with its files listed. A folder is "" for the root.
 type repo struct {
-	tree  Tree
-	files []string // sorted
+	tree     Tree
+	files    []string // sorted
+	followed int      // commands looked into while reading one script
 }
 
 func newRepo(tree Tree) (*repo, error) {
@@ -23,7 +24,7 @@ func newRepo(tree Tree) (*repo, error) {
 	if !slices.IsSorted(files) {
 		files = slices.Sorted(slices.Values(files))
 	}
-	return &repo{tree, files}, nil
+	return &repo{tree: tree, files: files}, nil
 }
 
 func (r *repo) has(file string) bool {

@@ -120,11 +120,11 @@ func (j *job) exec(l launch) error {
 	exit.Status = cmp.Or(exit.Status, j.exit.Status)
 	j.exit = exit
 	output.End()
-	if l.hook.name != "" {
-		j.readEvents()
-	}
 	if l.collect != nil {
 		l.collect()
+	}
+	if l.hook.name != "" {
+		j.readEvents()
 	}
 	if litter = slices.DeleteFunc(litter, func(name string) bool { return !j.exists(name) }); len(litter) > 0 {
 		// The tree is to be left tidy even if the run was interrupted.

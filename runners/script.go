@@ -16,12 +16,6 @@ import (
 // runScript runs a command that is no known tool, and reads whatever known
 // formats it prints or writes.
 func runScript(j *job, args []string) error {
-	if len(args) > 0 && args[0] == "make" {
-		args = slices.Insert(args, 1, "-k")
-	}
-	if j.check.Kind == Lint {
-		args = readOnly(args)
-	}
 	globs := slices.Clone(usualReports)
 	for _, word := range strings.FieldsFunc(j.check.Command, func(r rune) bool { return strings.ContainsRune(" \t\n=<>'\";", r) }) {
 		if hasExt(word, reportExtensions) {
@@ -32,20 +26,16 @@ func runScript(j *job, args []string) error {
 	}
 	l := j.pythonLaunch(args)
 	l.parser = j.text(true)
+	if len(args) > 0 && args[0] == "make" {
+		l.args = slices.Insert(args, 1, "-k")
+		if j.suite.owner(golang{}, j.check.Dir) != nil {
+			// Only then does go test name the tests that pass.
+			l.setup = append(l.setup, `export GOFLAGS="$(go env GOFLAGS 2>/dev/null) -v"`)
+		}
+	}
 	before := j.reportFiles(globs)
 	l.collect = func() { j.readReports(globs, before) }
 	return j.exec(l)
-}
-
-// readOnly turns a linter's fixing off.
-func readOnly(args []string) []string {
-	args = without(args, "--fix", "--cache")
-	for i, arg := range args {
-		if arg == "--write" || arg == "-w" && args[0] == "prettier" {
-			args[i] = "--check"
-		}
-	}
-	return args
 }
 
 var (

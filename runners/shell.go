@@ -29,12 +29,16 @@ func (s step) String() string {
 	return strings.TrimSpace(strings.Join(slices.Concat(s.env, s.words), " ") + " " + s.script)
 }
 
-// maxDepth bounds scripts that call scripts.
-const maxDepth = 8
+// The bounds on scripts that call scripts; past them a call is run as it stands.
+const (
+	maxDepth    = 8
+	maxFollowed = 200
+)
 
 // steps splits a command at &&, and follows it into package scripts and make
 // targets. A step that is no known tool is a build step, unless it is the last.
 func (r *repo) steps(dir, command, source string, kind Kind) []step {
+	r.followed = 0
 	steps := r.expand(step{start: dir, dir: dir, source: source}, command, 0)
 	if len(steps) == 0 {
 		steps = []step{{start: dir, dir: dir, source: source, script: command}}
@@ -53,8 +57,24 @@ func (r *repo) steps(dir, command, source string, kind Kind) []step {
 		default:
 			s.kind = kind
 		}
+		if s.kind == Lint && s.tool == nil {
+			s.readOnly()
+		}
 	}
 	return steps
+}
+
+var fixFlag = pattern(` --(?:fix|write|cache)(\s|$)`)
+
+// readOnly turns off the fixing of a linter that is no known tool.
+func (s *step) readOnly() {
+	if text := s.String(); strings.Contains(text, "prettier") && strings.Contains(text, " --write") {
+		s.script = strings.ReplaceAll(s.script, " --write", " --check")
+		if i := slices.Index(s.words, "--write"); i >= 0 {
+			s.words[i] = "--check"
+		}
+	}
+	s.words, s.script = without(s.words, "--fix", "--write", "--cache"), fixFlag().ReplaceAllString(s.script, "$1")
 }
 
 var testWords = pattern(`test|spec|\b(?:karma|cypress|jasmine|ava|tap|bats|tox|nox)\b`)
@@ -112,8 +132,11 @@ func (r *repo) expand(outer step, command string, depth int) []step {
 
 // follow names a simple command's tool, or replaces it by what it stands for.
 func (r *repo) follow(s step, depth int) []step {
-	if depth < maxDepth {
+	if r.followed++; depth < maxDepth && r.followed < maxFollowed {
 		if steps := r.packageScript(s, depth+1); steps != nil {
+			return steps
+		}
+		if steps := r.scriptList(s, depth+1); steps != nil {
 			return steps
 		}
 		if steps := r.makeTarget(s, depth+1); steps != nil {

@@ -36,7 +36,7 @@ func (j *job) result() Result {
 	case len(r.Diagnostics) > 0:
 		r.Status = Failed
 		j.markMissing(r.Diagnostics)
-	case len(r.Tests) == 0 && r.Check.Kind == Tests && (!failed && j.check.step.tool != nil || foundNoTests().MatchString(log)):
+	case len(r.Tests) == 0 && r.Check.Kind == Tests && j.foundNoTests(log):
 		r.Status = NoTests
 	case failed:
 		r.Status = Failed
@@ -56,7 +56,14 @@ func (j *job) result() Result {
 	return r
 }
 
-var foundNoTests = pattern(`(?m)^(?:Ran 0 tests|=* ?no tests ran|=* ?\d+ deselected in|No tests found|(?:Error: )?No test files found|no packages to test)`)
+var noTests = pattern(`(?m)^(?:Ran 0 tests|=* ?no tests ran|=* ?\d+ deselected in|No tests found|(?:Error: )?No test files found|no packages to test)`)
+
+// foundNoTests reports whether a run that named no test had none to run. Python's
+// runners then exit with 5, and the others with 0 or 1.
+func (j *job) foundNoTests(log string) bool {
+	status, known := j.exit.Status, j.check.step.tool != nil
+	return known && status == 0 || (status == 0 || status == 5 || known && status == 1) && noTests().MatchString(log)
+}
 
 // tests gives each test its ID, and returns the failed ones' diagnostics.
 func (j *job) tests() (tests []Test, failures []diag.Diagnostic) {

@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from importlib import machinery
+from os.path import abspath
 
 EVENTS = os.environ.get("POING_EVENTS")
 ROOT = os.environ.get("POING_ROOT", "") + "/"
@@ -62,12 +63,15 @@ class Reporter:
 
     def sample(self, _, frame):
         """Notes where a busy test is, in case it never ends."""
-        if self.test:
-            self.emit("at", frames=self.frames(self.traceback.walk_stack(frame)), **self.test)
+        try:
+            if self.test:
+                self.emit("at", frames=self.frames(self.traceback.walk_stack(frame)), **self.test)
+        except RecursionError:  # the test is at the limit already
+            pass
 
     def frames(self, calls):
         places = dict.fromkeys((f.f_code.co_filename, line or 0, f.f_code.co_name) for f, line in calls)
-        found = [dict(path=os.path.abspath(p), line=line, function=name) for p, line, name in places]
+        found = [dict(path=abspath(p), line=line, function=name) for p, line, name in places if p[:1] != "<"]
         return [frame for frame in found if own(frame["path"])][:50]
 
     def describe(self, error, tb, compared=None):
@@ -77,8 +81,8 @@ class Reporter:
         message = "".join(lines)[:4000]
         source = ["%s:%d: %s\n" % (f["path"], f["line"], self.getline(f["path"], f["line"]).strip()) for f in frames[:6]]
         failure = dict(message=message, frames=frames, trace="".join(reversed(source)) + message)
-        if isinstance(error, SyntaxError) and error.filename and own(os.path.abspath(error.filename)):
-            path, line = os.path.abspath(error.filename), error.lineno or 0
+        if isinstance(error, SyntaxError) and error.filename and own(abspath(error.filename)):
+            path, line = abspath(error.filename), error.lineno or 0
             before = (error.text or "")[:max((error.offset or 1) - 1, 0)]
             failure.update(message=lines[-1], frames=[dict(path=path, line=line)] + frames)
             failure["place"] = dict(file=path, line=line, column=len(before.encode("utf-8", "replace")) + 1)
@@ -110,7 +114,7 @@ def watch_unittest(unittest):
             return dict(file=test._dt_test.filename or "", name=test.id())
         module = type(test).__module__
         file = getattr(sys.modules.get(module), "__file__", None) or ""
-        return dict(file=os.path.abspath(file), name=test.id().replace(module + ".", "", 1))
+        return dict(file=abspath(file), name=test.id().replace(module + ".", "", 1))
 
     def ours(result, test):
         return result is state["result"] and "_pytest.config" not in sys.modules and type(test).__name__ != "_FailedTest"
@@ -124,7 +128,7 @@ def watch_unittest(unittest):
 
     @wrap(unittest.TestLoader, "_match_path")
     def _(original, loader, name, path, pattern):
-        return original(loader, name, path, pattern) and (not ONLY or state["result"] or os.path.abspath(path) in ONLY)
+        return original(loader, name, path, pattern) and (not ONLY or state["result"] or abspath(path) in ONLY)
 
     @wrap(Result, "startTestRun")
     def _(original, result):

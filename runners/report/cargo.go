@@ -24,6 +24,7 @@ type cargo struct {
 	outputs   map[string]string
 	running   []string
 	listing   bool   // the results are over, and failed tests' output follows
+	summed    bool   // the harness has printed its summary
 	name      string // whose output is being read
 	output    Excerpt
 }
@@ -66,7 +67,7 @@ func (c *cargo) Line(line string) {
 			c.name = m[1]
 		}
 	} else if strings.HasPrefix(line, "test result: ") && c.name == "" {
-		c.running = nil
+		c.running, c.summed = nil, true
 		c.End()
 	} else if strings.HasPrefix(line, "   Doc-tests ") {
 		c.End()
@@ -99,7 +100,7 @@ func (c *cargo) End() {
 	for _, name := range slices.Sorted(maps.Keys(c.results)) {
 		c.result(name, c.results[name], c.failure(c.outputs[name]))
 	}
-	told := len(c.results) == c.announced
+	told := c.summed && len(c.results) == c.announced
 	for _, name := range c.running {
 		if c.results[name] == "" {
 			d := unfinished(name)
@@ -108,7 +109,7 @@ func (c *cargo) End() {
 		}
 	}
 	// With --quiet no test is named, and only failures can be read.
-	if quiet := len(c.results) == 0 && (c.listing || strings.HasPrefix(stray, ".")); quiet {
+	if c.summed && len(c.results) == 0 {
 		for _, name := range slices.Sorted(maps.Keys(c.outputs)) {
 			c.report.unlisted(name, c.failure(c.outputs[name]))
 		}
@@ -116,7 +117,7 @@ func (c *cargo) End() {
 		c.report.Add(diag.Diagnostic{Kind: diag.Test, Rule: RuleUnfinished, Path: c.root, Detail: stray,
 			Message: "the test binary did not report each of its tests once: one hung, crashed or ended the process"})
 	}
-	c.announced, c.running, c.listing = 0, nil, false
+	c.announced, c.running, c.listing, c.summed = 0, nil, false, false
 }
 
 func (c *cargo) result(name string, outcome Outcome, d diag.Diagnostic) {

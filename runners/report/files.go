@@ -112,12 +112,12 @@ func (f *Files) relative(text string) string {
 
 // frame appends a call, if it is in the repository's own code.
 func (f *Files) frame(frames []diag.Frame, name string, line int, function string) []diag.Frame {
-	for _, folder := range []string{"node_modules/", "site-packages/", "vendor/"} {
-		if strings.HasPrefix(name, folder) || strings.Contains(name, "/"+folder) {
+	next := diag.Frame{Path: f.resolve(name), Line: line, Function: clip(function, maxValue)}
+	for _, folder := range []string{"/node_modules/", "/site-packages/", "/vendor/"} {
+		if strings.Contains("/"+next.Path, folder) {
 			return frames
 		}
 	}
-	next := diag.Frame{Path: f.resolve(name), Line: line, Function: clip(function, maxValue)}
 	if next.Path == "" || line <= 0 || slices.Contains(frames, next) {
 		return frames
 	}

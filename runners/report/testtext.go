@@ -20,6 +20,7 @@ func (r *Report) unlisted(name string, d diag.Diagnostic) {
 // goText reads go test without -json.
 type goText struct {
 	report *Report
+	locate func(name string) *goPackage
 	name   string // whose output is being read
 	output Excerpt
 	// With -v, each of the package's tests so far. A later result replaces an
@@ -55,7 +56,11 @@ func (g *goText) Line(line string) {
 	case m != nil && m[1] == "FAIL":
 		g.turnTo(m[2])
 	case strings.HasPrefix(line, "FAIL") || strings.HasPrefix(line, "ok  "):
-		g.End()
+		if fields := strings.Fields(line); len(fields) > 1 && len(g.order) > 0 {
+			g.close(g.locate(fields[1]))
+		} else {
+			g.turnTo("")
+		}
 	case g.name != "":
 		g.output.Line(line)
 	}
@@ -71,14 +76,17 @@ func (g *goText) turnTo(name string) {
 	g.name, g.output = name, Excerpt{}
 }
 
-func (g *goText) End() {
+func (g *goText) End() { g.close(&goPackage{dir: g.report.files.Dir}) }
+
+func (g *goText) close(p *goPackage) {
 	g.turnTo("")
 	for _, name := range g.order {
 		var d diag.Diagnostic
 		if g.tests[name].outcome == Failed {
-			d = g.report.files.goFailure(g.report.files.Dir, g.tests[name].output)
+			d = g.report.files.goFailure(p.dir, g.tests[name].output)
 		}
-		g.report.record("", name, g.tests[name].outcome, d)
+		top, _, _ := strings.Cut(name, "/")
+		g.report.record(p.declared[top].Path, name, g.tests[name].outcome, d)
 	}
 	g.tests, g.order, g.logged = nil, nil, 0
 }

@@ -23,8 +23,9 @@ type text struct {
 func (r *Report) Text(modules map[string]string, log *Excerpt, tests bool) Parser {
 	t := &text{log: log, report: r, parsers: []Parser{&compilers{report: r}}}
 	if tests {
-		t.goTest, t.cargo = r.GoTest(modules, log), r.Cargo(&Excerpt{})
-		t.parsers = append(t.parsers, t.cargo, &goText{report: r}, &unittestText{report: r}, &tap{report: r})
+		goTest := r.GoTest(modules, log)
+		t.goTest, t.cargo = goTest, r.Cargo(&Excerpt{})
+		t.parsers = append(t.parsers, t.cargo, &goText{report: r, locate: goTest.open}, &unittestText{report: r}, &tap{report: r})
 	}
 	return t
 }
