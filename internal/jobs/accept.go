@@ -64,6 +64,9 @@ func (q *Queue) store(identity string, req bot.Request) (id string, fresh bool, 
 	if own >= q.limits.repositoryDepth && req.Action != bot.Stop {
 		return "", false, fmt.Errorf("%w: %d requests of this repository are waiting", ErrFull, own)
 	}
+	for _, text := range []*string{&req.Title, &req.Body, &req.Preface, &req.Instructions} {
+		*text = q.opts.Redact(*text)
+	}
 	encoded, err := json.Marshal(req)
 	if err != nil {
 		return "", false, err

@@ -132,6 +132,30 @@ func TestARunThatCannotSucceedIsGivenUpWithOneComment(t *testing.T) {
 	}
 }
 
+func TestARunThatKeepsGettingFurtherIsNotGivenUp(t *testing.T) {
+	onBoth(t, func(s *scene) {
+		s.limits.crashes, s.limits.failures = 2, 2
+		var tries atomic.Int32
+		p := s.open().work(handler{
+			handle: func(ctx context.Context, run bot.Run) (bot.Report, error) {
+				try := tries.Add(1)
+				// From the eighth try on it is stuck at one step.
+				if err := run.Journal.Save(ctx, fmt.Sprint("step ", min(try, 8)), nil); err != nil {
+					s.Error(err)
+				}
+				if try <= 4 {
+					panic("nil map")
+				}
+				return bot.Report{}, errors.New("502")
+			},
+			giveUp: func(bot.Run, string) error { return nil },
+		})
+		if p.await(p.ask("shop#1", "a"), Errored); tries.Load() != 9 {
+			s.Errorf("given up after %d tries", tries.Load())
+		}
+	})
+}
+
 func TestARunEndsEvenIfNothingCanBeSaid(t *testing.T) {
 	s := newScene(t, "")
 	s.limits.failures = 2

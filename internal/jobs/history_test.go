@@ -29,11 +29,13 @@ func TestHistoryHoldsNoSecretsAndIsBounded(t *testing.T) {
 				Changes: []patch.Change{{Path: "whole file"}}, Edits: []patch.Edit{{Find: "hunter2"}},
 			}}, nil
 		}})
-		run := p.await(p.ask("shop#1", "a"), "fixed")
+		req := request("shop#1", "a")
+		req.Title, req.Body, req.Instructions = "hunter2", "hunter2", "hunter2"
+		run := p.await(p.send(req), "fixed")
 		if result := run.Report.Result; result.Diff != "+[hidden]" || result.Changes != nil {
 			s.Errorf("%+v", result)
 		}
-		if p.count(`runs WHERE report || message LIKE '%hunter2%'`)+p.count(`events WHERE event LIKE '%hunter2%'`) > 0 {
+		if p.count(`runs WHERE request || report || message LIKE '%hunter2%'`)+p.count(`events WHERE event LIKE '%hunter2%'`) > 0 {
 			s.Error("the secret is stored")
 		}
 		events, err := p.Timeline(s.Context(), run)

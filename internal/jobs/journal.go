@@ -85,13 +85,26 @@ func (t *turn) Load(ctx context.Context, key string) ([]byte, error) {
 // Save stores a value durably. When it succeeds the worker has a whole lease
 // in which to act, and no other worker has had the run since it was claimed.
 func (t *turn) Save(_ context.Context, key string, value []byte) error {
+	var advanced bool
 	err := t.held(func(b *batch) error {
-		_, err := b.exec(`INSERT INTO memos (run, name, value) VALUES ($1, $2, $3)
-			ON CONFLICT (run, name) DO UPDATE SET value = excluded.value`, t.seq, storable(key), value)
+		known, err := b.exec(`UPDATE memos SET value = $3 WHERE run = $1 AND name = $2`, t.seq, storable(key), value)
+		if err != nil || known > 0 {
+			return err
+		}
+		if _, err := b.exec(`INSERT INTO memos (run, name, value) VALUES ($1, $2, $3)`, t.seq, storable(key), value); err != nil {
+			return err
+		}
+		// A new key is a step further, so the run is not one that can never finish.
+		if advanced = t.giveUp == ""; advanced {
+			_, err = b.exec(`UPDATE runs SET crashes = 0, failures = 0 WHERE seq = $1`, t.seq)
+		}
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("writing the run's journal: %w", err)
+	}
+	if advanced {
+		t.advanced.Store(true)
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ type Options struct {
 // limits are fixed for users; tests shrink them.
 type limits struct {
 	depth, repositoryDepth int           // unfinished requests
-	crashes, failures      int           // before a run is given up
+	crashes, failures      int           // at one step, before a run is given up
 	backoff                time.Duration // after a first failure; it doubles
 	tick                   time.Duration // between sweeps, and between renewals of a lease
 	poll                   time.Duration // between River's looks for a job that it was not told of

@@ -46,7 +46,7 @@ func (t *turn) turnDown() error {
 	if err != nil {
 		return err
 	}
-	t.log.Info("request turned down", "sender", req.Sender, "trigger", req.Trigger)
+	t.log.Debug("request turned down", "sender", req.Sender, "trigger", req.Trigger)
 	return t.release(func(b *batch) error {
 		if req.Trigger == bot.ByOpening {
 			_, err := b.exec(`DELETE FROM runs WHERE seq = $1`, t.seq)
@@ -100,7 +100,7 @@ func (t *turn) pause(pause *bot.PauseError) error {
 	t.log.Info("run paused", "until", pause.Until, "reason", pause.Reason)
 	due := time.Now().Add(max(time.Until(pause.Until), t.q.limits.tick))
 	why := pause.Reason
-	if t.failures >= t.q.limits.failures {
+	if t.giveUp != "" {
 		why = t.lastError // still to be told
 	}
 	if t.stage == admission {

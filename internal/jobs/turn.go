@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -30,6 +31,9 @@ type turn struct {
 	crashes, failures    int
 	stoppedBy, lastError string
 	tokensLeft           int
+
+	giveUp   string      // why the run is not tried again, if it is not
+	advanced atomic.Bool // it got further than any earlier turn
 }
 
 // takeTurn claims the stage's next run, and keeps its lease while work has it.
@@ -39,6 +43,7 @@ func (q *Queue) takeTurn(job context.Context, s *stage, work func(*turn, context
 		return err
 	}
 	t.log = q.opts.Log.With("run", t.id, "subject", t.request.Subject())
+	t.giveUp = t.hopeless()
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(job))
 	t.cancel = cancel
 	defer cancel(nil)
@@ -69,7 +74,7 @@ func (t *turn) suspend(why error) { t.cancel(fmt.Errorf("%w: %w", providers.ErrS
 
 // admit checks the sender, and then queues the run or carries out the stop.
 func (t *turn) admit(ctx context.Context) error {
-	if cause := t.hopeless(); cause != "" {
+	if cause := t.giveUp; cause != "" {
 		// No comment: the sender may be a stranger.
 		return t.finish(bot.Report{Status: string(Errored), Message: "The sender could not be checked. " + cause})
 	}
@@ -105,7 +110,7 @@ func (t *turn) run(ctx context.Context) error {
 		report, err = t.q.handler.Handle(ctx, run)
 		return err
 	}
-	if cause := t.hopeless(); cause != "" {
+	if cause := t.giveUp; cause != "" {
 		report = bot.Report{Status: string(Errored), Message: cause}
 		if t.crashes >= 2*t.q.limits.crashes || t.failures >= 2*t.q.limits.failures {
 			return t.finish(report) // even the comment cannot be posted
@@ -122,7 +127,7 @@ func (t *turn) run(ctx context.Context) error {
 func (t *turn) hopeless() string {
 	switch {
 	case t.crashes >= t.q.limits.crashes:
-		return fmt.Sprintf("The server crashed or was killed %d times during this run. Its log has the details.", t.q.limits.crashes)
+		return fmt.Sprintf("The server crashed or was killed %d times at the same step of this run. Its log has the details.", t.q.limits.crashes)
 	case t.failures >= t.q.limits.failures:
 		return t.lastError
 	}
@@ -145,6 +150,9 @@ func (t *turn) guard(work func() error) (err error) {
 // putBack decides when a run that ended its turn with err is next tried.
 func (t *turn) putBack(ctx context.Context, err error) error {
 	limits, now := t.q.limits, time.Now()
+	if t.advanced.Load() {
+		t.crashes, t.failures = 0, 0
+	}
 	var pause *bot.PauseError
 	var stopped *bot.StoppedError
 	switch {
