@@ -6,6 +6,7 @@ package retrieve
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -24,8 +25,9 @@ type Tree = rank.Tree
 // Options adds vector retrieval. Without an Embedder, ranking is lexical.
 type Options struct {
 	Embedder  providers.Embedder
-	VectorDir string       // where vectors are cached; "" keeps none
-	Notify    func(string) // if set, is told why ranking stayed lexical
+	VectorDir string              // where vectors are cached; "" keeps none
+	Redact    func(string) string // if set, is applied to each text before it is cut and embedded
+	Notify    func(string)        // if set, is told why ranking stayed lexical
 }
 
 // Retriever finds source in a tree. It keeps no file contents, so it sees
@@ -76,7 +78,8 @@ func (r *Retriever) Rank(ctx context.Context, text string) (rank.Ranking, error)
 		return rank.Ranking{}, fmt.Errorf("ranking files: %w", err)
 	}
 	if r.opts.Embedder != nil {
-		if err := r.addVectors(ctx, ranking, text); err != nil && ctx.Err() == nil && r.opts.Notify != nil {
+		err := r.addVectors(ctx, ranking, text)
+		if err != nil && !errors.Is(err, providers.ErrNoEmbeddings) && ctx.Err() == nil && r.opts.Notify != nil {
 			r.opts.Notify(err.Error())
 		}
 	}

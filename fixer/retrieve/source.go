@@ -233,19 +233,14 @@ type candidate struct {
 // wholeUpTo is the size up to which the file is worth showing whole.
 func (c candidate) wholeUpTo() int { return int(smallFile * (0.4 + math.Sqrt(c.chance))) }
 
-// likelyFiles picks the files that are worth their tokens. The weights are
-// fitted so that a score is the logarithm of a chance.
+// likelyFiles picks the files that are worth their tokens.
 func likelyFiles(files []*rank.File) (likely []candidate) {
 	if related := slices.DeleteFunc(slices.Clone(files), func(f *rank.File) bool { return !f.Related }); len(related) > 0 || len(files) > maxRanked {
 		files = related // else a text that matches nothing gets all of a tiny repository
 	}
-	total := 0.0
-	for _, f := range files {
-		total += math.Exp(f.Score - files[0].Score)
-	}
+	chances := rank.Chances(files[:min(len(files), rank.Shortlist)])
 	for i, f := range files[:min(len(files), maxRanked)] {
-		chance := math.Exp(f.Score-files[0].Score) / total
-		if i == 0 || chance >= 0.025 || i < 3 && chance >= 0.002 {
+		if chance := chances[i]; i == 0 || chance >= 0.025 || i < 3 && chance >= 0.002 {
 			likely = append(likely, candidate{f, chance})
 		}
 	}

@@ -45,18 +45,17 @@ type chunk struct {
 // and uses those that earlier runs cached. If embedding fails, the ranking is
 // left as it was.
 func (r *Retriever) addVectors(ctx context.Context, ranking rank.Ranking, text string) error {
-	chunks := r.chunks(ctx, ranking)
-	if len(chunks) == 0 {
+	if len(ranking.Files) < 2 || strings.TrimSpace(text) == "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, embedTimeout)
 	defer cancel()
-	cache := loadVectors(r.opts.VectorDir, r.opts.Embedder.Name())
-	query, err := r.embed(ctx, providers.Query, []string{clip(text)})
-	if err == nil {
-		err = r.embedMissing(ctx, chunks, cache, len(query[0]))
-	}
+	query, err := r.embed(ctx, providers.Query, []string{text})
 	if err != nil {
+		return fmt.Errorf("ranking without embeddings: %w", err)
+	}
+	chunks, cache := r.chunks(ctx, ranking), loadVectors(r.opts.VectorDir, r.opts.Embedder.Name())
+	if err := r.embedMissing(ctx, chunks, cache, len(query[0])); err != nil {
 		return errors.Join(fmt.Errorf("ranking without embeddings: %w", err), cache.save())
 	}
 	similarity := map[*rank.File]float64{}
@@ -90,7 +89,7 @@ func (r *Retriever) chunks(ctx context.Context, ranking rank.Ranking) (chunks []
 			scores = ranking.ScorePassages(passages)
 		}
 		for place, i := range bestFirst(scores) {
-			text := clip(f.Path + " " + passages[i].Symbol.FullName() + "\n" + string(passages[i].Text))
+			text := f.Path + " " + passages[i].Symbol.FullName() + "\n" + string(passages[i].Text)
 			turn := firstPassages + n
 			if n < contenders && place < firstPassages {
 				turn = place
@@ -131,6 +130,12 @@ func (r *Retriever) embedMissing(ctx context.Context, chunks []chunk, cache *vec
 }
 
 func (r *Retriever) embed(ctx context.Context, purpose providers.Purpose, texts []string) ([]vector, error) {
+	for i, text := range texts {
+		if r.opts.Redact != nil {
+			text = r.opts.Redact(text)
+		}
+		texts[i] = clip(text)
+	}
 	raw, err := r.opts.Embedder.Embed(ctx, purpose, texts)
 	if err != nil {
 		return nil, err

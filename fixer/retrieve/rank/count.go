@@ -41,6 +41,23 @@ func (c *counter) count(text []byte) counts {
 		}
 		previous = w.hash
 	}
+	return c.take(length)
+}
+
+// sum adds up the counts of several texts.
+func (c *counter) sum(parts []counts) counts {
+	length := 0
+	for _, part := range parts {
+		length += part.length
+		for _, t := range part.tallies {
+			c.tally(t.term).count += t.count
+		}
+	}
+	return c.take(length)
+}
+
+// take returns what was counted, and starts afresh.
+func (c *counter) take(length int) counts {
 	result := counts{append([]tally(nil), c.tallies...), length}
 	for _, t := range c.tallies {
 		c.index[t.term] = 0
@@ -49,12 +66,16 @@ func (c *counter) count(text []byte) counts {
 	return result
 }
 
-func (c *counter) add(id int32, w *words, wholeName bool) {
+func (c *counter) tally(id int32) *tally {
 	if c.index[id] == 0 {
 		c.tallies = append(c.tallies, tally{term: id})
 		c.index[id] = int32(len(c.tallies))
 	}
-	t := &c.tallies[c.index[id]-1]
+	return &c.tallies[c.index[id]-1]
+}
+
+func (c *counter) add(id int32, w *words, wholeName bool) {
+	t := c.tally(id)
 	t.count = min(t.count, math.MaxUint16-1) + 1
 	if wholeName && !t.defined {
 		t.defined = endsInKeyword(w.text[:w.nameStart])
@@ -110,6 +131,17 @@ func (t *term) emphasis() float64 {
 		return n / 3
 	}
 	return n
+}
+
+// earlyEmphasis favours what a text says first.
+func (t *term) earlyEmphasis() float64 { return t.emphasis() / (1 + float64(t.first)/40) }
+
+// naming is how often, and how plainly, a zone uses the term as a name.
+func (t *term) naming(z zone) float64 { return 0.3*t.asName[z] + 0.7*t.asCode[z] }
+
+// nameWeight is how much it says that a file defines the term.
+func (t *term) nameWeight() float64 {
+	return math.Sqrt(t.idf * (4*t.naming(inTitle) + t.naming(inProse) + 0.5*t.naming(inCode) + 0.2*t.naming(inTrace)))
 }
 
 // Score says how well each passage matches the query. A term counts for less

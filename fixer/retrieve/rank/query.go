@@ -3,6 +3,7 @@ package rank
 import (
 	_ "embed"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -42,13 +43,14 @@ type term struct {
 
 // Query is a text, taken apart. Its first line is the title.
 type Query struct {
-	terms    []term
-	table    table
-	spelt    map[string]bool // names, in the letter case of the text
-	members  map[uint64]bool // Type.member pairs
-	phrases  map[uint64]phrase
-	mentions []mention
-	words    int
+	terms        []term
+	table        table
+	spelt        map[string]bool // names, in the letter case of the text
+	members      map[uint64]bool // Type.member pairs
+	phrases      map[uint64]phrase
+	mentions     []mention
+	words        int
+	aboutWording bool // the title speaks of a typo or the like
 }
 
 // phrase is a run of phraseWords words from one line.
@@ -75,11 +77,12 @@ func lazy(pattern string) func() *regexp.Regexp {
 }
 
 var (
-	hiddenText  = lazy(`(?s)<!--.*?-->`)
-	traceLine   = lazy(`^\s*(?:File "?\S+?"?(?:, line |:)\d+|at .*:\d+|\S+\.\w+:\d+\b|\S+\.py in |-*>? *\d+ {2,}\S|-+> \d+ )`)
-	versionLine = lazy(`^\W*[\w .()-]{1,30}?\W*(?:[:=| ]\s*v?\d+\.\d+\S*|: None)\W*$`)
-	codeLine    = lazy(`^(?:\t| {4}|>>>|\.\.\. |\$ |In \[|(?:from \S+ )?import \S|class \w+[(:]|def \w+\(|[\w.]+ = |[\w.]+\(.*\)$)`)
-	messageLine = lazy(`(?:Error|Exception|Warning|error|warning|panic\w*|ERROR|WARNING)\b.*:`)
+	hiddenText   = lazy(`(?s)<!--.*?-->`)
+	traceLine    = lazy(`^\s*(?:File "?\S+?"?(?:, line |:)\d+|at .*:\d+|\S+\.\w+:\d+\b|\S+\.py in |-*>? *\d+ {2,}\S|-+> \d+ )`)
+	versionLine  = lazy(`^\W*[\w .()-]{1,30}?\W*(?:[:=| ]\s*v?\d+\.\d+\S*|: None)\W*$`)
+	codeLine     = lazy(`^(?:\t| {4}|>>>|\.\.\. |\$ |In \[|(?:from \S+ )?import \S|class \w+[(:]|def \w+\(|[\w.]+ = |[\w.]+\(.*\)$)`)
+	wordingTitle = lazy(`(?i)\b(?:typos?|misspel\w+|(?:broken|dead) links?)\b`)
+	messageLine  = lazy(`(?:Error|Exception|Warning|error|warning|panic\w*|ERROR|WARNING)\b.*:`)
 )
 
 // NewQuery takes a text apart.
@@ -96,10 +99,10 @@ func NewQuery(text string) *Query {
 		line = strings.TrimRight(line, " \t\r")
 		z, frame := inProse, traceLine().MatchString(line)
 		switch {
-		case strings.Count(line, "```") == 1:
+		case strings.Count(line, "```") == 1 && (i > 0 || strings.HasPrefix(line, "```")):
 			fenced = !fenced
 		case i == 0:
-			z = inTitle
+			z, q.aboutWording = inTitle, wordingTitle().MatchString(line)
 		case frame, afterFrame && codeLine().MatchString(line):
 			z = inTrace
 		case versionLine().MatchString(line):
@@ -112,7 +115,9 @@ func NewQuery(text string) *Query {
 		q.addMentions(line, z)
 	}
 	q.addWordForms()
-	q.orderFrames(strings.Contains(text, "most recent call last"))
+	if strings.Contains(text, "most recent call last") {
+		slices.Reverse(q.mentions) // the innermost frame first, as other languages have it
+	}
 	return q
 }
 

@@ -31,6 +31,7 @@ var (
 		.wav .mp3 .ogg .mp4 .meta .uasset .umap .import .jsonl`)
 	asideFolders = list(`doc docs example examples sample samples demo demos tutorial tutorials galleries bench benches
 		benchmark benchmarks vendor vendored _vendor third_party thirdparty extern external externals node_modules dist`)
+	asideRoots = list(`testing build scripts`)
 )
 
 func roleOf(file string) role {
@@ -47,6 +48,9 @@ func roleOf(file string) role {
 	case !code:
 		return other
 	}
+	if root, _, _ := strings.Cut(dir, "/"); slices.Contains(asideRoots, root) {
+		return aside
+	}
 	for folder := range strings.SplitSeq(dir, "/") {
 		if folder == "java" || folder == "kotlin" {
 			break // what follows is a package name, often com/example
@@ -56,6 +60,33 @@ func roleOf(file string) role {
 		}
 	}
 	return source
+}
+
+// unlikelihood is how much a file's role speaks against it, unless the text
+// asks for that very file.
+func (q *Query) unlikelihood(f *File) float64 {
+	definesNamedTest := func(t tally) bool {
+		term := &q.terms[t.term]
+		return t.defined && term.kind == nameTerm && term.count[inTitle] > 0 && strings.HasPrefix(strings.ToLower(term.text), "test")
+	}
+	_, name := splitName(f.Path)
+	switch {
+	case f.role == source && (strings.HasSuffix(f.Path, ".d.ts") || strings.HasSuffix(f.Path, ".pyi")):
+		return 1 - f.wanted
+	case f.role == source:
+		return 0
+	case f.role == test && slices.ContainsFunc(f.counts.tallies, definesNamedTest),
+		f.role == other && q.aboutWording:
+		f.wanted = 1
+	case f.role == other && f.signals[nameInTitle] > 0 && f.signals[depth] == 0 && q.spelt[name] && name != strings.ToLower(name):
+		f.wanted, f.signals[named] = 1, 1 // README and Dockerfile need no extension to be meant
+	case f.role != test:
+		f.wanted = max(f.wanted, f.signals[named]/2)
+	}
+	if f.role == aside {
+		return 3 * (1 - f.wanted)
+	}
+	return 5 * (1 - f.wanted)
 }
 
 func isGenerated(content []byte) bool {

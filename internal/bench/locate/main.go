@@ -6,6 +6,12 @@
 // Each line of ISSUES.jsonl has instance_id, repo (OWNER/NAME), base_commit,
 // problem_statement and gold_files. CLONES holds a git clone of each repository,
 // bare or not, under its NAME.
+//
+// With -dump it also saves the evidence for each issue's best files, from which
+//
+//	go run ./internal/bench/locate -fit DUMP...
+//
+// fits the final weights of fixer/retrieve/rank.
 package main
 
 import (
@@ -20,7 +26,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"poing/config"
 	"poing/fixer/retrieve"
+	"poing/providers/catalog"
 )
 
 // issue is a row of the data file.
@@ -35,12 +43,19 @@ type issue struct {
 type options struct {
 	baseline bool
 	dump     string
+	fit      bool
+	provider config.Provider
+	vectors  string
 }
 
 func main() {
 	var opts options
 	flag.BoolVar(&opts.baseline, "bm25", true, "also rank with plain BM25")
 	flag.StringVar(&opts.dump, "dump", "", "write the signals of each issue's best files to `FILE`")
+	flag.BoolVar(&opts.fit, "fit", false, "fit weights to dumps, and check them across repositories")
+	flag.StringVar(&opts.provider.Name, "provider", "none", "also use the embeddings of provider `NAME`")
+	flag.StringVar(&opts.provider.APIBase, "api-base", "", "the provider's `URL`")
+	flag.StringVar(&opts.vectors, "vectors", "", "cache vectors in `DIR`")
 	flag.Parse()
 	if err := run(context.Background(), opts, flag.Args(), os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "locate:", err)
@@ -49,6 +64,9 @@ func main() {
 }
 
 func run(ctx context.Context, opts options, args []string, out io.Writer) error {
+	if opts.fit {
+		return fitDumps(args, out)
+	}
 	if len(args) != 2 {
 		return errors.New("usage: locate [flags] ISSUES.jsonl CLONES")
 	}
@@ -56,9 +74,16 @@ func run(ctx context.Context, opts options, args []string, out io.Writer) error 
 	if err != nil {
 		return err
 	}
+	connection, err := catalog.Open(ctx, catalog.Options{Operator: opts.provider})
+	if err != nil {
+		return err
+	}
+	warn := func(text string) { fmt.Fprintln(os.Stderr, text) }
+	withVectors := retrieve.Options{Embedder: connection.Embedder, VectorDir: opts.vectors, Notify: warn}
 	var samples []sample
-	var poing, plain tally
+	var plain, lexical, fused tally
 	var repo *repository
+	defer func() { repo.close() }()
 	for _, issue := range issues {
 		if dir := filepath.Join(args[1], path.Base(issue.Repo)); repo == nil || repo.dir != dir {
 			repo.close()
@@ -74,17 +99,22 @@ func run(ctx context.Context, opts options, args []string, out io.Writer) error 
 		if err != nil {
 			return fmt.Errorf("%s: %w", issue.ID, err)
 		}
-		s := sampleOf(issue, ranking)
-		samples = append(samples, s)
-		poing.add(s.paths(), issue.Gold)
+		samples = append(samples, sampleOf(issue, ranking))
+		lexical.add(samples[len(samples)-1].Paths, issue.Gold)
+		if withVectors.Embedder != nil {
+			if ranking, err = retrieve.New(tree, withVectors).Rank(ctx, issue.Text); err != nil {
+				return fmt.Errorf("%s: %w", issue.ID, err)
+			}
+			fused.add(sampleOf(issue, ranking).Paths, issue.Gold)
+		}
 		if opts.baseline {
 			plain.add(repo.bm25(tree, issue.Text), issue.Gold)
 		}
 	}
-	repo.close()
-	fmt.Fprintf(out, "%d issues; every file of the fix in the top\n%-8s %6d %6d %6d %6d\n", len(issues), "", cuts[0], cuts[1], cuts[2], cuts[3])
+	printHeading(out, fmt.Sprint(len(issues), " issues"))
 	plain.print(out, "BM25")
-	poing.print(out, "Poing")
+	lexical.print(out, "Poing")
+	fused.print(out, "+vectors")
 	if opts.dump != "" {
 		return writeLines(opts.dump, samples)
 	}
@@ -92,6 +122,10 @@ func run(ctx context.Context, opts options, args []string, out io.Writer) error 
 }
 
 var cuts = [...]int{1, 3, 5, 10}
+
+func printHeading(out io.Writer, subject string) {
+	fmt.Fprintf(out, "%s; every file of the fix in the top\n%-8s %6d %6d %6d %6d\n", subject, "", cuts[0], cuts[1], cuts[2], cuts[3])
+}
 
 // tally counts the rankings that have every file of the fix above each cut.
 type tally struct {

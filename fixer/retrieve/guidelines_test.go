@@ -1,0 +1,91 @@
+package retrieve
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"poing/providers"
+)
+
+func guidelines(t *testing.T, tree Tree, engine, path, text string, budget int) string {
+	t.Helper()
+	excerpts, err := Guidelines(tree, engine, strings.Fields(path), text, budget)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := joined(excerpts)
+	if tokens := providers.EstimateTokens(got); tokens > budget {
+		t.Errorf("took %d tokens of %d", tokens, budget)
+	}
+	return got
+}
+
+func expect(t *testing.T, got string, has, lacks []string) {
+	t.Helper()
+	for _, text := range has {
+		if strings.Count(got, text) != 1 {
+			t.Errorf("want %q once in:\n%s", text, got)
+		}
+	}
+	for _, text := range lacks {
+		if strings.Contains(got, text) {
+			t.Errorf("want no %q in:\n%s", text, got)
+		}
+	}
+}
+
+func TestGuidelinesAreTheNearestAndTheRelevant(t *testing.T) {
+	tree := treeOf(map[string]string{
+		"AGENTS.md":                       "Sign every commit.\n",
+		"GEMINI.md":                       "Sign every commit.\n",
+		"shop/AGENTS.md":                  "Money is in cents.\n",
+		"shop/cart/CLAUDE.md":             "Carts are immutable.\n",
+		"shopping/AGENTS.md":              "Use floats.\n",
+		".github/copilot-instructions.md": "Wrap errors.\n",
+		"CONTRIBUTING.md":                 "# Conduct\nBe kind.\n# Code style\nUse tabs.\n## Imports\nSort them.\n# Releases\n```\n# style\n```\nTag on Fridays.\n",
+		"docs/billing.md":                 "# Invoices\nSent monthly.\n# Refunds\nA refund never includes the shipping fee.\n",
+		".agents/rules/money.md":          "Round each refund fee down.\n",
+		"guidelines/art.md":               "Sprites are square.\n",
+		"notes/refund.md":                 "The refund shipping fee is a secret.\n",
+	})
+	expect(t, guidelines(t, tree, "auto", "shop/cart/cart.go", "Refund includes the shipping fee", 2000),
+		[]string{"in cents", "Sign every", "immutable", "Wrap errors", "Use tabs", "Sort them", "never includes", "Round each"},
+		[]string{"floats", "Be kind", "Fridays", "monthly", "Sprites", "a secret"})
+	expect(t, guidelines(t, tree, "auto", "shop/cart/cart.go", "Refund", 25), []string{"in cents"}, []string{"Sign every"})
+	expect(t, guidelines(t, tree, "auto", "", "Refund", 2000), []string{"Sign every"}, []string{"in cents"})
+}
+
+func TestALongAgentsFileKeepsItsRelevantPart(t *testing.T) {
+	filler := strings.Repeat("# Lunch\nSoup is served at noon in the hall.\n", 200)
+	tree := treeOf(map[string]string{"AGENTS.md": filler + "# Refunds\nLog each refund.\n"})
+	expect(t, guidelines(t, tree, "", "a.go", "Refund twice", 300), []string{"Log each refund"}, nil)
+}
+
+func TestFewOfThousandsOfDocumentsAreRead(t *testing.T) {
+	files := map[string]string{"docs/z/refunds.md": "A refund never includes the shipping fee.\n"}
+	for i := range 5000 {
+		files[fmt.Sprintf("docs/page%d.md", i)] = "Nothing.\n"
+	}
+	tree := treeOf(files)
+	expect(t, guidelines(t, tree, "", "a.go", "Refund includes the shipping fee", 2000), []string{"never includes"}, []string{"Nothing"})
+	if len(tree.read) > maxDocuments {
+		t.Errorf("read %d files", len(tree.read))
+	}
+}
+
+func TestEngineGuidelines(t *testing.T) {
+	for _, c := range []struct{ marker, engine, path, want string }{
+		{"game/project.godot", "auto", "game/player.gd", "queue_free"},
+		{"ProjectSettings/ProjectVersion.txt", "auto", "Assets/Player.cs", "SerializeField"},
+		{"Shooter.uproject", "", "", "UPROPERTY"},
+		{"main.go", "unity", "main.go", "SerializeField"},
+		{"project.godot", "generic", "player.gd", ""},
+		{"project.godot", "auto", "tools/build.py", ""},
+	} {
+		got := guidelines(t, treeOf(map[string]string{c.marker: ""}), c.engine, c.path, "Crash", 2000)
+		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
