@@ -48,7 +48,7 @@ func runPythonTests(j *job, args []string) error {
 
 func runRuff(j *job, args []string) error {
 	args = without(args, "--fix-only", "--diff", "--add-noqa", "--output-format=", "--output-file=", "-o=")
-	args = append(args, "--no-fix", "--no-fix-only", "--output-format=json", quote("--output-file="+j.scratch("ruff.json")))
+	args = append(args, "--no-fix", "--no-fix-only", "--extend-exclude=.venv,venv,node_modules", "--output-format=json", quote("--output-file="+j.scratch("ruff.json")))
 	return j.exec(launch{args: args, collect: j.readOwnReports})
 }
 

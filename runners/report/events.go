@@ -57,9 +57,10 @@ func (p *events) Line(line string) {
 		}
 	case "end":
 		delete(p.running, key)
-		if e.Outcome == Passed || e.Outcome == Skipped {
+		switch e.Outcome {
+		case Passed, Skipped:
 			p.report.record(p.report.files.name(e.File), e.Name, e.Outcome, diag.Diagnostic{})
-		} else if e.Outcome == Failed {
+		case Failed:
 			p.report.record(p.report.files.name(e.File), e.Name, Failed, p.report.files.eventFailure(e))
 		}
 	case "error":

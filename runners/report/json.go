@@ -112,6 +112,9 @@ func (r *Report) eslint(file eslintFile) {
 			Start: r.files.position(path, m.Line, m.Column, inUTF16),
 			End:   r.files.position(path, m.EndLine, m.EndColumn, inUTF16),
 		}}
+		if path == "" {
+			d.Message = file.FilePath + ": " + d.Message
+		}
 		if m.Severity < 2 {
 			d.Severity = "warning"
 		}
@@ -153,6 +156,9 @@ func (r *Report) ruff(finding ruffFinding, message string) {
 		}
 	}
 	d := diag.Diagnostic{Kind: diag.Lint, Path: path, Rule: finding.Code, Message: message, Span: span(finding.ruffRange)}
+	if path == "" {
+		d.Message = finding.Filename + ": " + message
+	}
 	if d.Rule == "" || d.Rule == "invalid-syntax" || d.Rule == "E999" {
 		d.Kind = diag.Compile
 	}
