@@ -12,7 +12,7 @@ import (
 	"poing/internal/githubtest"
 )
 
-var numberedThread = regexp.MustCompile(`(?s)\b(F\d+)\b[^F]*?Spell it out in (page/\d+\.txt)`)
+var numberedThread = regexp.MustCompile(`<finding id="(F\d+)" from="thread" at="(page/\d+\.txt)`)
 
 // mendEach answers each finding of a batch.
 func mendEach(_ int, prompt string) string {
