@@ -76,6 +76,9 @@ func follow(ctx context.Context, gh *githubtest.Server, pull *githubtest.Pull, s
 		}
 		if comments := pull.Comments(); len(comments) > 1 {
 			for ; shown < len(comments[1].Versions); shown++ {
+				if shown == 0 {
+					show.heading(comments[1].Author + " keeps one status comment up to date")
+				}
 				show.progress(comments[1].Versions[shown].Body)
 			}
 		}

@@ -31,7 +31,8 @@ func (p *printer) line(text string) {
 }
 
 func (p *printer) progress(body string) {
-	p.line(p.faint.Render("… " + strings.Join(strings.Fields(readable(body)), " ")))
+	headline, _, _ := strings.Cut(readable(body), "\n")
+	p.line(p.faint.Render(headline))
 }
 
 func (p *printer) comment(c githubtest.Comment, did string) {

@@ -10,14 +10,16 @@ import (
 )
 
 func TestTheBasesLaterCommitsAreNoPartOfThePullRequest(t *testing.T) {
-	r := newRepo(t, Options{})
-	r.repo.Commit("farewell", maintainer, githubtest.File{Path: "own.txt", Content: "added by the pull request\n"})
-	r.repo.Commit("main", maintainer, githubtest.File{Path: "later.txt", Content: "added to the base\n"})
+	both := spelling
+	both.Findings = []string{"F1", "F2"}
+	r := newRepo(t, Options{Model: modeltest.Replies(edits(both))}, githubtest.File{Path: "farewell.sh", Content: "echo as it was at the branch\n"})
+	r.repo.Git("branch", "farewell")
+	r.repo.Commit("main", maintainer, githubtest.File{Path: "farewell.sh", Content: "echo added to the base\n"})
 	r.open(r.repo, githubtest.PullOptions{})
-	r.Ask(r.pull.Issue, "/fix and read own.txt and later.txt over")
+	r.Ask(r.pull.Issue, "/fix the spelling in what this changes")
 	r.expectChanged("farewell.sh")
 	prompt := r.Model.Prompts()[0]
-	if !strings.Contains(prompt, "+added by the pull request") || strings.Contains(prompt, "added to the base") {
+	if !strings.Contains(prompt, "-echo as it was at the branch") || strings.Contains(prompt, "added to the base") {
 		t.Errorf("the model was not shown the pull request's own diff:\n%s", prompt)
 	}
 }

@@ -29,7 +29,7 @@ func mendEach(_ int, prompt string) string {
 }
 
 func TestThreeHundredThreadsOnThreeThousandFiles(t *testing.T) {
-	r := newReview(t, Options{Model: mendEach, Flags: []string{"--workers", "1"}})
+	r := newRepo(t, Options{Model: mendEach, Flags: []string{"--workers", "1"}}, githubtest.File{Path: "farewell.sh", Content: misspelt})
 	var files []githubtest.File
 	for i := range 3000 {
 		files = append(files, githubtest.File{Path: fmt.Sprintf("page/%d.txt", i), Content: fmt.Sprintf("Goodby, number %d\n", i)})
@@ -41,6 +41,7 @@ func TestThreeHundredThreadsOnThreeThousandFiles(t *testing.T) {
 	}
 	// GitHub's limit bites after a third of the replies, for longer than a worker should wait.
 	r.GitHub.Inject(githubtest.Fault{Route: postReply, Skip: 100, Do: func() { r.GitHub.LimitRate(githubtest.GraphQL, 0, 6*time.Second) }})
+	began := time.Now()
 	large.Comment(maintainer, "/fix")
 
 	r.Await("the limit", func() bool { return r.limited() > 0 })
@@ -68,5 +69,6 @@ func TestThreeHundredThreadsOnThreeThousandFiles(t *testing.T) {
 	if len(asked) != 1 {
 		t.Errorf("the model was asked %d times about one thread", len(asked))
 	}
+	t.Logf("pushed after %s, last reply after %s", calls[0].At.Sub(began), calls[len(calls)-1].At.Sub(began))
 	t.Logf("%d calls to GitHub, %d of them limited; %d to the model", len(r.GitHub.Calls()), r.limited(), len(r.Model.Prompts()))
 }

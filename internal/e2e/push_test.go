@@ -20,7 +20,7 @@ func TestAPersonsPushStaysAndTheChangeIsTestedAgain(t *testing.T) {
 	moved := make(chan string, 1)
 	// Their new test passes as it stands, and fails with the first edit.
 	stricter := githubtest.File{Path: "test.sh", Content: "set -e\nsh greet.sh\nsh farewell.sh World | grep -v '^Goodbye, World$'\n"}
-	r := newReview(t, Options{Model: modeltest.Replies(edits(spelling), edits(replace("farewell.sh", `$1"`, `$1!"`)))})
+	r := newReview(t, Options{Model: modeltest.Replies(edits(spelling), edits(spelling, replace("farewell.sh", `$1"`, `$1!"`)))})
 	r.GitHub.Inject(githubtest.Fault{Route: githubtest.GitPush, Do: func() { moved <- r.repo.Commit("farewell", maintainer, stricter) }})
 	r.fix()
 
