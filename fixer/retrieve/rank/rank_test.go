@@ -59,7 +59,7 @@ func TestFirstFile(t *testing.T) {
 		"not a hidden comment's":          {"Lost\n<!-- banner telemetry\nreport -->\nfetch fails", "shop/store.py", "fetch"},
 		"a test that the title names":     {"test_empty_basket is flaky", "tests/test_cart.py", "defines test_empty_basket"},
 		"settings that the title names":   {"Render on the port in config/app.yaml", "config/app.yaml", "named"},
-		"a document that the title names": {"The README should explain the cart", "README.md", ""},
+		"a document that the title names": {"The README should explain how to install the shop", "README.md", "named"},
 		"a typo":                          {"Typo: recieve orders", "README.md", "recieve"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -75,15 +75,19 @@ func (q *Query) unlikelihood(f *File) float64 {
 		return 1 - f.wanted
 	case f.role == source:
 		return 0
-	case f.role == test && slices.ContainsFunc(f.counts.tallies, definesNamedTest),
-		f.role == other && q.aboutWording:
-		f.wanted = 1
+	case f.role == test && slices.ContainsFunc(f.counts.tallies, definesNamedTest):
+		f.wanted, f.signals[named] = 1, 1
 	case f.role == other && f.signals[nameInTitle] > 0 && f.signals[depth] == 0 && q.spelt[name] && name != strings.ToLower(name):
 		f.wanted, f.signals[named] = 1, 1 // README and Dockerfile need no extension to be meant
+	case f.role == other && q.aboutWording:
+		f.wanted = 1
 	case f.role != test:
 		f.wanted = max(f.wanted, f.signals[named]/2)
 	}
-	if f.role == aside {
+	switch {
+	case f.wanted == 1 && f.signals[named] == 1:
+		return -2 // it cannot match on definitions as code does
+	case f.role == aside:
 		return 3 * (1 - f.wanted)
 	}
 	return 5 * (1 - f.wanted)
