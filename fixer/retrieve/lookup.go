@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"regexp/syntax"
 	"runtime"
 	"slices"
 	"strings"
@@ -112,7 +113,7 @@ func (r *Retriever) Search(ctx context.Context, query string, budget int) (strin
 	if err != nil {
 		return "", fmt.Errorf("listing files: %w", err)
 	}
-	files := r.grep(ctx, paths, query, func(text []byte) int { return bytes.Index(text, []byte(query)) })
+	files := r.grep(ctx, paths, query, finder{literal: []byte(query)})
 	if len(files) == 0 {
 		files = r.grep(ctx, paths, query, looseFinder(query))
 	}
@@ -136,27 +137,66 @@ func (r *Retriever) Search(ctx context.Context, query string, budget int) (strin
 	return fit(answer, budget*providers.BytesPerToken), ctx.Err()
 }
 
+// finder matches lines. Patterns are slow, so one is tried only on the lines
+// that hold the literal.
+type finder struct {
+	literal []byte
+	pattern *regexp.Regexp // if set, the literal is in lower case and matches any
+}
+
 // looseFinder matches in any letter case, as a pattern if query is one.
-func looseFinder(query string) func([]byte) int {
-	re, err := regexp.Compile("(?im)" + query)
+func looseFinder(query string) finder {
+	re, err := regexp.Compile("(?i)" + query)
 	if err != nil || re.MatchString("") {
 		re = regexp.MustCompile("(?i)" + regexp.QuoteMeta(strings.ToValidUTF8(query, "")))
 	}
-	// Patterns are slow, so a file must first hold the word that a match starts with.
-	var prefix []byte
-	if exact, err := regexp.Compile(query); err == nil {
-		start, _ := exact.LiteralPrefix()
-		prefix = bytes.ToLower([]byte(start))
-	}
-	return func(text []byte) int {
-		if len(prefix) > 0 && len(text) > maxQuery && !bytes.Contains(bytes.ToLower(text), prefix) {
-			return -1
+	f := finder{pattern: re}
+	if parsed, err := syntax.Parse(re.String(), syntax.Perl); err == nil {
+		parts := []*syntax.Regexp{parsed}
+		if parsed.Op == syntax.OpConcat {
+			parts = parsed.Sub
 		}
-		if at := re.FindIndex(text); at != nil {
-			return at[0]
+		for _, part := range parts {
+			if text := string(part.Rune); part.Op == syntax.OpLiteral && len(text) == len(part.Rune) && len(text) > len(f.literal) {
+				f.literal = lowerASCII([]byte(text))
+			}
 		}
-		return -1
 	}
+	return f
+}
+
+// lowerASCII keeps offsets as they are, which bytes.ToLower may not.
+func lowerASCII(text []byte) []byte {
+	lower := make([]byte, len(text))
+	for i, b := range text {
+		if lower[i] = b; 'A' <= b && b <= 'Z' {
+			lower[i] += 'a' - 'A'
+		}
+	}
+	return lower
+}
+
+func (f finder) hits(content []byte) (hits []hit) {
+	haystack := content
+	if f.pattern != nil {
+		haystack = lowerASCII(content)
+	}
+	for from, line := 0, 1; from < len(content) && len(hits) <= 5*maxHits; line++ {
+		at := bytes.Index(haystack[from:], f.literal)
+		if at < 0 {
+			break
+		}
+		start := from + bytes.LastIndexByte(content[from:from+at], '\n') + 1
+		line += bytes.Count(content[from:start], []byte("\n"))
+		text, _, _ := bytes.Cut(content[start:], []byte("\n"))
+		column := from + at - start
+		from = start + len(text) + 1
+		if f.pattern == nil || f.pattern.Match(bytes.TrimSuffix(text, []byte("\r"))) {
+			text = bytes.TrimSpace(text[max(0, column-maxHitLength/2):])
+			hits = append(hits, hit{line: line, text: strings.ToValidUTF8(string(text[:min(len(text), maxHitLength)]), "")})
+		}
+	}
+	return hits
 }
 
 // hit is a line that matches.
@@ -172,7 +212,7 @@ type fileHits struct {
 	hits []hit
 }
 
-func (r *Retriever) grep(ctx context.Context, paths []string, query string, find func([]byte) int) []fileHits {
+func (r *Retriever) grep(ctx context.Context, paths []string, query string, find finder) []fileHits {
 	files := make([]fileHits, len(paths))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -205,19 +245,9 @@ func (f fileHits) order() int {
 	return 3
 }
 
-func hitsIn(path string, content []byte, query string, find func([]byte) int) (hits []hit) {
-	for rest, line := content, 1; len(rest) > 0 && len(hits) <= 5*maxHits; line++ {
-		at := find(rest)
-		if at < 0 {
-			break
-		}
-		start := bytes.LastIndexByte(rest[:at], '\n') + 1
-		line += bytes.Count(rest[:start], []byte("\n"))
-		text, after, _ := bytes.Cut(rest[start:], []byte("\n"))
-		text = bytes.TrimSpace(text[max(0, at-start-maxHitLength/2):])
-		hits = append(hits, hit{line: line, text: strings.ToValidUTF8(string(text[:min(len(text), maxHitLength)]), "")})
-		rest = after
-	}
+// hitsIn returns a file's hits, with the definitions of query first.
+func hitsIn(path string, content []byte, query string, find finder) []hit {
+	hits := find.hits(content)
 	if len(hits) == 0 {
 		return nil
 	}

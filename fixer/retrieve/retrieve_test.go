@@ -197,6 +197,7 @@ func TestSearch(t *testing.T) {
 		"Refund":         "shop/ledger.go\n  1209: func Refund(cents int) int {\n  1208: // Refund pays back.\nweb/page_test.go\n",
 		"math.Ceil(":     "shop/ledger.go\n  1210: fee := math.Ceil(3)\n",
 		`func (tax|vat)`: "shop/tax.go\n  3: func Tax()",
+		`^\s+FEE\b.*\)$`: "shop/ledger.go\n  1210: fee",
 		"tax.go":         "Paths: shop/tax.go\n",
 		"fee of refunds": "No line holds that text.\nRelated: shop/ledger.go",
 	} {

@@ -21,8 +21,8 @@ const (
 	firstPassages = 3     // of each contender
 	maxChunk      = 1_000 // bytes of a passage or of the text that are embedded
 	minChunk      = 80    // bytes; a shorter passage means too little
-	batchSize     = 32
-	maxBatches    = 4 // in one run; later runs go on from there
+	batchSize     = 16    // few enough for a model on a CPU, and enough for each contender's best
+	maxBatches    = 8     // in one run; later runs go on from there
 
 	patience     = 3 * time.Second  // after which no further batch is started
 	embedTimeout = 60 * time.Second // after which ranking goes on without
