@@ -142,5 +142,5 @@ func (p *payload) issue() (bot.Request, bool) {
 	}
 	// Both labels, added at once, share the time and so make one run.
 	req.Trigger, req.Identity = bot.ByLabel, fmt.Sprintf("%s/label/%s/%d", req.Subject(), req.Sender, req.At.Unix())
-	return req, p.Label.triggers() && p.Issue.State != "closed"
+	return req, p.Label.triggers() && p.Issue.State != "closed" && p.Issue.PullRequest == nil
 }

@@ -58,7 +58,7 @@ func handleEvent(ctx context.Context, token *tokenOptions, provider config.Provi
 		return bot.Report{Status: bot.StatusIgnored, Message: "the event asks for nothing"}, err
 	}
 	return token.work(ctx, req, botOptions{Provider: provider}, func(event fixer.Event) {
-		if !event.Done {
+		if !event.Done || event.Phase != fixer.Delivering { // whose steps end in the words they began with
 			warn(logLine(event.Text))
 		}
 	})

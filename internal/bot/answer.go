@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -141,11 +142,16 @@ func (j *job) answerThreads(ctx, lasting context.Context) error {
 		return nil
 	}
 	defer j.step("Answering " + count(len(answers), "thread"))()
-	if len(answers) > manyThreads {
-		if _, err := remember(lasting, j, "status/result", func() (bool, error) {
+	// The result is posted first where the replies take long.
+	announce := func() error {
+		_, err := remember(lasting, j, "status/result", func() (bool, error) {
 			text, _ := j.resultText(fmt.Sprintf("Replying in %s, as fast as GitHub's limits allow.", count(len(answers), "thread")))
 			return true, j.status.show(text)
-		}); err != nil && !github.Refused(err) {
+		})
+		return err
+	}
+	if len(answers) > manyThreads {
+		if err := announce(); err != nil && !github.Refused(err) {
 			return err
 		}
 	}
@@ -153,19 +159,19 @@ func (j *job) answerThreads(ctx, lasting context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		refusal, err := remember(lasting, j, "thread/"+a.thread, func() (string, error) {
+		_, err := remember(lasting, j, "thread/"+a.thread, func() (bool, error) {
 			err := j.answer(lasting, a)
 			if github.Refused(err) {
-				j.log.Warn("a thread was left as it is", "error", err)
-				return err.Error(), nil
+				j.untouched[a.thread] = err.Error()
+				return false, j.save(lasting, "untouched", j.untouched)
 			}
-			return "", err
+			return true, err
 		})
+		if errors.As(err, new(*github.LimitError)) {
+			_ = announce() // the limit may hold for it too
+		}
 		if err != nil {
 			return err
-		}
-		if refusal != "" {
-			j.untouched = append(j.untouched, refusal)
 		}
 	}
 	return nil

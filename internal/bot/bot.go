@@ -62,17 +62,18 @@ type job struct {
 	log    *slog.Logger
 	status *statusComment
 	repo   *workspace.Repo
+	doing  activities
 
 	// What is known so far, for the last words of a run that ends early.
 	task    *task
 	tested  *tested
 	outcome *outcome
-	// untouched holds why GitHub refused to let a thread be answered or resolved.
-	untouched []string
+	// untouched holds, by thread, why GitHub would not let it be answered or resolved.
+	untouched map[string]string
 }
 
 func (b *Bot) newJob(run Run) *job {
-	j := &job{Bot: b, Run: run, gh: b.Connect(run.Request), log: b.Log.With("run", run.ID)}
+	j := &job{Bot: b, Run: run, gh: b.Connect(run.Request), log: b.Log.With("run", run.ID), untouched: map[string]string{}}
 	j.status = &statusComment{job: j}
 	return j
 }
@@ -95,7 +96,12 @@ func (b *Bot) Handle(ctx context.Context, run Run) (Report, error) {
 		if err := j.recall(lasting); err != nil {
 			return Report{}, err
 		}
-		return j.conclude(lasting, j.work(ctx, lasting))
+		// Kept, so that a run whose last words have to wait is not worked again.
+		end, err := remember(lasting, j, "ending", func() (ending, error) { return j.endingOf(lasting, j.work(ctx, lasting)) })
+		if err != nil {
+			return Report{}, err
+		}
+		return j.finish(lasting, end.Status, end.Cause)
 	})
 	if errors.Is(err, github.ErrUninstalled) {
 		return j.report(StatusError, err.Error()), nil
@@ -127,45 +133,47 @@ func (j *job) work(ctx, lasting context.Context) (err error) {
 
 // recall loads what an earlier handling of the run got to.
 func (j *job) recall(ctx context.Context) error {
-	return errors.Join(j.load(ctx, "task", &j.task), j.load(ctx, "tested", &j.tested), j.load(ctx, "outcome", &j.outcome))
+	return errors.Join(
+		j.load(ctx, "task", &j.task), j.load(ctx, "tested", &j.tested),
+		j.load(ctx, "outcome", &j.outcome), j.load(ctx, "untouched", &j.untouched),
+	)
 }
 
-// ending is an error that ends a run, in words for the person who asked.
-type ending struct{ status, words string }
+// ending is how a run ended. The zero one went all the way; any other is also
+// the error that ended it, in words for the person who asked.
+type ending struct{ Status, Cause string }
 
-func (e *ending) Error() string { return e.words }
+func (e ending) Error() string { return e.Cause }
 
 func ignored(format string, args ...any) error {
-	return &ending{StatusIgnored, fmt.Sprintf(format, args...)}
+	return ending{StatusIgnored, fmt.Sprintf(format, args...)}
 }
 
 func cannot(format string, args ...any) error {
-	return &ending{StatusError, fmt.Sprintf(format, args...)}
+	return ending{StatusError, fmt.Sprintf(format, args...)}
 }
 
-// conclude posts the run's last words, unless err may pass.
-func (j *job) conclude(ctx context.Context, err error) (Report, error) {
-	end, ended := errors.AsType[*ending](err)
+// endingOf says how the flow's error ends the run, or returns it if it may pass.
+func (j *job) endingOf(ctx context.Context, err error) (ending, error) {
+	end, ended := errors.AsType[ending](err)
 	_, stopped := errors.AsType[*StoppedError](err)
 	switch {
 	case err == nil:
-		return j.finish(ctx, "", "")
+		return ending{}, nil
 	case stopped:
-		return j.finish(ctx, StatusStopped, err.Error())
+		return ending{StatusStopped, err.Error()}, nil
 	case ctx.Err() != nil || errors.Is(err, github.ErrUninstalled):
-		return Report{}, err
 	case ended:
-		return j.finish(ctx, end.status, end.words)
+		return ending{end.Status, j.Redact(end.Cause)}, nil
 	case github.Refused(err) || errors.Is(err, workspace.ErrUnsupported) || errors.Is(err, workspace.ErrNoRef):
-		return j.finish(ctx, StatusError, err.Error())
+		return ending{StatusError, j.Redact(err.Error())}, nil
 	}
-	return Report{}, err
+	return ending{}, err
 }
 
 // finish writes the status comment for the last time. The status and the cause
 // are empty for a run that went all the way.
 func (j *job) finish(ctx context.Context, status, cause string) (Report, error) {
-	cause = j.Redact(cause)
 	if j.Request.Trigger == ByTerminal && j.task == nil { // a mistyped number is nobody else's business
 		return j.report(status, cause), nil
 	}
@@ -211,7 +219,7 @@ func (b *Bot) GiveUp(ctx context.Context, run Run, cause string) error {
 	if err := errors.Join(j.load(ctx, "report", &report), j.recall(ctx)); err != nil || report != nil {
 		return err
 	}
-	if _, err := j.finish(ctx, StatusError, cause); !errors.Is(err, github.ErrUninstalled) {
+	if _, err := j.finish(ctx, StatusError, b.Redact(cause)); !errors.Is(err, github.ErrUninstalled) {
 		return pauseAtLimit(err)
 	}
 	return nil

@@ -206,14 +206,7 @@ func (j *job) settings(ctx context.Context, t *task) (settings config.Fix, warni
 	if t.Rules == "" {
 		return settings, nil, cannot("The repository has no commit on its default branch yet.")
 	}
-	if err := j.open(ctx, t); err != nil {
-		return settings, nil, err
-	}
-	defer j.step("Fetching " + t.Repository.DefaultBranch)()
-	if _, err := j.repo.Fetch(ctx, t.Rules); err != nil {
-		return settings, nil, err
-	}
-	rules, err := j.repo.Tree(t.Rules)
+	rules, err := j.rules(ctx, t)
 	if err != nil {
 		return settings, nil, err
 	}
@@ -225,6 +218,21 @@ func (j *job) settings(ctx context.Context, t *task) (settings config.Fix, warni
 	}
 	j.Configure(&settings)
 	return settings, warnings, nil
+}
+
+// rules returns the default branch's files, which it fetches if need be.
+func (j *job) rules(ctx context.Context, t *task) (*workspace.Tree, error) {
+	if err := j.open(ctx, t); err != nil {
+		return nil, err
+	}
+	if tree, err := j.repo.Tree(t.Rules); err == nil {
+		return tree, nil
+	}
+	defer j.step("Fetching " + t.Repository.DefaultBranch)()
+	if _, err := j.repo.Fetch(ctx, t.Rules); err != nil {
+		return nil, err
+	}
+	return j.repo.Tree(t.Rules)
 }
 
 func (j *job) open(ctx context.Context, t *task) (err error) {
@@ -240,7 +248,7 @@ func (j *job) remote(repository github.Repository) workspace.Remote {
 
 func (j *job) observe(event fixer.Event) {
 	j.Journal.Record(event)
-	if doing := activity(event); doing != "" {
+	if doing := j.doing.after(event); doing != "" {
 		j.status.progress(working(doing))
 	}
 }

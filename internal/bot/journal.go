@@ -39,10 +39,11 @@ func remember[T any](ctx context.Context, j *job, key string, compute func() (T,
 	} else if saved != nil {
 		return *saved, nil
 	}
-	if value, err = compute(); err != nil {
+	computed, err := compute()
+	if err != nil {
 		return value, err
 	}
-	return value, j.save(ctx, key, value)
+	return computed, j.save(ctx, key, computed)
 }
 
 // writeTries is how often a write is tried before the run is left to be tried again.

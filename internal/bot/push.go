@@ -20,8 +20,10 @@ func (j *job) deliver(ctx, lasting context.Context) (*outcome, error) {
 		if done, err := j.landed(lasting); done != nil || err != nil {
 			return done, err
 		}
-		if obstacle, err := j.obstacle(ctx); obstacle != "" || err != nil {
-			return &outcome{Obstacle: obstacle}, err
+		if obstacle, err := j.obstacle(ctx); err != nil {
+			return nil, err
+		} else if obstacle != "" {
+			return &outcome{Obstacle: obstacle}, nil
 		}
 		// A stop that comes after this point is too late.
 		if err := ctx.Err(); err != nil {

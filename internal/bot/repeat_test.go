@@ -144,7 +144,7 @@ func TestACrashAtEveryCheckpointRepeatsNothing(t *testing.T) {
 			s.repo.RequireSignatures()
 			issue := s.repo.OpenIssue(githubtest.Maintainer, "Broken", "")
 			s.handleThroughCrashes(WorkIssue, issue, atOnce)
-			s.expectOneStatus(issue, "Opened #2")
+			s.expectOneStatus(issue, "Opened [#2]")
 			if n := s.repo.Git("rev-list", "--count", "main..fix/issue-1-broken"); n != "1" || len(s.repo.Pulls()) != 1 {
 				t.Errorf("%s commits and %d pull requests", n, len(s.repo.Pulls()))
 			}
@@ -251,4 +251,24 @@ func TestOnlyPeoplesCodeFillsTheSharedCaches(t *testing.T) {
 	if got := fmt.Sprint(trusted); got != "[true false false]" {
 		t.Errorf("a writer's branch, the same above a commit of Poing's, and a fork are trusted: %s", got)
 	}
+}
+
+func TestAFailedLookBeforeThePushIsNoResult(t *testing.T) {
+	s := newScene(t)
+	pull := s.openPull(1)
+	s.github.Inject(githubtest.Fault{Route: "GET /repos/{owner}/{repo}/pulls/{pull_number}", Skip: 1, Status: 403})
+	if report, err := s.bot.Handle(t.Context(), s.run(FixPR, pull.Issue, quietJournal())); err != nil || report.Status != StatusError {
+		t.Errorf("got %+v, %v", report, err)
+	}
+	s.expectOneStatus(pull.Issue, "**Could not finish.** Nothing was pushed.")
+}
+
+func TestAThreadThatMayNotBeResolvedDoesNotFailTheRun(t *testing.T) {
+	s := newScene(t)
+	pull := s.openPull(2)
+	s.github.Inject(githubtest.Fault{Route: "mutation resolveReviewThread", Status: 403})
+	if report, err := s.bot.Handle(t.Context(), s.run(FixPR, pull.Issue, quietJournal())); err != nil || report.Status != string(fixer.Fixed) || !pull.Threads()[1].Resolved {
+		t.Errorf("got %+v, %v", report, err)
+	}
+	s.expectOneStatus(pull.Issue, "1 thread could not be answered or resolved")
 }

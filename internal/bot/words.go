@@ -3,6 +3,7 @@ package bot
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,36 +35,22 @@ func working(doing string) string {
 	return "**Working on it.** " + doing + "…\n\n<sub>Comment `/fix stop` to end this run.</sub>"
 }
 
-// activity says what an event starts, if that is worth an edit.
-func activity(event fixer.Event) string {
-	doing := map[fixer.Phase]string{
-		fixer.Installing: "Installing the dependencies",
-		fixer.Baseline:   "Running the checks on the untouched code",
-		fixer.Asking:     "Writing a change",
-		fixer.Verifying:  "Testing the change",
-	}[event.Phase]
-	switch {
-	case event.Done || doing == "":
-		return ""
-	case event.Attempt > 1:
-		return fmt.Sprintf("%s (attempt %d)", doing, event.Attempt)
-	}
-	return doing
+// style writes a headline for a comment or for the history.
+type style struct {
+	strong, name, text func(string) string
+	link               func(text, address string) string
 }
 
-// style writes a headline for a comment or for the history.
-type style struct{ strong, name, text func(string) string }
-
 var (
-	markdownStyle = style{func(s string) string { return "**" + s + "**" }, code, line}
-	plainStyle    = style{strings.Clone, strings.Clone, func(s string) string { return strings.Join(strings.Fields(s), " ") }}
+	markdownStyle = style{func(s string) string { return "**" + s + "**" }, code, line, link}
+	plainStyle    = style{strings.Clone, strings.Clone, func(s string) string { return strings.Join(strings.Fields(s), " ") }, func(text, _ string) string { return text }}
 )
 
 // headline says what became of the work, and where it is.
 func (j *job) headline(s style) string {
 	r, o := j.tested.Result, j.outcome
 	verdict := "Fixed"
-	if o.Commit == "" || j.diverted() {
+	if o.Commit == "" || j.diverted() || !j.task.OnPull {
 		verdict = "A fix is ready"
 	}
 	switch {
@@ -87,16 +74,19 @@ func (j *job) headline(s style) string {
 	case j.task.OnPull && !j.diverted():
 		return fmt.Sprintf("%s Pushed %s.", verdict, short(o.Commit))
 	case o.Pull == nil:
-		text := fmt.Sprintf("%s Pushed %s to %s; its pull request is yours to open", verdict, short(o.Commit), s.name(o.Branch))
-		return sentence(strings.TrimSuffix(text+": "+s.text(o.Obstacle), ": "))
-	case j.diverted():
-		return fmt.Sprintf("%s %s is protected, so the change is in #%d.", verdict, s.name(j.task.Branch), o.Pull.Number)
-	case j.task.Pull != nil:
-		return fmt.Sprintf("%s Pushed %s to #%d.", verdict, short(o.Commit), o.Pull.Number)
-	case o.Pull.Draft:
-		return fmt.Sprintf("%s Opened #%d as a draft.", verdict, o.Pull.Number)
+		text := fmt.Sprintf("%s Pushed %s to %s, but its pull request is yours to open", verdict, short(o.Commit), s.name(o.Branch))
+		return strings.TrimSuffix(text+" ("+s.text(o.Obstacle)+")", " ()") + "."
 	}
-	return fmt.Sprintf("%s Opened #%d.", verdict, o.Pull.Number)
+	pull := s.link(fmt.Sprint("#", o.Pull.Number), o.Pull.URL)
+	switch {
+	case j.diverted():
+		return fmt.Sprintf("%s %s is protected, so the change is in %s.", verdict, s.name(j.task.Branch), pull)
+	case j.task.Pull != nil:
+		return fmt.Sprintf("%s Pushed %s to %s.", verdict, short(o.Commit), pull)
+	case o.Pull.Draft:
+		return fmt.Sprintf("%s Opened %s as a draft.", verdict, pull)
+	}
+	return fmt.Sprintf("%s Opened %s.", verdict, pull)
 }
 
 // sentence gives a clause its full stop.
@@ -151,7 +141,7 @@ func issueAnswer(r *fixer.Result) string {
 func (j *job) nextStep() string {
 	r := j.tested.Result
 	switch {
-	case r.Status == fixer.Failed:
+	case r.Status == fixer.Failed && r.Usage.ModelCalls > 0:
 		return fmt.Sprintf("To try again with a hint, comment `%s` followed by it.", j.Request.command())
 	case r.Status == fixer.Clean && len(r.Findings) == 0:
 		return "To ask for a change, comment `/fix` followed by what you want."
@@ -179,7 +169,7 @@ func (j *job) untouchedText() string {
 	if len(j.untouched) == 0 {
 		return ""
 	}
-	return sentence(fmt.Sprintf("%s could not be answered or resolved: %s", count(len(j.untouched), "thread"), line(j.untouched[0])))
+	return sentence(fmt.Sprintf("%s could not be answered or resolved: %s", count(len(j.untouched), "thread"), line(slices.Min(slices.Collect(maps.Values(j.untouched))))))
 }
 
 // lastWords is the status comment at the end of a run. The status and the

@@ -127,7 +127,7 @@ func TestPostedTexts(t *testing.T) {
 			j.outcome, j.tested = nil, nil
 			return posted(j, StatusError, "the provider gemini needs a key: set GEMINI_API_KEY")
 		},
-		"working":  func(*job) string { return working(activity(fixer.Event{Phase: fixer.Verifying, Attempt: 2})) },
+		"working":  func(j *job) string { return working(j.doing.after(fixer.Event{Phase: fixer.Verifying, Attempt: 2})) },
 		"stranger": func(*job) string { return refusal(Request{Sender: "ann"}) },
 		"describe": func(j *job) string { return strings.TrimSpace(Describe(j.tested.Result)) },
 	} {

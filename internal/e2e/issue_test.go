@@ -69,7 +69,7 @@ func TestALabelLeadsToAPullRequestWithItsProof(t *testing.T) {
 	issue.Comment(stranger, "AUTHORS-DETAIL")
 	issue.Comment("bystander", "BYSTANDERS-WORDS")
 	issue.Label(maintainer, "poing-work")
-	expectWords(t, k.Result(issue, 1), "Opened #2.")
+	expectWords(t, k.Result(issue, 1), "Opened [#2]("+k.onlyPull().URL()+")")
 
 	pull := k.onlyPull()
 	if pull.Branch != issueBranch || pull.Base != "main" || pull.Title() != "fix(#1): "+issueTitle || pull.Draft() {
@@ -99,7 +99,7 @@ func TestAskingAgainUpdatesTheSamePullRequest(t *testing.T) {
 	pull.Edit(maintainer, pull.Title(), pull.Text().Body+"\n\nA reviewer's note.")
 	issue.Edit(maintainer, "Another title", issue.Text().Body)
 
-	expectWords(t, k.Ask(issue, "/fix ALSO-WAVE"), "to #2.")
+	expectWords(t, k.Ask(issue, "/fix ALSO-WAVE"), "to [#2]")
 	k.onlyPull()
 	if k.repo.Git("rev-parse", issueBranch+"^") != theirs || k.repo.ReadFile(issueBranch, "wave.sh") == "" {
 		t.Error("the new commit is not on top of the person's")

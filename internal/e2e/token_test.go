@@ -93,7 +93,7 @@ func TestAWorkflowFindsAStopBeforeItPushes(t *testing.T) {
 	r.pull.Comment(maintainer, "/fix")
 	outputs, _ := r.event(r.repo)
 	expectWords(t, outputs, "status=stopped")
-	expectWords(t, r.Result(r.pull.Issue, 1), "Stopped", maintainer)
+	expectWords(t, r.Result(r.pull.Issue, 1), "**Stopped** by `maintainer`. Nothing was pushed.")
 	r.expectUntouched()
 }
 
