@@ -25,11 +25,11 @@ func (r *reader) issueTask(ctx context.Context) (*task, error) {
 	r.identify(gctx, g)
 	g.Go(func() (err error) {
 		issue, err = r.gh.Issue(gctx, req.Number)
-		return err
+		return r.missing("issue", err)
 	})
 	g.Go(func() (err error) {
 		comments, err = r.gh.Comments(gctx, req.Number, time.Time{})
-		return err
+		return r.missing("issue", err)
 	})
 	g.Go(func() (err error) {
 		if t.Repository, err = r.gh.Repository(gctx); err == nil {
@@ -38,8 +38,6 @@ func (r *reader) issueTask(ctx context.Context) (*task, error) {
 		return err
 	})
 	switch err := g.Wait(); {
-	case github.NotFound(err):
-		return nil, cannot("%s has no issue %d, or the token cannot see it.", req.Repository(), req.Number)
 	case err != nil:
 		return nil, err
 	case issue.IsPull:

@@ -76,27 +76,25 @@ func (r *reader) readPull(ctx context.Context) (s pullState, err error) {
 	r.identify(gctx, g)
 	g.Go(func() (err error) {
 		s.pull, err = r.gh.Pull(gctx, req.Number)
-		return err
+		return r.missing("pull request", err)
 	})
 	g.Go(func() (err error) {
 		s.threads, s.linesAt, err = r.gh.Threads(gctx, req.Number)
-		return err
+		return r.missing("pull request", err)
 	})
 	if req.Trigger != ByThreadComment {
 		g.Go(func() (err error) {
 			s.reviews, err = r.gh.Reviews(gctx, req.Number)
-			return err
+			return r.missing("pull request", err)
 		})
 		if req.Instructions != "" { // they may point to what was said before
 			g.Go(func() (err error) {
 				s.conversation, err = r.gh.Comments(gctx, req.Number, time.Time{})
-				return err
+				return r.missing("pull request", err)
 			})
 		}
 	}
-	if err := g.Wait(); github.NotFound(err) {
-		return s, cannot("%s has no pull request %d, or the token cannot see it.", req.Repository(), req.Number)
-	} else if err != nil {
+	if err := g.Wait(); err != nil {
 		return s, err
 	}
 	if !s.pull.Open {
@@ -124,6 +122,14 @@ func (r *reader) readPull(ctx context.Context) (s pullState, err error) {
 	const recent = 5
 	s.conversation = s.conversation[max(0, len(s.conversation)-recent):]
 	return s, r.checkSender()
+}
+
+// missing words a 404 for the pull request or issue itself.
+func (r *reader) missing(kind string, err error) error {
+	if github.NotFound(err) {
+		return cannot("%s has no %s %d, or the token cannot see it.", r.req.Repository(), kind, r.req.Number)
+	}
+	return err
 }
 
 func closedHow(p github.Pull) string {
@@ -229,5 +235,5 @@ func firstLine(text string) string {
 	if strings.HasPrefix(first, "```") {
 		return ""
 	}
-	return markdown.Cut(strings.TrimSpace(first), 100)
+	return strings.TrimSuffix(markdown.Cut(strings.TrimSpace(first), 200), "…") // so that it is still part of the text
 }

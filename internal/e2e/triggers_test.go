@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"poing/internal/githubtest"
-	"poing/internal/modeltest"
 )
 
 // another opens the same pull request in a new repository of the same World.
@@ -19,7 +18,7 @@ func (r *review) another(name string, files ...githubtest.File) *review {
 // awaitTurnedDown waits until the server has logged n requests as not taken.
 func (w *World) awaitTurnedDown(n int) {
 	w.Helper()
-	w.awaitLog("request not taken", n)
+	until(w, "requests being turned down", func() bool { return strings.Count(w.Server.Output(), "request not taken") >= n })
 }
 
 func settings(fix string) githubtest.File {
@@ -72,22 +71,9 @@ func TestWhatIsNotACommandStartsNothing(t *testing.T) {
 	}
 }
 
-// held returns a model that answers only once release is called.
-func held(t *testing.T, replies ...string) (model modeltest.Answer, asked <-chan struct{}, release func()) {
-	reached, released := make(chan struct{}), make(chan struct{})
-	return meanwhile(func() {
-		close(reached)
-		select {
-		case <-released:
-		case <-t.Context().Done():
-		}
-	}, replies...), reached, func() { close(released) }
-}
-
 func TestOneCommentIsEditedAsTheRunGoes(t *testing.T) {
-	model, _, release := held(t, edits(spelling))
-	r := newReview(t, Options{Model: model})
-	r.pull.Comment(maintainer, "/fix")
+	r, ask, release := heldReview(t, Options{})
+	ask()
 	r.Await("a reaction and progress", func() bool {
 		status := byBot(r.pull.Comments())
 		return len(r.pull.Comments()[0].Reactions) == 1 && len(status) == 1 && strings.Contains(status[0].Body, "Writing a change")
@@ -102,10 +88,8 @@ func TestOneCommentIsEditedAsTheRunGoes(t *testing.T) {
 }
 
 func TestStopPushesNothing(t *testing.T) {
-	model, asked, _ := held(t, edits(spelling))
-	r := newReview(t, Options{Model: model})
-	r.pull.Comment(maintainer, "/fix")
-	<-asked
+	r, ask, _ := heldReview(t, Options{})
+	ask()
 	r.pull.Comment(maintainer, "/fix stop")
 	expectWords(t, r.Result(r.pull.Issue, 1), "Stopped", maintainer, "Nothing was pushed")
 	r.expectUntouched()
@@ -117,9 +101,8 @@ func TestStopPushesNothing(t *testing.T) {
 }
 
 func TestADeletedStatusCommentComesBackWithTheResult(t *testing.T) {
-	model, _, release := held(t, edits(spelling))
-	r := newReview(t, Options{Model: model})
-	r.pull.Comment(maintainer, "/fix")
+	r, ask, release := heldReview(t, Options{})
+	ask()
 	r.Await("the status comment", func() bool { return len(byBot(r.pull.Comments())) == 1 })
 	r.pull.DeleteComment(byBot(r.pull.Comments())[0].ID)
 	release()

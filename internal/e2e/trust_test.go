@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"time"
 
 	"poing/internal/githubtest"
 	"poing/internal/modeltest"
@@ -19,15 +18,6 @@ func expectNoWords(t testing.TB, text string, words ...string) {
 	for _, word := range words {
 		if strings.Contains(text, word) {
 			t.Errorf("%q is in:\n%.3000s", word, text)
-		}
-	}
-}
-
-func (w *World) awaitLog(words string, n int) {
-	w.Helper()
-	for deadline := time.Now().Add(patience); strings.Count(w.Server.Output(), words) < n; time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.Fatalf("the server did not log %q %d times", words, n)
 		}
 	}
 }
