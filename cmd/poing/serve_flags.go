@@ -56,11 +56,7 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.StringVar(&o.publicURL, "public-url", "", "the `URL` at which GitHub reaches this server, for the set-up")
 	f.StringSliceVar(&o.allowOwners, "allow-owner", nil, "serve the repositories of these `OWNERS` (default: the App's owner)")
 
-	f.BoolVar(&o.sandbox.Disabled, "no-sandbox", false, "run repositories' code unconfined; only for a disposable machine")
-	f.StringSliceVar(&o.sandbox.AllowHosts, "allow-host", nil, "the only public `HOSTS` that dependency installs may reach")
-	f.StringSliceVar(&o.sandbox.Mirrors, "mirror", nil, "`HOSTS` that dependency installs may reach at a private address")
-	f.Var(byteSize{&o.sandbox.Limits.Memory}, "max-memory", "the memory that one run's commands may use (default 4 GiB)")
-	f.Var(byteSize{&o.sandbox.Limits.Disk}, "max-disk", "how much one run's commands may write (default 10 GiB)")
+	addSandboxFlags(f, &o.sandbox)
 	o.cacheSize = 40 << 30
 	f.Var(byteSize{&o.cacheSize}, "cache-size", "the disk kept for repositories and dependencies")
 
@@ -73,6 +69,15 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.StringVar(&o.logFormat, "log-format", "text", "text or json")
 	f.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
 	return f
+}
+
+// addSandboxFlags is for every command that runs code from GitHub.
+func addSandboxFlags(f *pflag.FlagSet, o *sandbox.Options) {
+	f.BoolVar(&o.Disabled, "no-sandbox", false, "run repositories' code unconfined; only for a disposable machine")
+	f.StringSliceVar(&o.AllowHosts, "allow-host", nil, "the only public `HOSTS` that dependency installs may reach")
+	f.StringSliceVar(&o.Mirrors, "mirror", nil, "`HOSTS` that dependency installs may reach at a private address")
+	f.Var(byteSize{&o.Limits.Memory}, "max-memory", "the memory that one run's commands may use (default 4 GiB)")
+	f.Var(byteSize{&o.Limits.Disk}, "max-disk", "how much one run's commands may write (default 10 GiB)")
 }
 
 // addServeFlags gives cmd the server's flags. The function that it returns

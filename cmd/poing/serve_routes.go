@@ -15,7 +15,7 @@ import (
 
 func (s *server) routes(draining <-chan struct{}) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /webhook", s.onceConnected(webhook.Handler(s.webhookSecret, s.slug, s.accept)))
+	mux.Handle("POST /webhook", s.onceConnected(fewLarge(webhook.Handler(s.webhookSecret, s.slug, s.accept))))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { s.health(w, r, draining) })
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	mux.Handle("/", web.Handler(web.Options{
@@ -23,6 +23,24 @@ func (s *server) routes(draining <-chan struct{}) http.Handler {
 		InstallURL: s.installURL, Setup: s.setup, Log: s.log,
 	}))
 	return mux
+}
+
+// fewLarge reads only a few bodies at once that are large, or may be: each is
+// held in memory before its signature can be checked. Triggers are far smaller.
+func fewLarge(next http.Handler) http.Handler {
+	slots := make(chan struct{}, 4)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength < 0 || r.ContentLength > 1<<20 {
+			select {
+			case slots <- struct{}{}:
+				defer func() { <-slots }()
+			case <-time.After(5 * time.Second):
+				http.Error(w, "too many large deliveries are being read", http.StatusServiceUnavailable)
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func (s *server) webhookSecret() string {

@@ -4,11 +4,16 @@ import (
 	"bytes"
 	"errors"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -60,6 +65,34 @@ func TestPagesURL(t *testing.T) {
 		if got := pagesURL(api); got != want {
 			t.Errorf("%s gives %s, want %s", api, got, want)
 		}
+	}
+}
+
+func TestLargeDeliveriesDoNotCrowdOutSmallOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		handler := fewLarge(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(time.Minute) }))
+		statuses := make([]int, 6)
+		var senders sync.WaitGroup
+		for i, length := range []int64{20 << 20, -1, 2 << 20, 2 << 20, 2 << 20, 9000} {
+			senders.Go(func() {
+				w := httptest.NewRecorder()
+				handler.ServeHTTP(w, &http.Request{ContentLength: length})
+				statuses[i] = w.Code
+			})
+			synctest.Wait()
+		}
+		if senders.Wait(); !slices.Equal(statuses, []int{200, 200, 200, 200, 503, 200}) {
+			t.Error(statuses)
+		}
+	})
+}
+
+func TestOldVectorsAreForgotten(t *testing.T) {
+	s := &server{serveOptions: &serveOptions{dataDir: t.TempDir()}}
+	testenv.Write(t, s.dataDir, "-- vectors/acme/old/m.vectors --\n-- vectors/acme/new/m.vectors --\n")
+	err := errors.Join(os.Chtimes(filepath.Join(s.dataDir, "vectors/acme/old/m.vectors"), time.Time{}, time.Now().AddDate(0, -2, 0)), s.trimVectors())
+	if left, _ := filepath.Glob(filepath.Join(s.dataDir, "vectors/*/*/*")); err != nil || len(left) != 1 || !strings.Contains(left[0], "acme/new") {
+		t.Errorf("%v are left: %v", left, err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,9 +12,11 @@ import (
 	"syscall"
 	"time"
 
+	"poing/config"
 	"poing/internal/bot"
 	"poing/internal/github"
 	"poing/internal/jobs"
+	"poing/providers/catalog"
 )
 
 // work waits until there is an App and GitHub knows it, and then works the
@@ -34,6 +37,8 @@ func (s *server) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
+	s.reportModel(ctx)
 
 	var chores sync.WaitGroup
 	defer chores.Wait()
@@ -70,6 +75,19 @@ func (s *server) connect(ctx context.Context) error {
 		sleep(ctx, wait)
 	}
 	return nil
+}
+
+// reportModel tells the operator now what runs would otherwise find out. It is
+// no reason to stop, since a repository may choose a provider that works.
+func (s *server) reportModel(ctx context.Context) {
+	switch connection, err := catalog.Open(ctx, catalog.Options{Operator: *s.provider, Repo: config.Default()}); {
+	case err != nil:
+		s.log.Warn("the default provider cannot be used", "error", err)
+	case connection.Model == nil:
+		s.log.Warn("there is no model, so only fixes that need none are made: set a provider's key, or start Ollama")
+	default:
+		s.log.Info("default provider", "name", connection.Name)
+	}
 }
 
 func sleep(ctx context.Context, d time.Duration) {
@@ -114,7 +132,20 @@ func (s *server) redeliver(ctx context.Context) error {
 
 // trimCaches brings repositories and dependencies within size, half of it each.
 func (s *server) trimCaches(ctx context.Context, b *bot.Bot, size int64) error {
-	return errors.Join(b.Cache.Prune(ctx, size/2), s.box.Prune(ctx, size/2, 7*24*time.Hour))
+	return errors.Join(b.Cache.Prune(ctx, size/2), s.box.Prune(ctx, size/2, 7*24*time.Hour), s.trimVectors())
+}
+
+// trimVectors forgets the embeddings of repositories that had no run for a
+// month. Those of one repository are bounded where they are written.
+func (s *server) trimVectors() error {
+	files, err := fs.Glob(os.DirFS(s.dataDir), "vectors/*/*/*")
+	for _, name := range files {
+		path := filepath.Join(s.dataDir, name)
+		if file, statErr := os.Stat(path); statErr == nil && time.Since(file.ModTime()) > 30*24*time.Hour {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return err
 }
 
 // reserve is the free disk without which no run starts, so that the queue can

@@ -33,9 +33,7 @@ func addTokenFlags(cmd *cobra.Command) *tokenOptions {
 	f.StringVar(&o.apiURL, "github-api-url", "", "the `URL` of GitHub's REST API (default: GITHUB_API_URL, or github.com's)")
 	f.StringVar(&o.graphQLURL, "github-graphql-url", "", "the `URL` of GitHub's GraphQL API (default: GITHUB_GRAPHQL_URL, or beside the REST API)")
 	f.StringVar(&o.cacheDir, "data-dir", "", "the `DIR` for what is fetched from GitHub (default: in the user's cache folder)")
-	f.BoolVar(&o.sandbox.Disabled, "no-sandbox", false, "run code from GitHub unconfined; only for a disposable machine")
-	f.StringSliceVar(&o.sandbox.AllowHosts, "allow-host", nil, "the only public `HOSTS` that dependency installs may reach")
-	f.StringSliceVar(&o.sandbox.Mirrors, "mirror", nil, "`HOSTS` that dependency installs may reach at a private address")
+	addSandboxFlags(f, &o.sandbox)
 	cmd.Flags().AddFlagSet(f)
 	return o
 }

@@ -120,11 +120,8 @@ func (c *chaos) prepare(requests int) (subjects []*subject) {
 		if s.repo == repos[0] {
 			s.Issue = s.repo.OpenIssue(maintainer, "A word in welcome.sh lacks its last letter", "It is the first.")
 		} else {
-			branch := fmt.Sprint("farewell", i)
-			s.before = s.repo.Commit(branch, maintainer, githubtest.File{Path: "farewell.sh", Content: fmt.Sprintf("%s# %d\n", misspelt, i)})
-			s.pull = s.repo.OpenPull(githubtest.PullOptions{Branch: branch})
-			s.pull.StartThread(maintainer, githubtest.Place{Path: "farewell.sh", Line: 1}, "This word lacks its last letter.")
-			s.Issue = s.pull.Issue
+			s.pull = openMisspelt(s.repo, i)
+			s.Issue, s.before = s.pull.Issue, s.pull.Head()
 			if i%5 == 1 {
 				s.asked = min(2, requests)
 			}
@@ -132,6 +129,15 @@ func (c *chaos) prepare(requests int) (subjects []*subject) {
 		subjects, requests = append(subjects, s), requests-s.asked
 	}
 	return subjects
+}
+
+// openMisspelt opens a repository's nth pull request, each with a tree of its own.
+func openMisspelt(repo *githubtest.Repo, n int) *githubtest.Pull {
+	branch := fmt.Sprint("farewell", n)
+	repo.Commit(branch, maintainer, githubtest.File{Path: "farewell.sh", Content: fmt.Sprintf("%s# %d\n", misspelt, n)})
+	pull := repo.OpenPull(githubtest.PullOptions{Branch: branch})
+	pull.StartThread(maintainer, githubtest.Place{Path: "farewell.sh", Line: 1}, "This word lacks its last letter.")
+	return pull
 }
 
 // ask keeps a few requests ahead of the results, so that some arrive while a

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"poing/internal/githubtest"
+	"poing/internal/modeltest"
 	"poing/internal/pgtest"
 )
 
@@ -62,6 +63,47 @@ func BenchmarkDeliveries(b *testing.B) {
 			b.ReportMetric(latencies[b.N*99/100].Seconds()*1000, "p99-ms")
 			b.ReportMetric((metric(b, w.Server, "process_cpu_seconds_total")-cpu)*1000/float64(b.N), "server-cpu-ms/op")
 			b.ReportMetric(idle/1e6, "idle-MB")
+		})
+	}
+}
+
+// BenchmarkRuns takes pull requests from a comment to a pushed fix, with an
+// instant model, on servers that share PostgreSQL. Use -benchtime 40x.
+func BenchmarkRuns(b *testing.B) {
+	for _, processes := range []int{1, 2, 4} {
+		b.Run(fmt.Sprint("processes=", processes), func(b *testing.B) {
+			w := Start(b, Options{Down: true, Model: modeltest.Replies(edits(spelling)),
+				Flags: []string{"--database-url", pgtest.Database(b), "--redeliver-every", "0"}})
+			repo := w.GitHub.CreateRepo("acme/greeter", githubtest.Files(greeter)...)
+			pulls := make([]*githubtest.Pull, b.N)
+			for i := range pulls {
+				pulls[i] = openMisspelt(repo, i)
+			}
+			servers := make([]*Server, processes)
+			for i := range servers {
+				w.Setup.Dir = b.TempDir()
+				servers[i] = w.Serve()
+			}
+			total := func(name string) (sum float64) {
+				for _, server := range servers {
+					sum += metric(b, server, name)
+				}
+				return sum
+			}
+			cpu := total("process_cpu_seconds_total")
+			b.ResetTimer()
+			for _, pull := range pulls {
+				pull.Comment(maintainer, "/fix")
+			}
+			for _, pull := range pulls {
+				w.Await("the run to end", func() bool { return len(Results(pull.Issue)) > 0 })
+				if !pull.Threads()[0].Resolved {
+					b.Fatal(Results(pull.Issue)[0].Body)
+				}
+			}
+			b.StopTimer()
+			b.ReportMetric(float64(b.N)/b.Elapsed().Minutes(), "runs/min")
+			b.ReportMetric((total("process_cpu_seconds_total")-cpu)*1000/float64(b.N), "server-cpu-ms/op")
 		})
 	}
 }

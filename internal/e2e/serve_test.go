@@ -274,6 +274,23 @@ func TestARunThatAlwaysKillsTheServerIsGivenUp(t *testing.T) {
 	}
 }
 
+func TestAFullDiskEndsTheRunAndNotTheServer(t *testing.T) {
+	r := newReview(t, Options{Down: true, Flags: []string{"--no-sandbox"}})
+	// The data folder is a small file system that only this server sees.
+	script := filepath.Join(r.Setup.Dir, "cramped")
+	text := fmt.Sprintf("#!/bin/sh\nexec bwrap --dev-bind / / --die-with-parent --size %d --tmpfs \"$PWD/data\" '%s' \"$@\"\n", 32<<20, r.Setup.Binary)
+	if err := os.WriteFile(script, []byte(text), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	r.Setup.Binary = script
+	r.Serve()
+	for range 2 {
+		expectWords(t, r.fix(), "disk is full")
+	}
+	r.expectUntouched()
+	newVisitor(t).page(r.Server.URL+"/healthz", nil)
+}
+
 func TestCancelAndRetryFromTheDashboard(t *testing.T) {
 	r, asked, _ := heldReview(t, Options{})
 	asked()
