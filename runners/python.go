@@ -37,7 +37,7 @@ func (python) formatter(r *repo, file string) *formatter {
 
 var (
 	pythonManifests = []string{"pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "Pipfile", "requirements.txt", "manage.py"}
-	pythonName      = pattern(`(?m)^\s*name\s*=\s*["']?([\w.-]+)`)
+	pythonName      = pattern(`(?m)^\s*(?:setup\()?name\s*=\s*["']?([\w.-]+)`)
 	pythonSource    = pattern(`(?m)(?:where|from|package[-_]dir)\s*=\s*[\[{]?\s*(?:["']{2}\s*[=:]\s*)?["'](\w+)["']`)
 )
 
@@ -186,8 +186,12 @@ func (r *repo) pythonLinters(dir string) []step {
 			command = "mypy"
 		} else if roots := r.pythonRoots(dir, ""); len(roots) > 1 {
 			command = "mypy src"
-		} else if name := normalise(capture(pythonName(), r.read(dir, "pyproject.toml")+r.read(dir, "setup.py"))); name != "" && r.has(path.Join(dir, name, "__init__.py")) {
-			command = "mypy " + name
+		} else {
+			for _, name := range captures(pythonName(), r.read(dir, "pyproject.toml")+r.read(dir, "setup.py")) {
+				if name = normalise(name); r.has(path.Join(dir, name, "__init__.py")) {
+					command = "mypy " + name
+				}
+			}
 		}
 		steps = append(steps, r.steps(dir, command, file, Lint)...)
 	}

@@ -1,5 +1,5 @@
 // Each reporter for a JavaScript test runner is this file followed by its own.
-const { appendFileSync, readFileSync } = require('fs');
+const { appendFileSync, readFileSync, statSync } = require('fs');
 const { inspect } = require('util');
 
 const events = process.env.POING_EVENTS;

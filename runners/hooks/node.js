@@ -1,10 +1,10 @@
 module.exports = async function* (source) {
   const names = [], begun = [], stderr = new Map(), running = new Map();
-  const path = (file) => (file && file.startsWith('file:') ? require('url').fileURLToPath(file) : file);
+  const path = (file) => file && (file.startsWith('file:') ? require('url').fileURLToPath(file) : require('path').resolve(file));
   emit('begin');
   for await (const { type, data } of source) {
     const file = path(data.file), key = `${file}:${data.line}:${data.name}`;
-    const whole = data.nesting === 0 && (!file || file === require('path').resolve(data.name));
+    const whole = data.nesting === 0 && (!file || file === path(data.name));
     if (type === 'test:stderr') {
       stderr.set(file, clip((stderr.get(file) || '') + data.message));
       yield data.message;
@@ -33,7 +33,8 @@ module.exports = async function* (source) {
 
 // Node reports a file as a test of its own if it crashed or reported no tests.
 function endFile(file, error, trace = '') {
-  const script = !/^\s*(await )?(test|it|describe|suite)\(/m.test(readFileSync(file, 'utf8'));
+  const source = statSync(file).isFile() ? readFileSync(file, 'utf8') : '';
+  const script = !/^\s*(await )?(test|it|describe|suite)\(/m.test(source);
   const message = (trace.match(/^\w*Error.*/m) || [error ? 'the test file ended with a failure' : ''])[0];
   if (script && !/^SyntaxError|Cannot find/.test(message)) {
     emit('end', { file, name: 'the whole file', outcome: error ? 'failed' : 'passed', message, trace });

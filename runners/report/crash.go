@@ -12,6 +12,7 @@ var (
 	nodeCaret    = pattern(`(?m)^\s*(?:Exception during run: )?((?:file://)?/.+):(\d+)\n.*\n([ \t]*)\^*\n+\w*Error`)
 	babelPlace   = pattern(`(?m)SyntaxError: (/.+?): (.*) \((\d+):(\d+)\)$`)
 	esbuildPlace = pattern(`(?m)^(/.+?):(\d+):(\d+): ERROR: (.*)$`)
+	oxcPlace     = pattern(`(?m)^\[PARSE_ERROR\] (?:Error: )?(.*)\n\s*╭─\[ ?(.+?):(\d+):(\d+) ?\]`)
 	nodeImport   = pattern(`(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)) ['"]?([^'"\s]+)['"]?(?:.*? (?:imported from|from|in) ['"]?([^'"\s]+?)['"]?(?:\.? Does.*)?$|\s+Require stack:\s+- (.+))?`)
 	pythonError  = pattern(`(?m)^(?:E +)?([A-Za-z_][\w.]*(?:Error|Exception)\b.*)$`)
 )
@@ -21,6 +22,11 @@ func (f *Files) nodeCrash(text string) (diag.Diagnostic, bool) {
 	d := diag.Diagnostic{Kind: diag.Compile, Frames: f.frames(text), Detail: withoutFrames(text)}
 	if m := esbuildPlace().FindStringSubmatch(text); m != nil {
 		d.Path, d.Span, d.Message = f.resolve(m[1]), at(number(m[2]), number(m[3])+1), "SyntaxError: "+m[4]
+		return d, true
+	}
+	if m := oxcPlace().FindStringSubmatch(text); m != nil {
+		d.Path, d.Message = f.resolve(m[2]), "SyntaxError: "+m[1]
+		d.Span.Start = f.position(d.Path, number(m[3]), number(m[4]), inRunes)
 		return d, true
 	}
 	for line := range strings.Lines(text) {

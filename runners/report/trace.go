@@ -87,6 +87,9 @@ var assertions = []func() *regexp.Regexp{
 func (f *Files) failure(message, trace string) diag.Diagnostic {
 	message, trace = Plain(Shorten(message, excerptHalf)), Plain(Shorten(trace, 4*excerptHalf))
 	d := diag.Diagnostic{Message: firstLine(message), Frames: f.frames(trace), Detail: withoutFrames(trace)}
+	if _, rest, counted := strings.Cut(message, " with 1 error:\n"); counted {
+		d.Message += " " + firstLine(rest) // Vite's first line only counts the errors
+	}
 	if !strings.Contains(trace, strings.TrimSpace(message)) {
 		d.Detail = message + "\n" + d.Detail
 	}
