@@ -18,7 +18,10 @@ var (
 	pullRequest string
 )
 
-const author = "author"
+const (
+	author   = "author"
+	discount = "shop/discount.py"
+)
 
 // play opens a pull request, reviews it, asks for a fix, and shows what comes of it.
 func play(ctx context.Context, gh *githubtest.Server, show *printer, withModel bool) error {
@@ -27,12 +30,12 @@ func play(ctx context.Context, gh *githubtest.Server, show *printer, withModel b
 	before := repo.Commit("discounts", author, githubtest.Files(pullRequest)...)
 	pull := repo.OpenPull(githubtest.PullOptions{Branch: "discounts", Author: author, Title: "Add percentage discounts"})
 	show.heading(fmt.Sprintf("%s opened %s#%d: %s", author, repo.FullName(), pull.Number, pull.Title()))
-	show.diff(repo.Git("diff", pull.Base, before, "--", "discount.go"))
+	show.diff(repo.Git("diff", pull.Base, before, "--", discount))
 
-	pull.StartThread(githubtest.Maintainer, githubtest.Place{Path: "discount.go", Line: 9},
-		"This takes off cents, not a percentage.\n```suggestion\n\treturn price - price*percent/100\n```")
+	pull.StartThread(githubtest.Maintainer, githubtest.Place{Path: discount, Line: 9},
+		"This takes off cents, not a percentage.\n```suggestion\n    return price - price * percent // 100\n```")
 	if withModel {
-		pull.StartThread(githubtest.Maintainer, githubtest.Place{Path: "discount.go", StartLine: 6, Line: 8},
+		pull.StartThread(githubtest.Maintainer, githubtest.Place{Path: discount, StartLine: 7, Line: 8},
 			"A discount of more than 100 percent makes the price negative. Return 0 then.")
 	}
 	for _, thread := range pull.Threads() {
