@@ -11,7 +11,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,8 +41,10 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if !withModel {
 		flags = append(flags, "--provider", "none")
 	}
-	if _, err := exec.LookPath("git"); err != nil {
-		return errors.New("the stand-in for GitHub needs git: install it")
+	for _, program := range []string{"git", "python3"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return fmt.Errorf("it needs %s: install that", program)
+		}
 	}
 	dir, err := os.MkdirTemp("", "poing-demo-")
 	if err != nil {
@@ -81,5 +82,5 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		show.note(fmt.Sprintf("The dashboard is at %s; log in with %s. Ctrl-C ends the demo.", server.URL, token))
 		<-ctx.Done()
 	}
-	return server.Stop()
+	return nil
 }

@@ -3,9 +3,11 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -36,6 +38,8 @@ type World struct {
 	Model  *modeltest.Server
 	Server *Server
 	Setup  Setup // what Serve runs
+
+	starting sync.RWMutex
 }
 
 // Start makes a World, which ends with the test.
@@ -44,6 +48,11 @@ func Start(t testing.TB, options Options) *World {
 	testenv.Need(t, "bwrap")
 	gh := githubtest.New(t, githubtest.Options{Enterprise: options.Enterprise})
 	w := &World{TB: t, GitHub: gh}
+	// What a server asks to have again at its start waits until its address is known.
+	gh.Inject(githubtest.Fault{Route: "POST /app/hook/deliveries/{delivery_id}/attempts", Times: math.MaxInt, Do: func() {
+		w.starting.RLock()
+		defer w.starting.RUnlock()
+	}})
 	provider := []string{"--provider", "none"}
 	if options.Model != nil {
 		w.Model = modeltest.Start(options.Model)
@@ -79,10 +88,8 @@ func (w *World) Serve() *Server {
 	w.Helper()
 	ctx, cancel := context.WithTimeout(w.Context(), patience)
 	defer cancel()
-	// What the server asks to have again at its start must wait for its address.
-	ready := make(chan struct{})
-	defer close(ready)
-	w.GitHub.Inject(githubtest.Fault{Route: "POST /app/hook/deliveries/{delivery_id}/attempts", Times: 1000, Do: func() { <-ready }})
+	w.starting.Lock()
+	defer w.starting.Unlock()
 	server, err := Launch(ctx, w.Setup)
 	if err != nil {
 		w.Fatal(err)
