@@ -70,7 +70,7 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 	for name, limit := range map[string]func(*githubtest.Server){
 		"REST":      func(gh *githubtest.Server) { gh.LimitRate(githubtest.Core, 0, 2*time.Second) },
 		"GraphQL":   func(gh *githubtest.Server) { gh.LimitRate(githubtest.GraphQL, 0, 2*time.Second) },
-		"secondary": func(gh *githubtest.Server) { gh.LimitWrites(2, time.Second) },
+		"secondary": func(gh *githubtest.Server) { gh.LimitWrites(1, 2*time.Second) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReview(t, Options{})

@@ -1,7 +1,6 @@
 package githubtest
 
 import (
-	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -155,28 +154,12 @@ func (s *Server) installationJSON(i *installation) obj {
 
 func getApp(q *request) *reply { return ok(q.appJSON()) }
 
-func listInstallations(q *request) *reply {
-	all := slices.SortedFunc(maps.Values(q.installations), func(a, b *installation) int { return cmp.Compare(a.id, b.id) })
-	return ok(page(q, all, q.installationJSON))
-}
-
 func getInstallation(q *request) *reply {
 	installed := q.installationByID(q.id("installation_id"))
-	if q.repo != nil {
-		installed = q.installations[q.repo.Owner]
-	}
 	if installed == nil {
 		return notFound()
 	}
 	return ok(q.installationJSON(installed))
-}
-
-func getHookConfig(q *request) *reply {
-	config := obj{"content_type": "json", "insecure_ssl": "0", "secret": "********"}
-	if q.app.WebhookURL != "" {
-		config["url"] = q.app.WebhookURL
-	}
-	return ok(config)
 }
 
 func getUser(q *request) *reply { return ok(q.profile(q.param("username"))) }

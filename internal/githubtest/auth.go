@@ -157,8 +157,3 @@ func createToken(q *request) *reply {
 	}
 	return created(answer)
 }
-
-func revokeToken(q *request) *reply {
-	delete(q.tokens, q.who.Token)
-	return &reply{status: http.StatusNoContent}
-}

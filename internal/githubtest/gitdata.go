@@ -193,15 +193,6 @@ func (q *request) moveRef(name, old, sha string, force bool) *reply {
 	return nil
 }
 
-func getBranch(q *request) *reply {
-	name := q.param("branch")
-	sha := q.repo.head(name)
-	if sha == "" {
-		return failure(http.StatusNotFound, "Branch not found")
-	}
-	return ok(obj{"name": name, "commit": q.repo.commitJSON(q.repo.log("-1", sha)[0]), "protected": q.repo.protected[name]})
-}
-
 func getContents(q *request) *reply {
 	name, sha := q.param("path"), q.repo.resolve(cmp.Or(q.query("ref"), DefaultBranch))
 	content, err := q.repo.run("", nil, "cat-file", "blob", sha+":"+name)

@@ -175,8 +175,3 @@ func listPullFiles(q *request) *reply {
 	files := q.repo.diff(q.repo.mergeBase(p.baseSHA, p.headSHA), p.headSHA, 3)
 	return ok(page(q, files[:min(len(files), 3000)], fileDiff.json))
 }
-
-func listPullCommits(q *request) *reply {
-	p := q.issue.pull
-	return ok(page(q, q.repo.log(p.baseSHA+".."+p.headSHA), q.repo.commitJSON))
-}

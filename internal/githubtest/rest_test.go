@@ -24,8 +24,6 @@ func TestTokensAreNarrowedAndExpire(t *testing.T) {
 	s.as(narrow, "GET "+shop+"/contents/a.txt", "").is(200, "content=MQoyCjMK")
 	s.as(narrow, "POST "+shop+"/issues/1/comments", `{"body": "x"}`).is(403, "message="+inaccessible)
 	s.as(narrow, "GET /repos/acme/other", "").is(404)
-	s.as(narrow, "DELETE /installation/token", "").is(204)
-	s.as(narrow, "GET "+shop, "").is(401)
 
 	s.ExpireTokens()
 	s.call("GET "+shop, "").is(401)
@@ -40,10 +38,7 @@ func TestAppAndUsers(t *testing.T) {
 	s := newScene(t, Options{Enterprise: true})
 	app, id := s.jwt(time.Minute), fmt.Sprint(s.repo.Installation())
 	s.as(app, "GET /app", "").is(200, "slug=poing-ai", "owner.login=acme")
-	s.as(app, "GET /app/installations", "").is(200, "0.id="+id)
 	s.as(app, "GET /app/installations/"+id, "").is(200, "permissions.contents=write")
-	s.as(app, "GET "+shop+"/installation", "").is(200, "id="+id)
-	s.as(app, "GET /app/hook/config", "").is(200, "content_type=json")
 	s.call("GET "+s.URL+shop, "").is(404)
 	s.call("GET "+shop, "").is(200, "clone_url="+s.repo.CloneURL())
 	s.call("GET /users/poing-ai%5Bbot%5D", "").is(200, "type=Bot")
@@ -83,6 +78,9 @@ func TestIssuesAndComments(t *testing.T) {
 	s.call("GET "+comment, "").is(404)
 	s.call("POST "+shop+"/issues/2/labels", `{"labels": ["x"]}`).is(200, "#=2")
 	s.call("DELETE "+shop+"/issues/2/labels/bug", "").is(200, "0.name=x")
+	if labels := issue.Labels(); len(labels) != 1 {
+		t.Errorf("the labels are %q", labels)
+	}
 	issue.Edit(Stranger, "Fine", "Now.")
 	issue.Close(Maintainer)
 	s.call("GET "+shop+"/issues/2", "").is(200, "state=closed", "body=Now.")
@@ -94,7 +92,6 @@ func TestPullRequests(t *testing.T) {
 	s.repo.Commit(DefaultBranch, Maintainer, File{Path: "b.txt", Content: "b\n"})
 	s.call("GET "+shop+"/pulls/1", "").is(200, "head.sha="+s.repo.Head("work/a"), "base.sha="+base)
 	s.call("GET "+shop+"/pulls/1/files", "").is(200, "#=1", "0.filename=a.txt", "0.additions=2")
-	s.call("GET "+shop+"/pulls/1/commits", "").is(200, "#=1")
 	s.call("GET "+shop+"/compare/main...work%2Fa?per_page=1", "").is(200, "status=diverged", "merge_base_commit.sha="+base)
 	s.call("GET "+shop+"/compare/main..."+strings.Repeat("1", 40), "").is(404)
 
@@ -162,8 +159,6 @@ func TestGitDataSignsOnlyPlainCommits(t *testing.T) {
 	s.call("POST "+shop+"/git/refs", create).is(422, "message=Reference already exists")
 	s.call("GET "+shop+"/git/ref/heads/work/b", "").is(200, "object.sha="+signed)
 	s.call("GET "+shop+"/git/matching-refs/heads/wo", "").is(200, "#=2")
-	s.repo.Protect("work/b")
-	s.call("GET "+shop+"/branches/work/b", "").is(200, "protected=true")
 }
 
 func TestFaultsAndLimits(t *testing.T) {

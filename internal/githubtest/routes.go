@@ -37,21 +37,16 @@ const inRepo = " /repos/{owner}/{repo}"
 
 var routes = []route{
 	{"GET /app", appJWT, getApp},
-	{"GET /app/installations", appJWT, listInstallations},
 	{"GET /app/installations/{installation_id}", appJWT, getInstallation},
-	{"GET" + inRepo + "/installation", appJWT, getInstallation},
 	{"POST /app/installations/{installation_id}/access_tokens", appJWT, createToken},
-	{"GET /app/hook/config", appJWT, getHookConfig},
 	{"GET /app/hook/deliveries", appJWT, listDeliveries},
 	{"POST /app/hook/deliveries/{delivery_id}/attempts", appJWT, redeliver},
 	{"POST /app-manifests/{code}/conversions", nothing, convertManifest},
-	{"DELETE /installation/token", anyToken, revokeToken},
 	{"GET /user", anyToken, getSelf},
 	{"GET /users/{username}", anyToken, getUser},
 
 	{"GET" + inRepo, readMetadata, getRepo},
 	{"GET" + inRepo + "/collaborators/{username}/permission", readMetadata, getPermission},
-	{"GET" + inRepo + "/branches/{branch...}", readContents, getBranch},
 	{"GET" + inRepo + "/compare/{basehead...}", readContents, compare},
 	{"GET" + inRepo + "/contents/{path...}", readContents, getContents},
 
@@ -70,7 +65,6 @@ var routes = []route{
 	{"GET" + inRepo + "/pulls/{pull_number}", readPulls, getPull},
 	{"PATCH" + inRepo + "/pulls/{pull_number}", writePulls, updatePull},
 	{"GET" + inRepo + "/pulls/{pull_number}/files", readPulls, listPullFiles},
-	{"GET" + inRepo + "/pulls/{pull_number}/commits", readPulls, listPullCommits},
 	{"GET" + inRepo + "/pulls/{pull_number}/reviews", readPulls, listReviews},
 	{"GET" + inRepo + "/pulls/{pull_number}/comments", readPulls, listReviewComments},
 	{"POST" + inRepo + "/pulls/{pull_number}/comments/{comment_id}/replies", writePulls, createReply},
