@@ -68,6 +68,9 @@ func (d *document) decodeString(v hujson.Value, target reflect.Value, name strin
 	if strings.ContainsRune(text, utf8.RuneError) {
 		return d.errorAt(v.StartOffset, "%s holds a character that is not UTF-8; save the file as UTF-8", name)
 	}
+	if i := strings.IndexFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }); i >= 0 {
+		return d.errorAt(v.StartOffset, `%s holds the control character %q; remove it, or write \\ if a backslash was meant`, name, text[i])
+	}
 	if enum := tag.Get("enum"); enum != "" {
 		if text = strings.ToLower(text); !slices.Contains(strings.Split(enum, ","), text) {
 			return d.mismatch(v, name, "one of "+strings.ReplaceAll(enum, ",", ", "))

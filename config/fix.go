@@ -24,7 +24,7 @@ type Fix struct {
 	TestTimeout      time.Duration `json:"test_timeout" doc:"The time limit of each check, such as 90s or 10m."`
 	MaxRetries       int           `json:"max_retries" min:"0" max:"20" doc:"Further attempts after a change fails the checks."`
 	MaxTokens        int           `json:"max_tokens" min:"1" max:"1000000000" doc:"Tokens that one run may spend; the operator's cap wins."`
-	MaxTime          time.Duration `json:"max_time" doc:"The time after which a run makes no more model calls, such as 30m."`
+	MaxTime          time.Duration `json:"max_time" doc:"The time limit of a whole run, such as 30m."`
 	BranchPrefix     string        `json:"branch_prefix" is:"branch" doc:"What stands before the number in the name of an issue's branch."`
 	ResolveThreads   bool          `json:"resolve_threads" doc:"With false, fixed threads get a reply and stay open."`
 	ProtectedPaths   []string      `json:"protected_paths" is:"glob" doc:"Globs of files that are never edited."`

@@ -95,6 +95,7 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		`{"fix":{"checks":[{"command":"a"},{"command":"a"}]}}`: `1:35: two checks are named "a"`,
 		`{"provider": "https://example.test/v1"}`:              "1:14: provider must be one of auto, gemini,",
 		`{"model": "https://example.test/m"}`:                  "1:11: model must be a model's name, never an address",
+		`{"test_command": "tools\run.sh"}`:                     `1:18: test_command holds the control character '\r'`,
 		`{"model": "../files"}`:                                "1:11: model must be a model's name",
 		"{\"test_command\": \"caf\xe9\"}":                      "1:18: test_command holds a character that is not UTF-8",
 		`{"a": "` + strings.Repeat("x", 1<<20) + `"}`:          " the file is larger than the limit",

@@ -97,7 +97,7 @@ func showTrials(w io.Writer, output format, trials []trial) error {
 			case broken:
 				style = term.bad
 			}
-			detail := strings.ReplaceAll(printable(t.Detail), "\n", "\n"+strings.Repeat(" ", 21))
+			detail := strings.ReplaceAll(printable(t.Detail), "\n", "\n"+strings.Repeat(" ", 21)) // under the first line
 			fmt.Fprintf(w, "%s %s %s\n", style.Width(8).Render(string(t.Status)), term.bold.Width(11).Render(t.Area), detail)
 		}
 	}

@@ -200,7 +200,7 @@ func newRequest(name string, req providers.Request, dialect Dialect) (sdk.ChatCo
 	// The SDK knows which of OpenAI's models refuse the older field.
 	older := sdk.NewReasoningValidator().Validate(sdk.ChatCompletionRequest{Model: name, MaxTokens: 1}) == nil
 	if dialect.Cap == MaxTokens && older {
-		request.MaxTokens = req.MaxOutputTokens
+		request.MaxTokens = req.MaxOutputTokens //nolint:staticcheck // Only OpenAI has retired it; many servers know no other.
 	} else if dialect.Cap != NoCap {
 		request.MaxCompletionTokens = req.MaxOutputTokens
 	}

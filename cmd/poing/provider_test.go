@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"poing/internal/testenv"
+)
+
+// TestEachKindOfProviderMakesAFix answers in each service's published form.
+func TestEachKindOfProviderMakesAFix(t *testing.T) {
+	const answer = `<think>{"summary": "a draft"}</think>` +
+		`{"summary": "Greet", "edits": [{"op": "replace", "path": "greet.py", "find": "bye", "replace": "hello"}]}`
+	answers := map[string]string{
+		"/v1beta/models/gemini-3.7-flash:generateContent": fmt.Sprintf(`{"candidates": [{"content": {"parts": [{"text": %q}]}, "finishReason": "STOP"}]}`, answer),
+
+		"/v1beta/interactions":    `{"id": "i1", "status": "in_progress"}`,
+		"/v1beta/interactions/i1": fmt.Sprintf(`{"status": "completed", "steps": [{"type": "model_output", "content": [{"type": "text", "text": %q}]}]}`, answer),
+
+		"/api/tags": `{"models": []}`,
+		"/api/show": `{"capabilities": ["thinking"], "model_info": {"general.architecture": "x", "x.context_length": 131072}}`,
+		"/api/chat": fmt.Sprintf(`{"message": {"content": %q}, "done": true}`, answer),
+	}
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.URL.Path == "/v1beta/interactions" && !strings.Contains(string(body), "/workspace/greet.py") {
+			t.Errorf("the agent was not given the file: %s", body)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		if answers[r.URL.Path] == "" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = io.WriteString(w, answers[r.URL.Path])
+	}))
+	defer service.Close()
+
+	for _, flags := range []string{"--provider antigravity", "--provider gemini --model gemini-3.7-flash", "--provider ollama --model deepseek-r1:latest"} {
+		dir := testenv.Repo(t, `
+-- poing.json --
+{"test_command": "sh check.sh"}
+-- check.sh --
+grep -q hello greet.py || { echo "greet.py:1:1: error: it does not greet"; exit 1; }
+-- greet.py --
+print("bye")
+`)
+		cmd := exec.Command(testenv.Binary(t), strings.Fields("--local --fix "+flags)...)
+		cmd.Dir = dir
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GEMINI_API_KEY=not-a-real-key", "POING_API_BASE=" + service.URL}
+		out, err := cmd.CombinedOutput()
+		content, _ := os.ReadFile(filepath.Join(dir, "greet.py"))
+		if err != nil || !strings.Contains(string(content), "hello") || strings.Contains(string(out), "a draft") {
+			t.Errorf("%s: %v\n%s", flags, err, out)
+		}
+	}
+}
