@@ -100,7 +100,8 @@ func (e *example) start(t testing.TB) (*Suite, sandbox.Session) {
 		t.Fatal(err)
 	}
 	if e.executor == nil {
-		e.executor = sandbox.NewHost(string(e.folder), os.Environ())
+		// golangci-lint would answer from its cache, with an earlier run's paths.
+		e.executor = sandbox.NewHost(string(e.folder), append(os.Environ(), "GOLANGCI_LINT_CACHE="+t.TempDir()))
 	}
 	session, err := e.executor.Open(t.Context())
 	if err != nil {
