@@ -220,7 +220,7 @@ func (c *conversation) describeSaid(f *finding) (saidData, retrieve.Place) {
 		c.note("The text of %s was too long for the model, which saw its beginning and its end.", f.id)
 	}
 	said := saidData{ID: f.id, Origin: string(f.Origin), Place: f.Path, Title: f.Title, Text: text, Trouble: f.trouble}
-	if strings.HasPrefix(strings.TrimSpace(f.Text), f.Title) {
+	if strings.Contains(f.Text, f.Title) {
 		said.Title = ""
 	}
 	place := retrieve.Place{Path: f.Path}

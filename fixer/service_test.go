@@ -244,11 +244,11 @@ func TestASmallModelChoosesLinesAndThenRewrites(t *testing.T) {
 	model := replying(
 		edits(replace("words.txt", "one", "bad")), // refused, and taken back
 		edits(replace("words.txt", "zebra", "1")), edits(replace("words.txt", "one", "one")),
-		edits(`{"op": "create", "path": "words.txt", "replace": "1\ntwo\nthree\nfour"}`))
+		edits(`{"op": "create", "path": "words.txt", "replace": "1\ntwo\nthree\nfour"}`)) // and forgets the rest
 	model.traits = providers.Traits{Small: true, Window: 8000}
-	result := newFixture(t, words, model).fix(t, Request{Findings: []Finding{thread(1)}}, Fixed)
-	wantContent(t, result, "1\ntwo\nthree\nfour\n")
-	if schema := string(model.requests[0].Schema); !strings.Contains(schema, `["one","two","three","four"]`) {
+	result := newFixture(t, words+"5\n6\n7\n", model).fix(t, Request{Findings: []Finding{thread(1)}}, Fixed)
+	wantContent(t, result, "1\ntwo\nthree\nfour\n5\n6\n7\n")
+	if schema := string(model.requests[0].Schema); !strings.Contains(schema, `["one","two","three","four",`) {
 		t.Errorf("the schema is %s", schema)
 	}
 	if second := model.requests[1]; len(second.Messages) != 1 || !strings.Contains(second.Text(), "`one` to `bad`") {

@@ -133,7 +133,10 @@ func (c *conversation) fromRewrites(edits []patch.Edit) []patch.Edit {
 	}
 	now, _ := c.current.set.File(file.Path)
 	after, _ := patch.ReplaceLines(now.Content, 1, file.Total, edits[0].Replace)
-	derived := patch.Derive(file.Path, now.Content, after)
+	// What a rewrite leaves out, such as comments and other functions, was not meant to go.
+	derived := slices.DeleteFunc(patch.Derive(file.Path, now.Content, after), func(e patch.Edit) bool {
+		return strings.Count(e.Find, "\n") > strings.Count(e.Replace, "\n")+2
+	})
 	for i := range derived {
 		derived[i].Findings = edits[0].Findings
 	}

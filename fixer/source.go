@@ -18,25 +18,10 @@ import (
 )
 
 func (r *run) retriever() *retrieve.Retriever {
-	options := retrieve.Options{VectorDir: r.VectorDir, Notify: func(text string) { r.emit(Event{Phase: LookingUp, Text: text, Done: true}) }}
-	if r.Embedder != nil {
-		options.Embedder = redactingEmbedder{r.Embedder, r.redact}
-	}
-	return retrieve.New(r.site.Workspace, options)
-}
-
-// redactingEmbedder keeps secrets out of what is embedded, as out of prompts.
-type redactingEmbedder struct {
-	providers.Embedder
-	redact func(string) string
-}
-
-func (e redactingEmbedder) Embed(ctx context.Context, purpose providers.Purpose, texts []string) ([][]float32, error) {
-	clean := make([]string, len(texts))
-	for i, text := range texts {
-		clean[i] = e.redact(text)
-	}
-	return e.Embedder.Embed(ctx, purpose, clean)
+	return retrieve.New(r.site.Workspace, retrieve.Options{
+		Embedder: r.Embedder, VectorDir: r.VectorDir, Redact: r.redact,
+		Notify: func(text string) { r.emit(Event{Phase: LookingUp, Text: text, Done: true}) },
+	})
 }
 
 // newSource returns the source for query that the model has not been shown.
