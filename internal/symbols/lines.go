@@ -102,17 +102,24 @@ func (l *language) stringLength(before, text []byte) int {
 	return 0
 }
 
-// quotedLength returns 0 for a quote that is never closed.
+// maxShortString bounds the search for a closing quote on the same line, which
+// would otherwise be repeated for each quote of a very long one.
+const maxShortString = 1000
+
+// quotedLength returns 0 for a quote that must close on its line and does not.
 func quotedLength(text []byte, quote string, spansLines bool) int {
 	for i := len(quote); i < len(text); i++ {
 		switch {
+		case !spansLines && (text[i] == '\n' || i > maxShortString):
+			return 0
 		case text[i] == '\\':
 			i++
-		case text[i] == '\n' && !spansLines:
-			return 0
 		case text[i] == quote[0] && hasPrefix(text[i:], quote):
 			return i + len(quote)
 		}
+	}
+	if spansLines {
+		return len(text)
 	}
 	return 0
 }

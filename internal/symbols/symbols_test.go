@@ -65,6 +65,18 @@ func TestSpansOfDamagedSourceStayInsideIt(t *testing.T) {
 	})
 }
 
+func TestMask(t *testing.T) {
+	for src, want := range map[string]string{
+		`f("a\"b", 'c') // d`:     `f("    ", ' ')     `,
+		"it's /* a\nb */ x":       "it's     \n     x",
+		"x = `open\nto the end\n": "x = `    \n          \n",
+	} {
+		if got := string(Mask("a.js", []byte(src))); got != want {
+			t.Errorf("%q: got %q, want %q", src, got, want)
+		}
+	}
+}
+
 func TestEnclosing(t *testing.T) {
 	syms := Scan("a.py", []byte("class A:\n    size = 1\n    def f(self):\n        self.x = 1\n\nprint(1)\n"))
 	for line, want := range map[int]string{1: "A", 2: "A.size", 3: "A.f", 4: "A.f", 6: ""} {
