@@ -1,11 +1,18 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX ?= $(HOME)/.local
 LIVE_TOOLS := $(patsubst .ci/setup.d/%.sh,%,$(wildcard .ci/setup.d/live-*.sh))
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build example demo test test-live lint
+.PHONY: build install dist example demo test test-live lint
 
 build: ## dist/poing, static
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/poing ./cmd/poing
+
+install: build ## poing and its completions, under PREFIX
+	deploy/install.sh dist/poing "$(DESTDIR)$(PREFIX)"
+
+dist: ## archives, .debs and checksums in dist/release; TARGETS=linux/amd64 for fewer
+	deploy/dist.sh '$(VERSION)' $(TARGETS)
 
 example: build ## repair a copy of testdata/example; needs no key
 	@rm -rf dist/example && cp -R testdata/example dist/example
