@@ -18,14 +18,15 @@ func TestScripts(t *testing.T) {
 
 func TestInstallCompletesInBash(t *testing.T) {
 	t.Parallel()
-	library := testenv.Tool(t, "deploy/trixie/usr/share/bash-completion/bash_completion")
+	root := testenv.Tool(t, "deploy/trixie")
 	prefix := filepath.Join(t.TempDir(), "a prefix")
 	run(t, "./install.sh", testenv.Binary(t), prefix)
-	const pressTab = `PATH=$2/bin:$PATH; . "$1"; . "$2/share/bash-completion/completions/poing"
+	const pressTab = `PATH=$2/bin:$PATH BASH_COMPLETION_COMPAT_DIR=$1/etc/bash_completion.d
+		. "$1/usr/share/bash-completion/bash_completion"; . "$2/share/bash-completion/completions/poing"
 		COMP_LINE=$3 COMP_POINT=${#3} COMP_WORDS=($3); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
 		__start_poing 2>/dev/null; echo "${COMPREPLY[@]}"`
 	for line, want := range map[string]string{"poing ser": "serve", "poing serve --data-d": "--data-dir"} {
-		if got := strings.TrimSpace(run(t, "bash", "-c", pressTab, "bash", library, prefix, line)); got != want {
+		if got := strings.TrimSpace(run(t, "bash", "-c", pressTab, "bash", root, prefix, line)); got != want {
 			t.Errorf("%q completes to %q, want %q", line, got, want)
 		}
 	}
