@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -27,6 +28,7 @@ func (p *Planner) fold(failures []*failure) []*failure {
 	failures = foldBy(failures, afterSyntaxError(failures))
 	failures = foldBy(failures, p.leftUnused(failures))
 	failures = foldBy(failures, afterCompileError(failures))
+	failures = foldBy(failures, droppedReturn(failures))
 	return foldBy(failures, sameRule(failures))
 }
 
@@ -153,6 +155,27 @@ func afterCompileError(failures []*failure) func(*failure) *failure {
 			return first
 		}
 		return nil
+	}
+}
+
+// droppedReturn finds a function that returns nothing only because the
+// compiler threw away its return statement, which holds an unknown name.
+func droppedReturn(failures []*failure) func(*failure) *failure {
+	returns := firstBy(failures, func(f *failure) string {
+		if !f.aboutName() || !f.pinned {
+			return ""
+		}
+		start, _ := f.file.lines(f.Span.Start.Line, f.Span.Start.Line)
+		if !bytes.Contains(f.file.code()[max(start, f.Span.Start.Offset-200):f.Span.Start.Offset], []byte("return")) {
+			return ""
+		}
+		return f.Ref
+	})
+	return func(f *failure) *failure {
+		if f.Code != missingReturn {
+			return nil
+		}
+		return returns[f.Ref]
 	}
 }
 

@@ -5,7 +5,6 @@
 package plan
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -97,15 +96,13 @@ func (p *Planner) place(d diag.Diagnostic) *failure {
 	}
 	if span, ok := f.file.find(f.name, f.Span.Start, f.Code); ok {
 		f.Span, f.pinned = span, true
+	} else if f.Code == typeMismatch && f.Span.Start.Line > 0 && f.Span.End.Line == 0 {
+		f.Span = f.file.value(f.Span.Start, f.value)
 	} else {
 		f.Span = f.file.complete(f.Span)
 	}
-	start := f.Span.Start.Offset
-	if f.value != "" && bytes.HasPrefix(f.file.src[start:], []byte(f.value)) {
-		f.Span = f.file.span(start, start+len(f.value))
-	}
 	// javac words an unknown member of a class like an unknown name.
-	if f.pinned && f.Code == unknownName && f.file.language == java && isMember(f.file.code(), start) {
+	if f.pinned && f.Code == unknownName && f.file.language == java && isMember(f.file.code(), f.Span.Start.Offset) {
 		f.Code = unknownField
 	}
 	if symbol, ok := symbols.Enclosing(f.file.symbols(), f.Span.Start.Line); ok {

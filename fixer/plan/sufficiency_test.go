@@ -24,7 +24,7 @@ const (
 	leastMultiStep  = 10
 	leastModelFree  = 40
 	leastRivals     = 5
-	leastToolchains = 13
+	leastToolchains = 14
 )
 
 // toolchains holds the programs that each folder of testdata/plans needs.
