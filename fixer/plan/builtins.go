@@ -44,5 +44,11 @@ func isBuiltin(l language, owner, name string) bool {
 	return slices.Contains(builtinNames()[builtinOwner{l, owner}], name)
 }
 
+// isCommonMember reports whether the language's everyday types have a member of this name.
+func isCommonMember(l language, name string) bool {
+	everyday := []string{"common", "str", "list", "dict", "Array", "String", "Map", "List"}
+	return slices.ContainsFunc(everyday, func(owner string) bool { return isBuiltin(l, owner, name) })
+}
+
 // isKeyword knows the words that most of the languages reserve.
 func isKeyword(name string) bool { return isBuiltin(otherLanguage, "keywords", name) }

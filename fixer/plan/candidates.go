@@ -33,6 +33,8 @@ func (p *Planner) candidates(f *failure) []candidate {
 	return append(found, p.members(f)...)
 }
 
+var loopVariables = lazyRegexp(`\bfor ([\w, ]+) in `)
+
 // inScope approximates the names visible at f: those that its function has
 // used so far, the members of its class, and what the file defines or imports.
 func (p *Planner) inScope(f *failure) []candidate {
@@ -57,6 +59,10 @@ func (p *Planner) inScope(f *failure) []candidate {
 		if holds && s.Callable() && !inFunction {
 			inFunction = true
 			used(start, at, false)
+			// A comprehension uses its variable before it names it.
+			for _, loop := range loopVariables().FindAllSubmatchIndex(code[at:min(end, at+400)], -1) {
+				used(at+loop[2], at+loop[3], true)
+			}
 		}
 		if holds && s.Kind == symbols.Type && file.language != python && file.language != javascript && file.language != rust {
 			found = append(found, remote(p.typeMembers(s, 0))...)

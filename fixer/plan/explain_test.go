@@ -36,6 +36,14 @@ func TestGross(t *testing.T) {
 }
 
 func TestUnrelated(t *testing.T) { Unrelated() }
+
+func mustFail(t *testing.T, err error) {
+	t.Fatal(err.Error())
+}
+-- cart/errors.go --
+package cart
+
+func (limitError) Error() string { return "over the limit" }
 -- web/order.ts --
 export class Order {}
 `)
@@ -63,12 +71,37 @@ func TestExplain(t *testing.T) {
 }
 
 func TestFailingTestNamesTheCodeUnderTest(t *testing.T) {
-	for _, line := range []int{7, 0} { // t.Fail prints no line
+	for _, line := range []int{7, 0, 14} { // in the test, nowhere, and in a shared helper
 		d := at(diag.Test, "cart/tax_test.go", line, "failed")
 		d.Test = "TestGross"
 		want := []string{"poing://cart/tax.go#Order.Gross", "poing://cart/order.go#Order", "poing://cart/tax.go#tax"}
 		if got := New(shop).Steps([]diag.Diagnostic{d})[0].RelatedRefs; !slices.Equal(got, want) {
 			t.Errorf("from line %d: got %q, want %q", line, got, want)
 		}
+	}
+}
+
+func TestFixturesAreFollowed(t *testing.T) {
+	tree := treeOf(`
+-- signer.py --
+class Signer:
+    def sign(self):
+        return "x"
+-- test_signer.py --
+from signer import Signer
+
+class TestKeys:
+    @pytest.fixture
+    def subject(self):
+        return Signer()
+
+    def test_salt(self, subject):
+        assert subject.sign() == "y"
+`)
+	d := at(diag.Test, "test_signer.py", 9, "assert 'x' == 'y'")
+	d.Test = "test_signer.py::TestKeys::test_salt"
+	want := []string{"poing://signer.py#Signer.sign", "poing://signer.py#Signer"}
+	if got := New(tree).Steps([]diag.Diagnostic{d})[0].RelatedRefs; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

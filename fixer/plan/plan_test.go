@@ -73,6 +73,7 @@ func TestMechanicalOnlyWhenCertain(t *testing.T) {
 		"another function's":     {"-- a.py --\ndef f():\n    total = 1\ndef g():\n    return totl\n", "NameError: name 'totl' is not defined", "", 4},
 		"only in a comment":      {"-- a.py --\ndef f():\n    # the total\n    return 'total', totl\n", "NameError: name 'totl' is not defined", "", 3},
 		"after a string of it":   {"-- a.py --\ndef f(total):\n    return 'totl', totl\n", "NameError: name 'totl' is not defined", "total", 2},
+		"comprehension":          {"-- a.py --\ndef f(rows):\n    return [enrty for entry in rows]\n", "NameError: name 'enrty' is not defined", "entry", 2},
 		"class not imported":     {"-- a.py --\ndef f(order):\n    return isinstance(order, Order)\n-- b.py --\nclass Order:\n    pass\n", "Undefined name `Order`", "", 2},
 		"attribute set later":    {"-- a.py --\nclass A:\n    def f(self):\n        self._total = self.total\n    def g(self):\n        self.total = 1\n", "AttributeError: 'A' object has no attribute 'total'", "", 3},
 		"missing dependency":     {"-- a.py --\nimport yaml\n-- ymal.py --\n", "ModuleNotFoundError: No module named 'yaml'", "", 1},

@@ -59,52 +59,36 @@ type region struct {
 }
 
 // underTest returns the definitions outside the tests that a failing test
-// uses: first those that it calls, starting from the failing line and going
-// through the tests' own helpers, and then what those call in turn.
+// passes through or calls, also by way of the tests' own helpers.
 func (p *Planner) underTest(f *failure) []string {
 	var tests, sources []region
-	places := append([]diag.Frame{{Path: f.Path, Line: f.Span.Start.Line}}, f.Frames...)
 	var refs []string
+	places := append([]diag.Frame{{Path: f.Path, Line: f.Span.Start.Line}}, f.Frames...)
+	if f.Span.End.Offset == 0 {
+		places = places[1:]
+	}
+	// Go reports only the line that failed, which may be in a shared helper.
+	if test, ok := p.testNamed(f); ok && !slices.ContainsFunc(places, func(at diag.Frame) bool {
+		return at.Path == test.Path && test.Span.Start.Line <= at.Line && at.Line <= test.Span.End.Line
+	}) {
+		tests = append(tests, p.body(test))
+		f.Frames = append(slices.Clone(f.Frames), diag.Frame{Path: test.Path, Line: test.Span.Start.Line, Function: test.Name})
+	} else if len(places) == 0 {
+		tests = append(tests, region{f.file, 1, 300, 300, ""})
+	}
 	for _, at := range places {
 		file := p.file(at.Path)
 		if file == nil {
 			continue
 		}
-		if at.Line == 0 || f.Span.End.Offset == 0 && at.Path == f.Path {
-			tests = append(tests, file.testNamed(f.Test))
-		} else if s, ok := symbols.Enclosing(file.symbols(), at.Line); ok && !p.isTest(s) {
+		if s, ok := symbols.Enclosing(file.symbols(), at.Line); ok && !p.isTest(s) {
 			refs = append(refs, s.Ref())
 			sources = append(sources, region{file, s.Span.Start.Line, at.Line, at.Line, s.Container})
 		} else {
 			tests = append(tests, file.testAround(at.Line)...)
 		}
 	}
-
-	seen := map[string]bool{}
-	for visited := 0; len(tests)+len(sources) > 0 && visited < maxVisited && len(unique(refs)) <= maxRelated; visited++ {
-		var r region
-		if len(tests) > 0 {
-			r, tests = tests[0], tests[1:]
-		} else {
-			r, sources = sources[0], sources[1:]
-		}
-		for _, s := range p.uses(r) {
-			home := p.file(s.Path)
-			if seen[s.Ref()] || home == nil {
-				continue
-			}
-			seen[s.Ref()] = true
-			body := region{home, s.Span.Start.Line, s.Span.End.Line, s.Span.End.Line, s.Container}
-			if p.isTest(s) {
-				tests = append(tests, body)
-				continue
-			}
-			refs = append(refs, s.Ref())
-			if !isType(s) {
-				sources = append(sources, body)
-			}
-		}
-	}
+	refs = append(refs, p.follow(bare(f.Test[strings.LastIndex(testFamily(f.Test), ":")+1:]), tests, sources)...)
 	if len(refs) == 0 {
 		for _, other := range p.near(f.file) {
 			if !symbols.IsTest(other.path) {
@@ -113,6 +97,48 @@ func (p *Planner) underTest(f *failure) []string {
 		}
 	}
 	return refs
+}
+
+// follow returns the definitions outside the tests that some regions reach, the
+// likeliest to hold a bug first: those in the test's title, those that the
+// tests call and that do more than get or set, their other ones, and the rest.
+func (p *Planner) follow(title string, tests, sources []region) []string {
+	var tiers [4][]string
+	seen := map[string]bool{}
+	for visited := 0; len(tests)+len(sources) > 0 && visited < maxVisited; visited++ {
+		queue, direct := &sources, len(tests) > 0
+		if direct {
+			queue = &tests
+		}
+		r := (*queue)[0]
+		*queue = (*queue)[1:]
+		for _, s := range p.uses(r) {
+			if seen[s.Ref()] || p.file(s.Path) == nil {
+				continue
+			}
+			seen[s.Ref()] = true
+			if p.isTest(s) {
+				if !isType(s) {
+					tests = append(tests, p.body(s))
+				}
+				continue
+			}
+			if !isType(s) {
+				sources = append(sources, p.body(s))
+			}
+			tier := 3
+			switch {
+			case len(s.Name) >= 4 && strings.Contains(title, bare(s.Name)):
+				tier = 0
+			case direct && s.Callable() && s.Span.End.Line-s.Span.Start.Line > 2:
+				tier = 1
+			case direct:
+				tier = 2
+			}
+			tiers[tier] = append(tiers[tier], s.Ref())
+		}
+	}
+	return slices.Concat(tiers[:]...)
 }
 
 // isTest also knows Rust's tests, which sit inside source files.
@@ -161,19 +187,29 @@ func (f *file) testAround(line int) []region {
 	return []region{{f, first, last, line, ""}}
 }
 
-// testNamed returns the function that a test's ID names, or else the whole file.
-func (f *file) testNamed(id string) region {
+// testNamed returns the function that a failing test's ID names.
+func (p *Planner) testNamed(f *failure) (symbols.Symbol, bool) {
+	id := []byte(testFamily(f.Test))
 	var words []string
-	for _, word := range names([]byte(id), 0, len(id)) {
+	for _, word := range names(id, 0, len(id)) {
 		words = append(words, word)
 	}
-	for _, s := range f.symbols() {
-		if s.Callable() && slices.Contains(words, s.Name) {
-			return region{f, s.Span.Start.Line, s.Span.End.Line, s.Span.End.Line, s.Container}
+	if len(words) == 0 || f.file.language == javascript {
+		return symbols.Symbol{}, false
+	}
+	for _, other := range p.near(f.file) {
+		for _, s := range other.named(words[len(words)-1]) {
+			if s.Callable() && p.isTest(s) && (s.Container == "" || slices.Contains(words, lastPart(s.Container))) {
+				return s, true
+			}
 		}
 	}
-	last := min(len(f.starts), 300)
-	return region{f, 1, last, last, ""}
+	return symbols.Symbol{}, false
+}
+
+// body is the whole of a definition in a file that has been read.
+func (p *Planner) body(s symbols.Symbol) region {
+	return region{p.file(s.Path), s.Span.Start.Line, s.Span.End.Line, s.Span.End.Line, s.Container}
 }
 
 // uses returns the definitions of what a region calls or reads, functions first.
@@ -197,7 +233,8 @@ func (p *Planner) uses(r region) []symbols.Symbol {
 			}
 			for _, s := range found {
 				switch {
-				case s.Callable() && (called || member || s.Container == ""):
+				// pytest hands a test its fixtures by name alone.
+				case s.Callable() && (called || member || s.Container == "" || s.Container == r.class && symbols.IsTest(s.Path)):
 					functions = append(functions, s)
 				case s.Container == "" && s.Kind != symbols.Module:
 					others = append(others, s)
@@ -205,7 +242,7 @@ func (p *Planner) uses(r region) []symbols.Symbol {
 			}
 		}
 	}
-	for line := min(r.failing, r.last); line >= max(r.first, r.failing-300); line-- {
+	for line := min(r.failing, r.last, len(r.file.starts)); line >= max(r.first, r.failing-300); line-- {
 		visit(line)
 	}
 	for line := r.failing + 1; line <= min(r.last, r.failing+100); line++ {
@@ -223,6 +260,12 @@ func (p *Planner) called(r region, text []byte, name string, member bool) []symb
 	if r.file.language == clang {
 		// A header only declares; the body is in another file.
 		found = slices.DeleteFunc(slices.Clone(p.index(clang)[name]), func(s symbols.Symbol) bool { return strings.HasSuffix(s.Path, ".h") && s.Callable() })
+	}
+	// err.Error() or items.append() seldom means a class that the file never names.
+	if member && isCommonMember(r.file.language, name) {
+		found = slices.DeleteFunc(found, func(s symbols.Symbol) bool {
+			return s.Container != "" && !bytes.Contains(r.file.code(), []byte(lastPart(s.Container)))
+		})
 	}
 	if len(found) > 1 {
 		named := slices.DeleteFunc(slices.Clone(found), func(s symbols.Symbol) bool {
