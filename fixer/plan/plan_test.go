@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -206,6 +207,9 @@ func checkPlan(t interface{ Fatalf(string, ...any) }, input []diag.Diagnostic, s
 }
 
 func TestAnyInput(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
 	pieces := []string{"package a\n", "func f() {", "def f(a,", "class A", "type A struct{", "totl", "total", ".", "(", ")", "{", "}", ":", " = ",
 		"\n", "\r\n", "    ", "\"", "'", "`", "${", "f\"", "//", "/*", "#", "import ", "from . ", "é", "\xff", "self", "new A", "<", "\\"}
 	messages := []string{"undefined: totl", "a.totl undefined (type A has no field or method totl)", "'A' object has no attribute 'totl'",

@@ -20,10 +20,10 @@ import (
 
 // The gate's counts may rise but never fall.
 const (
-	leastSingleStep = 80
-	leastMultiStep  = 10
-	leastModelFree  = 40
-	leastRivals     = 5
+	leastSingleStep = 91
+	leastMultiStep  = 13
+	leastModelFree  = 62
+	leastRivals     = 6
 	leastToolchains = 14
 )
 
@@ -126,11 +126,19 @@ func TestGate(t *testing.T) {
 			testenv.Git(t, dir, "checkout", "-q", ".")
 			status := 0
 			if p.needsModel {
-				status, repaired = 1, ""
+				status = 1
 			}
 			out := poing(t, dir, status, "fix", "--provider", "none", "-o", "json")
-			if got := testenv.Git(t, dir, "diff"); got != repaired && (!p.needsModel || len(p.steps) == 1) {
-				t.Errorf("poing fix made\n%s\nwant\n%s\n%s", got, repaired, out)
+			got := testenv.Git(t, dir, "diff")
+			right := got == repaired
+			if p.needsModel {
+				// Of several steps it may make some, but nothing of its own.
+				right = got == "" || len(p.steps) > 1 && !slices.ContainsFunc(strings.Split(got, "\n"), func(line string) bool {
+					return strings.HasPrefix(line, "+") && !slices.Contains(strings.Split(repaired, "\n"), line)
+				})
+			}
+			if !right {
+				t.Errorf("poing fix made\n%s\nwhere the steps gave\n%s\n%s", got, repaired, out)
 			}
 		})
 	}
