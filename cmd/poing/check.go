@@ -17,8 +17,6 @@ import (
 	"poing/runners"
 )
 
-func init() { commands = append(commands, newCheckCommand) }
-
 const (
 	shownSteps  = 30
 	shownOutput = 12  // lines of a tool's own output

@@ -13,8 +13,6 @@ import (
 	"poing/internal/redact"
 )
 
-func init() { commands = append(commands, newDoctorCommand) }
-
 // health is how one trial ended. Only broken makes the command fail.
 type health string
 

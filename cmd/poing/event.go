@@ -15,8 +15,6 @@ import (
 	"poing/webhook"
 )
 
-func init() { commands = append(commands, newEventCommand) }
-
 func newEventCommand(*globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "event",

@@ -9,8 +9,6 @@ import (
 	"poing/internal/redact"
 )
 
-func init() { commands = append(commands, newExplainCommand) }
-
 func newExplainCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:   "explain [PATH] REF",

@@ -17,8 +17,6 @@ import (
 	"poing/providers/catalog"
 )
 
-func init() { commands = append(commands, newFixCommand) }
-
 // fixOptions is what poing fix was asked to do.
 type fixOptions struct {
 	*globals

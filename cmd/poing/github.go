@@ -100,7 +100,9 @@ func (o botOptions) fix(ctx context.Context, work bot.Work) (*fixer.Result, erro
 	nothing := &fixer.Result{Status: fixer.Failed}
 	connection, err := catalog.Open(ctx, catalog.Options{
 		Operator: o.Provider, Repo: work.Config, Memo: work.Journal,
-		Notify: func(text string) { work.Observe(fixer.Event{Phase: fixer.Asking, Done: true, Text: o.Redactor.String(text)}) },
+		Notify: func(text string) {
+			work.Observe(fixer.Event{Phase: fixer.Asking, Done: true, Text: o.Redactor.String(text)})
+		},
 	})
 	if err != nil {
 		return nothing, err

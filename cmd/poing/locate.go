@@ -21,8 +21,6 @@ import (
 // maxLocateText is the most that is read from standard input, in bytes.
 const maxLocateText = 8 << 20
 
-func init() { commands = append(commands, newLocateCommand) }
-
 func newLocateCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "locate TEXT",

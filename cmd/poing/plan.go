@@ -8,8 +8,6 @@ import (
 	"poing/runners"
 )
 
-func init() { commands = append(commands, newCheckJSONCommand, newRepairPlanCommand) }
-
 // checkSummary is how one check ended, in the JSON documents.
 type checkSummary struct {
 	runners.Check

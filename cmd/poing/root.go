@@ -11,9 +11,6 @@ type globals struct {
 	dir string
 }
 
-// commands lists the sub-commands; each file adds its own.
-var commands []func(*globals) *cobra.Command
-
 func newRootCommand() *cobra.Command {
 	g := &globals{}
 	root := &cobra.Command{
@@ -24,9 +21,11 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVarP(&g.dir, "directory", "C", ".", "work in `DIR` instead of the current folder")
-	for _, command := range commands {
-		root.AddCommand(command(g))
-	}
+	root.AddCommand(
+		newFixCommand(g), newUndoCommand(g),
+		newCheckCommand(g), newCheckJSONCommand(g), newRepairPlanCommand(g), newExplainCommand(g), newLocateCommand(g),
+		newServeCommand(g), newEventCommand(g), newDoctorCommand(g),
+	)
 	return root
 }
 

@@ -27,8 +27,6 @@ import (
 	"poing/runners/sandbox"
 )
 
-func init() { commands = append(commands, newServeCommand) }
-
 func newServeCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",

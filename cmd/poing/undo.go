@@ -9,8 +9,6 @@ import (
 	"poing/internal/workspace"
 )
 
-func init() { commands = append(commands, newUndoCommand) }
-
 func newUndoCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:   "undo",
