@@ -18,6 +18,7 @@ import (
 const (
 	maxEmbedded   = 2000  // the most files, from the top of the lexical ranking, that vectors speak for
 	contenders    = 10    // the files whose best passages are embedded first
+	leaders       = 5     // the files that vectors never push out
 	firstPassages = 3     // of each contender
 	maxChunk      = 1_000 // bytes of a passage or of the text that are embedded
 	minChunk      = 80    // bytes; a shorter passage means too little
@@ -151,7 +152,8 @@ func (r *Retriever) embed(ctx context.Context, purpose providers.Purpose, texts 
 }
 
 // fuse adds each file's similarity, measured against that of the contenders, to
-// its score. A file with no vector yet counts as one of the least similar.
+// its score. A file with no vector yet counts as one of the least similar. The
+// lexical leaders may change places, but no other file passes them.
 func fuse(files []*rank.File, similarity map[*rank.File]float64) {
 	var n, sum, squares float64
 	for _, f := range files[:min(len(files), contenders)] {
@@ -164,13 +166,24 @@ func fuse(files []*rank.File, similarity map[*rank.File]float64) {
 	}
 	mean := sum / n
 	deviation := max(math.Sqrt(max(squares/n-mean*mean, 0)), 0.02)
+	leading, floor := map[*rank.File]bool{}, math.Inf(1)
 	for _, f := range files {
 		closeness := -1.5
 		if s, ok := similarity[f]; ok {
 			closeness = min(max((s-mean)/deviation, -1.5), 4)
 		}
 		f.Score += vectorWeight * closeness
+		if f.Related && len(leading) < leaders {
+			leading[f], floor = true, min(floor, f.Score)
+		}
 		f.Related = f.Related || closeness > 0.5
 	}
-	slices.SortStableFunc(files, func(a, b *rank.File) int { return cmp.Compare(b.Score, a.Score) })
+	byScore := func(a, b *rank.File) int { return cmp.Compare(b.Score, a.Score) }
+	slices.SortStableFunc(files, byScore)
+	for _, f := range files {
+		if !leading[f] {
+			f.Score = min(f.Score, floor-0.01)
+		}
+	}
+	slices.SortStableFunc(files, byScore)
 }

@@ -67,6 +67,17 @@ func TestVectorsDecideCloseCallsOnly(t *testing.T) {
 	}
 }
 
+func TestVectorsPushNoLeaderOut(t *testing.T) {
+	files := map[string]string{"y.py": "start(kettle)\n", "z.py": "start(vehicle)\n"}
+	for i := range leaders {
+		files[fmt.Sprintf("m%d.py", i)] = "start(kettle)\n"
+	}
+	matches, err := New(treeOf(files), Options{Embedder: &thesaurus{}}).Locate(t.Context(), "The car does not start", 10)
+	if err != nil || len(matches) != len(files) || matches[leaders].Path != "z.py" {
+		t.Errorf("want z.py right after the leaders, got %v, %v", matches, err)
+	}
+}
+
 func TestOnlyNewContentIsEmbedded(t *testing.T) {
 	tree, dir := garage(), t.TempDir()
 	embedded := func(model string) int {
