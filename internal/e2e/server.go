@@ -111,6 +111,9 @@ func (s *Server) While(ctx context.Context) context.Context {
 	return ctx
 }
 
+// PID returns the id of the server's process.
+func (s *Server) PID() int { return s.cmd.Process.Pid }
+
 // Output returns what the server has printed.
 func (s *Server) Output() string {
 	s.mu.Lock()

@@ -28,6 +28,8 @@ type Options struct {
 	Flags      []string // added to those of poing serve
 	Env        []string // added to its environment
 	Down       bool     // leave it to the test to call Serve
+	// Unchecked spares the time that holding traffic against GitHub's descriptions takes.
+	Unchecked bool
 }
 
 // World is one test's GitHub, model and server. When the test fails it logs
@@ -46,7 +48,13 @@ type World struct {
 func Start(t testing.TB, options Options) *World {
 	t.Helper()
 	testenv.Need(t, "bwrap")
-	gh := githubtest.New(t, githubtest.Options{Enterprise: options.Enterprise})
+	var gh *githubtest.Server
+	if options.Unchecked {
+		gh = githubtest.Start(githubtest.Options{Dir: t.TempDir(), Enterprise: options.Enterprise})
+		t.Cleanup(gh.Close)
+	} else {
+		gh = githubtest.New(t, githubtest.Options{Enterprise: options.Enterprise})
+	}
 	w := &World{TB: t, GitHub: gh}
 	// What a server asks to have again at its start waits until its address is known.
 	gh.Inject(githubtest.Fault{Route: "POST /app/hook/deliveries/{delivery_id}/attempts", Times: math.MaxInt, Do: func() {
@@ -59,13 +67,10 @@ func Start(t testing.TB, options Options) *World {
 		t.Cleanup(w.Model.Close)
 		provider = w.Model.Flags()
 	}
-	environ := slices.DeleteFunc(redact.Environ(os.Environ()), func(v string) bool {
-		return strings.HasPrefix(v, "POING_") || strings.HasPrefix(v, "GITHUB_")
-	})
 	w.Setup = Setup{
 		Binary: testenv.Binary(t), Dir: t.TempDir(), App: gh.App(), APIURL: gh.APIURL, GraphQLURL: gh.GraphQLURL,
 		Flags: slices.Concat(provider, options.Flags),
-		Env:   slices.Concat(environ, []string{"POING_GITHUB_WRITES_PER_MINUTE=0"}, options.Env),
+		Env:   slices.Concat(Environ(), []string{"POING_GITHUB_WRITES_PER_MINUTE=0"}, options.Env),
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -81,6 +86,13 @@ func Start(t testing.TB, options Options) *World {
 		w.Serve()
 	}
 	return w
+}
+
+// Environ is this process's environment, less its keys and its settings for poing.
+func Environ() []string {
+	return slices.DeleteFunc(redact.Environ(os.Environ()), func(v string) bool {
+		return strings.HasPrefix(v, "POING_") || strings.HasPrefix(v, "GITHUB_")
+	})
 }
 
 // Serve starts a server as w.Server, and has GitHub's webhooks sent to it.
