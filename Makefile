@@ -3,7 +3,7 @@ PREFIX ?= $(HOME)/.local
 LIVE_TOOLS := $(patsubst .ci/setup.d/%.sh,%,$(wildcard .ci/setup.d/live-*.sh))
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build install dist example demo test test-live lint
+.PHONY: build install dist example demo bench test test-live lint
 
 build: ## dist/poing, static
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/poing ./cmd/poing
@@ -22,6 +22,10 @@ example: build ## repair a copy of testdata/example; needs no key
 demo: ## play a whole /fix against a stand-in for GitHub
 	@.ci/setup bubblewrap
 	CGO_ENABLED=0 go run ./internal/demo $(ARGS)
+
+bench: ## measure Poing beside its peers; ARGS=--help lists the measures
+	@.ci/setup bubblewrap postgres python time
+	CGO_ENABLED=0 go run ./internal/bench $(ARGS)
 
 test: ## install the test tools into .tools, and test with the race detector
 	@.ci/setup

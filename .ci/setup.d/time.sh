@@ -1,0 +1,2 @@
+# GNU time, from which the benchmarks read peak memory.
+[ -x /usr/bin/time ] || debian time
