@@ -70,6 +70,8 @@ func TestDetect(t *testing.T) {
 			"test tests python3 runtests.py < tox.ini: commands"}},
 		"tox's set-up is left out": {memory{"test_a.py": "", "tox.ini": "[testenv]\nsetenv =\n  MODE = test\ncommands =\n  pip install pytest\n  pytest {posargs:-q}\n"}, "", []string{
 			"test  MODE=test pytest -q < tox.ini: commands"}},
+		"make only starts tox": {memory{"test_a.py": "", "Makefile": "test:\n\t# all versions\n\ttox -p\n", "tox.ini": "[testenv]\ncommands = pytest\n"}, "", []string{
+			"test  pytest < tox.ini: commands"}},
 		"a Django site": {memory{"manage.py": "DJANGO_SETTINGS_MODULE", "shop/tests.py": ""}, "", []string{
 			"test  python3 manage.py test < manage.py"}},
 		"tests that are a package": {memory{"tests/__init__.py": "", "tests/test_a.py": "from . import b"}, "", []string{

@@ -24,6 +24,7 @@ var (
 	makeRule       = pattern(`^([^\s:=#][^:=#]*):([^=].*)?$`)
 	makeDirective  = pattern(`^(?:-?include|export|override|define|\.ONESHELL|\.EXPORT_ALL_VARIABLES)\b`)
 	makeReference  = pattern(`\$(?:\$|[({]\w+[)}])`)
+	makeRunsMatrix = pattern(`^(?:\S*python[\d.]* -m |uv run |poetry run )?(?:tox|detox|nox)(?: |$)`)
 	makeShell      = pattern(`\$\(shell ([^()$]*)\)`)
 )
 
@@ -153,7 +154,10 @@ func (r *repo) makeTarget(s step, depth int) []step {
 // makeTest returns the steps of the test target of dir's Makefile, if it has one.
 func (r *repo) makeTest(dir string) []step {
 	file := r.find(dir, makefiles...)
-	if file == "" || parseMakefile(r.read("", file)).rules["test"] == nil {
+	test := parseMakefile(r.read("", file)).rules["test"]
+	// tox and nox test installed copies, and need a network to make them. The
+	// Python toolchain finds the tests that they would run.
+	if file == "" || test == nil || slices.ContainsFunc(test.recipe, makeRunsMatrix().MatchString) {
 		return nil
 	}
 	return r.steps(dir, "make test", file+": test", Tests)
