@@ -253,6 +253,8 @@ func (c *chaos) killUntilAnswered(subjects []*subject) {
 			victim := c.roll(len(c.dirs))
 			c.kill(victim)
 			c.kills.Add(1)
+			// The full run needs more than an hour's calls, and would pause until the next.
+			c.GitHub.LimitRate(githubtest.Core, 5000, time.Hour)
 			// One machine in three never comes back: the others take over its runs.
 			if len(c.dirs) > 1 && c.kills.Load()%3 == 1 {
 				c.dirs[victim] = ""
