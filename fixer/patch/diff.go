@@ -89,10 +89,10 @@ func Derive(path string, before, after []byte) []Edit {
 	for i := len(hunks) - 1; i >= 0; i-- { // from the end, so that line numbers hold
 		h, all := hunks[i], lines(body)
 		start, end := h.Line-1, h.Line-1+len(h.Removed)
-		for more := 0; ; more++ {
+		for more := 0; ; more += 1 + more/4 {
 			from, to := max(0, start-more), min(len(all), end+more)
 			text := strings.Join(all[from:to], "")
-			if len(text) < len(body) && (text == "" || len(occurrences(body, text)) > 1) {
+			if len(text) < len(body) && (text == "" || strings.Index(body, text) != strings.LastIndex(body, text)) {
 				continue
 			}
 			with := strings.Join(all[from:start], "") + strings.Join(h.Added, "") + strings.Join(all[end:to], "")

@@ -97,6 +97,7 @@ func TestRefusals(t *testing.T) {
 		"may add only ASCII":       {replace("l", "caf", "é")},
 		"edit 2 (f)":               {replace("o", "aaa", "b"), replace("f", "zebra", "x")},
 		`"// ... rest unchanged"`:  {replace("o", "aaa", "b\n// ... rest unchanged")},
+		`"# ... the rest"`:         {{Op: Delete, Path: "o"}, {Op: Create, Path: "o", Replace: "b\n# ... the rest"}},
 		`"# existing code here"`:   {replace("o", "aaa", "# existing code here")},
 		`"/* Rest of the file */"`: {replace("o", "aaa", "/* Rest of the file */")},
 	} {
@@ -211,5 +212,19 @@ func TestReplaceLines(t *testing.T) {
 	}
 	if _, ok := ReplaceLines([]byte("a\n"), 1, 2, "x"); ok {
 		t.Error("lines past the end were replaced")
+	}
+}
+
+func TestAMissNeverQuotesHalfAWord(t *testing.T) {
+	_, err := edit("name = "+strings.Repeat("x ", 90)+"sk-0123456789abcdefghij\n", Edit{Find: "name = y"})
+	if err == nil || !strings.Contains(err.Error(), "name = x") || strings.Contains(err.Error(), "sk-") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkDeriveAmongEqualLines(b *testing.B) {
+	half := strings.Repeat("int x;\n", 5000)
+	for b.Loop() {
+		Derive("f", []byte(half+half), []byte(half+"int y;\n"+half))
 	}
 }

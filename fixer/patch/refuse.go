@@ -124,9 +124,10 @@ func words(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
+// clip cuts between words, since half a secret would escape redaction.
 func clip(line string) string {
 	if len(line) > 200 {
-		return strings.ToValidUTF8(line[:200], "") + "…"
+		return line[:strings.LastIndexAny(line[:200], " \t,;(")+1] + "…"
 	}
 	return line
 }

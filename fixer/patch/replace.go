@@ -23,7 +23,7 @@ func replace(content, seen []byte, edit Edit) ([]byte, error) {
 		return nil, err
 	}
 	if !utf8.ValidString(body) && strings.ContainsFunc(with, func(r rune) bool {
-		return r >= utf8.RuneSelf && strings.Contains(with, string(r)) && !strings.Contains(body, string(r))
+		return r >= utf8.RuneSelf && !strings.Contains(body, string(r))
 	}) {
 		return nil, errors.New("the file is not UTF-8, so the replacement may add only ASCII")
 	}

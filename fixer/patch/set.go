@@ -100,10 +100,12 @@ func (s Set) apply(edit Edit, seen Set) error {
 	if err != nil {
 		return err
 	}
-	if edit.Op == Create {
-		if err := checkReplacement("", edit.Replace); err != nil {
+	if edit.Op == Create && !change.After.Exists { // it may have been deleted only to be written anew
+		if err := checkReplacement(string(change.Before.Content), edit.Replace); err != nil {
 			return err
 		}
+	}
+	if edit.Op == Create {
 		return s.create(edit.Path, File{Exists: true, Content: []byte(edit.Replace)})
 	}
 	if !change.After.Exists {
