@@ -173,13 +173,18 @@ func (j *journal) untangle(name string, now patch.File) (note string, err error)
 			}
 		}
 	}
-	saved, err := os.CreateTemp(filepath.Dir(j.path), "original-*-"+path.Base(name))
+	kept, err := j.keep("original", name, entry.Before.Content)
+	return fmt.Sprintf("left %s as it is, because it was changed where Poing edited it; its earlier text is in %s", name, kept), err
+}
+
+// keep saves a version of a file beside the journal, and returns where.
+func (j *journal) keep(label, name string, content []byte) (string, error) {
+	saved, err := os.CreateTemp(filepath.Dir(j.path), label+"-*-"+path.Base(name))
 	if err != nil {
 		return "", err
 	}
-	_, err = saved.Write(entry.Before.Content)
-	note = fmt.Sprintf("left %s as it is, because it was changed where Poing edited it; its earlier text is in %s", name, saved.Name())
-	return note, errors.Join(err, saved.Close())
+	_, err = saved.Write(content)
+	return saved.Name(), errors.Join(err, saved.Close())
 }
 
 func (j *journal) write(name string, file patch.File) error {

@@ -28,14 +28,16 @@ type Local struct {
 	plain  bool // no repository: gitDir is an empty one of ours, for the ignore rules
 
 	listing func() (listing, error)
-	journal *journal // set between Begin and End
+	journal *journal // set while Edit's work runs
+	blame   Blame    // likewise, once checks have run
 }
 
 // listing is the tree as git saw it before any edit.
 type listing struct {
 	files      []string
 	untracked  []string
-	modified   bool     // some tracked file differs from HEAD
+	modified   []string // the tracked files that differ from HEAD
+	index      string   // as git ls-files gave it
 	submodules []string // and repositories nested in the tree
 	sparse     []string // tracked, but not checked out
 }
@@ -108,12 +110,14 @@ func (l *Local) list(ctx context.Context) (listing, error) {
 		return listing{}, err
 	}
 
-	var list listing
+	list := listing{index: index}
 	changed := map[string]bool{}
 	for entry := range strings.FieldsFuncSeq(status, isNUL) { // "XY path"
 		name, untracked := entry[3:], entry[0] == '?'
 		changed[name] = true
-		list.modified = list.modified || !untracked
+		if !untracked {
+			list.modified = append(list.modified, name)
+		}
 		if nested, ok := strings.CutSuffix(name, "/"); ok {
 			list.submodules = append(list.submodules, nested)
 		} else if info, err := os.Lstat(l.path(name)); err == nil && info.Mode().IsRegular() && l.checkParents(name) == nil {

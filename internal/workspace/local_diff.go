@@ -27,7 +27,7 @@ func (l *Local) Diff(ctx context.Context, opts DiffOptions) (string, error) {
 		return "", err
 	}
 	var diff strings.Builder
-	if list.modified || opts.Range != "" {
+	if len(list.modified) > 0 || opts.Range != "" {
 		tracked, err := l.trackedDiff(ctx, opts)
 		if err != nil {
 			return "", err

@@ -79,9 +79,13 @@ func (l *Local) Edit(work func() (keep bool)) (notes []string, err error) {
 	if notes, err = l.recover(); err != nil {
 		return notes, err
 	}
+	start, err := l.uncommitted()
+	if err != nil {
+		return notes, err
+	}
 	j := newJournal(l.root, l.statePath(pendingJournal))
 	l.journal = j
-	defer func() { l.journal = nil }()
+	defer func() { l.journal, l.blame = nil, nil }()
 
 	if work() && len(j.applied) > 0 {
 		if err = j.settle(); err == nil {
@@ -89,6 +93,9 @@ func (l *Local) Edit(work func() (keep bool)) (notes []string, err error) {
 		}
 	}
 	more, rollErr := j.rollBack()
+	if rollErr == nil && l.blame != nil {
+		more, rollErr = l.restoreStrays(start, more)
+	}
 	return append(notes, more...), errors.Join(err, rollErr)
 }
 
