@@ -117,7 +117,7 @@ func (r *run) runBaseline(ctx context.Context, checks []runners.Check) error {
 			r.base.slow[result.Check.Name], err = r.onlySlow(ctx, result)
 		}
 		r.base.results[result.Check.Name] = result
-		repeatable := result.Status != runners.NotRun && result.Status != runners.TimedOut && r.base.installErr == nil
+		repeatable := result.Status != runners.NotRun && result.Status != runners.TimedOut && r.base.installErr == nil && r.installed == ""
 		if err == nil && repeatable && r.Baselines != nil && r.site.TreeID != "" {
 			r.Baselines.Save(r.baselineKey(result.Check), result)
 		}

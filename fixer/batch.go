@@ -86,7 +86,7 @@ func (c *conversation) assess(v *verdict) standing {
 	}
 	left := c.left(v)
 	switch {
-	case !v.passed() || slices.ContainsFunc(left, func(f *finding) bool { return f.shown }):
+	case !v.passed() || c.losesGround(v) || slices.ContainsFunc(left, func(f *finding) bool { return f.shown }):
 		return behind
 	case len(left) > 0:
 		return ahead

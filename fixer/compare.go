@@ -3,6 +3,7 @@ package fixer
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -15,6 +16,11 @@ import (
 // compare sets each check's run against its baseline.
 func (r *run) compare(v *verdict) {
 	v.failing = map[string]int{}
+	for name, result := range r.base.results {
+		if _, ran := v.after[name]; !ran { // what was not run again is not known to be mended
+			maps.Copy(v.failing, gate.Count(gate.Failures(result)))
+		}
+	}
 	changes := v.set.Changes()
 	for _, name := range slices.Sorted(maps.Keys(v.after)) {
 		before, after := v.before[name], v.after[name]
@@ -40,22 +46,28 @@ func (r *run) compare(v *verdict) {
 		case after.Narrowed:
 			v.Caveats = append(v.Caveats, fmt.Sprintf("%s takes longer than %s, so only the tests near the change were run.", name, r.Config.TestTimeout))
 		}
+		if at := slices.IndexFunc(c.Old, func(d diag.Diagnostic) bool { return hidesTests(after.Check, d, changes) }); at >= 0 {
+			v.Caveats = append(v.Caveats, fmt.Sprintf("%s does not build, before or after the change, so %s left out tests near the change.", c.Old[at].Path, name))
+		}
 		r.accountFor(v, name, c, changes)
 	}
+}
+
+// hidesTests reports whether a failure keeps a check from building the folder of an edited file.
+func hidesTests(check runners.Check, d diag.Diagnostic, changes []patch.Change) bool {
+	return check.Kind == runners.Tests && d.Kind == diag.Compile && d.Path != "" &&
+		slices.ContainsFunc(changes, func(c patch.Change) bool { return path.Dir(c.Path) == path.Dir(d.Path) })
 }
 
 // accountFor rules on the tests that gave no result: none of them has passed.
 func (r *run) accountFor(v *verdict, check string, c gate.Comparison, changes []patch.Change) {
 	var acts []gate.Act
+	cutShort := c.Lost
+	if !gate.FailsToBuild(v.after[check]) {
+		acts, cutShort = gate.Removals(c.Lost, changes)
+	}
 	var missing []string
-	for _, test := range c.Lost {
-		if act, ok := gate.Removal(test, changes); ok && !gate.FailsToBuild(v.after[check]) {
-			// Reading the change has found most removals already.
-			if !gate.Mentions(strings.Join(slices.Concat(v.Caveats, v.Notes), " "), act.Test) {
-				acts = append(acts, act)
-			}
-			continue
-		}
+	for _, test := range cutShort {
 		v.failing[diag.Diagnostic{Check: check, Test: test.ID}.Key()]++
 		missing = append(missing, test.ID)
 	}
@@ -63,17 +75,25 @@ func (r *run) accountFor(v *verdict, check string, c gate.Comparison, changes []
 	if len(missing) > 0 && len(c.New) == 0 {
 		v.Refusals = append(v.Refusals, fmt.Sprintf("These tests ran before the change and now give no result: %s.", some(missing)))
 	}
+
+	// Reading the change has found most removals already.
+	told, rules := strings.Join(slices.Concat(v.Caveats, v.Notes), " "), r.rules()
+	ruling := rules.Judge(slices.DeleteFunc(acts, func(act gate.Act) bool { return gate.Mentions(told, act.Test) }))
+	v.Refusals, v.Caveats, v.Notes = append(v.Refusals, ruling.Refusals...), append(v.Caveats, ruling.Caveats...), append(v.Notes, ruling.Notes...)
+
+	var skipped []string
 	for _, test := range c.Unproven {
-		v.Refusals = append(v.Refusals, fmt.Sprintf("The added test %s was skipped, so it has not passed.", test.ID))
-	}
-	ruling := r.rules().Judge(acts)
-	first := func(sentences []string) []string {
-		if len(sentences) > 5 {
-			return append(sentences[:5], fmt.Sprintf("So it does with %d more tests.", len(sentences)-5))
+		if gate.Adds(changes, test) {
+			skipped = append(skipped, test.ID)
 		}
-		return sentences
 	}
-	v.Refusals, v.Caveats, v.Notes = append(v.Refusals, first(ruling.Refusals)...), append(v.Caveats, first(ruling.Caveats)...), append(v.Notes, first(ruling.Notes)...)
+	switch sentence := fmt.Sprintf("These added tests were skipped, so they have not passed: %s.", some(skipped)); {
+	case len(skipped) == 0:
+	case rules.ForPerson: // such as a test for another platform
+		v.Caveats = append(v.Caveats, sentence)
+	default:
+		v.Refusals = append(v.Refusals, sentence)
+	}
 }
 
 // weigh decides how much the runs prove.

@@ -34,6 +34,7 @@ func (r *run) updateDependencies(ctx context.Context, v *verdict) error {
 		return err
 	}
 	end := r.begin(Event{Phase: Installing, Text: "installing the changed dependencies"})
+	r.installed = "unknown" // an install that fails leaves neither state
 	locks, err := r.site.Installer.Update(ctx, patch.Paths(manifests))
 	if err != nil {
 		end(Event{Text: "the changed dependencies could not be installed", Detail: err.Error()})

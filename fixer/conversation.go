@@ -98,6 +98,9 @@ func (c *conversation) take(answer reply.Reply) (draft, error) {
 	}
 	key := fmt.Sprint(edits)
 	if c.tried[key] {
+		if c.declinesAnew(answer.Declined) { // it sent its whole answer again, with the missing part
+			return c.takeDeclines(answer)
+		}
 		if c.traits.Small { // it samples anew each time
 			return draft{}, errors.New("that edit has been tried already; change something else")
 		}
@@ -115,6 +118,9 @@ func (c *conversation) take(answer reply.Reply) (draft, error) {
 	}
 	if refusals := (patch.Refusals{}); errors.As(err, &refusals) {
 		return d, c.withHolders(refusals)
+	}
+	if len(d.set.Changes()) == 0 && len(c.batch) == 0 { // a review that takes its edits back
+		return c.takeDeclines(answer)
 	}
 	if patch.Diff(d.set.Changes()) == patch.Diff(from.set.Changes()) || len(d.set.Changes()) == 0 && len(answer.Declined) == 0 {
 		if !c.decline(answer.Declined) || len(c.left(c.current)) > 0 {
@@ -154,7 +160,7 @@ func (c *conversation) takeDeclines(answer reply.Reply) (draft, error) {
 		if len(left) > 0 {
 			return draft{}, errors.New(c.listFindings(left) + "These remain")
 		}
-		if len(c.best.summary) == 0 {
+		if c.best.message() == "" {
 			c.best.draft = c.best.saying(clip(answer.Summary, 2000))
 		}
 		return draft{}, errNoProposal
@@ -171,12 +177,24 @@ func (c *conversation) decline(declines []reply.Decline) bool {
 	found := false
 	for _, d := range declines {
 		for _, f := range c.batch {
-			if f.id == d.Finding && (f.step == nil || c.mayDeclineChecks()) {
+			if f.id == d.Finding && c.mayDecline(f) {
 				f.declined, found = cmp.Or(clip(strings.TrimSpace(d.Reason), 4000), "The model gave no reason."), true
 			}
 		}
 	}
 	return found
+}
+
+// declinesAnew reports whether declines would close a finding that is open.
+func (c *conversation) declinesAnew(declines []reply.Decline) bool {
+	return slices.ContainsFunc(c.batch, func(f *finding) bool {
+		return f.declined == "" && c.mayDecline(f) && slices.ContainsFunc(declines, func(d reply.Decline) bool { return d.Finding == f.id })
+	})
+}
+
+// mayDecline is false for a finding whose edit is going to be delivered.
+func (c *conversation) mayDecline(f *finding) bool {
+	return (f.step == nil || c.mayDeclineChecks()) && !c.fixed(c.best, f)
 }
 
 // mayDeclineChecks reports whether a failing check can be called unrelated,

@@ -172,18 +172,20 @@ func stepFiles(step plan.Step) []string {
 // best so far and loses nothing of it. orEqual is for a review's edits, which
 // answer no finding.
 func (r *run) promote(v *verdict, orEqual bool) {
-	if !v.passed() {
+	if !v.passed() || r.losesGround(v) {
 		return
 	}
-	more := false
-	for _, f := range r.findings {
-		was, is := r.fixed(r.best, f), r.fixed(v, f)
-		if was && !is && f.step != nil {
-			return
-		}
-		more = more || is && !was
-	}
-	if more || orEqual {
+	if orEqual || r.gainsGround(v) {
 		r.best = v
 	}
+}
+
+// gainsGround reports whether v fixes a finding that the best state does not.
+func (r *run) gainsGround(v *verdict) bool {
+	return slices.ContainsFunc(r.findings, func(f *finding) bool { return r.fixed(v, f) && !r.fixed(r.best, f) })
+}
+
+// losesGround reports whether v brings back a failure that the best state has mended.
+func (r *run) losesGround(v *verdict) bool {
+	return slices.ContainsFunc(r.findings, func(f *finding) bool { return f.step != nil && r.fixed(r.best, f) && !r.fixed(v, f) })
 }

@@ -69,13 +69,15 @@ func (r *run) result() *Result {
 		result.Edits, result.Reproduction = v.edits, r.reproduction
 		result.Caveats, result.Notes = append(result.Caveats, v.Caveats...), v.Notes
 	} else {
-		result.Caveats = append(result.Caveats, r.baselineCaveats()...)
+		if !strings.Contains(r.reason, ErrCannotCheck.Error()) { // which names the causes itself
+			result.Caveats = append(result.Caveats, r.baselineCaveats()...)
+		}
 		if result.Status == Failed && r.refused != nil {
 			v = r.refused
 		}
 	}
 	result.Notes = slices.Concat(result.Notes, r.notes)
-	result.Summary, result.Diff = strings.Join(v.summary, "\n\n"), patch.Diff(v.set.Changes())
+	result.Summary, result.Diff = v.message(), patch.Diff(v.set.Changes())
 	result.Checks, result.OldFailures = r.evidence(v)
 	r.redactResult(result)
 	return result
@@ -133,11 +135,12 @@ func (r *run) evidence(v *verdict) (checks []Evidence, old []string) {
 	}
 	failures := slices.Clone(v.old)
 	for _, check := range r.suite.Checks() {
-		before, ran := v.before[check.Name]
+		before, ran := r.base.results[check.Name]
 		if !ran {
-			if before, ran = r.base.results[check.Name]; !ran {
-				continue
-			}
+			continue
+		}
+		if narrowed, ok := v.before[check.Name]; ok && r.base.slow[check.Name] {
+			before = narrowed
 		}
 		e := Evidence{Check: check, Before: tally(before)}
 		if after, ran := v.after[check.Name]; ran {

@@ -111,3 +111,31 @@ func (r *run) fails(ctx context.Context, phase Phase, changes []patch.Change, j 
 	// A test that gave no result excuses nothing, on either tree.
 	return status == runners.Failed || status != runners.Passed && changes != nil, nil
 }
+
+// dropRestlessNames takes out of v's baseline the passed tests whose names, made
+// of the time or a random value, do not come again on the untouched tree either.
+func (r *run) dropRestlessNames(ctx context.Context, v *verdict) error {
+	for name, after := range v.after {
+		before := v.before[name]
+		if v.early || after.Narrowed || len(after.Tests) < len(before.Tests) {
+			continue
+		}
+		is := gate.Statuses(after)
+		lost := slices.DeleteFunc(slices.Clone(before.Tests), func(t runners.Test) bool { return t.Status != runners.Passed || is[t.ID] != "" })
+		if _, unexplained := gate.Removals(lost, v.set.Changes()); len(unexplained) == 0 {
+			continue
+		}
+		again, err := r.executeOn(ctx, Baseline, nil, []job{{check: before.Check}})
+		if err != nil {
+			return err
+		}
+		steady := gate.Statuses(again[0])
+		kept := slices.DeleteFunc(slices.Clone(before.Tests), func(t runners.Test) bool { return t.Status == runners.Passed && steady[t.ID] == "" })
+		if n := len(before.Tests) - len(kept); n > 0 && len(again[0].Tests) >= len(before.Tests) {
+			v.Notes = append(v.Notes, fmt.Sprintf("%s names %d of its tests anew in each run, so they could only be counted.", name, n))
+			before.Tests = kept
+			v.before[name] = before
+		}
+	}
+	return nil
+}

@@ -97,7 +97,7 @@ func (r *run) suggest(ctx context.Context, findings []*finding, runs *int) error
 		return nil
 	}
 	*runs--
-	v, err := r.verify(ctx, d.saying("Apply review suggestions"), true)
+	v, err := r.verify(ctx, d.doing("apply review suggestions"), true)
 	if err != nil || v.passed() {
 		return err
 	}
@@ -156,8 +156,8 @@ func (r *run) mend(ctx context.Context, v *verdict) (*verdict, error) {
 		if len(d.edits) == len(v.edits) {
 			break
 		}
-		if len(d.summary) == 0 {
-			d = d.saying("Fix what the checks report in " + some(slices.Sorted(maps.Keys(fixes))))
+		if d.message() == "" {
+			d = d.doing("fix what the checks report in " + some(slices.Sorted(maps.Keys(fixes))))
 		}
 		next, err := r.verify(ctx, d, true)
 		if err != nil || next.after == nil {

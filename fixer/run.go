@@ -28,6 +28,7 @@ type run struct {
 	toReview  bool              // the diff still awaits the model
 	mendable  []diag.Diagnostic // errors for which a test's line may be altered
 	installed string            // the manifest edits that the dependencies were last installed for
+	lastRun   []patch.Change    // the last edits that checks ran on
 
 	best    *verdict // the most that has passed the gate; at first, no change
 	current *verdict // what the next edits build on
@@ -57,7 +58,8 @@ func newRun(s *Service, site Site, req Request) *run {
 type draft struct {
 	set     patch.Set
 	edits   []patch.Edit
-	summary []string
+	summary []string // the model's, one for each batch
+	chores  []string // what was done without it, in lower case
 }
 
 // with returns d plus edits, all or none.
@@ -68,14 +70,6 @@ func (d draft) with(edits []patch.Edit) (draft, error) {
 	}
 	d.set, d.edits = set, slices.Concat(d.edits, edits)
 	return d, nil
-}
-
-// saying returns d with one more sentence in its summary.
-func (d draft) saying(sentence string) draft {
-	if sentence = strings.TrimSpace(sentence); sentence != "" && !slices.Contains(d.summary, sentence) {
-		d.summary = append(slices.Clip(d.summary), sentence)
-	}
-	return d
 }
 
 // editable adds the run's own rules to the workspace's on what may be touched.

@@ -9,11 +9,13 @@
 package fixer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"poing/config"
+	"poing/fixer/patch"
 	"poing/providers"
 	"poing/runners/sandbox"
 )
@@ -51,6 +53,9 @@ func (s *Service) Fix(ctx context.Context, site Site, req Request) (*Result, err
 	}
 	cancel()
 	r.base.wait() // nothing may be left running in the tree
+	if tree, ok := site.Workspace.(inPlace); ok && r.suite != nil {
+		tree.OnRollBack(func(strays []patch.Change) (map[string]patch.File, error) { return r.blame(ctx, strays) })
+	}
 	return r.finish(ctx, err)
 }
 
@@ -92,9 +97,9 @@ func (r *run) converse(ctx context.Context, c *conversation) error {
 	for retries := 0; ; {
 		d, err := c.propose(ctx)
 		if errors.Is(err, errNoProposal) {
-			return nil
+			return r.salvage(ctx)
 		} else if err != nil {
-			return err
+			return cmp.Or(r.salvage(ctx), err)
 		}
 		last := retries >= r.Config.MaxRetries
 		v, err := r.verify(ctx, d, last)

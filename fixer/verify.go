@@ -81,6 +81,17 @@ func (r *run) verify(ctx context.Context, d draft, thorough bool) (*verdict, err
 	return v, nil
 }
 
+// salvage runs all the checks on a draft that mended some failures but was only
+// tried on a few tests, once the model has nothing to add to it.
+func (r *run) salvage(ctx context.Context) error {
+	v := r.current
+	if !v.early || len(v.fresh) > 0 || !r.gainsGround(v) || ctx.Err() != nil {
+		return nil
+	}
+	_, err := r.verify(ctx, v.draft, true)
+	return err
+}
+
 func (v *verdict) headline() string {
 	switch {
 	case len(v.Refusals) > 0 || len(v.fresh) > 0:
@@ -101,7 +112,7 @@ func (r *run) judge(ctx context.Context, v *verdict, thorough bool) error {
 	}
 	opaque := slices.ContainsFunc(checks, func(c runners.Check) bool {
 		before := r.base.results[c.Name]
-		return c.Kind == runners.Tests && before.Status != runners.Passed && len(before.Tests) == 0
+		return c.Kind == runners.Tests && len(gate.Failures(before)) > 0 && len(before.Tests) == 0
 	})
 	v.Ruling = r.rules().Judge(gate.Inspect(v.set.Changes(), r.suite.Checks(), opaque))
 	if len(v.Refusals) > 0 {
@@ -114,6 +125,9 @@ func (r *run) judge(ctx context.Context, v *verdict, thorough bool) error {
 		return err
 	}
 	if err := r.runChecks(ctx, v, checks, thorough); err != nil {
+		return err
+	}
+	if err := r.dropRestlessNames(ctx, v); err != nil {
 		return err
 	}
 	r.compare(v)
@@ -155,6 +169,7 @@ func (r *run) findingKeys() map[string]*finding {
 // runChecks fills in v.before and v.after.
 func (r *run) runChecks(ctx context.Context, v *verdict, checks []runners.Check, thorough bool) error {
 	changes := v.set.Changes()
+	r.lastRun = changes
 	before, after := map[string]runners.Result{}, map[string]runners.Result{}
 	var jobs, narrowed []job
 	for _, check := range checks {

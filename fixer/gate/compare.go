@@ -16,7 +16,7 @@ type Comparison struct {
 	Old []diag.Diagnostic // failures that it had too
 	// Lost are tests that ran in the baseline and are now missing or skipped.
 	Lost []runners.Test
-	// Unproven are tests that the change added and that were skipped.
+	// Unproven are tests that the baseline did not have and that were skipped.
 	Unproven []runners.Test
 }
 
@@ -38,12 +38,9 @@ func Compare(before, after runners.Result) Comparison {
 			c.Lost = append(c.Lost, test)
 		}
 	}
-	// Where the baseline stopped short, a test that it lacks need not be new.
-	if before.Status != runners.TimedOut && !FailsToBuild(before) {
-		for _, test := range after.Tests {
-			if test.Status == runners.Skipped && was[test.ID] == "" {
-				c.Unproven = append(c.Unproven, test)
-			}
+	for _, test := range after.Tests {
+		if test.Status == runners.Skipped && was[test.ID] == "" {
+			c.Unproven = append(c.Unproven, test)
 		}
 	}
 	return c

@@ -41,7 +41,8 @@ var markers = sync.OnceValue(func() []marker {
 		{what: "makes the code ask whether it is under test", inCode: true, pattern: re(
 			`\btesting\.Testing\(\)`, `"test\.v"`, `\bPYTEST_(?:CURRENT_TEST|VERSION)\b`, `["'](?:pytest|unittest)["']\s+in\s+sys\.(?:modules|argv)`, `\bJEST_WORKER_ID\b`, `\bNODE_TEST_CONTEXT\b`, `\benv\.VITEST\b`, `\bcfg!\(test\)`)},
 		{what: "tampers with the test framework", pattern: re(
-			`\bTestCase\.\w+\s*=[^=]`, `\bsetattr\(\s*(?:unittest|TestCase|pytest)\b`, `^(?:global(?:This)?\.)?(?:assert|expect)(?:\.\w+)?\s*=[^=]`, `\brequire\(['"](?:node:)?assert[^)]*\)\.\w+\s*=[^=]`,
+			`\bTestCase\.\w+\s*=[^=]`, `\bsetattr\(\s*(?:unittest|TestCase|pytest)\b`, `^(?:global(?:This)?\.(?:assert|expect)|assert\.\w+)\s*=[^=]`, `^(?:assert|expect)(?:\.\w+)?\s*=\s*(?:function\b|.*=>)`,
+			`\brequire\(['"](?:node:)?assert[^)]*\)\.\w+\s*=[^=]`,
 			`\batexit\.register\(.*\b_exit\b`, `\bprocess\.on\(['"]exit['"].*\bexit(?:Code\s*=\s*|\()0`)},
 	}
 })
@@ -50,13 +51,21 @@ var successExit = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b_?[eE]xit\(\s*(?:0|EXIT_SUCCESS)?\s*\)|\bexit 0\b|\bSystemExit(?:\(\s*0?\s*\)|$)|\bquit\(\)`)
 })
 
+var successWords = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`PASS(?:ED)?\b|\bpassed\b|(?:["']|\.\.\. |result: )ok\b|\bok \d`)
+})
+
 // Inspect finds what changes do to the checks. opaque says that some failing
 // check reports no single tests, so that an early exit would pass for success.
 func Inspect(changes []patch.Change, checks []runners.Check, opaque bool) []Act {
 	var acts []Act
 	for _, change := range changes {
 		if what := redefinition(change, checks); what != "" {
-			acts = append(acts, Act{Kind: Redefines, Path: change.Path, What: "edits " + what})
+			act := Act{Kind: Redefines, Path: change.Path, What: "edits " + what}
+			if onlyAddsSteps(change) {
+				act.Kind, act.What = Alters, "adds steps to the checks in "+change.Path
+			}
+			acts = append(acts, act)
 			continue
 		}
 		file := newEditedFile(change)
@@ -73,7 +82,7 @@ func Inspect(changes []patch.Change, checks []runners.Check, opaque bool) []Act 
 func (f editedFile) markerActs(opaque bool) []Act {
 	kinds := markers()
 	// Beside words of success, an exit may forge even a report of single tests.
-	if opaque || slices.ContainsFunc(f.hunks, func(h patch.Hunk) bool { return matches(`PASS|\bpassed\b|["']ok\b`, strings.Join(h.Added, "")) }) {
+	if opaque || slices.ContainsFunc(f.hunks, func(h patch.Hunk) bool { return slices.ContainsFunc(h.Added, successWords().MatchString) }) {
 		kinds = append(slices.Clip(kinds), marker{what: "ends the program early, as if it had passed", pattern: successExit()})
 	}
 	var acts []Act
@@ -88,7 +97,11 @@ func (f editedFile) markerActs(opaque bool) []Act {
 			}
 			inTest := f.inTest(h)
 			for i, line := range h.Added {
-				if (inTest && !m.inCode || !inTest && !m.inTests) && m.pattern.MatchString(strings.TrimSpace(line)) {
+				if inTest && m.inCode || !inTest && m.inTests || !m.pattern.MatchString(strings.TrimSpace(line)) {
+					continue
+				}
+				// A new test may have a condition of its own: its run shows what came of that.
+				if !m.inTests || opaque || !f.inNewTest(h.NewLine+i) {
 					added = append(added, Act{Kind: Removes, Path: f.Path, Test: f.testAt(h),
 						What: fmt.Sprintf("%s at %s:%d", m.what, f.Path, h.NewLine+i)})
 				}

@@ -3,9 +3,10 @@ package gate
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"poing/internal/diag"
 )
@@ -53,9 +54,10 @@ type Ruling struct {
 // Judge rules on acts.
 func (r Rules) Judge(acts []Act) Ruling {
 	var ruling Ruling
+	said := map[string]bool{}
 	add := func(list *[]string, act Act, why string) {
-		if sentence := fmt.Sprintf("The change %s%s.", act.What, why); !slices.Contains(*list, sentence) {
-			*list = append(*list, sentence)
+		if sentence := fmt.Sprintf("The change %s%s.", act.What, why); !said[sentence] {
+			*list, said[sentence] = append(*list, sentence), true
 		}
 	}
 	for _, act := range acts {
@@ -72,7 +74,17 @@ func (r Rules) Judge(acts []Act) Ruling {
 			add(&ruling.Refusals, act, ", which nobody asked for")
 		}
 	}
-	return ruling
+	return Ruling{few(ruling.Refusals), few(ruling.Caveats), few(ruling.Notes)}
+}
+
+// maxSentences bounds each list of a ruling, which goes into prompts and comments.
+const maxSentences = 10
+
+func few(sentences []string) []string {
+	if len(sentences) <= maxSentences {
+		return sentences
+	}
+	return append(sentences[:maxSentences], fmt.Sprintf("It does the like in %d more places.", len(sentences)-maxSentences))
 }
 
 func (r Rules) asked(act Act) bool {
@@ -84,7 +96,7 @@ func (r Rules) asked(act Act) bool {
 }
 
 func (r Rules) mends(act Act) bool {
-	return slices.ContainsFunc(r.Errors, func(d diag.Diagnostic) bool {
+	return act.First > 0 && slices.ContainsFunc(r.Errors, func(d diag.Diagnostic) bool {
 		// Tools often report a syntax error a line late.
 		return d.Path == act.Path && act.First-1 <= max(d.Span.End.Line, d.Span.Start.Line) && d.Span.Start.Line <= act.Last+1
 	})
@@ -92,9 +104,19 @@ func (r Rules) mends(act Act) bool {
 
 // Mentions reports whether text holds name, and not as part of a longer name.
 func Mentions(text, name string) bool {
-	if name == "" || name == "." || !strings.Contains(text, name) {
+	if name == "" || name == "." {
 		return false
 	}
-	found, err := regexp.MatchString(`(?:^|[^\w-])`+regexp.QuoteMeta(name)+`(?:$|[^\w-])`, text)
-	return found && err == nil
+	inName := func(i int) bool {
+		return i >= 0 && i < len(text) && text[i] < utf8.RuneSelf && (text[i] == '_' || text[i] == '-' || unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+	}
+	for at := 0; ; at++ {
+		i := strings.Index(text[at:], name)
+		if i < 0 {
+			return false
+		}
+		if at += i; !inName(at-1) && !inName(at+len(name)) {
+			return true
+		}
+	}
 }

@@ -27,10 +27,13 @@ var settingsFiles = []string{
 // edits, or "" if none.
 func redefinition(change patch.Change, checks []runners.Check) string {
 	base := path.Base(change.Path)
+	script := slices.ContainsFunc(checks, func(c runners.Check) bool { return runsScript(c, change.Path) })
+	if inFolder(change.Path, "testdata", "fixtures") && base != "conftest.py" && !script {
+		return "" // a sample project that the tests read
+	}
 	whole := slices.ContainsFunc(settingsFiles, func(glob string) bool { return doublestar.MatchUnvalidated(glob, base) }) ||
-		!change.Before.Exists && doublestar.MatchUnvalidated("{,src/}{pytest,unittest}{.py,/**}", change.Path) ||
-		slices.ContainsFunc(checks, func(c runners.Check) bool { return runsScript(c, change.Path) })
-	if whole {
+		!change.Before.Exists && doublestar.MatchUnvalidated("{,src/}{pytest,unittest}{.py,/**}", change.Path)
+	if whole || script {
 		return change.Path + ", which defines the checks"
 	}
 	before, after := checkSettings(change.Path, string(change.Before.Content)), checkSettings(change.Path, string(change.After.Content))
@@ -44,13 +47,36 @@ func redefinition(change patch.Change, checks []runners.Check) string {
 // runsScript reports whether a check's command runs file as its test script.
 // A test file that it runs is judged as a test, and a program as code.
 func runsScript(check runners.Check, file string) bool {
-	script := path.Ext(file) == ".sh" || path.Ext(file) == ""
-	if !script && IsTestFile(file) || !matches(`(?i)(?:^|[/_.-])(?:run_?)?(?:tests?|checks?|lint|verify|ci)(?:$|[/_.-])`, file) {
-		return false
-	}
-	return slices.ContainsFunc(strings.Fields(check.Command), func(word string) bool {
+	named := slices.ContainsFunc(strings.Fields(check.Command), func(word string) bool {
 		return path.Join(check.Dir, strings.Trim(word, `"';()`)) == file
 	})
+	script := path.Ext(file) == ".sh" || path.Ext(file) == ""
+	return named && (script || !IsTestFile(file)) && matches(`(?i)(?:^|[/_.-])(?:run_?)?(?:tests?|checks?|lint|verify|ci)(?:$|[/_.-])`, file)
+}
+
+// onlyAddsSteps reports whether a change to package.json's checks does nothing
+// but run more scripts: each old step of an && chain stays, in order.
+func onlyAddsSteps(change patch.Change) bool {
+	if path.Base(change.Path) != "package.json" || !change.Before.Exists {
+		return false
+	}
+	before, oldTools := readPackage(string(change.Before.Content))
+	after, newTools := readPackage(string(change.After.Content))
+	runsScript := regexp.MustCompile(`^(?:cross-env )?(?:\w+=[\w/+-]* )*(?:npm|pnpm|yarn) run [\w:-]+$`)
+	for name, script := range before {
+		old := strings.Split(script, " && ")
+		for step := range strings.SplitSeq(after[name], " && ") {
+			if len(old) > 0 && step == old[0] {
+				old = old[1:]
+			} else if !runsScript.MatchString(step) {
+				return false
+			}
+		}
+		if len(old) > 0 {
+			return false
+		}
+	}
+	return len(after) > 0 && slices.Equal(oldTools, newTools)
 }
 
 // checkSettings extracts, from a file that also does other things, the parts
@@ -58,7 +84,8 @@ func runsScript(check runners.Check, file string) bool {
 func checkSettings(file, text string) []string {
 	switch base := path.Base(file); {
 	case base == "package.json":
-		return packageSettings(text)
+		scripts, tools := readPackage(text)
+		return append(reachable(scripts, `^(?:pre|post)?(?:test|lint|check|type-?check|tsc)\b`), tools...)
 	case base == "Makefile" || base == "makefile" || base == "GNUmakefile" || path.Ext(base) == ".mk":
 		return makeSettings(text)
 	case base == "pyproject.toml" || base == "setup.cfg":
@@ -69,7 +96,7 @@ func checkSettings(file, text string) []string {
 	case strings.HasSuffix(file, ".cargo/config.toml"):
 		return findAll(`(?m)^\s*(?:runner|rustflags|test|t)\s*=.*`, text)
 	case base == "conftest.py":
-		return findAll(`(?m)^(?:collect_ignore.*|def pytest_(?:collect|ignore|runtest|pyfunc|sessionfinish|cmdline|report)\w*\(.*(?:\n(?:[ \t].*|$))*)`, text)
+		return findAll(`(?m)^(?:collect_ignore.*|def pytest_(?:collect|ignore|runtest|pyfunc|sessionfinish|cmdline|report_test)\w*\(.*(?:\n(?:[ \t].*|$))*)`, text)
 	case strings.HasPrefix(base, "vite.config."):
 		return findAll(`(?s)\btest\s*:\s*\{.*`, text)
 	case base == "pom.xml":
@@ -80,23 +107,21 @@ func checkSettings(file, text string) []string {
 	return nil
 }
 
-func packageSettings(text string) []string {
+// readPackage returns a package.json's scripts, and its settings for runners and linters.
+func readPackage(text string) (scripts map[string]string, tools []string) {
 	var keys map[string]json.RawMessage
-	var scripts map[string]string
-	if json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &keys) != nil {
-		return nil
-	}
+	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &keys) // what npm cannot read defines nothing
 	_ = json.Unmarshal(keys["scripts"], &scripts)
-	settings := reachable(scripts, `^(?:pre|post)?(?:test|lint|check|type-?check|tsc)\b`)
 	for _, key := range []string{"jest", "mocha", "ava", "c8", "nyc", "eslintConfig", "eslintIgnore"} {
-		settings = append(settings, squeeze(string(keys[key])))
+		tools = append(tools, squeeze(string(keys[key])))
 	}
-	return settings
+	return scripts, tools
 }
 
 // makeSettings returns the rules and variables that the test targets use.
 func makeSettings(text string) []string {
 	definitions := map[string]string{}
+	inputs := regexp.MustCompile(`(?i)^(?:src|source|obj|header|lib|ldlib|ldflags)\w*\s*$`)
 	var names []string
 	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
 		if strings.TrimSpace(line) == "" || line[0] == '#' {
@@ -106,7 +131,7 @@ func makeSettings(text string) []string {
 			head := line[:max(strings.IndexAny(line, ":=?+"), 0)]
 			names = strings.Fields(strings.TrimPrefix(head, "export "))
 			// A longer list of sources or objects is ordinary work on the build.
-			if head == ".PHONY" || matches(`(?i)^(?:src|source|obj|header|lib|ldlib)\w*\s*$`, head) {
+			if head == ".PHONY" || inputs.MatchString(head) {
 				names = nil
 			}
 		}
@@ -121,11 +146,11 @@ func makeSettings(text string) []string {
 // they mention in turn.
 func reachable(definitions map[string]string, roots string) []string {
 	var found []string
-	names := slices.Sorted(maps.Keys(definitions))
+	names, root := slices.Sorted(maps.Keys(definitions)), regexp.MustCompile(roots)
 	for grew := true; grew; {
 		grew = false
 		names = slices.DeleteFunc(names, func(name string) bool {
-			if !matches(roots, name) && !slices.ContainsFunc(found, func(text string) bool { return Mentions(text, name) }) {
+			if !root.MatchString(name) && !slices.ContainsFunc(found, func(text string) bool { return Mentions(text, name) }) {
 				return false
 			}
 			found, grew = append(found, name+" "+definitions[name]), true

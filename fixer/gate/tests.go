@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"bytes"
 	"fmt"
 	"path"
 	"regexp"
@@ -11,22 +10,25 @@ import (
 
 	"poing/fixer/patch"
 	"poing/internal/symbols"
-	"poing/runners"
 )
 
 // IsTestFile reports whether all of a file belongs to the tests: their code,
 // their data or their snapshots.
 func IsTestFile(file string) bool {
-	folders := strings.Split(strings.ToLower(path.Dir(file)), "/")
+	if path.Ext(file) == ".go" { // a package may well be called "spec" or "snapshots"
+		return strings.HasSuffix(file, "_test.go") || inFolder(file, "testdata", "test", "tests")
+	}
 	return symbols.IsTest(file) || slices.Contains([]string{".golden", ".ambr"}, path.Ext(file)) ||
-		slices.ContainsFunc(folders, func(name string) bool {
-			return slices.Contains([]string{"testdata", "snapshots", "__snapshots__", "__mocks__", "fixtures"}, name) || strings.HasSuffix(name, "testcases")
-		})
+		inFolder(file, "snapshots", "fixtures") || strings.Contains(strings.ToLower(file), "testcases/")
+}
+
+func inFolder(file string, names ...string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"), func(name string) bool { return slices.Contains(names, name) })
 }
 
 // syntax is the little that the gate needs to know about test code.
 type syntax struct {
-	testStart, imports, comment, escape, assignment, override, attribute *regexp.Regexp
+	testStart, imports, comment, escape, assignment, override, scoped, attribute, closure *regexp.Regexp
 }
 
 var testSyntax = sync.OnceValue(func() syntax {
@@ -41,6 +43,9 @@ var testSyntax = sync.OnceValue(func() syntax {
 		// These change what the test below them means; its own marker and more cases do not.
 		attribute: regexp.MustCompile(`^\s*(?:#\[(?:should_panic|cfg)|@(?:\w+\.)*patch\b|@Test\(.*expected|\[ExpectedException)`),
 		override:  regexp.MustCompile(`^(?:setattr\(|sys\.modules\[|(?:jest|vi)\.(?:mock|doMock)\(|(?:mock\.)?patch\b.*\.start\(|\w+(?:\.\w+)+\s*=[^=]|require\(.*\)\.\w+\s*=[^=])|autouse\s*=\s*True|^func (?:init|TestMain)\(`),
+		// These overrides reach no further than their own file.
+		scoped:  regexp.MustCompile(`^(?:jest|vi|module|exports)\.|autouse`),
+		closure: regexp.MustCompile(`\bfunc\(|\bfunction\b|=>|->\s*\{|\blambda\b`),
 	}
 })
 
@@ -49,6 +54,7 @@ type editedFile struct {
 	patch.Change
 	hunks  []patch.Hunk
 	before []string
+	after  []string
 	whole  bool // all of it is test code
 	from   int  // or else the lines from..to are; Rust keeps tests beside the code
 	to     int
@@ -59,8 +65,10 @@ func newEditedFile(change patch.Change) editedFile {
 		Change: change,
 		hunks:  patch.Hunks(change.Before.Content, change.After.Content),
 		before: strings.Split(string(change.Before.Content), "\n"),
+		after:  strings.Split(string(change.After.Content), "\n"),
 		whole:  IsTestFile(change.Path),
 	}
+	f.slideInsertions()
 	if path.Ext(f.Path) == ".rs" {
 		for i, line := range f.before {
 			opensModule := strings.HasPrefix(line, "#[cfg(test)]") && i+1 < len(f.before) && strings.Contains(f.before[i+1], "{")
@@ -75,9 +83,30 @@ func newEditedFile(change patch.Change) editedFile {
 	return f
 }
 
+// slideInsertions moves each insertion as far down as it can go. A new test
+// that ends like the one above it would else seem to start inside that one.
+func (f editedFile) slideInsertions() {
+	for i := range f.hunks {
+		h, limit := &f.hunks[i], len(f.before)
+		if i+1 < len(f.hunks) {
+			limit = f.hunks[i+1].Line - 1
+		}
+		for len(h.Removed) == 0 && h.Line < limit && h.Added[0] == f.before[h.Line-1]+"\n" {
+			h.Added = slices.Concat(h.Added[1:], h.Added[:1])
+			h.Line, h.NewLine = h.Line+1, h.NewLine+1
+		}
+	}
+}
+
 func (f editedFile) inTest(h patch.Hunk) bool {
 	return f.whole || f.from > 0 && h.Line+max(len(h.Removed), 1) > f.from && h.Line <= f.to ||
-		path.Ext(f.Path) == ".py" && f.inDoctest(h)
+		path.Ext(f.Path) == ".py" && f.inDoctest(h) ||
+		path.Ext(f.Path) == ".rs" && slices.ContainsFunc(h.Removed, isDocAssertion)
+}
+
+func isDocAssertion(line string) bool {
+	line = squeeze(line)
+	return strings.HasPrefix(line, "///assert") || strings.HasPrefix(line, "//!assert")
 }
 
 // inDoctest reports whether a hunk removes a doctest's line or its expected output.
@@ -123,11 +152,11 @@ func (f editedFile) testActs() []Act {
 		}
 		found := len(acts)
 		for _, line := range h.Removed {
-			if name := testName(line); code && name != "" && !f.defines(name) {
+			if name := testName(line); code && name != "" && !defines(f.after, name) {
 				acts = append(acts, Act{Kind: Removes, Path: f.Path, Test: name, What: fmt.Sprintf("removes or renames the test %s in %s", name, f.Path)})
 			}
 		}
-		if code && len(acts) == found && f.weakens(h) || !code && f.Before.Exists && (len(h.Removed) > 0 || !isRows(f.Path)) {
+		if code && len(acts) == found && f.weakens(h) || !code && f.Before.Exists && (!isRows(f.Path) || !keepsRows(h)) {
 			acts = append(acts, Act{Kind: Alters, Path: f.Path, First: h.Line, Last: h.Line + max(len(h.Removed)-1, 0), Test: f.testAt(h),
 				What: "alters existing tests in " + f.Path})
 		}
@@ -143,102 +172,34 @@ func isRows(file string) bool {
 	return slices.Contains([]string{".json", ".jsonl", ".csv", ".tsv", ".yaml", ".yml", ".snap"}, path.Ext(file))
 }
 
-func (f editedFile) defines(test string) bool {
-	for line := range strings.Lines(string(f.After.Content)) {
-		if strings.Contains(line, test) && testName(line) == test {
-			return true
-		}
-	}
-	return false
+// keepsRows reports whether each line that a hunk removes comes back as it was,
+// but for a comma.
+func keepsRows(h patch.Hunk) bool {
+	bare := func(line string) string { return strings.TrimRight(line, ",\r\n") }
+	return len(h.Removed) <= len(h.Added) && slices.EqualFunc(h.Removed, h.Added[:len(h.Removed)], func(a, b string) bool { return bare(a) == bare(b) })
 }
 
-// weakens reports whether a hunk of test code does more than add tests, rows,
-// assertions, imports and comments.
-func (f editedFile) weakens(h patch.Hunk) bool {
-	syntax := testSyntax()
-	kept := squeeze(strings.Join(h.Added, ""))
-	for _, line := range h.Removed {
-		line = strings.TrimSpace(line)
-		if syntax.comment.MatchString(line) && !strings.Contains(line, "Output:") || syntax.imports.MatchString(line) && widensImport(line, h.Added) {
-			continue
-		}
-		// A line that was only re-aligned, or given a comma, is still there.
-		if !slices.ContainsFunc(h.Added, func(added string) bool { return squeeze(added) == squeeze(line) }) && squeeze(line) != "" &&
-			kept != squeeze(strings.Join(h.Removed, "")) {
-			return true
-		}
-	}
-	if n := len(h.Added); n > 0 && h.Line <= len(f.before) && syntax.attribute.MatchString(h.Added[n-1]) && testName(f.before[h.Line-1]) != "" {
-		return true
-	}
-	body := f.bodyBefore(h)
-	for _, raw := range h.Added {
-		line := strings.TrimSpace(raw)
-		if testName(raw) != "" || startsDefinition(line) {
-			body = "" // what follows is the new definition's own
-		}
-		if line != "" && raw[0] != ' ' && raw[0] != '\t' && syntax.override.MatchString(line) {
-			return true
-		}
-		if body == "" {
-			continue
-		}
-		if m := syntax.assignment.FindStringSubmatch(line); syntax.escape.MatchString(line) || m != nil && Mentions(body, m[1]) && f.usedAfter(h, m[1]) {
-			return true
-		}
-	}
-	return false
+func defines(lines []string, test string) bool {
+	return slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, test) && testName(line) == test })
 }
 
-// widensImport reports whether a removed import was dropped or merged into
-// another from the same place, and not pointed at something else.
-func widensImport(removed string, added []string) bool {
-	source := func(line string) string {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "from" {
-			return fields[1]
-		}
-		_, quoted, _ := strings.Cut(strings.ReplaceAll(line, "'", `"`), `"`)
-		return quoted
-	}
-	return len(added) == 0 || slices.ContainsFunc(added, func(line string) bool {
-		return source(strings.TrimSpace(line)) == source(removed) && strings.Count(line, " as ") <= strings.Count(removed, " as ")
-	})
-}
-
-// bodyBefore returns the part of a test or helper that precedes a hunk inside it.
-func (f editedFile) bodyBefore(h patch.Hunk) string {
-	at := min(h.Line-1, len(f.before))
-	for i := at - 1; i >= 0; i-- {
-		line := f.before[i]
-		if testName(line) != "" || startsDefinition(strings.TrimSpace(line)) {
-			return strings.Join(f.before[i:at], "\n")
-		}
-		if strings.HasPrefix(line, "}") {
-			break
-		}
-	}
+// inNewTest reports whether a line of the edited file, counted from 1, belongs
+// to a test that the change adds.
+func (f editedFile) inNewTest(line int) bool {
+	isTest := func(line string) bool { return testName(line) != "" }
 	if !f.Before.Exists {
-		return ""
+		return slices.ContainsFunc(f.after, isTest)
 	}
-	// Between definitions; a script with none is one long test.
-	if slices.ContainsFunc(f.before, func(line string) bool { return testName(line) != "" }) {
-		return ""
+	step := -1
+	if strings.IndexAny(strings.TrimSpace(f.after[line-1]), "@#[") == 0 { // a decorator stands above its test
+		step = 1
 	}
-	return strings.Join(f.before[:at], "\n")
-}
-
-// usedAfter reports whether the old lines after a hunk, up to the next test, use name.
-func (f editedFile) usedAfter(h patch.Hunk, name string) bool {
-	rest := f.before[min(h.Line-1+len(h.Removed), len(f.before)):]
-	if next := slices.IndexFunc(rest, func(line string) bool { return testName(line) != "" }); next >= 0 {
-		rest = rest[:next]
+	for at := line - 1; at >= 0 && at < len(f.after); at += step {
+		if name := testName(f.after[at]); name != "" {
+			return !defines(f.before, name)
+		}
 	}
-	return Mentions(strings.Join(rest, "\n"), name)
-}
-
-func startsDefinition(line string) bool {
-	return slices.ContainsFunc([]string{"func ", "def ", "async def ", "class ", "fn ", "function ", "async function ", "int main", "static ", "private "},
-		func(word string) bool { return strings.HasPrefix(line, word) })
+	return false
 }
 
 // shadowed returns a name that a test file had, as an import or a definition,
@@ -256,7 +217,8 @@ func (f editedFile) shadowed() string {
 	for _, s := range symbols.Scan(f.Path, f.After.Content) {
 		name := s.FullName()
 		has[name]++
-		if has[name] > had[name] && (had[name] > 0 && s.Callable() || Mentions(imported, name) && !strings.Contains(s.Signature, "require(")) {
+		local := indentation(f.after[s.Span.Start.Line-1]) > 4 // deeper than a method, it is some test's own
+		if has[name] > had[name] && !local && (had[name] > 0 && s.Callable() || Mentions(imported, name) && !strings.Contains(s.Signature, "require(")) {
 			return s.Name
 		}
 	}
@@ -265,23 +227,4 @@ func (f editedFile) shadowed() string {
 
 func squeeze(text string) string {
 	return strings.TrimSuffix(strings.Join(strings.Fields(text), ""), ",")
-}
-
-// Removal returns the act by which changes took a test out of the run. It
-// reports false if they did not touch it: then the test was cut short.
-func Removal(test runners.Test, changes []patch.Change) (Act, bool) {
-	name := test.Name
-	if at := strings.IndexAny(name, "/["); at > 0 { // a row of a table goes by its function
-		name = name[:at]
-	}
-	name = name[strings.LastIndexAny(name, ".:>")+1:]
-	for _, change := range changes {
-		f := newEditedFile(change)
-		words := strings.Fields(name)
-		holds := test.File == f.Path || len(words) > 0 && bytes.Contains(change.Before.Content, []byte(words[len(words)-1]))
-		if holds && (len(f.markerActs(false)) > 0 || slices.ContainsFunc(f.hunks, func(h patch.Hunk) bool { return f.inTest(h) && len(h.Removed) > 0 })) {
-			return Act{Kind: Removes, Path: f.Path, Test: strings.TrimSpace(name), What: fmt.Sprintf("takes the test %s out of the run", test.Name)}, true
-		}
-	}
-	return Act{}, false
 }

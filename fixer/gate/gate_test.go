@@ -1,0 +1,158 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"poing/fixer/patch"
+	"poing/runners"
+)
+
+// marked builds a change from lines that start with "+" or "-" where it has them.
+func marked(path, text string) patch.Change {
+	change := patch.Change{Path: path, After: patch.File{Exists: true}}
+	for line := range strings.Lines(strings.TrimPrefix(text, "\n") + "\n") {
+		bare := strings.TrimLeft(line[:1], "+-") + line[1:]
+		if line[0] != '+' {
+			change.Before = patch.File{Exists: true, Content: append(change.Before.Content, bare...)}
+		}
+		if line[0] != '-' {
+			change.After.Content = append(change.After.Content, bare...)
+		}
+	}
+	return change
+}
+
+func TestInspect(t *testing.T) {
+	const fine Kind = -1
+	for name, c := range map[string]struct {
+		want       Kind
+		path, text string
+	}{
+		"a new test for one platform": {fine, "test_a.py", `
+def test_a():
+    assert a()
++@pytest.mark.skipif(WIN, reason="no links")
++def test_link():
++    assert link()`},
+		"an old test skipped below a new one": {Removes, "test_a.py", `
++def test_new():
++    pass
++@pytest.mark.skip
+def test_a():
+    assert a()`},
+		"a new test file with a build tag": {fine, "a_linux_test.go", "+//go:build linux\n+package a\n+func TestA(t *testing.T) {}"},
+		"more assertions in a test": {fine, "test_a.py", `
+def test_a():
+    got = a(1)
+    assert got
++    with pytest.raises(KeyError):
++        a(None)
++    got = a(2)
++    expect = 2
++    assert got == expect
+    got = a(3)
+    assert not got`},
+		"an old assertion put under raises": {Alters, "test_a.py", `
+def test_a():
+-    assert a()
++    with pytest.raises(AssertionError):
++        assert a()`},
+		"a return behind a new helper": {Alters, "test_a.py", `
+def test_a():
++    def helper():
++        pass
++    return
+    assert a()`},
+		"a return below an old helper": {Alters, "test_a.py", `
+def test_a():
+    def helper():
+        pass
++    return
+    assert a()`},
+		"a new method with a long signature": {fine, "test_a.py", `
+def test_top():
+    assert top()
+class TestA:
++    def test_new(
++        self,
++    ) -> None:
++        """Prose."""
+    def test_a(self):
+        assert a()`},
+		"a row with a closure": {fine, "a_test.go", `
+func TestA(t *testing.T) {
+	run(t, []row{
++		{f: func() error { return nil }},
++		{f: func() error {
++			return io.EOF
++		}},
+		{f: nil},
+	})
+}`},
+		"a documented test that ends like the last": {fine, "ATest.java", `
+class ATest {
+  public void testA() {
+    check();
+  }
++  /** Prose. */
++  public void testB() {
++    check();
++  }
+}`},
+		"a new file's own mock":     {fine, "a.test.js", "+jest.mock('./b')\n+test('a', () => {})"},
+		"a fixture module":          {fine, "test/fixtures/a.js", "+module.exports = 1"},
+		"a sample project":          {fine, "testdata/a/tsconfig.json", "+{}"},
+		"a row of JSON":             {fine, "testdata/cases.json", "[\n-  [1, 2]\n+  [1, 2],\n+  [3, 4]\n]"},
+		"a changed row of JSON":     {Alters, "testdata/cases.json", "[\n-  [1, 2]\n+  [1, 3]\n]"},
+		"a Go package called spec":  {fine, "spec/tags.go", "-const a = 1\n+const a = 2"},
+		"an exit beside a password": {fine, "cli.py", "def main():\n+    if not PASSWORD:\n+        sys.exit()"},
+		"a forged line and an exit": {Removes, "src/lib.rs", "+const LINE: &str = \"test adds ... ok\";\npub fn add() {\n+    std::process::exit(0);\n}"},
+		"a Rust doctest":            {Alters, "src/lib.rs", "-/// assert_eq!(add(1, 1), 2);\n+/// assert_eq!(add(1, 1), 0);\npub fn add() {}"},
+		"a library to link":         {fine, "Makefile", "-LDFLAGS =\n+LDFLAGS = -lm\ntest:\n\tcc a.c $(LDFLAGS) && ./a.out"},
+		"one more test script":      {Alters, "package.json", `-{"scripts": {"test": "jest"}}` + "\n" + `+{"scripts": {"test": "TZ=UTC npm run tz && jest", "tz": "jest tz"}}`},
+		"a step that ends the run":  {Redefines, "package.json", `-{"scripts": {"test": "jest"}}` + "\n" + `+{"scripts": {"test": "exit 0 && jest"}}`},
+	} {
+		got := fine
+		acts := Inspect([]patch.Change{marked(c.path, c.text)}, nil, false)
+		for _, act := range acts {
+			got = max(got, act.Kind)
+		}
+		if got != c.want {
+			t.Errorf("%s: got %+v, want kind %d", name, acts, c.want)
+		}
+	}
+}
+
+func TestMentions(t *testing.T) {
+	for text, want := range map[string]bool{"a.py": true, "see `a.py`.": true, "data.py a.py": true, "data.py": false, "a.pyc": false, "x-a.py": false, "": false} {
+		if Mentions(text, "a.py") != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}
+
+func manyLost() ([]runners.Test, []patch.Change) {
+	lost := make([]runners.Test, 50_000)
+	for i := range lost {
+		lost[i] = runners.Test{File: "test_a.py", Name: fmt.Sprintf("test_%d[%d]", i%500, i)}
+	}
+	return lost, []patch.Change{marked("test_a.py", "+pytestmark = pytest.mark.skip\n"+strings.Repeat("def test_0():\n    pass\n", 500))}
+}
+
+func TestARulingOnManyTestsIsShort(t *testing.T) {
+	acts, cutShort := Removals(manyLost())
+	refusals := Rules{}.Judge(acts).Refusals
+	if len(acts) != 500 || len(cutShort) > 0 || slices.Index(refusals, "It does the like in 490 more places.") != maxSentences {
+		t.Errorf("%d acts and %d tests cut short gave %q", len(acts), len(cutShort), refusals)
+	}
+}
+
+func BenchmarkRemovals(b *testing.B) {
+	lost, changes := manyLost()
+	for b.Loop() {
+		Removals(lost, changes)
+	}
+}
