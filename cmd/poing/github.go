@@ -39,7 +39,7 @@ type botOptions struct {
 }
 
 // newBot wires up the bot for serve, event and fix --repo alike.
-func newBot(_ context.Context, o botOptions) (*bot.Bot, error) {
+func newBot(o botOptions) (*bot.Bot, error) {
 	pace, err := writePace()
 	if err != nil {
 		return nil, err

@@ -78,6 +78,7 @@ func addSandboxFlags(f *pflag.FlagSet, o *sandbox.Options) {
 	f.StringSliceVar(&o.Mirrors, "mirror", nil, "`HOSTS` that dependency installs may reach at a private address")
 	f.Var(byteSize{&o.Limits.Memory}, "max-memory", "the memory that one run's commands may use (default 4 GiB)")
 	f.Var(byteSize{&o.Limits.Disk}, "max-disk", "how much one run's commands may write (default 10 GiB)")
+	f.Var(byteSize{&o.Limits.Output}, "max-output", "how much one command may print (default 256 MiB)")
 }
 
 // addServeFlags gives cmd the server's flags. The function that it returns

@@ -30,7 +30,7 @@ func (s *server) work(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	b, err := newBot(ctx, botOptions{
+	b, err := newBot(botOptions{
 		App: s.app, DataDir: s.dataDir, Provider: *s.provider, Sandbox: s.box,
 		AllowOwners: s.allowOwners, MaxTokens: s.maxTokens, Redactor: s.redactor, Log: s.log,
 	})

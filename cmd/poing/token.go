@@ -86,8 +86,8 @@ func (o *tokenOptions) work(ctx context.Context, req bot.Request, options botOpt
 		return bot.Report{}, err
 	}
 	options.DataDir, options.Redactor = o.cacheDir, redact.FromEnv(os.Environ())
-	options.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	b, err := newBot(ctx, options)
+	options.Log = newServerLog(os.Stderr, "text", slog.LevelWarn, options.Redactor)
+	b, err := newBot(options)
 	if err != nil {
 		return bot.Report{}, err
 	}

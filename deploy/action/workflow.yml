@@ -32,6 +32,7 @@ jobs:
       pull-requests: write # reply, and open pull requests
       checks: write # read failing checks, and put the evidence on the commit
       actions: read # read a failing job's log
+      statuses: read # read failing commit statuses
     steps:
       # Set up the toolchains that your tests need here. No checkout is needed.
       - uses: OWNER/poing/deploy/action@main

@@ -118,10 +118,7 @@ func (b *Bot) refuse(ctx context.Context, gh *github.Client, req Request) error 
 	if err == nil && !told && len(given) < maxRefusals {
 		_, err = gh.AddComment(ctx, req.Number, markLine+refusal(req))
 	}
-	if github.Refused(err) { // locked or deleted meanwhile
-		return nil
-	}
-	return err
+	return optional(err) // it may be locked or deleted by now
 }
 
 func (b *Bot) react(ctx context.Context, req Request) {

@@ -151,7 +151,7 @@ func (j *job) answerThreads(ctx, lasting context.Context) error {
 		return err
 	}
 	if len(answers) > manyThreads {
-		if err := announce(); err != nil && !github.Refused(err) {
+		if err := optional(announce()); err != nil {
 			return err
 		}
 	}

@@ -32,44 +32,67 @@ type ciFailure struct {
 	url string
 }
 
-// failingCI returns a finding for each check that failed on a commit.
+// failingCI returns a finding for each check and commit status that failed on
+// a commit. Only the first few are read; the others have no text.
 func (r *reader) failingCI(ctx context.Context, sha string) ([]ciFailure, error) {
-	runs, err := r.gh.CheckRuns(ctx, sha)
-	if github.Refused(err) { // the token may not read checks
-		return nil, nil
-	} else if err != nil {
+	var checks, statuses []github.CheckRun
+	var lists errgroup.Group
+	lists.Go(func() (err error) {
+		checks, err = r.gh.CheckRuns(ctx, sha)
+		return optional(err)
+	})
+	lists.Go(func() (err error) {
+		statuses, err = r.gh.FailedStatuses(ctx, sha)
+		return optional(err)
+	})
+	if err := lists.Wait(); err != nil {
 		return nil, err
 	}
-	runs = slices.DeleteFunc(runs, func(run github.CheckRun) bool { return !run.Failed || strings.EqualFold(run.Name, checkName) })
-	slices.SortFunc(runs, func(a, b github.CheckRun) int { return cmp.Compare(a.Name, b.Name) })
-	failures := make([]ciFailure, min(len(runs), maxCIFailures))
+	checks = slices.DeleteFunc(checks, func(run github.CheckRun) bool { return !run.Failed || strings.EqualFold(run.Name, checkName) })
+	slices.SortFunc(checks, func(a, b github.CheckRun) int { return cmp.Compare(a.Name, b.Name) })
+	failures := make([]ciFailure, len(checks)+len(statuses))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(maxCalls)
-	for i := range failures {
-		g.Go(func() (err error) {
-			failures[i], err = r.readFailure(ctx, runs[i])
-			return err
-		})
+	for i, run := range append(checks, statuses...) {
+		failures[i] = ciFailure{fixer.Finding{Key: fmt.Sprint("ci-", i), Origin: fixer.FromCI, Title: "CI: " + markdown.Visible(run.Name)}, run.URL}
+		if i < maxCIFailures {
+			g.Go(func() error { return r.readFailure(ctx, run, &failures[i]) })
+		}
 	}
-	if err := g.Wait(); err != nil {
-		return nil, err
-	}
-	// A matrix fails the same way many times, and a check that says nothing gives nothing to fix.
-	seen := map[string]bool{"": true}
-	return slices.DeleteFunc(failures, func(f ciFailure) bool {
-		repeated := seen[f.Text]
-		seen[f.Text] = true
-		return repeated
-	}), nil
+	return failures, g.Wait()
 }
 
-func (r *reader) readFailure(ctx context.Context, run github.CheckRun) (ciFailure, error) {
-	f := ciFailure{Finding: fixer.Finding{Key: fmt.Sprint("ci-", run.ID), Origin: fixer.FromCI, Title: "CI: " + markdown.Visible(run.Name)}, url: run.URL}
+// optional forgives the refusal of a call that a run can do without.
+func optional(err error) error {
+	if github.Refused(err) {
+		return nil
+	}
+	return err
+}
+
+// addFailures adds each failure once, since a matrix fails the same way many
+// times. One that gives nothing to go on is listed, so that it is not taken for fixed.
+func (t *task) addFailures(failures []ciFailure) {
+	seen := map[string]bool{}
+	for i, f := range failures {
+		switch {
+		case i >= maxCIFailures:
+			t.Skipped = append(t.Skipped, skipped{f.Title, f.url, tooMany})
+		case f.Text == "":
+			t.Skipped = append(t.Skipped, skipped{f.Title, f.url, noDetail})
+		case !seen[f.Text]:
+			seen[f.Text] = true
+			t.add(f.Finding, f.url)
+		}
+	}
+}
+
+func (r *reader) readFailure(ctx context.Context, run github.CheckRun, f *ciFailure) error {
 	var notes []string
 	if run.Annotated {
 		annotations, err := r.gh.Failures(ctx, run.ID)
-		if err != nil && !github.Refused(err) {
-			return f, err
+		if optional(err) != nil {
+			return err
 		}
 		for _, a := range annotations[:min(len(annotations), maxAnnotations)] {
 			notes = append(notes, location(a.Path, a.Line)+": "+markdown.Cut(markdown.Printable(a.Message), 1000))
@@ -86,14 +109,14 @@ func (r *reader) readFailure(ctx context.Context, run github.CheckRun) (ciFailur
 		})
 		// Logs expire, and need a permission of their own.
 		if _, limited := errors.AsType[*github.LimitError](err); limited {
-			return f, err
+			return err
 		}
 	}
 	if log != "" {
 		log = "The end of the step that failed:\n" + markdown.Block("", log)
 	}
 	f.Text = paragraphs(markdown.Visible(run.Title), markdown.Cut(markdown.Visible(run.Summary), 2000), strings.Join(notes, "\n"), log)
-	return f, nil
+	return nil
 }
 
 // failingPart returns, from an Actions log, the command and the last lines of

@@ -130,9 +130,11 @@ func location(path string, line int) string {
 	return path
 }
 
-// link makes Markdown text a link, if there is an address.
+// link makes Markdown text a link, if there is an address that a link can
+// hold. A commit status's is whatever its sender likes.
 func link(text, address string) string {
-	if address == "" {
+	breaksOut := func(r rune) bool { return r <= ' ' || strings.ContainsRune("()<>\\`", r) }
+	if !strings.HasPrefix(address, "http") || len(address) > maxItemText || strings.ContainsFunc(address, breaksOut) {
 		return text
 	}
 	return "[" + text + "](" + address + ")"

@@ -104,6 +104,9 @@ func (j *job) fix(ctx, lasting context.Context, head string, isNew bool) error {
 	}
 	defer work.Checkout.Close()
 	work.Config = settings
+	if work.Request.Failures != j.task.Failures {
+		warnings = append(warnings, "The pull request's merge base was not found, so checks that it broke were not looked for.")
+	}
 	next := &tested{Head: head, New: isNew, ResolveThreads: settings.ResolveThreads}
 	if previous := j.tested; previous.deliverable() {
 		work.Request.Redo, next.Redos = previous.Result, previous.Redos+1
@@ -143,11 +146,9 @@ func (j *job) prepare(ctx context.Context, head string) (Work, error) {
 	if request.Findings, err = j.findingsAt(ctx, head); err != nil {
 		return Work{}, err
 	}
-	history := t.History
-	if t.Pull != nil && head != t.Head {
-		if history, err = j.gh.Compare(ctx, t.Pull.Base.Name, head); err != nil {
-			return Work{}, err
-		}
+	history, err := j.history(ctx, head)
+	if err != nil {
+		return Work{}, err
 	}
 	if mergeBase := history.MergeBase; mergeBase == "" {
 		request.Failures = fixer.NoFailures

@@ -19,17 +19,12 @@ import (
 // issueTask gathers an issue and its discussion as one finding.
 func (r *reader) issueTask(ctx context.Context) (*task, error) {
 	t, req := &task{}, &r.req
-	var issue github.Issue
 	var comments []github.Comment
 	g, gctx := errgroup.WithContext(ctx)
 	r.identify(gctx, g)
 	g.Go(func() (err error) {
-		issue, err = r.gh.Issue(gctx, req.Number)
-		return r.missing("issue", err)
-	})
-	g.Go(func() (err error) {
 		comments, err = r.gh.Comments(gctx, req.Number, time.Time{})
-		return r.missing("issue", err)
+		return err
 	})
 	g.Go(func() (err error) {
 		if t.Repository, err = r.gh.Repository(gctx); err == nil {
@@ -37,7 +32,8 @@ func (r *reader) issueTask(ctx context.Context) (*task, error) {
 		}
 		return err
 	})
-	switch err := g.Wait(); {
+	issue, err := r.gh.Issue(ctx, req.Number)
+	switch err := r.missing("issue", err, g.Wait()); {
 	case err != nil:
 		return nil, err
 	case issue.IsPull:
@@ -57,6 +53,12 @@ func (r *reader) issueTask(ctx context.Context) (*task, error) {
 	if err := r.lookUp(ctx, append([]github.Comment{opening}, comments...)); err != nil {
 		return nil, err
 	}
+	comments = slices.DeleteFunc(comments, func(c github.Comment) bool { // bystanders are too many to list
+		return !r.trusts(c) && !ours(c, r.self)
+	})
+	if err := r.rewind(ctx, r.toRewind(comments)); err != nil {
+		return nil, err
+	}
 
 	var said transcript
 	r.add(&said, opening, req.Body)
@@ -64,7 +66,6 @@ func (r *reader) issueTask(ctx context.Context) (*task, error) {
 		switch place := "Comment by " + c.Author; {
 		case ours(c, r.self):
 			r.add(&said, c, c.Body)
-		case !r.trusts(c): // bystanders are too many to list
 		case r.altered(c):
 			t.Skipped = append(t.Skipped, skipped{place, c.URL, editedSince})
 		default:

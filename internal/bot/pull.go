@@ -44,7 +44,9 @@ func (r *reader) pullTask(ctx context.Context) (*task, error) {
 		t.History, err = r.gh.Compare(gctx, pull.Base.Name, pull.Head.SHA)
 		return err
 	})
-	g.Go(func() error { return r.lookUp(gctx, s.comments()) })
+	said := s.comments() // copied before any is rewound
+	g.Go(func() error { return r.lookUp(gctx, said) })
+	g.Go(func() error { return r.rewind(gctx, r.mayHaveChanged(s)) })
 	if r.req.Trigger != ByThreadComment {
 		t.Failures = fixer.NewFailures
 		g.Go(func() (err error) {
@@ -64,9 +66,7 @@ func (r *reader) pullTask(ctx context.Context) (*task, error) {
 		r.addReviews(t, s.reviews)
 		r.addRequest(t, s.conversation)
 	}
-	for _, failure := range failures {
-		t.add(failure.Finding, failure.url)
-	}
+	t.addFailures(failures)
 	return t, nil
 }
 
@@ -75,26 +75,23 @@ func (r *reader) readPull(ctx context.Context) (s pullState, err error) {
 	g, gctx := errgroup.WithContext(ctx)
 	r.identify(gctx, g)
 	g.Go(func() (err error) {
-		s.pull, err = r.gh.Pull(gctx, req.Number)
-		return r.missing("pull request", err)
-	})
-	g.Go(func() (err error) {
 		s.threads, s.linesAt, err = r.gh.Threads(gctx, req.Number)
-		return r.missing("pull request", err)
+		return err
 	})
 	if req.Trigger != ByThreadComment {
 		g.Go(func() (err error) {
 			s.reviews, err = r.gh.Reviews(gctx, req.Number)
-			return r.missing("pull request", err)
+			return err
 		})
 		if req.Instructions != "" { // they may point to what was said before
 			g.Go(func() (err error) {
 				s.conversation, err = r.gh.Comments(gctx, req.Number, time.Time{})
-				return r.missing("pull request", err)
+				return err
 			})
 		}
 	}
-	if err := g.Wait(); err != nil {
+	s.pull, err = r.gh.Pull(ctx, req.Number)
+	if err := r.missing("pull request", err, g.Wait()); err != nil {
 		return s, err
 	}
 	if !s.pull.Open {
@@ -117,19 +114,30 @@ func (r *reader) readPull(ctx context.Context) (s pullState, err error) {
 	s.reviews = r.standingReviews(s.reviews)
 	s.conversation = slices.DeleteFunc(s.conversation, func(c github.Comment) bool {
 		_, commands := ParseCommand(c.Body, r.slug())
-		return commands || c.ByBot || ours(c, r.self) || r.altered(c)
+		return commands || c.ByBot || ours(c, r.self) || r.unseen(c)
 	})
 	const recent = 5
 	s.conversation = s.conversation[max(0, len(s.conversation)-recent):]
 	return s, r.checkSender()
 }
 
-// missing words a 404 for the pull request or issue itself.
-func (r *reader) missing(kind string, err error) error {
-	if github.NotFound(err) {
-		return cannot("%s has no %s %d, or the token cannot see it.", r.req.Repository(), kind, r.req.Number)
+// mayHaveChanged points to what has to be rewound. That takes in the reviews,
+// which do not say whether they were edited.
+func (r *reader) mayHaveChanged(s pullState) []*github.Comment {
+	comments := r.toRewind(s.conversation)
+	for _, thread := range s.threads {
+		comments = append(comments, r.toRewind(thread.Comments)...)
 	}
-	return err
+	for i, review := range s.reviews {
+		if r.req.Trigger != ByTerminal && !r.holdsCommand(review) {
+			comments = append(comments, &s.reviews[i].Comment)
+		}
+	}
+	return comments
+}
+
+func (r *reader) holdsCommand(review github.Review) bool {
+	return r.req.Trigger == ByReview && review.ID == r.req.CommentID
 }
 
 func closedHow(p github.Pull) string {
@@ -178,7 +186,7 @@ func (r *reader) standingReviews(reviews []github.Review) []github.Review {
 func (r *reader) addReviews(t *task, reviews []github.Review) {
 	for _, review := range reviews {
 		text := r.lessCommand(review.Body)
-		if r.req.Trigger == ByReview && review.ID == r.req.CommentID {
+		if r.holdsCommand(review) {
 			// Its instructions are a finding of their own.
 			text, r.req.Preface = r.req.Preface, ""
 		}
@@ -189,6 +197,10 @@ func (r *reader) addReviews(t *task, reviews []github.Review) {
 		title := "Review by " + review.Author
 		if !r.trusts(review.Comment) {
 			t.Skipped = append(t.Skipped, skipped{title, review.URL, byStranger})
+			continue
+		}
+		if r.altered(review.Comment) {
+			t.Skipped = append(t.Skipped, skipped{title, review.URL, editedSince})
 			continue
 		}
 		t.add(fixer.Finding{
@@ -207,7 +219,7 @@ func (r *reader) addRequest(t *task, conversation []github.Comment) {
 	}
 	var said transcript
 	for _, c := range conversation {
-		if r.trusts(c) {
+		if r.trusts(c) && !r.altered(c) {
 			r.add(&said, c, markdown.Cut(markdown.Visible(c.Body), 1500))
 		}
 	}

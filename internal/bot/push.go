@@ -53,13 +53,13 @@ func (j *job) landed(ctx context.Context) (*outcome, error) {
 		if err == nil && head == "" && j.task.OnPull && push.Branch == j.task.Branch { // merged and deleted since
 			head, err = j.repo.Fetch(ctx, j.pullRef())
 		}
-		if err == nil && head != "" && head != push.Commit && head != j.tested.Head {
-			var since github.Comparison
-			since, err = j.gh.Compare(ctx, push.Commit, head)
-			head = since.MergeBase
+		if err != nil {
+			return nil, err
 		}
-		if err != nil || head == push.Commit {
-			return &push, err
+		if there, err := j.holds(ctx, head, push.Commit); err != nil {
+			return nil, err
+		} else if there {
+			return &push, nil
 		}
 	}
 	return nil, nil

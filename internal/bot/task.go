@@ -45,6 +45,8 @@ const (
 	byStranger skipReason = iota
 	editedSince
 	answered
+	noDetail
+	tooMany
 )
 
 func (t *task) add(f fixer.Finding, url string) {

@@ -39,12 +39,14 @@ func (r *reader) addThread(t *task, thread github.Thread, exact bool) {
 		skip(editedSince)
 		return
 	}
+	// An earlier run may have replied after the words of this command, without having read them.
 	last := comments[len(comments)-1]
-	if ours(last, r.self) && markFixed.on(last) {
+	settled := ours(last, r.self) && (r.req.Trigger != ByThreadComment || r.req.Preface+r.req.Instructions == "")
+	if settled && markFixed.on(last) {
 		skip(answered)
 		return
 	}
-	t.Declined[thread.ID] = ours(last, r.self) && markDeclined.on(last)
+	t.Declined[thread.ID] = settled && markDeclined.on(last)
 
 	var said transcript
 	lastWords := "" // of a person or a review App

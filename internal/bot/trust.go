@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -39,6 +40,15 @@ func (r *reader) identify(ctx context.Context, g *errgroup.Group) {
 	if r.req.Trigger != ByTerminal {
 		g.Go(func() error { return r.lookUp(ctx, []github.Comment{{Author: r.req.Sender}}) })
 	}
+}
+
+// missing chooses between the failure to read the pull request or issue itself
+// and that of the calls made beside it, whose 404 may mean something else.
+func (r *reader) missing(kind string, own, others error) error {
+	if github.NotFound(own) {
+		return cannot("%s has no %s %d, or the token cannot see it.", r.req.Repository(), kind, r.req.Number)
+	}
+	return cmp.Or(own, others)
 }
 
 // checkSender ends a command whose sender has lost write access since it was admitted.
@@ -89,12 +99,49 @@ func (r *reader) trusts(c github.Comment) bool {
 
 // unseen reports whether a comment came after the request.
 func (r *reader) unseen(c github.Comment) bool {
-	return r.req.Trigger != ByTerminal && c.Created.After(r.req.At)
+	// The comments of a review that holds the command are published with it, give or take a second.
+	waited := c.Published.After(r.req.At) && c.Author != r.req.Sender
+	return r.req.Trigger != ByTerminal && (c.Created.After(r.req.At) || waited)
 }
 
 // altered reports whether a comment no longer reads as it did at the request.
 func (r *reader) altered(c github.Comment) bool {
 	return r.req.Trigger != ByTerminal && c.Edited.After(r.req.At)
+}
+
+// rewind gives comments the text that they had at the request. One whose
+// history lacks that text, or cannot be read, is left altered.
+func (r *reader) rewind(ctx context.Context, comments []*github.Comment) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(maxCalls)
+	for _, c := range comments {
+		g.Go(func() error {
+			revisions, err := r.gh.Revisions(ctx, c.NodeID)
+			var then github.Revision
+			for _, revision := range revisions {
+				if revision.EditedAt.After(r.req.At) {
+					c.Edited = revision.EditedAt
+				} else if revision.EditedAt.After(then.EditedAt) {
+					then = revision
+				}
+			}
+			if then.Text != "" && then.DeletedAt.IsZero() {
+				c.Body, c.Edited = then.Text, then.EditedAt
+			}
+			return optional(err)
+		})
+	}
+	return g.Wait()
+}
+
+// toRewind points to the comments that were there at the request and have changed since.
+func (r *reader) toRewind(comments []github.Comment) (changed []*github.Comment) {
+	for i, c := range comments {
+		if r.altered(c) && !r.unseen(c) && !r.isCommand(c) && !ours(c, r.self) {
+			changed = append(changed, &comments[i])
+		}
+	}
+	return changed
 }
 
 // maxComment is the most of one comment that the model is shown.

@@ -113,7 +113,7 @@ func (j *job) resultText(aside string) (text string, attachments []string) {
 	switch {
 	case j.task.OnPull:
 		body = paragraphs(summary(r), findings(r, j.task.Links), evidence(r))
-	case o.Pull != nil: // which holds the evidence
+	case o.Pull != nil && j.task.Pull == nil: // which holds the evidence; an older one may not take it
 		body = summary(r)
 	case r.Status == fixer.Clean:
 		body = issueAnswer(r)
@@ -156,6 +156,8 @@ func (why skipReason) String() string {
 		byStranger:  "its author has no write access; a maintainer's `/fix` there takes it in",
 		editedSince: "edited after the request; ask again to include it",
 		answered:    "fixed by an earlier run; reply there if it needs more",
+		noDetail:    "it fails, but shows no cause; paste the error after `/fix`",
+		tooMany:     "it fails, but one run reads only the first " + count(maxCIFailures, "failure"),
 	}[why]
 }
 

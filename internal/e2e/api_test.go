@@ -45,7 +45,11 @@ func TestAnAppWithoutTheOptionalPermissionsStillFixes(t *testing.T) {
 	r.GitHub.ChangeApp(func(app *githubtest.App) {
 		delete(app.Permissions, "checks")
 		delete(app.Permissions, "actions")
+		delete(app.Permissions, "statuses")
 	})
+	for _, route := range []string{"POST /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions", "GET /app/hook/deliveries"} {
+		r.GitHub.Inject(githubtest.Fault{Route: route, Status: 403, Times: 100})
+	}
 	r.fix()
 	r.expectFixed()
 }

@@ -80,9 +80,8 @@ func TestTheIssueFlowAgainstAnotherEmulator(t *testing.T) {
 
 func startEmulator(t *testing.T, script string, app githubtest.App, webhookURL string) (address string) {
 	permissions, _ := json.Marshal(app.Permissions)
-	// Unlike GitHub, it makes the App's user only at its first write, so that is seeded.
 	seed := fmt.Sprintf(`{"tokens": {"owners-token": {"login": "acme", "scopes": ["repo"]}}, "github": {
-		"users": [{"login": "acme"}, {"login": "poing-ai[bot]"}], "repos": [{"owner": "acme", "name": "greeter", "private": true}],
+		"users": [{"login": "acme"}], "repos": [{"owner": "acme", "name": "greeter", "private": true}],
 		"apps": [{"app_id": %d, "slug": %q, "name": "Poing", "private_key": %q, "permissions": %s, "events": ["issues", "issue_comment"],
 			"webhook_url": %q, "webhook_secret": %q, "installations": [{"installation_id": 7, "account": "acme", "repository_selection": "all"}]}]}}`,
 		app.ID, app.Slug, app.PrivateKey, permissions, webhookURL, app.WebhookSecret)

@@ -135,7 +135,7 @@ func TestTheIssueIsReadAsTheMaintainerSawIt(t *testing.T) {
 		issue.Comment(stranger, "SWAPPED")
 	})
 	k.Result(issue, 1)
-	expectWords(t, k.Model.Prompts()[0], "a letter missing")
+	expectWords(t, k.Model.Prompts()[0], "a letter missing", "Harmless.")
 	expectNoWords(t, k.Model.Prompts()[0]+k.onlyPull().Title(), "SWAPPED")
 }
 

@@ -115,7 +115,7 @@ func (w *World) whileDown(ask, later func()) {
 }
 
 func TestWhatChangedAfterTheCommandIsNotRead(t *testing.T) {
-	r := newRepo(t, Options{Flags: []string{"--redeliver-every", "0"}})
+	r := newRepo(t, Options{Flags: []string{"--redeliver-every", "0"}, Model: modeltest.Replies(decline("F1", "F2"))})
 	r.open(r.repo, githubtest.PullOptions{Author: "contributor"})
 	r.pull.StartThread("contributor", githubtest.Place{Path: "farewell.sh"}, "Harmless.")
 	r.whileDown(func() { r.pull.Comment(maintainer, "/fix") }, func() {
@@ -123,8 +123,8 @@ func TestWhatChangedAfterTheCommandIsNotRead(t *testing.T) {
 		r.pull.StartThread("contributor", githubtest.Place{Path: "farewell.sh"}, "SWAPPED")
 		r.pull.Edit("contributor", "SWAPPED", "SWAPPED")
 	})
-	expectWords(t, r.Result(r.pull.Issue, 1), "edited after the request")
-	r.expectFixed()
+	expectNoWords(t, r.Result(r.pull.Issue, 1), "Skipped")
+	expectWords(t, r.Model.Prompts()[0], "Harmless.")
 	expectNoWords(t, r.Model.Prompts()[0], "SWAPPED")
 }
 

@@ -40,6 +40,25 @@ func (c *Client) CheckRuns(ctx context.Context, sha string) ([]CheckRun, error) 
 	}), wrap("listing the checks", err)
 }
 
+// FailedStatuses lists the commit statuses that fail, which is how a CI that
+// is no App reports. They come as check runs that have only a title.
+func (c *Client) FailedStatuses(ctx context.Context, sha string) ([]CheckRun, error) {
+	list, err := all(func(page gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
+		combined, resp, err := c.rest.Repositories.GetCombinedStatus(ctx, c.owner, c.repo, sha, &page)
+		if err != nil {
+			return nil, nil, err
+		}
+		return combined.Statuses, resp, nil
+	})
+	var failed []CheckRun
+	for _, s := range list {
+		if s.GetState() == "failure" || s.GetState() == "error" {
+			failed = append(failed, CheckRun{ID: s.GetID(), Name: s.GetContext(), URL: s.GetTargetURL(), Title: s.GetDescription(), Failed: true})
+		}
+	}
+	return failed, wrap("listing the commit statuses", err)
+}
+
 // Annotation is a failure that a check placed in a file.
 type Annotation struct {
 	Path, Message string

@@ -53,7 +53,10 @@ func (a *App) Client(installation int64, owner, repo string, pace int) *Client {
 				return Identity{}, err
 			}
 			user, _, err := c.rest.Users.Get(ctx, info.Slug+"[bot]")
-			return Identity{Login: info.Slug + "[bot]", ID: user.GetID()}, wrap("looking up the App's user", err)
+			if err = wrap("looking up the App's user", err); Refused(err) { // its number only adorns the commits
+				err = nil
+			}
+			return Identity{Login: info.Slug + "[bot]", ID: user.GetID()}, err
 		})
 	}
 	return c
@@ -107,11 +110,13 @@ func botLogin(name string) string { return strings.TrimSuffix(name, "[bot]") + "
 // Identity is the account that a client acts as.
 type Identity struct {
 	Login string
-	ID    int64
+	ID    int64 // 0 if GitHub does not tell
 }
 
 // Email is the address by which GitHub credits a commit to the account.
-func (i Identity) Email() string { return fmt.Sprintf("%d+%s@users.noreply.github.com", i.ID, i.Login) }
+func (i Identity) Email() string {
+	return strings.TrimPrefix(fmt.Sprintf("%d+%s@users.noreply.github.com", i.ID, i.Login), "0+")
+}
 
 // Self returns the account that the client acts as.
 func (c *Client) Self(ctx context.Context) (Identity, error) { return c.self(ctx) }

@@ -36,7 +36,7 @@ func (c *Client) Branches(ctx context.Context, prefix string) ([]Branch, error) 
 // Comparison is what one commit adds to another.
 type Comparison struct {
 	// MergeBase is where they parted. It is empty if they have nothing in
-	// common, or GitHub does not know one of them.
+	// common, or GitHub does not know one of them or will not compare them.
 	MergeBase string
 	Messages  []string // of the first commits since
 	Complete  bool     // Messages has them all
@@ -45,7 +45,7 @@ type Comparison struct {
 // Compare says what head adds to base.
 func (c *Client) Compare(ctx context.Context, base, head string) (Comparison, error) {
 	answer, _, err := c.rest.Repositories.CompareCommits(ctx, c.owner, c.repo, base, head, &gh.ListOptions{PerPage: 100})
-	if err = wrap("comparing commits", err); NotFound(err) {
+	if err = wrap("comparing commits", err); Refused(err) {
 		return Comparison{}, nil
 	} else if err != nil {
 		return Comparison{}, err

@@ -26,6 +26,7 @@ var Permissions = map[string]string{
 	"pull_requests": "write",
 	"checks":        "write",
 	"actions":       "read",
+	"statuses":      "read",
 }
 
 // Events are what the App subscribes to.

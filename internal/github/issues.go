@@ -36,17 +36,20 @@ func (c *Client) Issue(ctx context.Context, number int) (Issue, error) {
 // Comment is something that somebody wrote, in a conversation or a thread.
 type Comment struct {
 	ID        int64
+	NodeID    string
 	URL, Body string
 	Author    string // empty if the account is gone
 	ByBot     bool
 	Created   time.Time
 	Edited    time.Time // not before Created
+	// Published is later than Created for a comment that waited in a pending review.
+	Published time.Time
 }
 
 func issueComment(c *gh.IssueComment) Comment {
 	comment := Comment{
 		ID: c.GetID(), URL: c.GetHTMLURL(), Body: c.GetBody(), Author: c.GetUser().GetLogin(), ByBot: c.GetUser().GetType() == "Bot",
-		Created: c.GetCreatedAt().Time,
+		NodeID: c.GetNodeID(), Created: c.GetCreatedAt().Time,
 	}
 	comment.Edited = later(comment.Created, c.GetUpdatedAt().Time)
 	return comment

@@ -78,7 +78,7 @@ func (c *Client) EditPull(ctx context.Context, number int, text string) error {
 	return wrap("editing the pull request", err)
 }
 
-// Review is a submitted review.
+// Review is a submitted review. Only [Client.Revisions] tells whether it was edited.
 type Review struct {
 	Comment
 	RequestsChanges bool
@@ -96,7 +96,7 @@ func (c *Client) Reviews(ctx context.Context, number int) ([]Review, error) {
 		if at := r.GetSubmittedAt().Time; at != (time.Time{}) {
 			reviews = append(reviews, Review{
 				Comment: Comment{
-					ID: r.GetID(), URL: r.GetHTMLURL(), Body: r.GetBody(), Author: r.GetUser().GetLogin(),
+					ID: r.GetID(), NodeID: r.GetNodeID(), URL: r.GetHTMLURL(), Body: r.GetBody(), Author: r.GetUser().GetLogin(),
 					ByBot: r.GetUser().GetType() == "Bot", Created: at, Edited: at,
 				},
 				RequestsChanges: r.GetState() == "CHANGES_REQUESTED",

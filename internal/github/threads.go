@@ -30,10 +30,11 @@ type commentPage struct {
 	PageInfo pageInfo
 	Nodes    []struct {
 		FullDatabaseID json.Number
-		URL, Body      string
+		ID, URL, Body  string
 		State          githubv4.PullRequestReviewCommentState
 		DiffHunk       string
 		CreatedAt      time.Time
+		PublishedAt    time.Time
 		LastEditedAt   time.Time
 		IsMinimized    bool
 		Author         struct {
@@ -51,8 +52,8 @@ func (p commentPage) comments() []Comment {
 		}
 		id, _ := n.FullDatabaseID.Int64() // 0 where GitHub gives none
 		comment := Comment{
-			ID: id, URL: n.URL, Body: n.Body, Author: n.Author.Login, ByBot: n.Author.Typename == "Bot",
-			Created: n.CreatedAt, Edited: later(n.CreatedAt, n.LastEditedAt),
+			ID: id, NodeID: n.ID, URL: n.URL, Body: n.Body, Author: n.Author.Login, ByBot: n.Author.Typename == "Bot",
+			Created: n.CreatedAt, Edited: later(n.CreatedAt, n.LastEditedAt), Published: n.PublishedAt,
 		}
 		if comment.ByBot {
 			comment.Author = botLogin(comment.Author)

@@ -68,8 +68,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	if req.URL.Host != t.rest.Host && req.URL.Host != t.graphQL.Host {
-		return nil, &Error{Status: http.StatusMisdirectedRequest, Message: "a redirect to " + req.URL.Host + ", which is not the API's host"}
+	if to := origin(req.URL); to != origin(t.rest) && to != origin(t.graphQL) {
+		return nil, &Error{Status: http.StatusMisdirectedRequest, Message: "a redirect to " + to + ", which is not the API's address"}
 	}
 	ctx, c := req.Context(), t.classify(req, body)
 	for try := 1; ; try++ {
@@ -113,6 +113,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 }
+
+func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
 
 // send makes one attempt and reads the whole answer, so that one cut short is
 // a failed attempt.

@@ -104,6 +104,20 @@ func TestTheTokenFollowsNoRedirectElsewhere(t *testing.T) {
 	}
 }
 
+func TestTheTokenStaysWithItsScheme(t *testing.T) {
+	calls := 0
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { calls++ }))
+	defer server.Close()
+	h, _ := newHost(strings.Replace(server.URL, "http:", "https:", 1), "")
+	resp, err := h.httpClient(network(), fixedToken("a-token"), newLimits(0)).Get(server.URL)
+	if err == nil {
+		resp.Body.Close()
+	}
+	if !Refused(err) || calls != 0 {
+		t.Errorf("got %v after %d calls in the clear", err, calls)
+	}
+}
+
 func TestThePaceKeepsToTheHourToo(t *testing.T) {
 	l, start := newLimits(DefaultPace), time.Now()
 	now, inFirstHour := start, 0

@@ -49,6 +49,7 @@ func defaultApp() App {
 		WebhookSecret: randomText(40),
 		Permissions: Permissions{
 			"metadata": "read", "contents": "write", "issues": "write", "pull_requests": "write", "checks": "write", "actions": "read",
+			"statuses": "read",
 		},
 		Events: []string{"issues", "issue_comment", "pull_request_review", "pull_request_review_comment"},
 	}

@@ -139,7 +139,7 @@ func (i *Issue) edit(login, title, body string) {
 	i.emit("edited", login, obj{"changes": changes})
 }
 
-// EditComment changes a comment of the conversation or of a review thread.
+// EditComment changes a comment of the conversation or of a review thread, or a review's body.
 func (i *Issue) EditComment(id int64, login, body string) {
 	defer i.repo.s.act()()
 	i.repo.s.skew += time.Second
@@ -148,6 +148,9 @@ func (i *Issue) EditComment(id int64, login, body string) {
 		return
 	}
 	_, c := i.pull.reviewComment(id)
+	if r := first(i.pull.reviews, func(r *review) bool { return r.ID == id }); r != nil {
+		c = r.Comment
+	}
 	c.rewrite(login, body, i.repo.s.now())
 }
 

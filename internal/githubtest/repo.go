@@ -29,6 +29,7 @@ type Repo struct {
 	noDrafts  bool
 	issues    []*Issue // pull requests too; the first is number 1
 	checks    []*Check
+	statuses  []Status
 }
 
 // File is what a commit does to one path.

@@ -24,6 +24,7 @@ const (
 	readChecks    need = "checks:read"
 	writeChecks   need = "checks:write"
 	readActions   need = "actions:read"
+	readStatuses  need = "statuses:read"
 	writeWorkflow need = "workflows:write"
 )
 
@@ -74,6 +75,7 @@ var routes = []route{
 	{"PATCH" + inRepo + "/check-runs/{check_run_id}", writeChecks, updateCheck},
 	{"GET" + inRepo + "/check-runs/{check_run_id}/annotations", readChecks, listAnnotations},
 	{"GET" + inRepo + "/commits/{ref}/check-runs", readChecks, listChecks},
+	{"GET" + inRepo + "/commits/{ref}/status", readStatuses, getCombinedStatus},
 	{"GET" + inRepo + "/actions/jobs/{job_id}", readActions, getJob},
 	{"GET" + inRepo + "/actions/jobs/{job_id}/logs", readActions, getJobLog},
 

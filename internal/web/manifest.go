@@ -84,6 +84,7 @@ type permission struct{ Name, Level, Reason string }
 
 var reasons = map[string]string{
 	"actions":       "Read the logs of failing jobs",
+	"statuses":      "Read failing commit statuses",
 	"checks":        "Read failing checks, and show the run as a check",
 	"contents":      "Fetch the code, push the fix and resolve threads",
 	"issues":        "Read issues and commands, react and comment",

@@ -16,13 +16,14 @@ import (
 )
 
 // The limits on a remote repository. They apply to one commit, since history
-// is never fetched.
-const (
-	maxPackSize = 2 << 30 // as downloaded
-	maxTreeSize = 4 << 30 // as checked out
-	maxBlobSize = 256 << 20
-	maxEntries  = 500_000
-	maxDepth    = 200
+// is never fetched. Tests lower them.
+var (
+	maxPackSize    int64 = 2 << 30 // as downloaded
+	maxTreeSize    int64 = 4 << 30 // as checked out
+	maxBlobSize    int64 = 256 << 20
+	maxChangesSize int64 = 512 << 20 // as Changes holds them in memory
+	maxEntries           = 500_000
+	maxDepth             = 200
 )
 
 // ErrUnsupported marks a repository that is past a limit, or whose tree git
@@ -109,13 +110,4 @@ func (r *Repo) commitAt(sha string) (*object.Commit, error) {
 		return nil, fmt.Errorf("commit %s: %w", sha, errNotCached)
 	}
 	return r.store.commit(id)
-}
-
-// Message returns a commit's message.
-func (r *Repo) Message(sha string) (string, error) {
-	commit, err := r.commitAt(sha)
-	if err != nil {
-		return "", err
-	}
-	return commit.Message, nil
 }

@@ -112,9 +112,6 @@ func TestFetchTakesRefsAndIDs(t *testing.T) {
 		h.check(err)
 		h.expectFile(tree, "a", c[2])
 	}
-	if message, err := h.Message(old); message != "Change a\n" {
-		t.Errorf("the message is %q, %v", message, err)
-	}
 	calls := len(h.github.Calls())
 	if h.fetch(old); len(h.github.Calls()) != calls {
 		t.Error("a cached commit used the network")

@@ -56,7 +56,7 @@ func exportTree(ctx context.Context, source objectSource, dir string, from, to p
 		}
 	}
 	defer closeParent()
-	size := 0
+	var size int64
 	for _, add := range additions {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -72,7 +72,7 @@ func exportTree(ctx context.Context, source objectSource, dir string, from, to p
 		if err != nil {
 			return fmt.Errorf("writing %s: %w", add.path, err)
 		}
-		if size += n; size > maxTreeSize {
+		if size += int64(n); size > maxTreeSize {
 			return fmt.Errorf("%w: its files hold more than %d GB", ErrUnsupported, maxTreeSize>>30)
 		}
 	}

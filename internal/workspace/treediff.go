@@ -77,9 +77,6 @@ func diffTrees(source objectSource, from, to plumbing.Hash, visit func(path stri
 	return walk("", 0, from, to)
 }
 
-// maxChangesSize bounds the memory that Changes takes.
-const maxChangesSize = 512 << 20
-
 // Changes returns what takes one fetched commit to another, in order of path.
 // Symbolic links, submodules and files over MaxFileSize are left out.
 func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
@@ -92,7 +89,7 @@ func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
 		return nil, err
 	}
 	var changes []patch.Change
-	size := 0
+	var size int64
 	err = diffTrees(r.store, before.TreeHash, after.TreeHash, func(path string, a, b object.TreeEntry) error {
 		if !isFileEntry(a) && !isFileEntry(b) || isLinkEntry(a) || isLinkEntry(b) {
 			return nil
@@ -104,7 +101,7 @@ func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
 		} else if err != nil {
 			return err
 		}
-		if size += len(was.Content) + len(is.Content); size > maxChangesSize {
+		if size += int64(len(was.Content) + len(is.Content)); size > maxChangesSize {
 			return fmt.Errorf("%w: the changed files hold more than %d MB", ErrUnsupported, maxChangesSize>>20)
 		}
 		changes = append(changes, patch.Change{Path: path, Before: was, After: is})

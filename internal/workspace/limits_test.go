@@ -1,0 +1,81 @@
+package workspace
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"poing/internal/githubtest"
+)
+
+// It lowers the package's limits, so it does not run in parallel.
+func TestARepositoryPastALimitIsRefused(t *testing.T) {
+	h := host(t, remoteFile{Path: "small", Content: "small"})
+	small := h.origin.Head("main")
+	large := h.advance(remoteFile{Path: "a", Content: noise(1, 400)}, remoteFile{Path: "b", Content: noise(2, 400)})
+	for words, limit := range map[string]*int64{
+		"to download": &maxPackSize, "its files hold": &maxTreeSize, "a file is too large": &maxBlobSize, "changed files": &maxChangesSize,
+	} {
+		h.cache = NewCache(t.TempDir())
+		h.Repo = h.reopen()
+		use := func(sha string) error {
+			c, err := h.Checkout(t.Context(), sha)
+			if err == nil {
+				_, err = h.Changes(small, sha)
+				err = errors.Join(err, c.Close())
+			}
+			return err
+		}
+		usual := *limit
+		*limit = 2000
+		errs := []error{use(small), use(large), use(small)}
+		*limit = usual
+		if errs[0] != nil || !errors.Is(errs[1], ErrUnsupported) || !strings.Contains(errs[1].Error(), words) || errs[2] != nil {
+			t.Errorf("%s: a small, a large and the small commit again gave %v", words, errs)
+		}
+		h.check(use(large))
+	}
+}
+
+func TestFoldersNestOnlySoDeep(t *testing.T) {
+	t.Parallel()
+	deepest := strings.Repeat("d/", maxDepth) + "file"
+	h := host(t, remoteFile{Path: deepest, Content: "deep"})
+	h.expectFile(h.checkout("main"), deepest, "deep")
+	_, err := h.Checkout(t.Context(), h.advance(remoteFile{Path: "d/" + deepest}))
+	if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), "nest") {
+		t.Errorf("one folder more gave %v", err)
+	}
+}
+
+func TestMeetFindsWhereBranchesParted(t *testing.T) {
+	t.Parallel()
+	h := host(t, remoteFile{Path: "a"})
+	tree := h.origin.Git("rev-parse", "main^{tree}")
+	commit := func(branch string, parents ...string) string {
+		args := []string{"-c", "user.name=" + githubtest.Maintainer, "-c", "user.email=t@example.com", "commit-tree", "-m", branch, tree}
+		for _, parent := range parents {
+			args = append(args, "-p", parent)
+		}
+		sha := h.origin.Git(args...)
+		h.origin.Git("update-ref", "refs/heads/"+branch, sha)
+		return sha
+	}
+	root := h.origin.Head("main")
+	work, merged := commit("work", root), commit("main", root)
+	base, updated, apart := commit("main", commit("main", merged)), commit("work", work, merged), commit("apart")
+	for name, c := range map[string]struct {
+		from, goals []string
+		want        string
+	}{
+		"the base moved on":       {[]string{work, base}, nil, root},
+		"the base was merged in":  {[]string{updated, base}, nil, merged},
+		"the same commit":         {[]string{base, base}, nil, base},
+		"nothing in common":       {[]string{apart, base}, nil, ""},
+		"the nearer of two goals": {[]string{updated}, []string{root, work}, work},
+	} {
+		if got, err := h.Meet(t.Context(), c.from, c.goals); got != c.want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
+		}
+	}
+}
