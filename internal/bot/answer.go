@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"poing/fixer"
@@ -131,6 +132,24 @@ func (j *job) answers() []answer {
 	return answers
 }
 
+// crossed returns the threads in which a person has said more since the request.
+func (j *job) crossed(ctx context.Context) (map[string]bool, error) {
+	r, crossed := newReader(j.gh, j.Request), map[string]bool{}
+	var err error
+	if r.self, err = j.gh.Self(ctx); err != nil {
+		return nil, err
+	}
+	threads, _, err := j.gh.Threads(ctx, j.Request.Number)
+	for _, thread := range threads {
+		if slices.ContainsFunc(thread.Comments, func(c github.Comment) bool {
+			return r.unseen(c) && !c.ByBot && !ours(c, r.self) && r.lessCommand(c.Body) != ""
+		}) {
+			crossed[thread.ID] = true
+		}
+	}
+	return crossed, optional(err)
+}
+
 // manyThreads is where answering takes long enough for the result to be posted first.
 const manyThreads = 10
 
@@ -155,9 +174,16 @@ func (j *job) answerThreads(ctx, lasting context.Context) error {
 			return err
 		}
 	}
+	crossed, err := remember(lasting, j, "crossed", func() (map[string]bool, error) { return j.crossed(lasting) })
+	if err != nil {
+		return err
+	}
 	for _, a := range answers {
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if crossed[a.thread] { // resolving it would hide those words, from the next run too
+			a = answer{a.thread, j.mark(markCrossed), paragraphs(a.text, crossedReply), false}
 		}
 		_, err := remember(lasting, j, "thread/"+a.thread, func() (bool, error) {
 			err := j.answer(lasting, a)

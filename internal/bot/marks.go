@@ -18,6 +18,7 @@ const (
 	markPull     mark = "pull"
 	markFixed    mark = "fixed"
 	markDeclined mark = "declined"
+	markCrossed  mark = "crossed" // a reply beneath words that its run had not read
 	markRefusal  mark = "refusal"
 
 	markPrefix = "<!-- poing:"

@@ -109,16 +109,36 @@ func TestACommandThatAnEarlierRunRepliedAfterIsStillWorked(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(1)
 	earlier := s.asked(FixPR, pull.Issue)
-	s.github.Tick()
 	later := earlier
 	later.ID, later.Journal, later.Request.Trigger, later.Request.Instructions = "r2", quietJournal(), ByThreadComment, "ONE-MORE-THING"
-	later.Request.CommentID = pull.Reply(pull.Threads()[0].ID, maintainer, "/fix ONE-MORE-THING")
-	later.Request.At = last(pull.Threads()[0].Comments).Versions[0].At
-
-	_, told := s.handle(earlier)
-	s.expect(told, "!ONE-MORE-THING")
-	_, told = s.handle(later)
+	s.github.Inject(githubtest.Fault{Route: "mutation addPullRequestReviewThreadReply", Do: func() {
+		pull.Reply(pull.Threads()[0].ID, maintainer, "/fix ONE-MORE-THING")
+	}})
+	s.handle(earlier)
+	command := pull.Threads()[0].Comments[1]
+	later.Request.CommentID, later.Request.At = command.ID, command.Versions[0].At
+	_, told := s.handle(later)
 	s.expect(told, "ONE-MORE-THING")
+}
+
+func TestAThreadThatGrewDuringTheRunStaysOpenForTheNext(t *testing.T) {
+	s := newScene(t)
+	pull := s.openPull(2)
+	run := s.asked(FixPR, pull.Issue)
+	s.github.Tick()
+	pull.Reply(pull.Threads()[0].ID, maintainer, "ONE-MORE-THING")
+	pull.Reply(pull.Threads()[1].ID, maintainer, "/fix")
+	_, told := s.handle(run)
+	s.expect(told, "!ONE-MORE-THING")
+	s.expect(last(pull.Threads()[0].Comments).Body, "Fixed in", crossedReply)
+	if threads := pull.Threads(); threads[0].Resolved || !threads[1].Resolved {
+		t.Errorf("the threads are %+v", threads)
+	}
+	run = s.asked(FixPR, pull.Issue)
+	run.ID = "r2"
+	if _, told = s.handle(run); !strings.Contains(told, "ONE-MORE-THING") || !pull.Threads()[0].Resolved {
+		t.Errorf("the next run was told %q, and left %+v", told, pull.Threads()[0])
+	}
 }
 
 func TestFailingStatusesAreReadAndNoFailureGoesUnmentioned(t *testing.T) {

@@ -216,6 +216,8 @@ func (j *job) fixedReply() string {
 	return fmt.Sprintf("Fixed in %s.", short(o.Commit))
 }
 
+const crossedReply = "The newest comments here came after the request and were not read, so this thread stays open."
+
 func unchangedReply(o fixer.Outcome, r *fixer.Result) string {
 	lead := "Not fixed."
 	if o.Outcome == fixer.WasDeclined {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -14,20 +15,20 @@ func TestAHogFailsItsRunWhileTheServerAnswers(t *testing.T) {
 		"disk":   `head -c 32M /dev/zero > filler; sleep 60`,
 		"output": `yes | head -c 16M >&2; sleep 60`,
 	}
+	var next atomic.Value // the limit that the model's edit passes
 	r := newReview(t, Options{
 		Flags: []string{"--max-memory", "64MiB", "--max-disk", "16MiB", "--max-output", "1MiB"},
-		Model: func(_ int, prompt string) string {
-			for limit, hog := range hogs {
-				if strings.Contains(prompt, "HOG-"+limit) {
-					return edits(replace("greet.sh", "echo", hog+"\necho"))
-				}
+		Model: func(int, string) string {
+			if hog := hogs[next.Load().(string)]; hog != "" {
+				return edits(replace("greet.sh", "echo", hog+"\necho"))
 			}
 			return edits(spelling)
 		},
 	}, settings(`"max_retries": 0`))
 	for limit := range hogs {
 		ended := len(Results(r.pull.Issue))
-		r.pull.Comment(maintainer, "/fix HOG-"+limit)
+		next.Store(limit)
+		r.pull.Comment(maintainer, "/fix")
 		until(t, "the run's end", func() bool {
 			if status, body := fetch(t, &http.Client{Timeout: 30 * time.Second}, r.Server.URL+"/healthz", nil); status != http.StatusOK {
 				t.Fatalf("beside a hog of %s, the server answered %d: %s", limit, status, body)
@@ -35,9 +36,9 @@ func TestAHogFailsItsRunWhileTheServerAnswers(t *testing.T) {
 			return len(Results(r.pull.Issue)) > ended
 		})
 		report, _, _ := strings.Cut(r.Result(r.pull.Issue, ended+1), "<details>")
-		expectWords(t, strings.ReplaceAll(report, "HOG-"+limit, ""), "Not fixed", limit)
+		expectWords(t, report, "Not fixed", "it was stopped", limit)
 		r.expectUntouched()
 	}
-	r.pull.Reply(r.pull.Threads()[0].ID, maintainer, "/fix")
-	expectWords(t, r.Result(r.pull.Issue, len(hogs)+1), "Fixed.")
+	next.Store("")
+	expectWords(t, r.fix(), "**Fixed.**")
 }
