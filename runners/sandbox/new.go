@@ -111,7 +111,7 @@ func New(ctx context.Context, options Options) (*Sandbox, error) {
 const (
 	lastResort = "On a machine that is itself disposable, --no-sandbox runs commands unconfined"
 	remedy     = "It needs unprivileged user namespaces. On Ubuntu, set kernel.apparmor_restrict_unprivileged_userns=0 " +
-		"or give bwrap an AppArmor profile. In Docker, add --security-opt seccomp=unconfined --security-opt apparmor=unconfined " +
+		"or load deploy/poing.apparmor. In Docker, add --security-opt seccomp=unconfined --security-opt apparmor=unconfined " +
 		"--security-opt systempaths=unconfined and run as a user other than root. " + lastResort
 )
 
