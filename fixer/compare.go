@@ -98,7 +98,7 @@ func (r *run) accountFor(v *verdict, check string, c gate.Comparison, changes []
 
 // weigh decides how much the runs prove.
 func (r *run) weigh(v *verdict) {
-	var proof, broken []string
+	var proof, broken, blind []string
 	tested, empty := false, false
 	for _, name := range slices.Sorted(maps.Keys(v.after)) {
 		switch result := v.after[name]; {
@@ -108,7 +108,9 @@ func (r *run) weigh(v *verdict) {
 		case result.Status == runners.NoTests || r.base.slow[name] && result.Status == runners.TimedOut:
 			empty = true
 		default:
-			broken = append(broken, name)
+			if broken = append(broken, name); result.Check.Kind == runners.Tests {
+				blind = append(blind, name)
+			}
 		}
 	}
 	switch {
@@ -119,6 +121,8 @@ func (r *run) weigh(v *verdict) {
 		v.untested, v.Caveats = true, append(v.Caveats, "Untested: no test ran on the change.")
 	case len(proof) == 0:
 		v.untested, v.Caveats = true, append(v.Caveats, "Untested: no check covers the edited files.")
+	case len(blind) > 0:
+		v.Caveats = append(v.Caveats, fmt.Sprintf("No test speaks for the change: %s fails with and without it, and it passed only %s.", some(blind), some(proof)))
 	default:
 		v.Notes = append(v.Notes, fmt.Sprintf("No test speaks for the change: it passed only %s.", some(proof)))
 	}
