@@ -148,6 +148,14 @@ func TestOnlyFreshReportsCount(t *testing.T) {
 	}
 }
 
+func TestReportsOfGradleSubprojectsCount(t *testing.T) {
+	e := newExample(t, "-- settings.gradle --\n-- new.txt --\n<testsuite><testcase name=\"new\"/></testsuite>\n")
+	e.config.TestCommand = "sh -c 'd=core/build/test-results/test; mkdir -p $d; cp new.txt $d/TEST-new.xml'"
+	if tests := e.runFirst(t, Scope{}).Tests; len(tests) != 1 {
+		t.Errorf("got %v, want the one test in the report", tests)
+	}
+}
+
 func TestVerdictsOfCustomCommands(t *testing.T) {
 	for command, want := range map[string]Status{
 		"true":                             Passed,

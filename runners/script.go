@@ -17,6 +17,9 @@ import (
 // formats it prints or writes.
 func runScript(j *job, args []string) error {
 	globs := slices.Clone(usualReports)
+	if len(j.repo.folders(".gradle", ".gradle.kts")) > 0 { // it opens every folder at the top
+		globs = append(globs, "*/build/test-results/*/*.xml")
+	}
 	for _, word := range strings.FieldsFunc(j.check.Command, func(r rune) bool { return strings.ContainsRune(" \t\n=<>'\";", r) }) {
 		if hasExt(word, reportExtensions) {
 			globs = append(globs, word)
@@ -42,7 +45,7 @@ var (
 	reportExtensions = []string{".xml", ".sarif", ".trx", ".json"}
 	usualReports     = []string{
 		"junit*.xml", "report*.xml", "*.sarif", "reports/*.xml", "test-results/*.xml", "test-reports/*.xml",
-		"build/test-results/*/*.xml", "*/build/test-results/*/*.xml", "target/surefire-reports/TEST-*.xml",
+		"build/test-results/*/*.xml", "target/surefire-reports/TEST-*.xml",
 	}
 )
 
