@@ -37,6 +37,7 @@ type conversation struct {
 	messages     []providers.Message
 	continuation string
 	excerpts     []retrieve.Excerpt // the source that has been shown
+	round        int                // where those of the latest look-ups start
 	proposal     draft              // the last one
 	setAside     *draft             // a draft that was taken back, which the model may yet build on
 	tried        map[string]bool

@@ -26,6 +26,7 @@ const (
 // lookUp serves a reply's look-ups. One that fails is answered with the reason.
 func (c *conversation) lookUp(ctx context.Context, lookups []reply.Lookup) error {
 	c.lookups++
+	c.round = len(c.excerpts)
 	lookups = lookups[:min(len(lookups), maxLookups)]
 	budget := min(c.size.lookup, c.size.lookup*3/len(lookups))
 	type result struct{ Asked, Text string }
@@ -67,6 +68,10 @@ func (c *conversation) read(path string, line, budget int) (string, error) {
 	excerpt, err := c.retriever().Read(path, line, budget)
 	if err != nil {
 		return "", err
+	}
+	excerpt, fresh := excerpt.Without(c.excerpts[c.round:])
+	if !fresh {
+		return "see above", nil
 	}
 	c.excerpts = append(c.excerpts, excerpt)
 	return render("source", []retrieve.Excerpt{excerpt}), nil

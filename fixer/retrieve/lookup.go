@@ -65,6 +65,23 @@ func (r *Retriever) Read(file string, line, budget int) (Excerpt, error) {
 	return excerpts[0], nil
 }
 
+// Without returns e less the lines at either end that are already in shown,
+// and whether anything is left. Reads of neighbouring lines mostly overlap.
+func (e Excerpt) Without(shown []Excerpt) (Excerpt, bool) {
+	holds := func(line int) bool {
+		return slices.ContainsFunc(shown, func(s Excerpt) bool { return s.Path == e.Path && s.First <= line && line <= s.Last })
+	}
+	lines := slices.Collect(strings.Lines(e.Text))
+	for len(lines) > 0 && holds(e.First) {
+		lines, e.First, e.Outline = lines[1:], e.First+1, ""
+	}
+	for len(lines) > 0 && holds(e.Last) {
+		lines, e.Last, e.Outline = lines[:len(lines)-1], e.Last-1, ""
+	}
+	e.Text = strings.Join(lines, "")
+	return e, len(lines) > 0 || e.Total == 0
+}
+
 // missingError is fs.ErrNotExist, with a hint.
 type missingError string
 

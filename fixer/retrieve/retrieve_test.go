@@ -191,6 +191,24 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestWithoutDropsWhatWasShown(t *testing.T) {
+	whole := Excerpt{Path: "a", First: 3, Last: 6, Total: 9, Text: "3\n4\n5\n6\n"}
+	for want, shown := range map[string][]Excerpt{
+		"3-6 3\n4\n5\n6\n": {{Path: "b", First: 1, Last: 9}, {Path: "a", First: 4, Last: 5}},
+		"5-6 5\n6\n":       {{Path: "a", First: 1, Last: 4}},
+		"4-4 4\n":          {{Path: "a", First: 5, Last: 9}, {Path: "a", First: 3, Last: 3}},
+		"":                 {{Path: "a", First: 5, Last: 6}, {Path: "a", First: 2, Last: 4}},
+	} {
+		got := ""
+		if e, fresh := whole.Without(shown); fresh {
+			got = fmt.Sprintf("%d-%d %s", e.First, e.Last, e.Text)
+		}
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestSearch(t *testing.T) {
 	r := New(shop(), Options{})
 	for query, want := range map[string]string{
