@@ -92,6 +92,16 @@ func TestCheckoutKeepsEveryKindOfFile(t *testing.T) {
 	}
 }
 
+func TestALargeCheckoutIsWrittenInShares(t *testing.T) {
+	files := slices.Clone(everyKind)
+	for i := range 2*filesPerWriter + 1 {
+		files = append(files, remoteFile{Path: fmt.Sprintf("d%d/e/%d", i%7, i), Content: fmt.Sprint(i)})
+	}
+	h := host(t, files...)
+	sha := h.fetch("main")
+	h.expectAsGit(h.checkout(sha), sha)
+}
+
 func TestCheckoutSaysWhatMayNotBeTouched(t *testing.T) {
 	t.Parallel()
 	c := host(t, append(everyKind, remoteFile{Path: "huge", Content: strings.Repeat("x", MaxFileSize+1)})...).checkout("main")

@@ -6,21 +6,33 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
+	"slices"
+	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	"golang.org/x/sync/errgroup"
+)
+
+// addition is an entry that a folder lacks.
+type addition struct {
+	path  string
+	entry object.TreeEntry
+}
+
+// From filesPerWriter files on, a writer is worth the pack index that it loads.
+const (
+	filesPerWriter = 500
+	maxWriters     = 4
 )
 
 // exportTree moves a folder that holds the tree from to the tree to, touching
 // only what differs. No link is ever followed out of the folder.
 func exportTree(ctx context.Context, source objectSource, dir string, from, to plumbing.Hash) error {
-	type addition struct {
-		path  string
-		entry object.TreeEntry
-	}
 	var removals []string
-	var additions []addition
+	var folders, files []addition
 	err := diffTrees(source, from, to, func(path string, a, b object.TreeEntry) error {
 		if a.Mode == filemode.Dir && b.Mode == filemode.Dir {
 			return nil
@@ -28,8 +40,12 @@ func exportTree(ctx context.Context, source objectSource, dir string, from, to p
 		if a.Mode != filemode.Empty {
 			removals = append(removals, path)
 		}
-		if b.Mode != filemode.Empty {
-			additions = append(additions, addition{path, b})
+		switch b.Mode {
+		case filemode.Empty:
+		case filemode.Dir, filemode.Submodule: // git too leaves a submodule as an empty folder
+			folders = append(folders, addition{path, b})
+		default:
+			files = append(files, addition{path, b})
 		}
 		return nil
 	})
@@ -46,7 +62,27 @@ func exportTree(ctx context.Context, source objectSource, dir string, from, to p
 			return err
 		}
 	}
+	var size atomic.Int64
+	if err := exportAll(ctx, source, root, folders, &size); err != nil {
+		return err
+	}
+	if len(files) < filesPerWriter {
+		return exportAll(ctx, source, root, files, &size)
+	}
+	writers := min(len(files)/filesPerWriter, runtime.GOMAXPROCS(0), maxWriters)
+	group, ctx := errgroup.WithContext(ctx)
+	for share := range slices.Chunk(files, len(files)/writers+1) {
+		group.Go(func() error {
+			source, done := source.bulk()
+			defer done()
+			return exportAll(ctx, source, root, share, &size)
+		})
+	}
+	return group.Wait()
+}
 
+// exportAll writes additions in order, and adds their bytes to size.
+func exportAll(ctx context.Context, source objectSource, root *os.Root, additions []addition, size *atomic.Int64) (err error) {
 	// Neighbours come together, so their folder is opened once for all of them.
 	var parent *os.Root
 	var parentPath string
@@ -56,7 +92,6 @@ func exportTree(ctx context.Context, source objectSource, dir string, from, to p
 		}
 	}
 	defer closeParent()
-	var size int64
 	for _, add := range additions {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -72,7 +107,7 @@ func exportTree(ctx context.Context, source objectSource, dir string, from, to p
 		if err != nil {
 			return fmt.Errorf("writing %s: %w", add.path, err)
 		}
-		if size += int64(n); size > maxTreeSize {
+		if size.Add(int64(n)) > maxTreeSize {
 			return fmt.Errorf("%w: its files hold more than %d GB", ErrUnsupported, maxTreeSize>>30)
 		}
 	}
@@ -80,7 +115,7 @@ func exportTree(ctx context.Context, source objectSource, dir string, from, to p
 }
 
 func exportEntry(source objectSource, parent *os.Root, e object.TreeEntry) (size int, err error) {
-	if e.Mode == filemode.Dir || e.Mode == filemode.Submodule { // git too leaves a submodule as an empty folder
+	if e.Mode == filemode.Dir || e.Mode == filemode.Submodule {
 		return 0, parent.Mkdir(e.Name, 0o755)
 	}
 	content, err := source.blob(e.Hash, maxBlobSize)

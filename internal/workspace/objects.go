@@ -29,6 +29,8 @@ type objectSource interface {
 	// list is shared and must not be changed.
 	entries(id plumbing.Hash) ([]object.TreeEntry, error)
 	blob(id plumbing.Hash, limit int64) ([]byte, error)
+	// bulk returns a source from which one goroutine can read many blobs quickly.
+	bulk() (source objectSource, done func())
 }
 
 // treeCache holds parsed trees. Commits share most of theirs, so a new
@@ -72,6 +74,12 @@ func newObjectStore(dir string, trees *treeCache) *objectStore {
 // open returns a view of the packs that are on disk now.
 func (s *objectStore) open() *filesystem.Storage {
 	return filesystem.NewStorage(osfs.New(s.dir), cache.NewObjectLRU(32*cache.MiByte))
+}
+
+// bulk keeps its packs open, where the store opens one for each object.
+func (s *objectStore) bulk() (objectSource, func()) {
+	reader := filesystem.NewStorageWithOptions(osfs.New(s.dir), cache.NewObjectLRU(8*cache.MiByte), filesystem.Options{KeepDescriptors: true})
+	return &objectStore{dir: s.dir, trees: s.trees, reader: reader}, func() { _ = reader.Close() }
 }
 
 // read passes an object to use. An object that cannot be read marks the whole
