@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"poing/fixer/patch"
+	"poing/internal/bench/jsonl"
 )
 
 // writtenEdit is a search-and-replace edit that a model really wrote.
@@ -25,8 +26,10 @@ func (f oneFile) Original(string) (patch.File, error) {
 
 // measureEdits replays edits against the files that they aimed at, and counts how each ends.
 func measureEdits(b *bench) {
+	rows, err := jsonl.Read[writtenEdit](b.edits)
+	b.check(err)
 	counts := map[string]int{}
-	for _, r := range readRows[writtenEdit](b, b.edits) {
+	for _, r := range rows {
 		content, err := exec.Command("git", "-C", b.clone(r.Repo), "show", r.Commit+":"+r.Path).Output()
 		if err != nil {
 			counts[r.Outcome+": file not in the clones"]++

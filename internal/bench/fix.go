@@ -24,7 +24,7 @@ func measureFix(b *bench) {
 			}))
 			b.note(p.name, "%s: %s", t.name, costs[len(costs)-1])
 		}
-		if len(costs) > 1 {
+		if besidePeers(tools) {
 			faster, memory := float64(costs[1].wall)/float64(costs[0].wall), float64(costs[0].peak/costs[1].peak)
 			b.judge("", "10 times", faster >= 10, "%.1f times as fast", faster)
 			b.judge("", "25%", memory <= 0.25, "%.0f%% of the memory", 100*memory)

@@ -39,6 +39,7 @@ func (b *bench) host(p project, options e2e.Options) *hosted {
 	if options.Unchecked = true; options.Model == nil {
 		options.Model = mendSpelling
 	}
+	options.Flags = append(options.Flags, "--allow-host", "nowhere.invalid") // nothing is to be downloaded
 	w := e2e.Start(b, options)
 	repo := w.GitHub.CreateRepo("acme/project")
 	repo.Git("fetch", "-q", "--keep", p.dir, "+HEAD:refs/heads/"+githubtest.DefaultBranch)

@@ -14,10 +14,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"poing/internal/bench/locate"
+	"poing/internal/testenv"
 )
 
 // measure is one thing that can be measured.
@@ -30,7 +34,7 @@ type measure struct {
 var measures = []measure{
 	{"idle", "the idle server's memory, and the time to start", nil, measureIdle},
 	{"fix", "time and memory of a local fix, beside aider", nil, measureFix},
-	{"tokens", "input tokens for real fixes, beside aider", []string{"tasks"}, measureTokens},
+	{"tokens", "input tokens for real fixes, beside aider", []string{"tasks", "clones"}, measureTokens},
 	{"quixbugs", "programs repaired per token, beside aider and mini-swe-agent", []string{"quixbugs", "ollama", "model"}, measureQuixBugs},
 	{"push", "webhook to push, beside a shallow clone, commit and push", nil, measurePush},
 	{"overlap", "webhook to push with a slow model and a slow suite", nil, measureOverlap},
@@ -40,17 +44,25 @@ var measures = []measure{
 	{"flows", "the pull request and issue flows, with their calls to GitHub", nil, measureFlows},
 	{"dashboard", "the dashboard's pages, by history", nil, measureDashboard},
 	{"edits", "how edits that models wrote are placed or refused", []string{"edits", "clones"}, measureEdits},
+	{"locate", "how often the files of a real fix rank first, beside BM25", []string{"issues", "clones"}, func(b *bench) {
+		b.locate.Clones = b.clones
+		b.check(locate.Score(b.ctx, b.locate, b.out))
+	}},
+	{"weights", "the ranking's weights, fitted and checked across repositories", []string{"fit"}, func(b *bench) { b.check(locate.Fit(b.fit, b.out)) }},
 }
 
 // options are the flags.
 type options struct {
 	files, threads            []int
 	repos                     []string
+	keep                      string
 	repeat                    int
 	deliveries, runs, history int
-	peers, programs           []string
+	wanted, programs          []string
 	tasks, edits, clones      string
 	quixbugs, ollama, model   string
+	locate                    locate.Options
+	fit                       []string
 	verbose                   bool
 }
 
@@ -73,7 +85,8 @@ func newCommand(out io.Writer) *cobra.Command {
 	flags.IntSliceVar(&o.files, "files", []int{2000, 15_000}, "`SIZES` of the generated repositories; push and overlap take the last")
 	flags.StringArrayVar(&o.repos, "repo", nil, "also use the HEAD of the git repository in `DIR`; may be repeated")
 	flags.IntVar(&o.repeat, "repeat", 5, "take the median of `N` timings")
-	flags.StringSliceVar(&o.peers, "peers", []string{"aider", "mini-swe-agent"}, "the `PEERS` to install and run")
+	flags.StringSliceVar(&o.wanted, "tools", []string{"poing", "aider", "mini-swe-agent"}, "fix, tokens, quixbugs: run only these `TOOLS`")
+	flags.StringVar(&o.keep, "keep", filepath.Join(testenv.Tools, "bench"), "keep the peers and the repositories in `DIR`")
 	flags.IntSliceVar(&o.threads, "threads", []int{1, 10, 100}, "flows: `COUNTS` of review threads")
 	flags.IntVar(&o.deliveries, "deliveries", 5000, "deliveries: send `N`")
 	flags.IntVar(&o.runs, "runs", 60, "runs: finish `N` in each set-up")
@@ -85,6 +98,12 @@ func newCommand(out io.Writer) *cobra.Command {
 	flags.StringSliceVar(&o.programs, "programs", nil, "quixbugs: only these `NAMES`")
 	flags.StringVar(&o.ollama, "ollama", "", "quixbugs: the `URL` of an Ollama server")
 	flags.StringVar(&o.model, "model", "", "quixbugs: the `NAME` of one of its models")
+	flags.StringVar(&o.locate.Issues, "issues", "", "locate: the `FILE` of issues")
+	flags.StringVar(&o.locate.Dump, "dump", "", "locate: write the signals of each issue's best files to `FILE`")
+	flags.StringVar(&o.locate.Provider.Name, "provider", "none", "locate: also use the embeddings of provider `NAME`")
+	flags.StringVar(&o.locate.Provider.APIBase, "api-base", "", "locate: that provider's `URL`")
+	flags.StringVar(&o.locate.Vectors, "vectors", "", "locate: cache vectors in `DIR`")
+	flags.StringSliceVar(&o.fit, "fit", nil, "weights: the `FILES` that --dump wrote")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "print the details behind the figures")
 
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {

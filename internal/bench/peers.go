@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -56,19 +57,22 @@ type tool struct {
 	command func(model, job) command
 }
 
-// tools returns poing, and those of the named peers that are wanted, which it installs.
-func (b *bench) tools(peers ...string) []tool {
-	tools := []tool{{"poing", b.poingFix}}
-	for _, peer := range []struct {
-		name    string
-		install func() func(model, job) command
-	}{{"aider", b.aider}, {"mini-swe-agent", b.mini}} {
-		if slices.Contains(peers, peer.name) && slices.Contains(b.peers, peer.name) {
-			tools = append(tools, tool{peer.name, peer.install()})
+// tools returns, of poing and the named peers, those that --tools asks for. It installs the peers.
+func (b *bench) tools(peers ...string) (tools []tool) {
+	if slices.Contains(b.wanted, "poing") {
+		tools = append(tools, tool{"poing", b.poingFix})
+	}
+	install := map[string]func() func(model, job) command{"aider": b.aider, "mini-swe-agent": b.mini}
+	for _, peer := range peers {
+		if slices.Contains(b.wanted, peer) {
+			tools = append(tools, tool{peer, install[peer]()})
 		}
 	}
 	return tools
 }
+
+// besidePeers reports whether tools are poing and at least one peer.
+func besidePeers(tools []tool) bool { return len(tools) > 1 && tools[0].name == "poing" }
 
 func (b *bench) poingFix(m model, j job) command {
 	args := []string{"fix", "-o", "json", "--test-command", j.test, "--max-retries", fmt.Sprint(attempts - 1), "--model", m.name}
@@ -153,10 +157,8 @@ func (b *bench) aider() func(model, job) command {
 			"--yes-always", "--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--no-stream", "--no-pretty", "--no-fancy-input",
 			"--chat-history-file", filepath.Join(dir, "chat.md"), "--input-history-file", filepath.Join(dir, "input"),
 		}
-		if j.text == "" {
-			return p.command(m, j.dir, "aider", append(args, "--test")...)
-		}
-		return p.command(m, j.dir, "aider", append(args, "--message", j.text)...)
+		// Its --test flag runs the tests but never asks the model; /test does both.
+		return p.command(m, j.dir, "aider", append(args, "--message", cmp.Or(j.text, "/test"))...)
 	}
 }
 

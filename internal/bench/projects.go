@@ -38,10 +38,11 @@ func (b *bench) projects() (all []project) {
 // largest returns the last of the generated repositories.
 func (b *bench) largest() project { return b.generated(b.files[len(b.files)-1]) }
 
-// kept returns a folder under .tools, which fill makes on first use. It stays,
+// kept returns a folder that fill makes on first use. It stays,
 // so that the peers' caches for it do too.
 func (b *bench) kept(name string, fill func(dir string)) string {
-	dir := filepath.Join(testenv.Tools, "bench", name)
+	dir, err := filepath.Abs(filepath.Join(b.keep, name))
+	b.check(err)
 	if _, err := os.Stat(dir + ".done"); err != nil {
 		b.check(os.RemoveAll(dir))
 		b.check(os.MkdirAll(dir, 0o755))
@@ -51,11 +52,11 @@ func (b *bench) kept(name string, fill func(dir string)) string {
 	return dir
 }
 
-func (b *bench) project(name string, fill func(dir string)) project {
+func (b *bench) project(name, config string, fill func(dir string)) project {
 	dir := b.kept(name, func(dir string) {
 		fill(dir)
 		b.write(filepath.Join(dir, faultyFile), misspelt)
-		b.write(filepath.Join(dir, settings), `{"test_command": "true"}`)
+		b.write(filepath.Join(dir, settings), config)
 		b.commit(dir)
 	})
 	files := strings.Count(testenv.Git(b, dir, "ls-files"), "\n") + 1
@@ -71,11 +72,11 @@ func (b *bench) commit(dir string) {
 	testenv.Git(b, dir, "commit", "-qm", "Start")
 }
 
-// snapshot makes a project of a real repository's HEAD.
+// snapshot makes a project of a real repository's HEAD, whose dependencies are not installed.
 func (b *bench) snapshot(repo string) project {
 	repo, err := filepath.Abs(repo)
 	b.check(err)
-	return b.project(filepath.Base(repo)+"@"+testenv.Git(b, repo, "rev-parse", "HEAD"), func(dir string) {
+	return b.project(filepath.Base(repo)+"@"+testenv.Git(b, repo, "rev-parse", "HEAD"), `{"test_command": "true", "fix": {"setup_command": "true"}}`, func(dir string) {
 		b.expect(0, command{dir: dir, args: []string{"sh", "-c", `git -C "$0" archive HEAD | tar -x`, repo}})
 	})
 }
@@ -90,7 +91,7 @@ var words = strings.Fields(`account address amount archive balance basket batch 
 // which call each other. The same size always gives the same files.
 func (b *bench) generated(files int) project {
 	const functions = 6
-	return b.project(fmt.Sprint("generated@", files), func(dir string) {
+	return b.project(fmt.Sprint("generated@", files), `{"test_command": "true"}`, func(dir string) {
 		random := rand.New(rand.NewPCG(1, 2))
 		word := func() string { return words[random.IntN(len(words))] }
 		module := func(n int) string { return fmt.Sprintf("app/part%d/%s%d", n/50, words[n%len(words)], n) }

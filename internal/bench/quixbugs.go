@@ -47,11 +47,11 @@ func measureQuixBugs(b *bench) {
 		} else if total.perMillion() > best.perMillion() {
 			best = total
 		}
-		if tool.name != "poing" {
+		if tool.name != "poing" && besidePeers(tools) {
 			b.judge("", "no fewer", ours.repaired >= total.repaired, "poing repaired %d", ours.repaired)
 		}
 	}
-	if len(tools) > 1 && ours.repaired+best.repaired > 0 {
+	if besidePeers(tools) && ours.repaired+best.repaired > 0 {
 		b.judge("", "twice", ours.perMillion() >= 2*best.perMillion(), "%.1f per million tokens, and the better peer %.1f", ours.perMillion(), best.perMillion())
 	}
 }

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"poing/internal/bench/jsonl"
 	"poing/internal/modeltest"
 	"poing/internal/testenv"
 )
@@ -41,7 +41,9 @@ func (s spent) plus(o spent) spent {
 
 // measureTokens counts all that a tool sends until the oracle has made the real fix.
 func measureTokens(b *bench) {
-	tools, tasks := b.tools("aider"), readRows[task](b, b.tasks)
+	tasks, err := jsonl.Read[task](b.tasks)
+	b.check(err)
+	tools := b.tools("aider")
 	for len(tasks) > 0 {
 		kind, sums, n := tasks[0].Kind, make([]spent, len(tools)), 0
 		for _, t := range tasks {
@@ -61,7 +63,7 @@ func measureTokens(b *bench) {
 		for i, tool := range tools {
 			b.note(subject, "%s: %s", tool.name, sums[i])
 		}
-		if len(tools) > 1 {
+		if besidePeers(tools) {
 			share := float64(sums[0].tokens) / float64(sums[1].tokens)
 			b.judge(subject, "50%", share <= 0.5, "%.0f%% of aider's tokens", 100*share)
 		}
@@ -131,16 +133,4 @@ func (b *bench) hunks(dir string, t task) (fix []hunk) {
 		}
 	}
 	return fix
-}
-
-// readRows reads a file of JSON values.
-func readRows[T any](b *bench, name string) (rows []T) {
-	for decoder := json.NewDecoder(strings.NewReader(b.read(name))); decoder.More(); {
-		var row T
-		if err := decoder.Decode(&row); err != nil {
-			b.Fatalf("reading row %d of %s: %v", len(rows)+1, name, err)
-		}
-		rows = append(rows, row)
-	}
-	return rows
 }

@@ -1,4 +1,4 @@
-package main
+package locate
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/bench/jsonl"
 )
 
 // sample is an issue's best files, in order, with the evidence for each.
@@ -34,13 +35,13 @@ func sampleOf(issue issue, ranking rank.Ranking) sample {
 
 const folds = 6
 
-// fitDumps prints how weights do on repositories that they were not fitted to,
+// Fit prints how weights do on repositories that they were not fitted to,
 // and then the weights fitted to all.
-func fitDumps(names []string, out io.Writer) error {
+func Fit(names []string, out io.Writer) error {
 	var samples []sample
 	sizes := map[string]int{}
 	for i, name := range names {
-		rows, err := readLines[sample](name)
+		rows, err := jsonl.Read[sample](name)
 		if err != nil {
 			return err
 		}

@@ -1,24 +1,9 @@
-// Command locate measures how well Poing finds the files that an issue's real
-// fix changed, beside plain BM25.
-//
-//	go run ./internal/bench/locate [flags] ISSUES.jsonl CLONES
-//
-// Each line of ISSUES.jsonl has instance_id, repo (OWNER/NAME), base_commit,
-// problem_statement and gold_files. CLONES holds a git clone of each repository,
-// bare or not, under its NAME.
-//
-// With -dump it also saves the evidence for each issue's best files, from which
-//
-//	go run ./internal/bench/locate -fit DUMP...
-//
-// fits the final weights of fixer/retrieve/rank.
-package main
+// Package locate measures how well Poing finds the files that an issue's real
+// fix changed, beside plain BM25, and fits the weights of fixer/retrieve/rank.
+package locate
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -28,6 +13,7 @@ import (
 
 	"poing/config"
 	"poing/fixer/retrieve"
+	"poing/internal/bench/jsonl"
 	"poing/providers/catalog"
 )
 
@@ -40,52 +26,36 @@ type issue struct {
 	Gold   []string `json:"gold_files"`
 }
 
-type options struct {
-	baseline bool
-	dump     string
-	fit      bool
-	provider config.Provider
-	vectors  string
+// Options are the inputs of [Score].
+type Options struct {
+	// Issues has a line for each, with instance_id, repo (OWNER/NAME),
+	// base_commit, problem_statement and gold_files.
+	Issues string
+	Clones string // holds a git clone of each repository, bare or not, under its NAME
+	Dump   string // if set, gets the evidence for each issue's best files, for [Fit]
+	// Provider adds a row with its embeddings, which are cached in Vectors.
+	Provider config.Provider
+	Vectors  string
 }
 
-func main() {
-	var opts options
-	flag.BoolVar(&opts.baseline, "bm25", true, "also rank with plain BM25")
-	flag.StringVar(&opts.dump, "dump", "", "write the signals of each issue's best files to `FILE`")
-	flag.BoolVar(&opts.fit, "fit", false, "fit weights to dumps, and check them across repositories")
-	flag.StringVar(&opts.provider.Name, "provider", "none", "also use the embeddings of provider `NAME`")
-	flag.StringVar(&opts.provider.APIBase, "api-base", "", "the provider's `URL`")
-	flag.StringVar(&opts.vectors, "vectors", "", "cache vectors in `DIR`")
-	flag.Parse()
-	if err := run(context.Background(), opts, flag.Args(), os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "locate:", err)
-		os.Exit(2)
-	}
-}
-
-func run(ctx context.Context, opts options, args []string, out io.Writer) error {
-	if opts.fit {
-		return fitDumps(args, out)
-	}
-	if len(args) != 2 {
-		return errors.New("usage: locate [flags] ISSUES.jsonl CLONES")
-	}
-	issues, err := readLines[issue](args[0])
+// Score ranks the files for each issue, and prints how often the right ones lead.
+func Score(ctx context.Context, opts Options, out io.Writer) error {
+	issues, err := jsonl.Read[issue](opts.Issues)
 	if err != nil {
 		return err
 	}
-	connection, err := catalog.Open(ctx, catalog.Options{Operator: opts.provider})
+	connection, err := catalog.Open(ctx, catalog.Options{Operator: opts.Provider})
 	if err != nil {
 		return err
 	}
 	warn := func(text string) { fmt.Fprintln(os.Stderr, text) }
-	withVectors := retrieve.Options{Embedder: connection.Embedder, VectorDir: opts.vectors, Notify: warn}
+	withVectors := retrieve.Options{Embedder: connection.Embedder, VectorDir: opts.Vectors, Notify: warn}
 	var samples []sample
 	var plain, lexical, fused tally
 	var repo *repository
 	defer func() { repo.close() }()
 	for _, issue := range issues {
-		if dir := filepath.Join(args[1], path.Base(issue.Repo)); repo == nil || repo.dir != dir {
+		if dir := filepath.Join(opts.Clones, path.Base(issue.Repo)); repo == nil || repo.dir != dir {
 			repo.close()
 			if repo, err = openRepository(dir); err != nil {
 				return err
@@ -107,16 +77,14 @@ func run(ctx context.Context, opts options, args []string, out io.Writer) error 
 			}
 			fused.add(sampleOf(issue, ranking).Paths, issue.Gold)
 		}
-		if opts.baseline {
-			plain.add(repo.bm25(tree, issue.Text), issue.Gold)
-		}
+		plain.add(repo.bm25(tree, issue.Text), issue.Gold)
 	}
 	printHeading(out, fmt.Sprint(len(issues), " issues"))
 	plain.print(out, "BM25")
 	lexical.print(out, "Poing")
 	fused.print(out, "+vectors")
-	if opts.dump != "" {
-		return writeLines(opts.dump, samples)
+	if opts.Dump != "" {
+		return jsonl.Write(opts.Dump, samples)
 	}
 	return nil
 }
@@ -152,32 +120,4 @@ func (t *tally) print(out io.Writer, name string) {
 		fmt.Fprintf(out, " %5.1f%%", 100*float64(hits)/float64(t.issues))
 	}
 	fmt.Fprintln(out)
-}
-
-func readLines[T any](name string) (rows []T, err error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	for decoder := json.NewDecoder(file); decoder.More(); {
-		var row T
-		if err := decoder.Decode(&row); err != nil {
-			return nil, fmt.Errorf("reading row %d of %s: %w", len(rows)+1, name, err)
-		}
-		rows = append(rows, row)
-	}
-	return rows, nil
-}
-
-func writeLines[T any](name string, rows []T) error {
-	file, err := os.Create(name)
-	if err != nil {
-		return err
-	}
-	encoder := json.NewEncoder(file)
-	for _, row := range rows {
-		err = errors.Join(err, encoder.Encode(row))
-	}
-	return errors.Join(err, file.Close())
 }

@@ -1,4 +1,4 @@
-package main
+package locate
 
 import (
 	"path/filepath"
@@ -8,6 +8,7 @@ import (
 
 	"poing/config"
 	"poing/fixer/retrieve/rank"
+	"poing/internal/bench/jsonl"
 	"poing/internal/testenv"
 )
 
@@ -17,18 +18,18 @@ func TestScoresCommitsAndFitsTheirDump(t *testing.T) {
 	testenv.Git(t, clone, "rm", "-q", "cart.py")
 	testenv.Git(t, clone, "commit", "-qm", "Later")
 	data, dump := filepath.Join(t.TempDir(), "issues"), filepath.Join(t.TempDir(), "dump")
-	if err := writeLines(data, []issue{
+	if err := jsonl.Write(data, []issue{
 		{"one", repo, commit, "The discount is wrong", []string{"cart.py"}},
 		{"both", repo, commit, "discount before tax", []string{"cart.py", "tax.py"}},
 	}); err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	opts := options{baseline: true, dump: dump, provider: config.Provider{Name: "none"}}
-	if err := run(t.Context(), opts, []string{data, filepath.Dir(clone)}, &out); err != nil {
+	opts := Options{Issues: data, Clones: filepath.Dir(clone), Dump: dump, Provider: config.Provider{Name: "none"}}
+	if err := Score(t.Context(), opts, &out); err != nil {
 		t.Fatal(err)
 	}
-	if err := run(t.Context(), options{fit: true}, []string{dump}, &out); err != nil {
+	if err := Fit([]string{dump}, &out); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"BM25      50.0% 100.0%", "Poing     50.0% 100.0%", "held out", "word pairs"} {
