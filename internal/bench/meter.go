@@ -35,6 +35,7 @@ func (b *bench) meter(server string) *meter {
 		r.Body = io.NopCloser(bytes.NewReader(request))
 		response := httptest.NewRecorder()
 		if proxy.ServeHTTP(response, r); response.Code == http.StatusOK && strings.Contains(r.URL.Path, "/chat") {
+			b.Logf("the model answered: %.1500s", response.Body)
 			m.mu.Lock()
 			m.chats = append(m.chats, chat{request, response.Body.Bytes()})
 			m.mu.Unlock()
