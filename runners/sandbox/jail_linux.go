@@ -63,7 +63,9 @@ func startJail(ctx context.Context, s *boxSession, layers []string, network *rul
 
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	spare := context.AfterFunc(waiting, j.kill)
+	// Early on, bubblewrap's child outlives it, waits for it for ever and holds
+	// the socket open. So the whole group is killed.
+	spare := context.AfterFunc(waiting, func() { _ = syscall.Kill(-j.bwrap.Process.Pid, syscall.SIGKILL) })
 	files, err := receiveFiles(control, handedFiles+len(settings.Ports))
 	spare()
 	if err != nil {
