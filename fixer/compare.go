@@ -62,9 +62,9 @@ func hidesTests(check runners.Check, d diag.Diagnostic, changes []patch.Change) 
 // accountFor rules on the tests that gave no result: none of them has passed.
 func (r *run) accountFor(v *verdict, check string, c gate.Comparison, changes []patch.Change) {
 	var acts []gate.Act
-	cutShort := c.Lost
+	cutShort := gate.WithoutRenumbered(c.Lost, v.before[check], v.after[check], changes)
 	if !gate.FailsToBuild(v.after[check]) {
-		acts, cutShort = gate.Removals(c.Lost, changes)
+		acts, cutShort = gate.Removals(cutShort, changes)
 	}
 	var missing []string
 	for _, test := range cutShort {

@@ -122,6 +122,7 @@ func (r *run) dropRestlessNames(ctx context.Context, v *verdict) error {
 		}
 		is := gate.Statuses(after)
 		lost := slices.DeleteFunc(slices.Clone(before.Tests), func(t runners.Test) bool { return t.Status != runners.Passed || is[t.ID] != "" })
+		lost = gate.WithoutRenumbered(lost, before, after, v.set.Changes())
 		if _, unexplained := gate.Removals(lost, v.set.Changes()); len(unexplained) == 0 {
 			continue
 		}

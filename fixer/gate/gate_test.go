@@ -156,3 +156,20 @@ func BenchmarkRemovals(b *testing.B) {
 		Removals(lost, changes)
 	}
 }
+
+func TestANewRowMayRenumberTheOthers(t *testing.T) {
+	run := func(rows ...string) (r runners.Result) {
+		for _, row := range rows {
+			r.Tests = append(r.Tests, runners.Test{ID: row, File: "test_a.py", Name: "test_a[" + row + "]", Status: runners.Passed})
+		}
+		return r
+	}
+	before := run("0-a", "1-b")
+	lost := func(after runners.Result, edited string) int {
+		return len(WithoutRenumbered(Compare(before, after).Lost, before, after, []patch.Change{{Path: edited}}))
+	}
+	more := run("0-a", "1-new", "2-b")
+	if got := []int{lost(more, "test_a.py"), lost(more, "a.py"), lost(run("0-a"), "test_a.py")}; !slices.Equal(got, []int{0, 1, 1}) {
+		t.Errorf("lost %v", got)
+	}
+}

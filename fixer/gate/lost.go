@@ -34,6 +34,29 @@ func Removals(lost []runners.Test, changes []patch.Change) (acts []Act, cutShort
 	return acts, cutShort
 }
 
+// WithoutRenumbered leaves out the lost rows of an edited table that runs no
+// fewer rows than before: pytest numbers them, so a new row renames the rest.
+func WithoutRenumbered(lost []runners.Test, before, after runners.Result, changes []patch.Change) []runners.Test {
+	table := func(t runners.Test) string {
+		function, _, isRow := strings.Cut(t.Name, "[")
+		if !isRow || t.Status == runners.Skipped {
+			return ""
+		}
+		return t.File + "::" + function
+	}
+	gained := map[string]int{}
+	for _, test := range after.Tests {
+		gained[table(test)]++
+	}
+	for _, test := range before.Tests {
+		gained[table(test)]--
+	}
+	edited, listed := patch.Paths(changes), Statuses(after)
+	return slices.DeleteFunc(slices.Clone(lost), func(t runners.Test) bool {
+		return table(t) != "" && gained[table(t)] >= 0 && listed[t.ID] == "" && slices.Contains(edited, t.File)
+	})
+}
+
 // Adds reports whether changes wrote a test. One that is merely new to the
 // output may be an old one that the baseline crashed short of.
 func Adds(changes []patch.Change, test runners.Test) bool {
