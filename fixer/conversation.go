@@ -147,6 +147,13 @@ func (c *conversation) take(answer reply.Reply) (draft, error) {
 
 // takeDeclines handles a reply with no edits.
 func (c *conversation) takeDeclines(answer reply.Reply) (draft, error) {
+	// Giving up on edits that were never seen to pass is a failure, not a finding that needs no change.
+	if left := c.left(c.best); len(left) == 1 && left[0].step == nil && len(c.current.answers(left[0])) > 0 {
+		if at := slices.IndexFunc(answer.Declined, func(d reply.Decline) bool { return d.Finding == left[0].id }); at >= 0 {
+			c.trouble = c.whyUnfinished() + " The model gave up: " + clip(answer.Declined[at].Reason, 1000)
+			return draft{}, errNoProposal
+		}
+	}
 	if c.decline(answer.Declined) && c.current != c.best {
 		// What was declined may be all that held the draft back.
 		if c.current.early && len(c.current.fresh) == 0 {

@@ -248,7 +248,7 @@ func TestASmallModelChoosesLinesAndThenRewrites(t *testing.T) {
 	model.traits = providers.Traits{Small: true, Window: 8000}
 	result := newFixture(t, words+"5\n6\n7\n", model).fix(t, Request{Findings: []Finding{thread(1)}}, Fixed)
 	wantContent(t, result, "1\ntwo\nthree\nfour\n5\n6\n7\n")
-	if schema := string(model.requests[0].Schema); !strings.Contains(schema, `["one","two","three","four",`) {
+	if schema := string(model.requests[0].Schema); !strings.Contains(schema, `"find":{"type":"string","enum":["one"]}`) {
 		t.Errorf("the schema is %s", schema)
 	}
 	if second := model.requests[1]; len(second.Messages) != 1 || !strings.Contains(second.Text(), "`one` to `bad`") {
@@ -272,4 +272,11 @@ func TestAnInstallSeesOnlyTheManifestAndItsLockFileJoinsThePatch(t *testing.T) {
 	f := newFixture(t, words+"-- deps.txt --\nleft\n", replying(edits(replace("deps.txt", "left", "right"), replace("words.txt", "one", "1"))))
 	f.site.Installer = locker{f.dir}
 	wantContent(t, f.fix(t, Request{Findings: []Finding{thread(1)}}, Fixed), "right\none\n")
+}
+
+func TestGivingUpOnAnEditIsAFailure(t *testing.T) {
+	model := replying(edits(replace("words.txt", "one", "bad")), `{"declined": [{"finding": "F1", "reason": "My edit is in place."}]}`)
+	if result := newFixture(t, words, model).fix(t, Request{Findings: []Finding{thread(1)}}, Failed); !strings.Contains(result.Diff, "+bad") {
+		t.Errorf("the unverified patch is %q", result.Diff)
+	}
 }

@@ -59,10 +59,11 @@ func (c *conversation) simplify(req *providers.Request) {
 		}
 	}
 	text := func(choices ...string) *schema { return &schema{Type: "string", Enum: choices} }
+	choices := c.choices()
 	edit := &schema{Type: "object", Required: []string{"path", "find", "replace"},
-		Properties: &properties{Path: text(paths...), Find: text(c.choices()...), Replace: text()}}
+		Properties: &properties{Path: text(paths...), Find: text(choices...), Replace: text()}}
 	edits := &schema{Type: "array", Items: edit, MinItems: 1, MaxItems: 3}
-	if c.onlyTestsFail() { // given room for more, it "fixes" every line in turn
+	if c.onlyTestsFail() || len(choices) == 1 { // given room for more, it "fixes" every line in turn
 		edits.MaxItems = 1
 	}
 	req.MaxOutputTokens = c.size.answer
@@ -89,7 +90,7 @@ func (c *conversation) onlyTestsFail() bool {
 // choices lists the shown lines, each with as many of those before it as make
 // it unique. It lists none if they are too many.
 func (c *conversation) choices() []string {
-	var choices []string
+	var choices, commented []string
 	for _, excerpt := range c.excerpts {
 		content, _ := c.site.Workspace.ReadFile(excerpt.Path)
 		file := strings.ReplaceAll(string(content), "\r\n", "\n")
@@ -104,16 +105,31 @@ func (c *conversation) choices() []string {
 			for from := i; from >= max(0, i-2) && strings.TrimSpace(line) != ""; from-- {
 				choice := strings.TrimSpace(strings.Join(lines[from:i+1], "\n"))
 				if strings.Count(file, choice) == 1 && !strings.Contains(choice, redact.Marker) {
-					choices = append(choices, choice)
+					if choices = append(choices, choice); c.commentedOn(excerpt.Path, excerpt.First+i) {
+						commented = append(commented, choice)
+					}
 					break
 				}
 			}
 		}
 	}
+	if len(commented) > 0 && len(c.small.failures) < 2 { // the reviewer has said where
+		choices = commented
+	}
 	if len(choices) > maxChoices {
 		return nil
 	}
 	return choices
+}
+
+func (c *conversation) commentedOn(path string, line int) bool {
+	return slices.ContainsFunc(c.batch, func(f *finding) bool {
+		if f.Origin != FromThread || f.Path != path || f.Line == 0 {
+			return false
+		}
+		_, place := c.describeSaid(f)
+		return place.Line <= line && line <= place.EndLine
+	})
 }
 
 // rewritable returns the file to be written anew, once edits keep missing.

@@ -86,7 +86,7 @@ func (r *run) verify(ctx context.Context, d draft, thorough bool) (*verdict, err
 func (r *run) salvage(ctx context.Context) error {
 	v := r.current
 	if !v.early || len(v.fresh) > 0 || !r.gainsGround(v) || ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // whoever ended the context reports that
 	}
 	_, err := r.verify(ctx, v.draft, true)
 	return err

@@ -43,6 +43,9 @@ func (j *job) missing(r Result, log string) string {
 		if (j.exit.Status == 126 || j.exit.Status == 127) && len(r.Diagnostics) == 0 {
 			return "it could not be started (" + report.Shorten(log, 200) + "): mend that" + elsewhere
 		}
+		if cause := runnerCrash(r, log); cause != "" {
+			return "its runner crashed before it reached the repository's code (" + cause + "): mend the versions of the installed packages"
+		}
 		for _, m := range missingSigns {
 			if line := m.sign().FindString(log); line != "" {
 				return "its toolchain or dependencies are missing (" + report.Shorten(strings.TrimSpace(line), 300) + "): " + m.step
@@ -85,4 +88,15 @@ func (j *job) missingDependency(text string) string {
 		return "the dependency " + name + " is not installed: run " + j.suite.repo.packageManager(j.check.Dir) + " install"
 	}
 	return ""
+}
+
+var installedCrash = pattern(`(?m)^  File "[^"]*(?:site|dist)-packages/.*\n(?: .*\n)*(\w[\w.]*(?:Error|Exception)\b.*)\s*\z`)
+
+// runnerCrash returns the error that ended Python inside an installed package,
+// if no failure has a place in the repository.
+func runnerCrash(r Result, log string) string {
+	if slices.ContainsFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Path != "" }) {
+		return ""
+	}
+	return report.Shorten(capture(installedCrash(), log), 300)
 }

@@ -141,7 +141,10 @@ func lockDataDir(dir string) (*flock.Flock, error) {
 		return nil, fmt.Errorf("making the data folder (choose another with --data-dir): %w", err)
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))
-	if free, err := lock.TryLock(); err != nil {
+	// A process that a killed server had just forked holds the lock for a moment more.
+	waiting, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	if free, err := lock.TryLockContext(waiting, 20*time.Millisecond); err != nil && waiting.Err() == nil {
 		return nil, fmt.Errorf("locking the data folder (choose another with --data-dir): %w", err)
 	} else if !free {
 		return nil, fmt.Errorf("another poing serve is using %s: stop it, or give this one its own --data-dir", dir)

@@ -47,7 +47,7 @@ func checkReplacement(text, with string) error {
 		return nil
 	}
 	for _, line := range after {
-		if strings.ContainsAny(line[:1], "/#{<-;.\xe2") && !slices.Contains(before, line) && elision().MatchString(line) {
+		if strings.IndexAny(line, "/#{<-;.…") == 0 && !slices.Contains(before, line) && elision().MatchString(line) {
 			return fmt.Errorf("the replacement has %q where code was; write the code out, or find less", line)
 		}
 	}

@@ -35,7 +35,7 @@ wait
 `
 
 // lifeline is kept reachable, since collecting it would close it.
-var lifeline io.WriteCloser
+var lifeline io.WriteCloser //nolint:unused // holding it is its use
 
 var server = sync.OnceValues(func() (string, error) {
 	bin, err := filepath.EvalSymlinks(filepath.Join(testenv.Tools, "postgres"))

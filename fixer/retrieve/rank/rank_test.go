@@ -28,7 +28,7 @@ func (m memory) ReadFile(path string) ([]byte, error) {
 
 var shop = memory{
 	".github/ISSUE_TEMPLATE/bug.md": "**Paste the banner and the telemetry report**\n",
-	"README.md":                     "# Shop\nInstall it, then recieve orders.\n",
+	"README.md":                     "# Shop\nInstall it, then recevve orders.\n",
 	"config/app.yaml":               "port: 80\n",
 	"docs/cart.md":                  "The cart applies a discount. The discount comes before the tax.\n",
 	"examples/cart.py":              "def apply_discount(cart):\n    return cart.total\n",
@@ -60,7 +60,7 @@ func TestFirstFile(t *testing.T) {
 		"a test that the title names":     {"test_empty_basket is flaky", "tests/test_cart.py", "defines test_empty_basket"},
 		"settings that the title names":   {"Render on the port in config/app.yaml", "config/app.yaml", "named"},
 		"a document that the title names": {"The README should explain how to install the shop", "README.md", "named"},
-		"a typo":                          {"Typo: recieve orders", "README.md", "recieve"},
+		"a typo":                          {"Typo: recevve orders", "README.md", "recevve"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, err := Files(t.Context(), shop, c.text)
