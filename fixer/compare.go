@@ -113,6 +113,9 @@ func (r *run) weigh(v *verdict) {
 			}
 		}
 	}
+	for _, before := range v.before {
+		empty = empty || before.Check.Kind == runners.Tests && before.Status == runners.NotRun
+	}
 	switch {
 	case !v.passed() || tested:
 	case len(proof) == 0 && len(broken) > 0:
@@ -122,7 +125,7 @@ func (r *run) weigh(v *verdict) {
 	case len(proof) == 0:
 		v.untested, v.Caveats = true, append(v.Caveats, "Untested: no check covers the edited files.")
 	case len(blind) > 0:
-		v.Caveats = append(v.Caveats, fmt.Sprintf("No test speaks for the change: %s fails with and without it, and it passed only %s.", some(blind), some(proof)))
+		v.untested, v.Caveats = true, append(v.Caveats, fmt.Sprintf("Untested: %s fails with and without it, and it passed only %s.", some(blind), some(proof)))
 	default:
 		v.Notes = append(v.Notes, fmt.Sprintf("No test speaks for the change: it passed only %s.", some(proof)))
 	}

@@ -181,11 +181,11 @@ func TestWhyNoCheckRanIsSaidOnce(t *testing.T) {
 	}
 }
 
-func TestALinterAloneBesideABrokenSuiteIsACaveat(t *testing.T) {
+func TestALinterAloneBesideABrokenSuiteIsUntested(t *testing.T) {
 	testenv.Need(t, "python3", "ruff")
 	archive := strings.Replace(sums, "import unittest", "import unittest\nraise OSError", 1) + "-- ruff.toml --\nlint.select = ['E722']\n"
 	f := newFixture(t, archive, replying(edits(replace("calc.py", "a + b", "a - b"))))
-	if result := f.fix(t, Request{Findings: request("Subtract").Findings}, Fixed); !strings.Contains(fmt.Sprint(result.Caveats), "fails with and without it") {
+	if result := f.fix(t, Request{Findings: request("Subtract").Findings}, Untested); !strings.Contains(fmt.Sprint(result.Caveats), "fails with and without it") {
 		t.Errorf("the caveats are %q", result.Caveats)
 	}
 }

@@ -99,7 +99,8 @@ func runGoTest(j *job, args []string) error {
 	crashed := parser.Crashed
 	for _, name := range slices.Sorted(maps.Keys(crashed)) {
 		var done []string
-		for next := crashed[name]; len(next) > 0 && len(done) < 4*maxNarrowed; next = parser.Crashed[name] {
+		// Where every test panics, going on shows nothing more.
+		for runs, next := 0, crashed[name]; len(next) > 0 && runs < 20 && len(done) < 4*maxNarrowed; runs, next = runs+1, parser.Crashed[name] {
 			if err != nil || j.timedOut() || len(others) == len(args) || hasFlag(args, "-skip", "-args") {
 				return err
 			}
