@@ -29,7 +29,7 @@ func measureDashboard(b *bench) {
 		b.check(err)
 		browser := &http.Client{Jar: jar}
 		token := b.read(filepath.Join(h.Setup.Dir, "data", "dashboard-token"))
-		link := runLink.FindStringSubmatch(b.page(browser.PostForm(h.Server.URL+"/login", url.Values{"token": {token}}))) //nolint:bodyclose // page closes it
+		link := runLink.FindStringSubmatch(b.page(browser.PostForm(h.Server.URL+"/login", url.Values{"token": {token}})))
 		if link == nil {
 			b.Fatalf("the dashboard lists no run")
 		}
@@ -42,7 +42,7 @@ func measureDashboard(b *bench) {
 			} {
 				took := b.typical(func() cost {
 					start := time.Now()
-					b.page(browser.Get(h.Server.URL + page[1])) //nolint:bodyclose // page closes it
+					b.page(browser.Get(h.Server.URL + page[1]))
 					return cost{wall: time.Since(start)}
 				})
 				times = append(times, fmt.Sprint(page[0], " ", brief(took.wall)))

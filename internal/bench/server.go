@@ -92,7 +92,7 @@ func deliver(client *http.Client, server, secret string, payload []byte) error {
 var acceptedMetric = regexp.MustCompile(`poing_requests_total\{outcome="accepted"\} (\d+)`)
 
 func (b *bench) accepted(server *e2e.Server) (n int) {
-	if m := acceptedMetric.FindStringSubmatch(b.page(http.Get(server.URL + "/metrics"))); m != nil { //nolint:bodyclose // page closes it
+	if m := acceptedMetric.FindStringSubmatch(b.page(http.Get(server.URL + "/metrics"))); m != nil {
 		n, _ = strconv.Atoi(m[1])
 	}
 	return n
