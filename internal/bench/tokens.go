@@ -113,24 +113,37 @@ func (b *bench) startTask(t task) string {
 	return dir
 }
 
-// hunks returns the task's fix, with two lines around each change.
+// hunks returns the task's fix, with two lines around each change, or as many
+// more as it takes to tell where each belongs.
 func (b *bench) hunks(dir string, t task) (fix []hunk) {
 	for _, file := range t.Fix {
-		diff := b.expect(0, command{dir: dir, args: []string{"git", "diff", "--no-color", "-U2", "HEAD", t.Commit, "--", file}}).stdout
-		for _, text := range strings.Split(strings.TrimSuffix(diff, "\n"), "\n@@ -")[1:] {
-			h := hunk{path: file}
-			_, err := fmt.Sscanf(text, "%d", &h.line)
-			b.check(err)
-			for _, line := range strings.Split(text, "\n")[1:] {
-				if line[0] == ' ' || line[0] == '-' {
-					h.find += line[1:] + "\n"
-				}
-				if line[0] == ' ' || line[0] == '+' {
-					h.replace += line[1:] + "\n"
-				}
+		content := b.read(filepath.Join(dir, file))
+		for context := 2; ; context++ {
+			hunks := b.diff(dir, t.Commit, file, context)
+			if !slices.ContainsFunc(hunks, func(h hunk) bool { return h.find != "" && strings.Count(content, h.find) > 1 }) {
+				fix = append(fix, hunks...)
+				break
 			}
-			fix = append(fix, h)
 		}
 	}
 	return fix
+}
+
+func (b *bench) diff(dir, commit, file string, context int) (hunks []hunk) {
+	diff := b.expect(0, command{dir: dir, args: []string{"git", "diff", "--no-color", fmt.Sprint("-U", context), "HEAD", commit, "--", file}}).stdout
+	for _, text := range strings.Split(strings.TrimSuffix(diff, "\n"), "\n@@ -")[1:] {
+		h := hunk{path: file}
+		_, err := fmt.Sscanf(text, "%d", &h.line)
+		b.check(err)
+		for _, line := range strings.Split(text, "\n")[1:] {
+			if line[0] == ' ' || line[0] == '-' {
+				h.find += line[1:] + "\n"
+			}
+			if line[0] == ' ' || line[0] == '+' {
+				h.replace += line[1:] + "\n"
+			}
+		}
+		hunks = append(hunks, h)
+	}
+	return hunks
 }
