@@ -164,6 +164,9 @@ func (s *Step) fit() {
 		}
 	}
 	lists := func(n int) {
+		if last := len(s.Frames) - 1; last >= n && n > 1 { // the outermost frame is the test's own
+			s.Frames = append(s.Frames[:n-1:n-1], s.Frames[last])
+		}
 		s.Frames, s.RelatedRefs = s.Frames[:min(len(s.Frames), n)], s.RelatedRefs[:min(len(s.RelatedRefs), n)]
 		s.Expected = s.Expected[:min(len(s.Expected), 2*n)]
 	}
