@@ -261,8 +261,14 @@ func TestARunThatAlwaysKillsTheServerIsGivenUp(t *testing.T) {
 		return ""
 	}})
 	r.pull.Comment(maintainer, "/fix")
-	for range 5 {
-		until(t, "the model being asked", func() bool { return len(asked) > 0 })
+	// A checkpoint that the first kill forestalled starts the count again, so it may take more than five.
+	for kills := 0; ; kills++ {
+		until(t, "the model being asked, or the run's end", func() bool { return len(asked) > 0 || len(Results(r.pull.Issue)) > 0 })
+		if len(asked) == 0 && kills >= 5 {
+			break
+		} else if len(asked) == 0 || kills == 10 {
+			t.Fatalf("after %d kills the results are %+v", kills, Results(r.pull.Issue))
+		}
 		<-asked
 		r.Kill()
 		r.Serve()
