@@ -43,7 +43,13 @@ func (r *run) result() *Result {
 		Attempts: r.attempts, Model: r.model, Usage: r.usage, Reason: r.reason,
 		Findings: []Outcome{}, Caveats: []string{}, Changes: v.set.Changes(),
 	}
-	open, failing := r.reason != "", false
+	// Asked only whether anything is broken, a run whose suite never ended cannot answer "no".
+	for name, slow := range r.base.slow {
+		if slow && r.req.Failures == AllFailures && len(r.findings) == 0 && len(result.Changes) == 0 && r.reason == "" {
+			result.Reason = name + " did not finish, so it is not known what is broken"
+		}
+	}
+	open, failing := result.Reason != "", false
 	for _, f := range r.findings {
 		outcome := r.outcome(f)
 		result.Findings = append(result.Findings, outcome)

@@ -225,6 +225,9 @@ func TestASlowSuiteIsNarrowedAtNoCostInRetries(t *testing.T) {
 	if len(result.Caveats) != 1 || !strings.Contains(result.Caveats[0], "only the tests near") {
 		t.Errorf("the caveats are %q", result.Caveats)
 	}
+	if result := f.fix(t, Request{Failures: AllFailures}, Failed); !strings.Contains(result.Reason, "did not finish") {
+		t.Errorf("with no request, the reason is %q", result.Reason)
+	}
 }
 
 func TestAFloodOfDiagnosticsStillFitsTheWindow(t *testing.T) {
