@@ -35,6 +35,8 @@ test-live: ## test the providers with real models
 	@.ci/setup $(LIVE_TOOLS)
 	@CGO_ENABLED=0 .ci/test -p 1 -tags live -run Live $$(git grep -l '^//go:build live' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
+# The linter's cache names files by their full path, so a shared one reports on other clones.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint:
 	@.ci/setup ci-lint
 	CGO_ENABLED=0 go vet -tags live ./...
