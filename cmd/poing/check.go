@@ -14,6 +14,7 @@ import (
 	"poing/fixer/plan"
 	"poing/internal/diag"
 	"poing/internal/redact"
+	"poing/internal/terminal"
 	"poing/runners"
 )
 
@@ -39,7 +40,7 @@ func newCheckCommand(g *globals) *cobra.Command {
 		if len(r.checks) == 0 {
 			return r.verdict()
 		}
-		view := &checkView{r, newTerminal(cmd.OutOrStdout())}
+		view := &checkView{r, terminal.New(cmd.OutOrStdout())}
 		if *list {
 			for _, check := range r.checks {
 				view.check(check, string(check.Kind))
@@ -58,7 +59,7 @@ func newCheckCommand(g *globals) *cobra.Command {
 // checkView writes a run of the checks for a person.
 type checkView struct {
 	*checkRun
-	terminal
+	terminal.Terminal
 }
 
 func (v *checkView) check(c runners.Check, state string) {
@@ -66,13 +67,13 @@ func (v *checkView) check(c runners.Check, state string) {
 	if c.Dir != "" && c.Dir != "." {
 		source = "in " + c.Dir + ", " + source
 	}
-	fmt.Fprintf(v.w, "%s: %s\n  $ %s  %s\n", v.bold.Render(v.line(c.Name)), state, v.line(c.Command), v.faint.Render("# "+v.line(source)))
+	fmt.Fprintf(v.Out, "%s: %s\n  $ %s  %s\n", v.Bold.Render(v.line(c.Name)), state, v.line(c.Command), v.Faint.Render("# "+v.line(source)))
 }
 
 func (v *checkView) result(result runners.Result) {
-	style := v.bad
+	style := v.Bad
 	if result.Status == runners.Passed {
-		style = v.good
+		style = v.Good
 	}
 	counts := map[runners.Status]int{}
 	for _, test := range result.Tests {
@@ -87,7 +88,7 @@ func (v *checkView) result(result runners.Result) {
 	facts = append(facts, result.Duration.Round(10*time.Millisecond).String())
 	v.check(result.Check, fmt.Sprintf("%s (%s)", style.Render(strings.ReplaceAll(string(result.Status), "-", " ")), strings.Join(facts, ", ")))
 	if result.Cause != "" {
-		fmt.Fprintf(v.w, "  %s\n", v.line(result.Cause))
+		fmt.Fprintf(v.Out, "  %s\n", v.line(result.Cause))
 	}
 }
 
@@ -103,17 +104,17 @@ func (v *checkView) failures() {
 		}
 	}
 	if len(steps) > 0 {
-		fmt.Fprintf(v.w, "\n%d to repair", len(steps))
+		fmt.Fprintf(v.Out, "\n%d to repair", len(steps))
 		if len(steps) > shownSteps {
-			fmt.Fprintf(v.w, " (poing repair-plan lists those after the first %d)", shownSteps)
+			fmt.Fprintf(v.Out, " (poing repair-plan lists those after the first %d)", shownSteps)
 		}
 		if mechanical > 0 {
-			fmt.Fprintf(v.w, "; poing fix can try %d with no model", mechanical)
+			fmt.Fprintf(v.Out, "; poing fix can try %d with no model", mechanical)
 		}
-		fmt.Fprintln(v.w, ".")
+		fmt.Fprintln(v.Out, ".")
 	}
 	if v.outside > 0 {
-		fmt.Fprintf(v.w, "\nNot shown: %d outside %s.\n", v.outside, v.line(v.within))
+		fmt.Fprintf(v.Out, "\nNot shown: %d outside %s.\n", v.outside, v.line(v.within))
 	}
 }
 
@@ -123,11 +124,11 @@ func (v *checkView) step(s plan.Step) {
 		place = fmt.Sprintf("%s:%d:%d", s.Path, s.Span.Start.Line, s.Span.Start.Column)
 	}
 	message, rest, _ := strings.Cut(strings.TrimSpace(s.Message), "\n")
-	fmt.Fprintf(v.w, "\n%s: %s %s\n", v.bold.Render(v.line(place)), v.line(message), v.faint.Render("["+v.line(strings.TrimSpace(s.Code+" "+s.Rule))+"]"))
+	fmt.Fprintf(v.Out, "\n%s: %s %s\n", v.Bold.Render(v.line(place)), v.line(message), v.Faint.Render("["+v.line(strings.TrimSpace(s.Code+" "+s.Rule))+"]"))
 	shown := v.source(s.Path, s.Span)
 	note := func(label, text string) {
 		if text != "" {
-			fmt.Fprintf(v.w, "  %s %s\n", v.faint.Render(label+":"), v.line(text))
+			fmt.Fprintf(v.Out, "  %s %s\n", v.Faint.Render(label+":"), v.line(text))
 		}
 	}
 	note("test", s.Test)
@@ -151,7 +152,7 @@ func (v *checkView) output(text string) {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	for _, line := range lines[max(len(lines)-shownOutput, 0):] {
 		if line != "" {
-			fmt.Fprintf(v.w, "  %s %s\n", v.faint.Render("|"), v.line(strings.ToValidUTF8(line[:min(len(line), shownWidth)], "")))
+			fmt.Fprintf(v.Out, "  %s %s\n", v.Faint.Render("|"), v.line(strings.ToValidUTF8(line[:min(len(line), shownWidth)], "")))
 		}
 	}
 }
@@ -171,12 +172,12 @@ func (v *checkView) source(path string, span diag.Span) bool {
 		text, from, to = hidden, 0, min(len(hidden), shownWidth)
 	}
 	show := func(part string) string {
-		return strings.ReplaceAll(printable(strings.ToValidUTF8(part, string(utf8.RuneError))), "\t", "    ")
+		return strings.ReplaceAll(terminal.Printable(strings.ToValidUTF8(part, string(utf8.RuneError))), "\t", "    ")
 	}
 	before, marked, after := show(text[max(from-shownWidth/2, 0):from]), show(text[from:to]), show(text[to:min(len(text), to+shownWidth/2)])
 	number := fmt.Sprintf("%5d", span.Start.Line)
-	fmt.Fprintf(v.w, "%s %s%s%s\n", v.faint.Render(number+" |"), before, marked, after)
-	fmt.Fprintf(v.w, "%s %s%s\n", v.faint.Render(strings.Repeat(" ", len(number))+" |"),
-		strings.Repeat(" ", lipgloss.Width(before)), v.bad.Render(strings.Repeat("^", max(lipgloss.Width(marked), 1))))
+	fmt.Fprintf(v.Out, "%s %s%s%s\n", v.Faint.Render(number+" |"), before, marked, after)
+	fmt.Fprintf(v.Out, "%s %s%s\n", v.Faint.Render(strings.Repeat(" ", len(number))+" |"),
+		strings.Repeat(" ", lipgloss.Width(before)), v.Bad.Render(strings.Repeat("^", max(lipgloss.Width(marked), 1))))
 	return true
 }

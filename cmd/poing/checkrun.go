@@ -14,6 +14,7 @@ import (
 	"poing/fixer/plan"
 	"poing/internal/diag"
 	"poing/internal/redact"
+	"poing/internal/terminal"
 	"poing/runners"
 )
 
@@ -103,7 +104,7 @@ func (r *checkRun) redacted(d diag.Diagnostic) diag.Diagnostic {
 
 // line makes outside text safe to print on one line of a terminal.
 func (r *checkRun) line(text string) string {
-	return strings.ReplaceAll(printable(r.redactor.String(text)), "\n", " ")
+	return strings.ReplaceAll(terminal.Printable(r.redactor.String(text)), "\n", " ")
 }
 
 // verdict is nil only if every check ran and none failed within the path.

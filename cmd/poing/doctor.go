@@ -9,26 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"poing/internal/doctor"
 	"poing/internal/markdown"
 	"poing/internal/redact"
+	"poing/internal/terminal"
 )
-
-// health is how one trial ended. Only broken makes the command fail.
-type health string
-
-const (
-	healthy health = "ok"
-	unused  health = "skipped"
-	weak    health = "warning"
-	broken  health = "failed"
-)
-
-// A trial is one thing that the doctor tried.
-type trial struct {
-	Area   string `json:"area"`
-	Status health `json:"status"`
-	Detail string `json:"detail"` // with how to mend it, unless all is well
-}
 
 func newDoctorCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
@@ -43,8 +28,9 @@ an agent paid by the run. It takes the flags and variables of poing serve.`,
 	output := addOutputFlag(cmd)
 	settings := addServeFlags(cmd, g)
 	// A server's whole command line is accepted; the help shows what is tried.
-	for _, name := range []string{"listen", "database-url", "workers", "github-url", "public-url", "allow-owner", "cache-size",
-		"max-tokens", "daily-tokens", "history-days", "drain", "takeover-after", "redeliver-every", "log-format", "log-level"} {
+	for _, name := range []string{"listen", "database-url", "workers", "github-url", "public-url", "github-writes-per-minute",
+		"allow-owner", "cache-size", "max-tokens", "daily-tokens", "history-days", "drain",
+		"takeover-after", "redeliver-every", "log-format", "log-level"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -52,7 +38,7 @@ an agent paid by the run. It takes the flags and variables of poing serve.`,
 		if err != nil {
 			return err
 		}
-		trials := examine(cmd.Context(), g, options)
+		trials := doctor.Examine(cmd.Context(), g.dir, options)
 		if err := cmd.Context().Err(); err != nil {
 			return err
 		}
@@ -66,14 +52,14 @@ an agent paid by the run. It takes the flags and variables of poing serve.`,
 }
 
 // showTrials returns errBroken if any trial failed.
-func showTrials(w io.Writer, output format, trials []trial) error {
-	ok := !slices.ContainsFunc(trials, func(t trial) bool { return t.Status == broken })
+func showTrials(w io.Writer, output format, trials []doctor.Trial) error {
+	ok := !slices.ContainsFunc(trials, func(t doctor.Trial) bool { return t.Status == doctor.Broken })
 	switch output {
 	case formatJSON:
 		err := writeJSON(w, struct {
-			SchemaVersion string  `json:"schemaVersion"`
-			OK            bool    `json:"ok"`
-			Checks        []trial `json:"checks"`
+			SchemaVersion string         `json:"schemaVersion"`
+			OK            bool           `json:"ok"`
+			Checks        []doctor.Trial `json:"checks"`
 		}{"poing.doctor.v1", ok, trials})
 		if err != nil {
 			return err
@@ -84,19 +70,19 @@ func showTrials(w io.Writer, output format, trials []trial) error {
 			fmt.Fprintf(w, "| %s | %s | %s |\n", t.Area, t.Status, markdown.Cell(t.Detail))
 		}
 	default:
-		term := newTerminal(w)
+		term := terminal.New(w)
 		for _, t := range trials {
-			style := term.faint
+			style := term.Faint
 			switch t.Status {
-			case healthy:
-				style = term.good
-			case weak:
-				style = term.doubt
-			case broken:
-				style = term.bad
+			case doctor.Healthy:
+				style = term.Good
+			case doctor.Weak:
+				style = term.Doubt
+			case doctor.Broken:
+				style = term.Bad
 			}
-			detail := strings.ReplaceAll(printable(t.Detail), "\n", "\n"+strings.Repeat(" ", 21)) // under the first line
-			fmt.Fprintf(w, "%s %s %s\n", style.Width(8).Render(string(t.Status)), term.bold.Width(11).Render(t.Area), detail)
+			detail := strings.ReplaceAll(terminal.Printable(t.Detail), "\n", "\n"+strings.Repeat(" ", 21)) // under the first line
+			fmt.Fprintf(w, "%s %s %s\n", style.Width(8).Render(string(t.Status)), term.Bold.Width(11).Render(t.Area), detail)
 		}
 	}
 	if !ok {

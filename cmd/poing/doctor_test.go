@@ -12,13 +12,14 @@ import (
 	"strings"
 	"testing"
 
+	"poing/internal/doctor"
 	"poing/internal/githubtest"
 	"poing/internal/modeltest"
 	"poing/internal/testenv"
 )
 
-// doctor runs the command in dir with nothing of the user's but the PATH.
-func doctor(t *testing.T, dir string, env []string, args ...string) (string, int) {
+// runDoctor runs the command in dir with nothing of the user's but the PATH.
+func runDoctor(t *testing.T, dir string, env []string, args ...string) (string, int) {
 	t.Helper()
 	cmd := exec.Command(testenv.Binary(t), append([]string{"doctor", "-C", dir}, args...)...)
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "POING_PROVIDER=none"}, env...)
@@ -29,17 +30,17 @@ func doctor(t *testing.T, dir string, env []string, args ...string) (string, int
 // wantTrials takes each wanted trial as "area status words".
 func wantTrials(t *testing.T, dir string, env, args []string, exit int, wanted ...string) {
 	t.Helper()
-	out, status := doctor(t, dir, env, append(args, "-o", "json")...)
+	out, status := runDoctor(t, dir, env, append(args, "-o", "json")...)
 	var got struct {
 		OK     bool
-		Checks []trial
+		Checks []doctor.Trial
 	}
 	if err := json.Unmarshal([]byte(out), &got); err != nil || status != exit || got.OK != (exit == 0) {
 		t.Fatalf("exit status %d, %v:\n%s", status, err, out)
 	}
 	for _, want := range wanted {
 		f := strings.SplitN(want, " ", 3)
-		if !slices.ContainsFunc(got.Checks, func(c trial) bool {
+		if !slices.ContainsFunc(got.Checks, func(c doctor.Trial) bool {
 			return c.Area == f[0] && string(c.Status) == f[1] && strings.Contains(c.Detail, f[2])
 		}) {
 			t.Errorf("no %q in\n%s", want, out)
@@ -92,7 +93,7 @@ func TestDoctorSaysHowToMendEachThing(t *testing.T) {
 
 func TestDoctorNeedsNoRepositoryAndNoApp(t *testing.T) {
 	for output, want := range map[string]string{"terminal": "skipped  app         no GitHub App is set up", "markdown": "| app | skipped | `no GitHub App"} {
-		if out, status := doctor(t, t.TempDir(), nil, "-o", output); status != 0 || !strings.Contains(out, want) {
+		if out, status := runDoctor(t, t.TempDir(), nil, "-o", output); status != 0 || !strings.Contains(out, want) {
 			t.Errorf("exit status %d:\n%s", status, out)
 		}
 	}

@@ -12,10 +12,12 @@ import (
 	"poing/config"
 	"poing/fixer"
 	"poing/internal/bot"
+	"poing/internal/terminal"
+	"poing/internal/worker"
 	"poing/webhook"
 )
 
-func newEventCommand(*globals) *cobra.Command {
+func newEventCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "event",
 		Short: "Handle the event that started a GitHub Actions workflow",
@@ -23,7 +25,7 @@ func newEventCommand(*globals) *cobra.Command {
 would, with GITHUB_TOKEN. An event that asks for nothing is not an error.`,
 		Args: cobra.NoArgs,
 	}
-	provider, token := addProviderFlags(cmd), addTokenFlags(cmd)
+	provider, token := addProviderFlags(cmd), addTokenFlags(cmd, g)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		report, err := handleEvent(cmd.Context(), token, *provider)
 		if err != nil {
@@ -55,7 +57,7 @@ func handleEvent(ctx context.Context, token *tokenOptions, provider config.Provi
 	if err != nil || !asked {
 		return bot.Report{Status: bot.StatusIgnored, Message: "the event asks for nothing"}, err
 	}
-	return token.work(ctx, req, botOptions{Provider: provider}, func(event fixer.Event) {
+	return token.work(ctx, req, worker.Options{Provider: provider}, func(event fixer.Event) {
 		if !event.Done || event.Phase != fixer.Delivering { // whose steps end in the words they began with
 			warn(logLine(event.Text))
 		}
@@ -64,7 +66,7 @@ func handleEvent(ctx context.Context, token *tokenOptions, provider config.Provi
 
 // logLine keeps a workflow's runner from reading a command in a line of text.
 func logLine(text string) string {
-	return strings.ReplaceAll(strings.Join(strings.Fields(printable(text)), " "), "##[", "## [")
+	return strings.ReplaceAll(strings.Join(strings.Fields(terminal.Printable(text)), " "), "##[", "## [")
 }
 
 // writeOutputs hands the result to the workflow's later steps.

@@ -13,6 +13,7 @@ import (
 	"poing/config"
 	"poing/fixer"
 	"poing/internal/redact"
+	"poing/internal/terminal"
 	"poing/internal/workspace"
 	"poing/providers/catalog"
 )
@@ -63,7 +64,7 @@ With no request the model also reviews the uncommitted changes for bugs.
 		},
 	}
 	o.provider, o.checks, o.output = addProviderFlags(cmd), addCheckFlags(cmd), addOutputFlag(cmd)
-	o.github = addGitHubFlags(cmd)
+	o.github = addGitHubFlags(cmd, g)
 	flags := cmd.Flags()
 	flags.StringVar(&o.issueTitle, "issue-title", "", "the `TITLE` of an issue to fix")
 	flags.StringVar(&o.issueBody, "issue-body", "", "that issue's `TEXT`")
@@ -131,7 +132,7 @@ func (o *fixOptions) localRequest(ctx context.Context, tree *workspace.Local) (r
 // repair runs the loop on the user's tree, and shows the result.
 func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, req fixer.Request) error {
 	o.override(&p.config)
-	progress := newProgress(os.Stderr)
+	progress := terminal.NewProgress(os.Stderr)
 	defer progress.Close()
 	connection, err := catalog.Open(ctx, catalog.Options{Operator: *o.provider, Repo: p.config, Notify: progress.Say})
 	if err != nil {
@@ -152,7 +153,7 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 	warn(notes...)
 	if err = errors.Join(fixErr, err); err != nil {
 		if result != nil && result.Usage.ModelCalls > 0 {
-			warn("nothing was changed; " + spent(result))
+			warn("nothing was changed; " + terminal.Spent(result))
 		}
 		return err
 	}

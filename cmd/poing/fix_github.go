@@ -14,6 +14,8 @@ import (
 
 	"poing/internal/bot"
 	"poing/internal/github"
+	"poing/internal/terminal"
+	"poing/internal/worker"
 	"poing/runners/sandbox"
 )
 
@@ -24,8 +26,8 @@ type githubTarget struct {
 	pull, issue int
 }
 
-func addGitHubFlags(cmd *cobra.Command) *githubTarget {
-	t := &githubTarget{tokenOptions: addTokenFlags(cmd)}
+func addGitHubFlags(cmd *cobra.Command, g *globals) *githubTarget {
+	t := &githubTarget{tokenOptions: addTokenFlags(cmd, g)}
 	cmd.Flags().StringVar(&t.repository, "repo", "", "work on GitHub's `OWNER/NAME`, with GITHUB_TOKEN (default: GITHUB_REPOSITORY)")
 	cmd.Flags().IntVar(&t.pull, "pr-number", 0, "fix pull request `N`'s review threads and failing checks")
 	cmd.Flags().IntVar(&t.issue, "issue-number", 0, "open a pull request for issue `N`")
@@ -69,14 +71,14 @@ func (o *fixOptions) fixFromGitHub(ctx context.Context) error {
 
 // fixOnGitHub runs the App's flow under the user's token.
 func (o *fixOptions) fixOnGitHub(ctx context.Context, req bot.Request) error {
-	progress := newProgress(os.Stderr)
-	report, err := o.github.work(ctx, req, botOptions{Provider: *o.provider, Override: o.override}, progress.Observe)
+	progress := terminal.NewProgress(os.Stderr)
+	report, err := o.github.work(ctx, req, worker.Options{Provider: *o.provider, Override: o.override}, progress.Observe)
 	progress.Close()
 	if err != nil {
 		return err
 	}
 	if report.Status == bot.StatusIgnored || report.Status == bot.StatusStopped {
-		return errors.New(printable(report.Message))
+		return errors.New(report.Message)
 	}
 	return o.show(report.Result, delivery{Message: report.Message, URL: report.URL, Commit: report.Commit})
 }
@@ -125,5 +127,5 @@ func (o *fixOptions) bringHome(ctx context.Context, req bot.Request) error {
 		return err
 	}
 	defer box.Close()
-	return o.repair(ctx, p, sandboxedSite(p.tree, box, p.config), work)
+	return o.repair(ctx, p, worker.SandboxedSite(p.tree, box, p.config), work)
 }

@@ -11,7 +11,8 @@ import (
 // package that is not named goes with its parent. Whatever is left out, such
 // as the stand-ins for tests, must not be in the binary at all.
 var layers = []string{
-	"cmd/poing", "internal/web", "webhook", "internal/jobs", "internal/bot", "internal/github", "internal/workspace",
+	"cmd/poing", "internal/terminal", "internal/doctor", "internal/server", "internal/web", "webhook", "internal/jobs",
+	"internal/worker", "internal/bot", "internal/github", "internal/workspace",
 	"fixer", "fixer/gate", "fixer/plan", "fixer/retrieve", "fixer/reply",
 	"providers", "runners", "fixer/patch",
 	"config", "internal/symbols", "internal/diag", "internal/markdown", "internal/redact",

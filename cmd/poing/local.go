@@ -8,6 +8,7 @@ import (
 
 	"poing/config"
 	"poing/internal/redact"
+	"poing/internal/terminal"
 	"poing/internal/workspace"
 	"poing/runners/sandbox"
 )
@@ -46,6 +47,6 @@ func openProject(ctx context.Context, g *globals) (*project, error) {
 
 func warn(messages ...string) {
 	for _, message := range messages {
-		fmt.Fprintln(os.Stderr, "poing:", printable(message))
+		fmt.Fprintln(os.Stderr, "poing:", terminal.Printable(message))
 	}
 }

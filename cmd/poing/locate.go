@@ -15,6 +15,7 @@ import (
 	"poing/fixer/retrieve"
 	"poing/internal/markdown"
 	"poing/internal/redact"
+	"poing/internal/terminal"
 	"poing/providers/catalog"
 )
 
@@ -103,7 +104,7 @@ func writeMatches(w io.Writer, output format, matches []retrieve.Match) error {
 		if output == formatMarkdown {
 			fmt.Fprintf(table, "%d. %s: %s\n", i+1, markdown.Code(m.Path), markdown.Line(m.Why))
 		} else {
-			fmt.Fprintf(table, "%s\t%5.1f\t%s\n", printable(m.Path), m.Score, printable(m.Why))
+			fmt.Fprintf(table, "%s\t%5.1f\t%s\n", terminal.Printable(m.Path), m.Score, terminal.Printable(m.Why))
 		}
 	}
 	return table.Flush()

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 )
@@ -45,15 +43,4 @@ func writeJSON(w io.Writer, v any) error {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(v)
-}
-
-// printable makes text from a tool, a model or a file safe to print: it can
-// neither drive the terminal nor reorder what it shows.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }

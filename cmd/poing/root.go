@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,14 @@ import (
 // globals holds the flags that every command takes.
 type globals struct {
 	dir string
+}
+
+// path reads a file's name from a flag, as if Poing had been started in -C's folder.
+func (g *globals) path(name string) string {
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(g.dir, name)
 }
 
 func newRootCommand() *cobra.Command {

@@ -1,30 +1,23 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"net"
-	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
-	"sync/atomic"
+	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
+	"github.com/spf13/pflag"
 
 	"poing/config"
 	"poing/internal/github"
 	"poing/internal/jobs"
-	"poing/internal/redact"
-	"poing/internal/web"
-	"poing/runners/sandbox"
+	"poing/internal/server"
 )
 
 func newServeCommand(g *globals) *cobra.Command {
@@ -43,175 +36,97 @@ POING_WEBHOOK_SECRET, POING_PRIVATE_KEY (in place of the file) and POING_DASHBOA
 		if err != nil {
 			return err
 		}
-		return serve(cmd.Context(), options, cmd.ErrOrStderr())
+		return server.Run(cmd.Context(), options, cmd.ErrOrStderr())
 	}
 	return cmd
 }
 
-// server is one process of the App.
-type server struct {
-	*serveOptions
-	log      *slog.Logger
-	redactor *redact.Redactor
-	registry *prometheus.Registry
-	queue    *jobs.Queue
-	box      *sandbox.Sandbox
-	token    string
+// serveFlags returns the settings as flags, with their defaults in place. The
+// provider's are not among them, because the catalog reads their variables.
+func serveFlags(o *server.Options) *pflag.FlagSet {
+	f := pflag.NewFlagSet("serve", pflag.ContinueOnError)
+	f.StringVar(&o.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to serve on")
+	f.StringVar(&o.DataDir, "data-dir", config.DefaultDataDir(), "the `DIR` for credentials, caches and the SQLite database")
+	f.StringVar(&o.DatabaseURL, "database-url", "", "a PostgreSQL `URL`, to share the queue between machines")
+	f.IntVar(&o.Workers, "workers", 4, "how many runs this process works at once")
 
-	setup     *web.Setup    // nil if an App was there at the start
-	adopted   chan struct{} // closed once app is set
-	app       *github.App
-	secret    atomic.Pointer[string]         // of the webhook
-	connected chan struct{}                  // closed once info is set
-	info      atomic.Pointer[github.AppInfo] // the App's registration
+	f.Int64Var(&o.App.ID, "app-id", 0, "the GitHub App's `ID`; without one, a set-up link is printed")
+	f.StringVar(&o.App.PrivateKeyFile, "private-key-file", "", "the App's .pem `FILE`")
+	f.StringVar(&o.APIURL, "github-api-url", github.DefaultAPIURL, "the `URL` of GitHub's REST API")
+	f.StringVar(&o.GraphQLURL, "github-graphql-url", "", "the `URL` of GitHub's GraphQL API (default: beside the REST API)")
+	f.StringVar(&o.GitHubURL, "github-url", "", "the `URL` of GitHub's pages (default: that of the REST API's host)")
+	addPaceFlag(f, &o.Pace)
+	f.StringVar(&o.PublicURL, "public-url", "", "the `URL` at which GitHub reaches this server, for the set-up")
+	f.Var(list{&o.AllowOwners}, "allow-owner", "serve the repositories of these `OWNERS` (default: the App's owner)")
+
+	addSandboxFlags(f, &o.Sandbox)
+	o.CacheSize = 40 << 30
+	f.Var(byteSize{&o.CacheSize}, "cache-size", "the disk kept for repositories, dependencies and embeddings")
+
+	f.IntVar(&o.MaxTokens, "max-tokens", 0, "cap each run's tokens, whatever its poing.json says; 0 is no cap")
+	f.IntVar(&o.DailyTokens, "daily-tokens", 5_000_000, "the tokens that one repository may spend in a UTC day; 0 is no limit")
+	f.IntVar(&o.HistoryDays, "history-days", 90, "how many days finished runs are kept")
+	f.DurationVar(&o.Drain, "drain", 25*time.Second, "how long runs may go on after SIGTERM before they are put back in the queue")
+	f.DurationVar(&o.Lease, "takeover-after", 20*time.Second, "how long a worker may be silent before another takes its run")
+	f.DurationVar(&o.RedeliverEvery, "redeliver-every", 5*time.Minute, "how often to ask GitHub for missed deliveries; 0 is never")
+	f.StringVar(&o.LogFormat, "log-format", "text", "text or json")
+	f.TextVar(&o.LogLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
+	return f
 }
 
-// serve runs the App until ctx ends, and then drains it.
-func serve(ctx context.Context, o *serveOptions, stderr io.Writer) error {
-	s := &server{serveOptions: o, registry: prometheus.NewRegistry(), adopted: make(chan struct{}), connected: make(chan struct{})}
-	s.redactor = redact.FromEnv(append(os.Environ(), "POING_DATABASE_URL="+o.databaseURL))
-	s.log = newServerLog(stderr, o.logFormat, o.logLevel, s.redactor)
-	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-
-	lock, err := lockDataDir(o.dataDir)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	if err := s.loadSecrets(); err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", o.listen)
-	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
-	}
-	defer listener.Close()
-	o.sandbox.Dir, o.sandbox.Hide = filepath.Join(o.dataDir, "sandbox"), []string{o.dataDir}
-	if o.app.PrivateKeyFile != "" {
-		o.sandbox.Hide = append(o.sandbox.Hide, o.app.PrivateKeyFile)
-	}
-	if s.box, err = sandbox.New(ctx, o.sandbox); err != nil {
-		return err
-	}
-	s.queue, err = jobs.Open(ctx, jobs.Options{
-		Dir: o.dataDir, DatabaseURL: o.databaseURL, Workers: o.workers, DailyTokens: o.dailyTokens,
-		History: time.Duration(o.historyDays) * 24 * time.Hour, Lease: o.lease, Drain: o.drain,
-		Redact: s.redactor.String, Log: s.log, Metrics: s.registry,
-	})
-	if err != nil {
-		return err
-	}
-	defer s.queue.Close()
-	s.greet(stderr, listener.Addr())
-	return s.run(ctx, listener)
-}
-
-// run serves HTTP for as long as runs are being worked, the drain included:
-// GitHub does not repeat a delivery by itself.
-func (s *server) run(ctx context.Context, listener net.Listener) error {
-	group, ctx := errgroup.WithContext(ctx)
-	httpServer := &http.Server{
-		Handler:           s.routes(ctx.Done()),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10,
-		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-	}
-	group.Go(func() error {
-		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return fmt.Errorf("serving HTTP: %w", err)
+// addServeFlags gives cmd the server's flags. The function that it returns
+// completes them from the environment, once they are parsed, and checks them.
+func addServeFlags(cmd *cobra.Command, g *globals) func() (server.Options, error) {
+	o := server.Options{Version: version}
+	provider, flags := addProviderFlags(cmd), serveFlags(&o)
+	cmd.Flags().AddFlagSet(flags)
+	return func() (_ server.Options, err error) {
+		if err := readEnvironment(flags); err != nil {
+			return o, err
 		}
-		return nil
-	})
-	group.Go(func() error {
-		err := s.work(ctx)
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-		defer cancel()
-		if httpServer.Shutdown(grace) != nil {
-			httpServer.Close()
+		if err := checkServeOptions(o); err != nil {
+			return o, err
 		}
-		s.log.Info("stopped")
-		return err
-	})
-	return group.Wait()
+		o.Provider = *provider
+		o.App.PrivateKey, o.App.WebhookSecret = os.Getenv("POING_PRIVATE_KEY"), os.Getenv("POING_WEBHOOK_SECRET")
+		o.GitHubURL = strings.TrimRight(cmp.Or(o.GitHubURL, pagesURL(o.APIURL)), "/")
+		o.App.PrivateKeyFile = g.path(o.App.PrivateKeyFile)
+		o.DataDir, err = filepath.Abs(g.path(o.DataDir))
+		return o, err
+	}
 }
 
-// lockDataDir makes the folder and claims it for this process.
-func lockDataDir(dir string) (*flock.Flock, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("making the data folder (choose another with --data-dir): %w", err)
+func checkServeOptions(o server.Options) error {
+	const minLease = 2 * time.Second
+	minDays := int(jobs.RedeliveryWindow.Hours() / 24)
+	switch {
+	case o.DataDir == "":
+		return errors.New("there is no home folder to keep the server's files in: give --data-dir")
+	case o.Workers < 1 || o.Workers > 1000:
+		return errors.New("--workers must be from 1 to 1000")
+	case o.App.ID < 0 || o.MaxTokens < 0 || o.DailyTokens < 0 || o.Drain < 0 || o.RedeliverEvery < 0:
+		return errors.New("--app-id, --max-tokens, --daily-tokens, --drain and --redeliver-every cannot be negative")
+	case o.HistoryDays < minDays || o.HistoryDays > 36500:
+		return fmt.Errorf("--history-days must be from %d, which is how long GitHub may repeat a delivery, to 36500", minDays)
+	case o.Lease < minLease:
+		return fmt.Errorf("--takeover-after must be at least %s", minLease)
+	case o.LogFormat != "text" && o.LogFormat != "json":
+		return fmt.Errorf("--log-format must be text or json, not %q", o.LogFormat)
 	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	// A process that a killed server had just forked holds the lock for a moment more.
-	waiting, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-	defer cancel()
-	if free, err := lock.TryLockContext(waiting, 20*time.Millisecond); err != nil && waiting.Err() == nil {
-		return nil, fmt.Errorf("locking the data folder (choose another with --data-dir): %w", err)
-	} else if !free {
-		return nil, fmt.Errorf("another poing serve is using %s: stop it, or give this one its own --data-dir", dir)
+	for name, address := range map[string]string{"github-api-url": o.APIURL, "github-url": o.GitHubURL, "public-url": o.PublicURL} {
+		if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
+			return fmt.Errorf("--%s must start with https:// or http://", name)
+		}
 	}
-	return lock, nil
-}
-
-// loadSecrets reads the dashboard's token and the App's credentials, or
-// prepares the set-up that will bring them.
-func (s *server) loadSecrets() (err error) {
-	if s.token, err = config.DashboardToken(s.dataDir, os.Getenv("POING_DASHBOARD_TOKEN")); err != nil {
-		return err
-	}
-	s.redactor.Add(s.token)
-	credentials, err := config.LoadCredentials(s.dataDir, s.serveOptions.app)
-	if errors.Is(err, config.ErrNoApp) {
-		s.setup = web.NewSetup(s.apiURL, s.publicURL, func(made github.NewCredentials) error {
-			credentials := config.Credentials{AppID: made.ID, PrivateKey: string(made.PrivateKey), WebhookSecret: made.WebhookSecret}
-			if err := credentials.Store(s.dataDir); err != nil {
-				return err
-			}
-			return s.adopt(credentials)
-		})
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return s.adopt(credentials)
-}
-
-// adopt makes the server the App that credentials name. It succeeds once.
-func (s *server) adopt(credentials config.Credentials) (err error) {
-	s.redactor.Add(credentials.WebhookSecret)
-	s.app, err = github.NewApp(github.AppConfig{
-		ID: credentials.AppID, PrivateKey: []byte(credentials.PrivateKey), APIURL: s.apiURL, GraphQLURL: s.graphQLURL,
-	})
-	if err != nil {
-		return err
-	}
-	if credentials.WebhookSecret == "" {
-		s.log.Warn("every delivery will be refused: give the App a webhook secret, and set POING_WEBHOOK_SECRET to it")
-	}
-	s.secret.Store(&credentials.WebhookSecret)
-	close(s.adopted)
 	return nil
 }
 
-// greet says where the server is, and what the operator does next.
-func (s *server) greet(stderr io.Writer, address net.Addr) {
-	host, port, _ := net.SplitHostPort(address.String())
-	if net.ParseIP(host).IsUnspecified() {
-		host = "localhost"
+// pagesURL is the site that goes with a REST API: Enterprise Server has its
+// API under a path, the others on a host of its own.
+func pagesURL(apiURL string) string {
+	site, isServer := strings.CutSuffix(strings.TrimRight(cmp.Or(apiURL, github.DefaultAPIURL), "/"), "/api/v3")
+	if isServer {
+		return site
 	}
-	local := "http://" + net.JoinHostPort(host, port)
-	s.log.Info("listening", "address", address.String(), "version", version, "workers", s.workers, "sandbox", s.box.String())
-	login := "the token in " + filepath.Join(s.dataDir, config.TokenFile)
-	if os.Getenv("POING_DASHBOARD_TOKEN") != "" {
-		login = "POING_DASHBOARD_TOKEN"
-	}
-	s.log.Info("dashboard", "url", local, "login", login)
-	if s.setup == nil {
-		return
-	}
-	// Not through the log, which would hide the link or its level drop it.
-	format := "\nNo GitHub App is set up yet. Make one with this link, which works once:\n\n    %s\n\n"
-	if s.logFormat == "json" {
-		format = `{"level":"WARN","msg":"no GitHub App is set up yet: make one with this link, which works once","url":%q}` + "\n"
-	}
-	fmt.Fprintf(stderr, format, local+s.setup.Link())
+	return strings.Replace(site, "://api.", "://", 1)
 }

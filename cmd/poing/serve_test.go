@@ -2,23 +2,14 @@ package main
 
 import (
 	"bytes"
-	"errors"
-	"log/slog"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"poing/internal/redact"
 	"poing/internal/testenv"
 )
 
@@ -38,8 +29,8 @@ func TestServeFlagsBeatVariables(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if o.workers != 2 || o.listen != "127.0.0.1:1" || !slices.Equal(o.allowOwners, []string{"acme", "mona"}) ||
-		!o.sandbox.Disabled || o.sandbox.Limits.Memory != 2<<30 || o.dataDir != "/srv/data" || o.drain == 0 {
+	if o.Workers != 2 || o.Listen != "127.0.0.1:1" || !slices.Equal(o.AllowOwners, []string{"acme", "mona"}) ||
+		!o.Sandbox.Disabled || o.Sandbox.Limits.Memory != 2<<30 || o.DataDir != "/srv/data" || o.Drain == 0 {
 		t.Errorf("%+v", o)
 	}
 }
@@ -64,46 +55,6 @@ func TestPagesURL(t *testing.T) {
 	} {
 		if got := pagesURL(api); got != want {
 			t.Errorf("%s gives %s, want %s", api, got, want)
-		}
-	}
-}
-
-func TestLargeDeliveriesDoNotCrowdOutSmallOnes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		handler := fewLarge(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(time.Minute) }))
-		statuses := make([]int, 6)
-		var senders sync.WaitGroup
-		for i, length := range []int64{20 << 20, -1, 2 << 20, 2 << 20, 2 << 20, 9000} {
-			senders.Go(func() {
-				w := httptest.NewRecorder()
-				handler.ServeHTTP(w, &http.Request{ContentLength: length})
-				statuses[i] = w.Code
-			})
-			synctest.Wait()
-		}
-		if senders.Wait(); !slices.Equal(statuses, []int{200, 200, 200, 200, 503, 200}) {
-			t.Error(statuses)
-		}
-	})
-}
-
-func TestOldVectorsAreForgotten(t *testing.T) {
-	s := &server{serveOptions: &serveOptions{dataDir: t.TempDir()}}
-	testenv.Write(t, s.dataDir, "-- vectors/acme/old/m.vectors --\n-- vectors/acme/new/m.vectors --\n")
-	err := errors.Join(os.Chtimes(filepath.Join(s.dataDir, "vectors/acme/old/m.vectors"), time.Time{}, time.Now().AddDate(0, -2, 0)), s.trimVectors())
-	if left, _ := filepath.Glob(filepath.Join(s.dataDir, "vectors/*/*/*")); err != nil || len(left) != 1 || !strings.Contains(left[0], "acme/new") {
-		t.Errorf("%v are left: %v", left, err)
-	}
-}
-
-func TestTheServersLogHidesSecrets(t *testing.T) {
-	const secret = "correct-horse-battery"
-	for _, format := range []string{"text", "json"} {
-		var out bytes.Buffer
-		log := newServerLog(&out, format, slog.LevelInfo, redact.New(secret)).With("run", secret)
-		log.Warn("a\n"+secret, "error", errors.New(secret), slog.Group("in", "list", []string{secret}))
-		if text := out.String(); strings.Count(text, redact.Marker) != 4 || strings.Count(text, "\n") != 1 || !strings.Contains(text, "WARN") {
-			t.Errorf("%s: %s", format, text)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -16,23 +15,28 @@ import (
 	"poing/internal/bot"
 	"poing/internal/github"
 	"poing/internal/redact"
+	"poing/internal/server"
+	"poing/internal/worker"
 	"poing/runners/sandbox"
 )
 
 // tokenOptions are the settings of the commands that work on GitHub with a token.
 type tokenOptions struct {
+	*globals
 	flags              *pflag.FlagSet
+	pace               int
 	apiURL, graphQLURL string
-	cacheDir           string
+	dataDir            string
 	sandbox            sandbox.Options
 }
 
-func addTokenFlags(cmd *cobra.Command) *tokenOptions {
+func addTokenFlags(cmd *cobra.Command, g *globals) *tokenOptions {
 	f := pflag.NewFlagSet("token", pflag.ContinueOnError)
-	o := &tokenOptions{flags: f}
+	o := &tokenOptions{globals: g, flags: f}
 	f.StringVar(&o.apiURL, "github-api-url", "", "the `URL` of GitHub's REST API (default: GITHUB_API_URL, or github.com's)")
 	f.StringVar(&o.graphQLURL, "github-graphql-url", "", "the `URL` of GitHub's GraphQL API (default: GITHUB_GRAPHQL_URL, or beside the REST API)")
-	f.StringVar(&o.cacheDir, "data-dir", "", "the `DIR` for what is fetched from GitHub (default: in the user's cache folder)")
+	f.StringVar(&o.dataDir, "data-dir", "", "the `DIR` for what is fetched from GitHub (default: in the user's cache folder)")
+	addPaceFlag(f, &o.pace)
 	addSandboxFlags(f, &o.sandbox)
 	cmd.Flags().AddFlagSet(f)
 	return o
@@ -44,40 +48,34 @@ func (o *tokenOptions) connect(req bot.Request) (*github.Client, error) {
 	if err := readEnvironment(o.flags); err != nil {
 		return nil, err
 	}
-	config := github.TokenConfig{Token: cmp.Or(os.Getenv("GITHUB_TOKEN"), os.Getenv("GH_TOKEN")), APIURL: o.apiURL, GraphQLURL: o.graphQLURL}
+	config := github.TokenConfig{Token: cmp.Or(os.Getenv("GITHUB_TOKEN"), os.Getenv("GH_TOKEN")), APIURL: o.apiURL, GraphQLURL: o.graphQLURL, Pace: o.pace}
 	if config.Token == "" {
 		return nil, errors.New("GITHUB_TOKEN is not set: give it a token that can write to the repository's contents, issues and pull requests")
 	}
 	if o.apiURL == "" { // the two variables go together
 		config.APIURL, config.GraphQLURL = os.Getenv("GITHUB_API_URL"), cmp.Or(o.graphQLURL, os.Getenv("GITHUB_GRAPHQL_URL"))
 	}
-	var err error
-	if config.Pace, err = writePace(); err != nil {
-		return nil, err
-	}
 	return github.NewClient(config, req.Owner, req.Repo)
 }
 
 // openSandbox also settles the data folder.
 func (o *tokenOptions) openSandbox(ctx context.Context) (box *sandbox.Sandbox, err error) {
-	if o.cacheDir == "" {
-		if o.cacheDir = cacheDir("github"); o.cacheDir == "" {
-			return nil, errors.New("there is no home folder to keep what is fetched in: give --data-dir")
-		}
+	if o.dataDir = cmp.Or(o.path(o.dataDir), cacheDir("github")); o.dataDir == "" {
+		return nil, errors.New("there is no home folder to keep what is fetched in: give --data-dir")
 	}
-	if o.cacheDir, err = filepath.Abs(o.cacheDir); err != nil {
+	if o.dataDir, err = filepath.Abs(o.dataDir); err != nil {
 		return nil, err
 	}
-	o.sandbox.Dir, o.sandbox.Hide = filepath.Join(o.cacheDir, "sandbox"), []string{o.cacheDir}
+	o.sandbox.Dir, o.sandbox.Hide = filepath.Join(o.dataDir, "sandbox"), []string{o.dataDir}
 	return sandbox.New(ctx, o.sandbox)
 }
 
-// tokenCacheSize is the disk that repositories, and dependencies, may each keep between runs.
-const tokenCacheSize = 5 << 30
+// tokenCacheSize is the disk that the caches may keep between runs.
+const tokenCacheSize = 10 << 30
 
-// work admits one request and works it to its end. The bot's options need only
+// work admits one request and works it to its end. The options need only
 // hold the choice of model and any Override.
-func (o *tokenOptions) work(ctx context.Context, req bot.Request, options botOptions, observe func(fixer.Event)) (bot.Report, error) {
+func (o *tokenOptions) work(ctx context.Context, req bot.Request, options worker.Options, observe func(fixer.Event)) (bot.Report, error) {
 	var err error
 	if options.Client, err = o.connect(req); err != nil {
 		return bot.Report{}, err
@@ -85,20 +83,17 @@ func (o *tokenOptions) work(ctx context.Context, req bot.Request, options botOpt
 	if options.Sandbox, err = o.openSandbox(ctx); err != nil {
 		return bot.Report{}, err
 	}
-	options.DataDir, options.Redactor = o.cacheDir, redact.FromEnv(os.Environ())
-	options.Log = newServerLog(os.Stderr, "text", slog.LevelWarn, options.Redactor)
-	b, err := newBot(options)
-	if err != nil {
-		return bot.Report{}, err
-	}
-	report, err := b.Do(ctx, req, observe)
+	options.DataDir, options.CacheSize, options.Redactor = o.dataDir, tokenCacheSize, redact.FromEnv(os.Environ())
+	options.Log = server.NewLog(os.Stderr, "text", slog.LevelWarn, options.Redactor)
+	w := worker.New(options)
+	report, err := w.Do(ctx, req, observe)
 	if ctx.Err() == nil {
-		if err := errors.Join(b.Cache.Prune(ctx, tokenCacheSize), options.Sandbox.Prune(ctx, tokenCacheSize, 7*24*time.Hour)); err != nil {
+		if err := w.Trim(ctx); err != nil {
 			warn("trimming the cache: " + err.Error())
 		}
 	}
 	if err == nil && report.Status == bot.StatusError {
-		err = errors.New(printable(report.Message))
+		err = errors.New(report.Message)
 	}
 	return report, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"poing/internal/terminal"
 	"poing/internal/workspace"
 )
 
@@ -27,7 +28,7 @@ func newUndoCommand(g *globals) *cobra.Command {
 				return err
 			}
 			for _, path := range paths {
-				fmt.Fprintln(cmd.OutOrStdout(), "restored", printable(path))
+				fmt.Fprintln(cmd.OutOrStdout(), "restored", terminal.Printable(path))
 			}
 			return nil
 		},

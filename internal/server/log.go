@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 	"poing/internal/redact"
 )
 
-// newServerLog returns a log in which no message or value holds a secret.
-func newServerLog(w io.Writer, format string, level slog.Level, redactor *redact.Redactor) *slog.Logger {
+// NewLog returns a log in which no message or value holds a secret.
+func NewLog(w io.Writer, format string, level slog.Level, redactor *redact.Redactor) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
 		if kind := attr.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {
 			attr.Value = slog.StringValue(redactor.String(fmt.Sprint(attr.Value.Any())))

@@ -1,13 +1,12 @@
-package main
+// Package worker puts together what works a request from GitHub: the bot, the
+// fixer with its model and sandbox, and their caches.
+package worker
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"poing/config"
@@ -21,13 +20,15 @@ import (
 	"poing/runners/sandbox"
 )
 
-// botOptions are the operator's settings for work on GitHub.
-type botOptions struct {
+// Options are the operator's settings for work on GitHub.
+type Options struct {
 	// App serves many repositories. Without one, Client acts on one with a token.
 	App    *github.App
+	Pace   int // of the App's writes, a minute
 	Client *github.Client
 
 	DataDir     string
+	CacheSize   int64 // bytes that the caches in DataDir may keep
 	Provider    config.Provider
 	Sandbox     *sandbox.Sandbox
 	AllowOwners []string // none means the App's owner
@@ -38,40 +39,29 @@ type botOptions struct {
 	Log      *slog.Logger
 }
 
-// newBot wires up the bot for serve, event and fix --repo alike.
-func newBot(o botOptions) (*bot.Bot, error) {
-	pace, err := writePace()
-	if err != nil {
-		return nil, err
-	}
-	return &bot.Bot{
-		Connect: func(req bot.Request) *github.Client {
-			if o.App == nil {
-				return o.Client
-			}
-			return o.App.Client(req.Installation, req.Owner, req.Repo, pace)
-		},
-		Serves: o.serves, Fix: o.fix, Configure: o.configure,
+// Worker is a bot that is ready to work.
+type Worker struct {
+	*bot.Bot
+	opts Options
+}
+
+// New makes the worker for serve, event and fix --repo alike.
+func New(o Options) *Worker {
+	return &Worker{opts: o, Bot: &bot.Bot{
+		Connect: o.connect, Serves: o.serves, Fix: o.fix, Configure: o.configure,
 		Cache:  workspace.NewCache(filepath.Join(o.DataDir, "repos")),
 		Redact: o.Redactor.String, Log: o.Log, LookForStop: o.App == nil,
-	}, nil
+	}}
 }
 
-// writePace is how many replies a minute are written.
-func writePace() (int, error) {
-	const name = "POING_GITHUB_WRITES_PER_MINUTE"
-	value := strings.TrimSpace(os.Getenv(name))
-	if value == "" {
-		return github.DefaultPace, nil
+func (o Options) connect(req bot.Request) *github.Client {
+	if o.App == nil {
+		return o.Client
 	}
-	pace, err := strconv.Atoi(value)
-	if err != nil || pace < 0 {
-		return 0, fmt.Errorf("%s is %q: give a whole number, or 0 for no pacing", name, value)
-	}
-	return pace, nil
+	return o.App.Client(req.Installation, req.Owner, req.Repo, o.Pace)
 }
 
-func (o botOptions) serves(ctx context.Context, owner string) (bool, error) {
+func (o Options) serves(ctx context.Context, owner string) (bool, error) {
 	if o.App == nil {
 		return true, nil
 	}
@@ -86,7 +76,7 @@ func (o botOptions) serves(ctx context.Context, owner string) (bool, error) {
 	return slices.ContainsFunc(allowed, func(name string) bool { return strings.EqualFold(name, owner) }), nil
 }
 
-func (o botOptions) configure(settings *config.Fix) {
+func (o Options) configure(settings *config.Fix) {
 	if o.Override != nil {
 		o.Override(settings)
 	}
@@ -96,7 +86,7 @@ func (o botOptions) configure(settings *config.Fix) {
 }
 
 // fix runs the fixer on a checkout, in the sandbox.
-func (o botOptions) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) {
+func (o Options) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) {
 	nothing := &fixer.Result{Status: fixer.Failed}
 	connection, err := catalog.Open(ctx, catalog.Options{
 		Operator: o.Provider, Repo: work.Config, Memo: work.Journal,
@@ -112,7 +102,7 @@ func (o botOptions) fix(ctx context.Context, work bot.Work) (*fixer.Result, erro
 		return nothing, err
 	}
 	defer box.Close()
-	site := sandboxedSite(work.Checkout, box, work.Config)
+	site := SandboxedSite(work.Checkout, box, work.Config)
 	service := fixer.Service{
 		Model: connection.Model, Embedder: connection.Embedder, Config: work.Config, Redact: o.Redactor.String, Observe: work.Observe,
 		VectorDir: filepath.Join(o.DataDir, "vectors", strings.ToLower(work.Repository)),
@@ -125,8 +115,8 @@ func (o botOptions) fix(ctx context.Context, work bot.Work) (*fixer.Result, erro
 	return service.Fix(ctx, site, work.Request)
 }
 
-// sandboxedSite runs a tree's checks, and installs what they need, in a box.
-func sandboxedSite(tree fixer.Workspace, box *sandbox.Box, settings config.Fix) fixer.Site {
+// SandboxedSite runs a tree's checks, and installs what they need, in a box.
+func SandboxedSite(tree fixer.Workspace, box *sandbox.Box, settings config.Fix) fixer.Site {
 	site := fixer.Site{Workspace: tree, Executor: box, Installer: deps.New(tree, box, settings.SetupCommand)}
 	if box.Confined() {
 		site.Lookups = box

@@ -1,4 +1,4 @@
-package main
+package terminal
 
 import (
 	"fmt"
@@ -13,9 +13,9 @@ import (
 	"poing/fixer"
 )
 
-// progress shows a run's steps as they happen. On a terminal the step under
+// Progress shows a run's steps as they happen. On a terminal the step under
 // way is one line that keeps moving; elsewhere every event is a line.
-type progress struct {
+type Progress struct {
 	out   *os.File
 	width int // 0 unless out is a terminal
 	faint lipgloss.Style
@@ -27,8 +27,9 @@ type progress struct {
 	closed  bool
 }
 
-func newProgress(out *os.File) *progress {
-	p := &progress{out: out, faint: lipgloss.NewRenderer(out).NewStyle().Faint(true), stop: make(chan struct{})}
+// NewProgress starts the display. The caller closes it.
+func NewProgress(out *os.File) *Progress {
+	p := &Progress{out: out, faint: New(out).Faint, stop: make(chan struct{})}
 	if width, _, err := term.GetSize(int(out.Fd())); err == nil && width > 20 && os.Getenv("TERM") != "dumb" {
 		p.width = width
 		go p.spin()
@@ -37,8 +38,8 @@ func newProgress(out *os.File) *progress {
 }
 
 // Observe shows an event.
-func (p *progress) Observe(e fixer.Event) {
-	text := fmt.Sprintf("%-8s %s", e.Phase, strings.ReplaceAll(printable(e.Text), "\n", " "))
+func (p *Progress) Observe(e fixer.Event) {
+	text := fmt.Sprintf("%-8s %s", e.Phase, strings.ReplaceAll(Printable(e.Text), "\n", " "))
 	if e.Elapsed >= 100*time.Millisecond {
 		text += fmt.Sprintf(" (%.1fs)", e.Elapsed.Seconds())
 	}
@@ -54,15 +55,15 @@ func (p *progress) Observe(e fixer.Event) {
 }
 
 // Say shows a line that is no step of the run.
-func (p *progress) Say(text string) {
+func (p *Progress) Say(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clear()
-	warn(text)
+	fmt.Fprintln(p.out, "poing:", Printable(text))
 }
 
 // Close ends the display. It may be called twice.
-func (p *progress) Close() {
+func (p *Progress) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed {
@@ -72,13 +73,13 @@ func (p *progress) Close() {
 	}
 }
 
-func (p *progress) clear() {
+func (p *Progress) clear() {
 	if p.current != "" {
 		fmt.Fprint(p.out, "\r\x1b[K")
 	}
 }
 
-func (p *progress) spin() {
+func (p *Progress) spin() {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()

@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -19,7 +19,7 @@ func (s *server) routes(draining <-chan struct{}) http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { s.health(w, r, draining) })
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	mux.Handle("/", web.Handler(web.Options{
-		Runs: s.queue, Token: s.token, GitHubURL: s.githubURL, DailyTokens: s.dailyTokens,
+		Runs: s.queue, Token: s.token, GitHubURL: s.GitHubURL, DailyTokens: s.DailyTokens,
 		InstallURL: s.installURL, Setup: s.setup, Log: s.log,
 	}))
 	return mux

@@ -1,21 +1,18 @@
-package main
+package server
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"poing/config"
-	"poing/internal/bot"
 	"poing/internal/github"
 	"poing/internal/jobs"
+	"poing/internal/worker"
 	"poing/providers/catalog"
 )
 
@@ -30,28 +27,22 @@ func (s *server) work(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	b, err := newBot(botOptions{
-		App: s.app, DataDir: s.dataDir, Provider: *s.provider, Sandbox: s.box,
-		AllowOwners: s.allowOwners, MaxTokens: s.maxTokens, Redactor: s.redactor, Log: s.log,
+	w := worker.New(worker.Options{
+		App: s.app, Pace: s.Pace, DataDir: s.DataDir, CacheSize: s.CacheSize, Provider: s.Provider, Sandbox: s.box,
+		AllowOwners: s.AllowOwners, MaxTokens: s.MaxTokens, Redactor: s.redactor, Log: s.log,
 	})
-	if err != nil {
-		return err
-	}
-
 	s.reportModel(ctx)
 
 	var chores sync.WaitGroup
 	defer chores.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	chores.Go(func() {
-		s.repeat(ctx, time.Hour, "trimming the caches", func(ctx context.Context) error { return s.trimCaches(ctx, b, s.cacheSize) })
-	})
-	if s.redeliverEvery > 0 {
-		chores.Go(func() { s.repeat(ctx, s.redeliverEvery, "asking for missed deliveries", s.redeliver) })
+	chores.Go(func() { s.repeat(ctx, time.Hour, "trimming the caches", w.Trim) })
+	if s.RedeliverEvery > 0 {
+		chores.Go(func() { s.repeat(ctx, s.RedeliverEvery, "asking for missed deliveries", s.redeliver) })
 	}
-	defer context.AfterFunc(ctx, func() { s.log.Info("draining", "for", s.drain.String()) })()
-	return s.queue.Work(ctx, roomyBot{b, s})
+	defer context.AfterFunc(ctx, func() { s.log.Info("draining", "for", s.Drain.String()) })()
+	return s.queue.Work(ctx, w)
 }
 
 // connect asks GitHub for the App's registration until it answers. It fails
@@ -72,7 +63,7 @@ func (s *server) connect(ctx context.Context) error {
 			return err
 		}
 		s.log.Warn("GitHub cannot be reached; deliveries are put off until it can", "error", err)
-		sleep(ctx, wait)
+		_ = github.Sleep(ctx, wait)
 	}
 	return nil
 }
@@ -80,7 +71,7 @@ func (s *server) connect(ctx context.Context) error {
 // reportModel tells the operator now what runs would otherwise find out. It is
 // no reason to stop, since a repository may choose a provider that works.
 func (s *server) reportModel(ctx context.Context) {
-	switch connection, err := catalog.Open(ctx, catalog.Options{Operator: *s.provider, Repo: config.Default()}); {
+	switch connection, err := catalog.Open(ctx, catalog.Options{Operator: s.Provider, Repo: config.Default()}); {
 	case err != nil:
 		s.log.Warn("the default provider cannot be used", "error", err)
 	case connection.Model == nil:
@@ -90,24 +81,17 @@ func (s *server) reportModel(ctx context.Context) {
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
 // repeat does a chore now and after each interval, or sooner if it failed.
 func (s *server) repeat(ctx context.Context, interval time.Duration, name string, chore func(context.Context) error) {
 	for retry := time.Second; ctx.Err() == nil; {
 		if err := chore(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("a chore failed", "chore", name, "error", err)
-			sleep(ctx, retry)
+			_ = github.Sleep(ctx, retry)
 			retry = min(2*retry, interval)
 			continue
 		}
 		retry = time.Second
-		sleep(ctx, interval)
+		_ = github.Sleep(ctx, interval)
 	}
 }
 
@@ -115,7 +99,7 @@ func (s *server) repeat(ctx context.Context, interval time.Duration, name string
 // the time of a file records. It looks an hour further back, to see those that
 // were still on their way and those that have failed before.
 func (s *server) redeliver(ctx context.Context) error {
-	stamp, began := filepath.Join(s.dataDir, "deliveries-checked"), time.Now()
+	stamp, began := filepath.Join(s.DataDir, "deliveries-checked"), time.Now()
 	since := began.Add(-jobs.RedeliveryWindow)
 	if file, err := os.Stat(stamp); err == nil && file.ModTime().After(since) {
 		since = file.ModTime().Add(-time.Hour)
@@ -128,48 +112,4 @@ func (s *server) redeliver(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(os.WriteFile(stamp, nil, 0o600), os.Chtimes(stamp, began, began))
-}
-
-// trimCaches brings repositories and dependencies within size, half of it each.
-func (s *server) trimCaches(ctx context.Context, b *bot.Bot, size int64) error {
-	return errors.Join(b.Cache.Prune(ctx, size/2), s.box.Prune(ctx, size/2, 7*24*time.Hour), s.trimVectors())
-}
-
-// trimVectors forgets the embeddings of repositories that had no run for a
-// month. Those of one repository are bounded where they are written.
-func (s *server) trimVectors() error {
-	files, err := fs.Glob(os.DirFS(s.dataDir), "vectors/*/*/*")
-	for _, name := range files {
-		path := filepath.Join(s.dataDir, name)
-		if file, statErr := os.Stat(path); statErr == nil && time.Since(file.ModTime()) > 30*24*time.Hour {
-			err = errors.Join(err, os.Remove(path))
-		}
-	}
-	return err
-}
-
-// reserve is the free disk without which no run starts, so that the queue can
-// still store requests and results.
-const reserve = 256 << 20
-
-// roomyBot is a bot that looks for room on the disk before each run.
-type roomyBot struct {
-	*bot.Bot
-	server *server
-}
-
-func (b roomyBot) Handle(ctx context.Context, run bot.Run) (bot.Report, error) {
-	if s := b.server; ctx.Err() == nil && diskIsFull(s.dataDir) {
-		s.log.Warn("the disk is nearly full, so the caches are emptied", "run", run.ID)
-		if err := s.trimCaches(ctx, b.Bot, 0); diskIsFull(s.dataDir) {
-			return bot.Report{}, errors.Join(fmt.Errorf("starting a run in %s: %w", s.dataDir, syscall.ENOSPC), err)
-		}
-	}
-	return b.Bot.Handle(ctx, run)
-}
-
-func diskIsFull(dir string) bool {
-	var disk syscall.Statfs_t
-	// Some network file systems report no size at all.
-	return syscall.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < reserve
 }
