@@ -58,13 +58,3 @@ func Prefixed(model string, purpose Purpose, texts []string) []string {
 	}
 	return out
 }
-
-// Text joins everything that a request puts before the model.
-func (r Request) Text() string {
-	var text strings.Builder
-	text.WriteString(r.System)
-	for _, message := range r.Messages {
-		text.WriteString("\n" + message.Text)
-	}
-	return text.String()
-}

@@ -5,6 +5,7 @@ package providers
 import (
 	"context"
 	"encoding/json"
+	"strings"
 )
 
 // Model answers prompts.
@@ -58,6 +59,16 @@ type Request struct {
 	Continuation    string // from the previous Response
 }
 
+// Text joins everything that a request puts before the model.
+func (r Request) Text() string {
+	var text strings.Builder
+	text.WriteString(r.System)
+	for _, message := range r.Messages {
+		text.WriteString("\n" + message.Text)
+	}
+	return text.String()
+}
+
 // Stop says why a model stopped writing.
 type Stop string
 
@@ -102,28 +113,3 @@ const BytesPerToken = 3
 
 // EstimateTokens guesses, on the high side, how many tokens text takes.
 func EstimateTokens(text string) int { return (len(text) + BytesPerToken - 1) / BytesPerToken }
-
-// Purpose says which side of a search a text is on.
-type Purpose string
-
-// The purposes of an embedding.
-const (
-	Query    Purpose = "query"
-	Document Purpose = "document"
-)
-
-// Embedder turns texts into vectors.
-type Embedder interface {
-	// Embed returns one vector per text, in order, or [ErrNoEmbeddings].
-	Embed(ctx context.Context, purpose Purpose, texts []string) ([][]float32, error)
-	// Name identifies the model; vectors under different names do not compare.
-	Name() string
-}
-
-// Memo keeps the small values of one run across a crash, so that paid work is
-// picked up again instead of being started twice.
-type Memo interface {
-	// Load returns nil for a key that was never saved.
-	Load(ctx context.Context, key string) ([]byte, error)
-	Save(ctx context.Context, key string, value []byte) error
-}

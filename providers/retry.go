@@ -66,12 +66,9 @@ type chain struct {
 }
 
 func (c *chain) Generate(ctx context.Context, req Request) (Response, error) {
-	// Several services refuse a conversation with an empty turn in it.
 	req.Messages = slices.Clone(req.Messages)
 	for i, message := range req.Messages {
-		if strings.TrimSpace(message.Text) == "" {
-			req.Messages[i].Text = "(empty)"
-		}
+		req.Messages[i].Text = neverEmpty(message.Text)
 	}
 	var resp Response
 	var usage Usage
@@ -106,37 +103,10 @@ func (c *chain) do(ctx context.Context, call func(Model) error) error {
 	}
 }
 
-// embedBatch is within every service's limits on texts and tokens per request.
-const embedBatch = 64
-
-// Embedder returns an embedder that retries, and takes any number of texts.
-func (r Retrier) Embedder(embedder Embedder) Embedder { return batches{embedder, r} }
-
-type batches struct {
-	Embedder
-	retrier Retrier
-}
-
-func (b batches) Embed(ctx context.Context, purpose Purpose, texts []string) ([][]float32, error) {
-	all := make([][]float32, 0, len(texts))
-	for batch := range slices.Chunk(slices.Clone(texts), embedBatch) {
-		for i, text := range batch {
-			if strings.TrimSpace(text) == "" {
-				batch[i] = "(empty)"
-			}
-		}
-		var vectors [][]float32
-		err := b.retrier.Do(ctx, func() (err error) {
-			vectors, err = b.Embedder.Embed(ctx, purpose, batch)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, vectors...)
-		if len(vectors) != len(batch) || slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) == 0 || len(v) != len(all[0]) }) {
-			return nil, fmt.Errorf("%s did not return one vector for each text; check POING_EMBEDDING_MODEL", b.Name())
-		}
+// neverEmpty fills in an empty turn or text, which several services refuse.
+func neverEmpty(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return "(empty)"
 	}
-	return all, nil
+	return text
 }

@@ -25,7 +25,8 @@ type Options struct {
 	Notify   func(string)        // optional; hears of waits, fallbacks and ignored settings
 }
 
-// Connection is a provider, ready for one run.
+// Connection is a provider, ready for one run. It lasts as long as the context
+// that it was opened with.
 type Connection struct {
 	Name     string
 	Model    providers.Model    // nil for the provider "none"
@@ -73,14 +74,25 @@ func Open(ctx context.Context, opts Options) (Connection, error) {
 		models[i] = service.model(name)
 	}
 	conn := Connection{Name: preset.name, Model: retrier.Model(models...)}
-	if name := cmp.Or(opts.env("POING_EMBEDDING_MODEL"), preset.embeddingModel); name != none && (name != "" || preset.selfHosted) {
-		conn.Embedder = retrier.Embedder(service.embedder(name))
+	switch name := cmp.Or(opts.env("POING_EMBEDDING_MODEL"), preset.embeddingModel); {
+	case name == none:
+	case name != "":
+		conn.Embedder = retrier.Embedder(preset.name, func() (string, error) { return name, nil }, service.embed)
+	case preset.selfHosted:
+		conn.Embedder = retrier.Embedder(preset.name, func() (string, error) {
+			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+			defer cancel()
+			return service.embeddingModel(ctx, endpoint)
+		}, service.embed)
 	}
 	return conn, nil
 }
 
-// env drops the line break that a value read from a file brings along.
-func (o Options) env(name string) string { return strings.TrimSpace(o.Getenv(name)) }
+// env drops what a value brings along from a file: a line break, and the quotes
+// that docker run --env-file leaves in.
+func (o Options) env(name string) string {
+	return strings.Trim(strings.TrimSpace(o.Getenv(name)), `"'`)
+}
 
 func (o Options) endpoint(p preset, apiBase string) (providers.Endpoint, error) {
 	endpoint := providers.Endpoint{Provider: p.name, KeyName: p.keyName}

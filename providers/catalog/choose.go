@@ -34,14 +34,14 @@ func (o Options) choose(ctx context.Context) (choice, error) {
 	}
 	wanted := named(o.Repo.Provider)
 	if c.Name == "" {
-		c.Name = o.implied(c.APIBase, wanted)
+		var err error
+		if c.Name, err = o.implied(c.APIBase, wanted); err != nil {
+			return c, err
+		}
 		switch {
 		case wanted == "" && c.Name == "":
 			c.Name = o.ollamaOrNone(ctx)
 		case wanted == "" || wanted == c.Name:
-			if p, _ := presetNamed(c.Name); c.APIBase != "" && !p.selfHosted {
-				o.Notify(fmt.Sprintf("--api-base is taken as the address of %s, since %s is set; name --provider if it is another's", p.name, p.keyName))
-			}
 		case c.Name == "":
 			c.Name = wanted
 		default:
@@ -78,31 +78,39 @@ func named(name string) string {
 	return ""
 }
 
-// implied returns the provider that the operator's keys and address point to, if any.
-func (o Options) implied(apiBase, wanted string) string {
-	if apiBase != "" && o.env("AI_API_KEY") != "" {
-		return compatible
+// implied returns the provider that the operator's keys and address point to, if
+// any. A vendor's key never goes to an address unless the operator names both.
+func (o Options) implied(apiBase, wanted string) (string, error) {
+	keyed := o.firstWithKey(wanted)
+	switch {
+	case apiBase == "":
+		return keyed.name, nil
+	case o.env("AI_API_KEY") != "":
+		return compatible, nil
+	case wanted == "ollama" || wanted == compatible || wanted == none:
+		return wanted, nil
+	case keyed.name != "":
+		return "", fmt.Errorf("--api-base needs --provider here: name %s to send %s to that address, or else openai-compatible or ollama", keyed.name, keyed.keyName)
 	}
+	if u, err := url.Parse(apiBase); err == nil && strings.Trim(u.Path, "/") != "" {
+		return compatible, nil
+	}
+	return "ollama", nil
+}
+
+// firstWithKey returns the first vendor whose key is set, or the zero preset.
+func (o Options) firstWithKey(wanted string) preset {
 	for _, p := range presets {
 		if p.selfHosted || o.env(p.keyName) == "" {
 			continue
 		}
-		// Gemini and Antigravity are one service, with one key and one address.
+		// Gemini and Antigravity are one service, with one key.
 		if same, _ := presetNamed(wanted); same.keyName == p.keyName {
-			return wanted
+			return same
 		}
-		return p.name
+		return p
 	}
-	if apiBase == "" {
-		return ""
-	}
-	if wanted == "ollama" || wanted == compatible {
-		return wanted
-	}
-	if u, err := url.Parse(apiBase); err == nil && strings.Trim(u.Path, "/") != "" {
-		return compatible
-	}
-	return "ollama"
+	return preset{}
 }
 
 func (o Options) ollamaOrNone(ctx context.Context) string {

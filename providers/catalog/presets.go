@@ -31,10 +31,12 @@ type preset struct {
 
 type connector func(context.Context, providers.Endpoint, Options, providers.Retrier) (service, error)
 
-// A service makes a provider's models by name.
+// A service is a provider's adapter.
 type service struct {
-	model    func(name string) providers.Model
-	embedder func(name string) providers.Embedder
+	model func(name string) providers.Model
+	embed providers.EmbedFunc
+	// embeddingModel asks a server which one it has. It is nil if the preset names one.
+	embeddingModel func(context.Context, providers.Endpoint) (string, error)
 }
 
 const googleURL = "https://generativelanguage.googleapis.com"
@@ -96,7 +98,7 @@ func connectOpenAI(format openai.Format, limit openai.Cap) connector {
 			model: func(name string) providers.Model {
 				return openai.New(endpoint, name, openai.Dialect{Format: format, Cap: limit})
 			},
-			embedder: func(name string) providers.Embedder { return openai.NewEmbedder(endpoint, name) },
+			embed: openai.Embeddings(endpoint), embeddingModel: openai.EmbeddingModel,
 		}, nil
 	}
 }
@@ -107,8 +109,8 @@ func connectOllama(_ context.Context, endpoint providers.Endpoint, opts Options,
 		return service{}, fmt.Errorf("ollama: OLLAMA_CONTEXT_LENGTH is %q; set it to a number of tokens, such as 32768", opts.env("OLLAMA_CONTEXT_LENGTH"))
 	}
 	return service{
-		model:    func(name string) providers.Model { return ollama.New(endpoint, name, int(limit)) },
-		embedder: func(name string) providers.Embedder { return ollama.NewEmbedder(endpoint, name) },
+		model: func(name string) providers.Model { return ollama.New(endpoint, name, int(limit)) },
+		embed: ollama.Embeddings(endpoint), embeddingModel: ollama.EmbeddingModel,
 	}, nil
 }
 
@@ -116,9 +118,7 @@ func connectGemini(ctx context.Context, endpoint providers.Endpoint, _ Options, 
 	client, err := gemini.NewClient(ctx, endpoint)
 	return service{
 		model: func(name string) providers.Model { return gemini.Model{Endpoint: endpoint, Client: client, Name: name} },
-		embedder: func(name string) providers.Embedder {
-			return gemini.Embedder{Endpoint: endpoint, Client: client, Model: name}
-		},
+		embed: gemini.Embeddings(endpoint, client),
 	}, err
 }
 
@@ -128,9 +128,7 @@ func connectAntigravity(ctx context.Context, endpoint providers.Endpoint, opts O
 		model: func(name string) providers.Model {
 			return antigravity.Agent{Endpoint: endpoint, Client: client, Name: name, Memo: opts.Memo, Retrier: retrier}
 		},
-		embedder: func(name string) providers.Embedder {
-			return gemini.Embedder{Endpoint: endpoint, Client: client, Model: name}
-		},
+		embed: gemini.Embeddings(endpoint, client),
 	}, err
 }
 
@@ -146,11 +144,21 @@ func (p preset) address(apiBase string) (string, error) {
 		return "", fmt.Errorf("%s: the address is not usable; give --api-base as http://HOST:PORT/PATH or https://HOST/PATH, with no query", p.name)
 	}
 	for _, ending := range p.pasted {
-		if strings.HasSuffix(u.Path, ending) {
-			return strings.TrimSuffix(address, ending), nil
+		if path, ok := strings.CutSuffix(u.Path, ending); ok {
+			u.Path = path
+			break
 		}
 	}
-	return address, nil
+	// OLLAMA_HOST is often 0.0.0.0, for the server's sake. That is this machine,
+	// but unlike loopback it would be reached through HTTP_PROXY.
+	if ip := net.ParseIP(u.Hostname()); ip.IsUnspecified() {
+		loopback := "[::1]"
+		if ip.To4() != nil {
+			loopback = "127.0.0.1"
+		}
+		u.Host = strings.TrimSuffix(loopback+":"+u.Port(), ":")
+	}
+	return u.String(), nil
 }
 
 // ollamaURL reads an address as Ollama reads OLLAMA_HOST, where the scheme, the
