@@ -3,10 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +20,7 @@ import (
 	"poing/internal/redact"
 	"poing/internal/terminal"
 	"poing/internal/workspace"
+	"poing/providers"
 	"poing/providers/catalog"
 )
 
@@ -48,6 +54,10 @@ With no request the model also reviews the uncommitted changes for bugs.
   poing --local --fix --provider ollama --model qwen2.5-coder:7b
   poing fix --repo acme/shop --pr-number 12`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// "-f src/*.go" gives the flag only the first of its files.
+			if len(o.files) > 0 && !slices.ContainsFunc(args, o.isNoFile) {
+				o.files, args = append(o.files, args...), nil
+			}
 			o.request = strings.TrimSpace(strings.Join(args, " "))
 			switch {
 			case len(args) > 0 && o.request == "":
@@ -57,6 +67,8 @@ With no request the model also reviews the uncommitted changes for bugs.
 			case o.maxRetries < 0:
 				return errors.New("--max-retries must be 0 or more")
 			}
+			// A reader that goes away, as in "2>&1 | head", must not kill the run with an edit untested.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			if o.github.given(cmd) {
 				return o.fixFromGitHub(cmd.Context())
 			}
@@ -75,6 +87,11 @@ With no request the model also reviews the uncommitted changes for bugs.
 	flags.BoolVar(&o.dryRun, "dry-run", false, "test and print the change, then leave everything as it was")
 	flags.BoolVar(&o.local, "local", false, "work in this tree and write nothing to GitHub")
 	return cmd
+}
+
+func (o *fixOptions) isNoFile(arg string) bool {
+	_, err := os.Stat(o.path(arg))
+	return err != nil
 }
 
 // override puts the flags above a repository's settings.
@@ -134,7 +151,13 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 	o.override(&p.config)
 	progress := terminal.NewProgress(os.Stderr)
 	defer progress.Close()
-	connection, err := catalog.Open(ctx, catalog.Options{Operator: *o.provider, Repo: p.config, Notify: progress.Say})
+	// After a kill, the next fix of this tree picks up an agent that is being paid for.
+	memo := &providers.FolderMemo{Dir: cacheDir(fmt.Sprintf("agents/%x", sha256.Sum256([]byte(p.tree.Root()))))}
+	options := catalog.Options{Operator: *o.provider, Repo: p.config, Notify: progress.Say}
+	if memo.Dir != "" {
+		options.Memo = memo
+	}
+	connection, err := catalog.Open(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -147,6 +170,9 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 	var fixErr error
 	notes, err := p.tree.Edit(func() bool {
 		result, fixErr = service.Fix(ctx, site, req)
+		if err := memo.Forget(); err != nil {
+			progress.Say(err.Error())
+		}
 		return fixErr == nil && !o.dryRun && len(result.Changes) > 0
 	})
 	progress.Close()

@@ -38,6 +38,9 @@ func showResult(w io.Writer, f format, result *fixer.Result, where delivery) err
 		}{"poing.fix.v1", &shown, unverified, where})
 	case formatMarkdown:
 		text := fmt.Sprintf("## Poing: %s\n\n%s\n", result.Status, strings.TrimSpace(bot.Describe(&shown)))
+		if where.URL != "" {
+			text += "\n" + markdown.Line(where.Message) + " <" + where.URL + ">\n"
+		}
 		if shown.Diff != "" {
 			text += "\n" + markdown.Block("diff", shown.Diff) + "\n"
 		}

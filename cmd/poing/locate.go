@@ -37,7 +37,7 @@ func newLocateCommand(g *globals) *cobra.Command {
 		if *n < 1 {
 			return errors.New("-n must be at least 1")
 		}
-		text, err := locateText(args, cmd.InOrStdin())
+		text, err := locateText(cmd.Context(), args, cmd.InOrStdin())
 		if err != nil {
 			return err
 		}
@@ -58,10 +58,10 @@ func newLocateCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-func locateText(args []string, stdin io.Reader) (string, error) {
+func locateText(ctx context.Context, args []string, stdin io.Reader) (string, error) {
 	text := strings.Join(args, " ")
 	if text == "-" {
-		input, err := io.ReadAll(io.LimitReader(stdin, maxLocateText+1))
+		input, err := readAll(ctx, io.LimitReader(stdin, maxLocateText+1))
 		if err != nil {
 			return "", fmt.Errorf("reading standard input: %w", err)
 		}
@@ -74,6 +74,23 @@ func locateText(args []string, stdin io.Reader) (string, error) {
 		return "", errors.New("the text is empty; give an issue's title and description")
 	}
 	return text, nil
+}
+
+// readAll gives up when ctx ends, which a read from a terminal does not.
+func readAll(ctx context.Context, r io.Reader) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(r)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // locateOptions asks for embeddings only when the flag does: a key in the

@@ -22,10 +22,14 @@ var errBroken = errors.New("something is still broken")
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	root := newRootCommand()
-	root.SetArgs(expandFixFlag(os.Args[1:]))
+	root.SetArgs(expandFixFlag(root, os.Args[1:]))
 	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"poing/internal/testenv"
@@ -57,6 +58,41 @@ print("bye")
 		content, _ := os.ReadFile(filepath.Join(dir, "greet.py"))
 		if err != nil || !strings.Contains(string(content), "hello") || strings.Contains(string(out), "a draft") {
 			t.Errorf("%s: %v\n%s", flags, err, out)
+		}
+	}
+}
+
+func TestAKilledFixLeavesItsAgentToTheNext(t *testing.T) {
+	var started atomic.Int32
+	victim := make(chan *os.Process, 1)
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.Method == http.MethodPost {
+			fmt.Fprintf(w, `{"id": "i%d", "status": "in_progress"}`, started.Add(1))
+			return
+		}
+		if process := <-victim; process != nil {
+			_ = process.Kill()
+			return
+		}
+		fmt.Fprintf(w, `{"status": "completed", "steps": [{"type": "model_output", "content": [{"type": "text", "text": %q}]}]}`,
+			`{"summary": "Greet", "edits": [{"path": "a.py", "find": "bye", "replace": "hello"}]}`)
+	}))
+	defer service.Close()
+	dir, home := testenv.Repo(t, "-- a.py --\nprint('bye')\n"), t.TempDir()
+	// The first is killed and the second picks its run up. The third asks anew.
+	for i, want := range []int32{1, 1, 2} {
+		cmd := exec.Command(testenv.Binary(t), "-C", dir, "fix", "Greet", "--dry-run", "--test-command", "true", "-p", "antigravity", "--api-base", service.URL)
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GEMINI_API_KEY=not-a-real-key", "POING_EMBEDDING_MODEL=none"}
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		if i == 0 {
+			victim <- cmd.Process
+			close(victim)
+		}
+		if err := cmd.Wait(); (err != nil) != (i == 0) || started.Load() != want {
+			t.Fatalf("fix %d ended with %v, and %d runs were started", i+1, err, started.Load())
 		}
 	}
 }

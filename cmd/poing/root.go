@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -30,6 +31,9 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVarP(&g.dir, "directory", "C", ".", "work in `DIR` instead of the current folder")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
 	root.AddCommand(
 		newFixCommand(g), newUndoCommand(g),
 		newCheckCommand(g), newCheckJSONCommand(g), newRepairPlanCommand(g), newExplainCommand(g), newLocateCommand(g),
@@ -38,10 +42,14 @@ func newRootCommand() *cobra.Command {
 	return root
 }
 
-// expandFixFlag reads "poing --local --fix" as "poing fix --local".
-func expandFixFlag(args []string) []string {
+// expandFixFlag reads "poing --local --fix" as "poing fix --local". After a
+// command's name the flag stays, or that name would become a request.
+func expandFixFlag(root *cobra.Command, args []string) []string {
 	at := slices.Index(args, "--fix")
 	if at < 0 || slices.Contains(args[:at], "--") {
+		return args
+	}
+	if named, _, _ := root.Find(args[:at]); named != root {
 		return args
 	}
 	return slices.Concat([]string{"fix"}, args[:at], args[at+1:])

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"poing/internal/modeltest"
+	"poing/internal/testenv"
+)
+
+func TestTheFixFlagStandsForTheCommandOnly(t *testing.T) {
+	for typed, want := range map[string]string{
+		"--local --fix -p ollama": "fix --local -p ollama",
+		"-C check --fix":          "fix -C check",
+		"check --fix":             "check --fix",
+		"fix --local --fix":       "fix --local --fix",
+	} {
+		if got := expandFixFlag(newRootCommand(), strings.Fields(typed)); !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("%s is read as %s", typed, got)
+		}
+	}
+}
+
+// greeter is a repository, a model that edits it, and the fix that brings them together.
+func greeter(t *testing.T, args ...string) (*exec.Cmd, *modeltest.Server) {
+	model := modeltest.Start(modeltest.Replies(`{"summary": "Greet", "edits": [{"path": "a.py", "find": "bye", "replace": "hello"}]}`))
+	t.Cleanup(model.Close)
+	cmd := exec.Command(testenv.Binary(t), slices.Concat([]string{"fix", "--test-command", "true"}, model.Flags(), args)...)
+	cmd.Dir = testenv.Repo(t, "-- a.py --\nprint('bye')\n-- b.py --\n")
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	return cmd, model
+}
+
+func TestFilesFromAGlobAreNoRequest(t *testing.T) {
+	cmd, model := greeter(t, "-f", "a.py", "b.py")
+	if out, err := cmd.CombinedOutput(); err != nil || len(model.Prompts()) > 0 {
+		t.Errorf("the model was asked %d times, %v:\n%s", len(model.Prompts()), err, out)
+	}
+}
+
+func TestAFixOutlivesItsReader(t *testing.T) {
+	cmd, _ := greeter(t, "Greet")
+	progress, err := cmd.StderrPipe()
+	if err := errors.Join(err, progress.Close(), cmd.Run()); err != nil {
+		t.Fatal(err)
+	}
+	if content, _ := os.ReadFile(filepath.Join(cmd.Dir, "a.py")); !strings.Contains(string(content), "hello") {
+		t.Errorf("a.py holds %s", content)
+	}
+}
+
+func TestAnInterruptEndsTheWaitForInput(t *testing.T) {
+	input, _ := io.Pipe()
+	defer input.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	if _, err := locateText(ctx, []string{"-"}, input); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAServerUnderNohupOutlivesTheTerminal(t *testing.T) {
+	cmd := exec.Command("nohup", testenv.Binary(t), "serve", "--no-sandbox", "--listen", "127.0.0.1:0", "--data-dir", t.TempDir())
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	url := testenv.Serve(t, cmd, `url=(http://\S+)`)
+	if err := cmd.Process.Signal(syscall.SIGHUP); err != nil {
+		t.Fatal(err)
+	}
+	for range 20 { // a signal takes a moment to arrive
+		resp, err := http.Get(url + "/healthz")
+		if err != nil || resp.Body.Close() != nil || resp.StatusCode != http.StatusOK {
+			t.Fatalf("got %v, %v", resp, err)
+		}
+	}
+}
