@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -64,7 +65,24 @@ func (dotnet) projects(r *repo) []*project {
 }
 
 func runDotnetTest(j *job, args []string) error {
-	return runDotnet(j, append([]string{"--logger", "trx", "--results-directory", quote(j.scratch(""))}, without(args, "--results-directory=")...))
+	flags := []string{"--logger", "trx", "--results-directory", quote(j.scratch(""))}
+	// A test platform that is killed writes no results, so its own limits are to
+	// come before ours. The one for a single test names it; neither counts the build.
+	if !hasFlag(args, "--blame-hang-timeout") {
+		flags = append(flags, fmt.Sprintf("--blame-hang-timeout %dms", j.timeout().Milliseconds()/2))
+	}
+	if !hasFlag(args, "--blame-hang-dump-type") {
+		flags = append(flags, "--blame-hang-dump-type none")
+	}
+	if !slices.Contains(args, "--") {
+		args = append(args, "--")
+	}
+	args = append(args, fmt.Sprintf("RunConfiguration.TestSessionTimeout=%d", j.timeout().Milliseconds()*8/10))
+	err := runDotnet(j, append(flags, without(args, "--results-directory=")...))
+	if j.exit.Status != 0 {
+		j.report.DotnetHang(j.log.String())
+	}
+	return err
 }
 
 func runDotnet(j *job, args []string) error {

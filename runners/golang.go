@@ -72,8 +72,7 @@ func runGoTest(j *job, args []string) error {
 		return nil
 	}
 	var parser *report.GoTest
-	// Go's own limit shows where a test hangs, so it is to come before ours.
-	flags := []string{"-json", "-timeout=" + (j.timeout() * 9 / 10).String()}
+	flags := []string{"-json", j.goTimeout()}
 	run := func(args []string) error {
 		parser = j.report.GoTest(j.suite.goModules(), j.log)
 		return j.exec(launch{args: slices.Concat(flags, args), parser: parser})
@@ -110,6 +109,9 @@ func runGoTest(j *job, args []string) error {
 	}
 	return err
 }
+
+// goTimeout sets Go's own limit. That one shows where a test hangs, so it is to come before ours.
+func (j *job) goTimeout() string { return "-timeout=" + (j.timeout() * 9 / 10).String() }
 
 func (j *job) isGoPackage(arg string) bool {
 	module := j.suite.owner(golang{}, j.check.Dir)

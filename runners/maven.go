@@ -64,7 +64,11 @@ func runMaven(j *job, args []string) error {
 		}
 	}
 	before := j.reportFiles(globs) // reports of earlier runs stay in target
-	return j.exec(launch{args: args, litter: litter, collect: func() { j.readReports(globs, before) }})
+	err := j.exec(launch{args: args, litter: litter, collect: func() { j.readReports(globs, before) }})
+	if j.exit.TimedOut {
+		j.report.SurefireHang(j.log.String())
+	}
+	return err
 }
 
 // javaClasses returns patterns for the test classes that the scope asks for.

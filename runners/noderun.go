@@ -30,8 +30,8 @@ const nodeHookFile = "reporter.cjs"
 
 // runNodeRunner runs a test runner with our reporter for it. Flags that name
 // the reporter go before or after the files, as the runner needs.
-func (j *job) runNodeRunner(reporter string, before, args, after []string, canNarrow bool) error {
-	if canNarrow {
+func (j *job) runNodeRunner(reporter string, before, args, after []string) error {
+	if onlyFlags(args) {
 		if files, narrowed := j.testFiles(node{}.extensions(), isNodeTest); narrowed {
 			if len(files) == 0 {
 				return nil
@@ -55,24 +55,24 @@ func (j *job) runNodeRunner(reporter string, before, args, after []string, canNa
 
 func runNodeTests(j *job, args []string) error {
 	args = without(args, "--test-reporter=", "--test-reporter-destination=")
-	return j.runNodeRunner("node", []string{quote("--test-reporter=" + j.scratch(nodeHookFile))}, args, nil, onlyFlags(args))
+	return j.runNodeRunner("node", []string{quote("--test-reporter=" + j.scratch(nodeHookFile))}, args, nil)
 }
 
 func runJest(j *job, args []string) error {
 	args = without(withoutCount(args, "--bail", "-b"), "-u", "--updateSnapshot", "--onlyChanged", "-o", "--ci", "--reporters=", "--json", "--outputFile=")
 	after := []string{"--ci", "--bail=0", "--reporters=default", quote("--reporters=" + j.scratch(nodeHookFile))}
-	return j.runNodeRunner("jest", nil, args, after, onlyFlags(args))
+	return j.runNodeRunner("jest", nil, args, after)
 }
 
 func runVitest(j *job, args []string) error {
 	args = without(withoutCount(args, "--bail"), "run", "watch", "dev", "--run", "-w", "--ui", "-u", "--update", "--reporter=")
 	after := []string{"--bail=0", "--no-cache", "--reporter=default", quote("--reporter=" + j.scratch(nodeHookFile))}
-	return j.runNodeRunner("vitest", []string{"run"}, args, after, onlyFlags(args))
+	return j.runNodeRunner("vitest", []string{"run"}, args, after)
 }
 
 func runMocha(j *job, args []string) error {
 	args = without(args, "--bail", "-b", "-w", "--reporter=", "-R=")
-	return j.runNodeRunner("mocha", []string{"--no-bail", quote("--reporter=" + j.scratch(nodeHookFile))}, args, nil, onlyFlags(args))
+	return j.runNodeRunner("mocha", []string{"--no-bail", quote("--reporter=" + j.scratch(nodeHookFile))}, args, nil)
 }
 
 // withoutCount drops flags that a number may follow.

@@ -43,7 +43,7 @@ const (
 	Skipped  Status = "skipped"
 	NoTests  Status = "no-tests"
 	NotRun   Status = "not-run"   // its tool or dependencies are missing
-	TimedOut Status = "timed-out" // the test that hung, where known, is among the failed
+	TimedOut Status = "timed-out" // Tests has the results so far; what was running has the rule report.RuleUnfinished
 )
 
 // Test is one test's result.

@@ -32,8 +32,8 @@ func runScript(j *job, args []string) error {
 	if len(args) > 0 && args[0] == "make" {
 		l.args = slices.Insert(args, 1, "-k")
 		if j.suite.owner(golang{}, j.check.Dir) != nil {
-			// Only then does go test name the tests that pass.
-			l.setup = append(l.setup, `export GOFLAGS="$(go env GOFLAGS 2>/dev/null) -v"`)
+			// Only with -v does go test name the tests that pass.
+			l.setup = append(l.setup, `export GOFLAGS="`+j.goTimeout()+` $(go env GOFLAGS 2>/dev/null) -v"`)
 		}
 	}
 	before := j.reportFiles(globs)

@@ -23,7 +23,7 @@ func (j *job) result() Result {
 
 	switch missing := j.missing(r, log); {
 	case j.report.TimedOut:
-		r.Status, r.Cause = TimedOut, "a test did not end in time: if it needs longer, raise go test's -timeout, or test_timeout in poing.json"
+		r.Status, r.Cause = TimedOut, "its tests did not end in time: if they need longer, raise test_timeout in poing.json, and any limit that the command itself sets"
 	case j.exit.TimedOut:
 		r.Status = TimedOut
 		r.Cause = fmt.Sprintf("it did not end within %s: if it needs longer, raise test_timeout in poing.json or pass --test-timeout", j.timeout())

@@ -106,6 +106,9 @@ class Reporter:
 def watch_unittest(unittest):
     if "_pytest" in sys.modules:
         return
+    if not machinery.PathFinder.find_spec("tblib"):
+        # Without it, the first failure crashes Django's parallel runner.
+        os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
     reporter, Result = Reporter(), unittest.TextTestResult
     state = dict(result=None, end=None, unloadable=set())
 

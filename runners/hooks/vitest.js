@@ -1,13 +1,17 @@
 // Vitest has already turned an error's two values into text.
 const failure = (error) => describe(error, (value) => String(value).replace(/\s+/g, ' '));
 
-function walk(file, task, names) {
+function ending(task) {
   const { state, errors = [] } = task.result || {};
+  return { outcome: { pass: 'passed', fail: 'failed' }[state] || 'skipped', ...(errors.length ? failure(errors[0]) : {}) };
+}
+
+function walk(file, task, names) {
   if (!task.tasks) {
-    const outcome = { pass: 'passed', fail: 'failed' }[state] || 'skipped';
-    emit('end', { file, name: names.join(' > '), outcome, ...(errors.length ? failure(errors[0]) : {}) });
+    emit('end', { file, name: names.join(' > '), ...ending(task) });
     return;
   }
+  const { errors = [] } = task.result || {};
   for (const error of errors) {
     const { id = '', loc: { line, column } = {} } = error.__vitest_rollup_error__ || error;
     const source = require('fs').existsSync(id) ? id : `.${id}`; // Vite's paths start at the project
@@ -19,9 +23,10 @@ function walk(file, task, names) {
 
 module.exports = class {
   onInit() { emit('begin'); }
+  // Only files are followed. Workers hold back their news for a moment, so the
+  // last test heard of before an endless loop may be one that has since passed.
   onTestModuleQueued({ moduleId }) { emit('start', { file: moduleId, name: '' }); }
-  onTestCaseReady(test) { emit('start', { file: test.module.moduleId, name: test.fullName }); }
-  onTestCaseResult(test) { emit('end', { file: test.module.moduleId, name: test.fullName }); }
+  onTestCaseResult(test) { emit('end', { file: test.module.moduleId, name: test.fullName, ...ending(test.task), early: true }); }
   onTestModuleEnd({ task }) { this.report(task); }
   onTestRunEnd(modules, errors) { this.onFinished(modules.map((module) => module.task), errors); }
 

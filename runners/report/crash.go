@@ -60,8 +60,8 @@ func (f *Files) nodeCrash(text string) (diag.Diagnostic, bool) {
 }
 
 // Crash looks in the log of a failed run for an uncaught error in the
-// repository's own code, and reports whether it found one.
-func (r *Report) Crash(log string) bool {
+// repository's own code.
+func (r *Report) Crash(log string) {
 	var d diag.Diagnostic
 	if errors := pythonError().FindAllStringSubmatch(log, -1); errors != nil && strings.Contains(log, ".py") {
 		d = r.files.failure(errors[len(errors)-1][1], log)
@@ -71,7 +71,7 @@ func (r *Report) Crash(log string) bool {
 		d, _ = r.files.nodeCrash(log)
 	}
 	if d.Message == "" || d.Path == "" && len(d.Frames) == 0 {
-		return false
+		return
 	}
 	d.Kind = diag.Test
 	for _, sign := range []string{"SyntaxError", "IndentationError", "ImportError", "ModuleNotFoundError", "Cannot find "} {
@@ -80,5 +80,4 @@ func (r *Report) Crash(log string) bool {
 		}
 	}
 	r.Add(d)
-	return true
 }

@@ -13,8 +13,8 @@ import (
 // event is a line that one of our own reporters wrote from inside a test
 // runner. They write to a file, so nothing that a test prints is an event.
 type event struct {
-	// Event is begin or done for a whole run; start, at or end for a test; and
-	// error for a file that could not be loaded.
+	// Event is begin or done for a whole run; start, at or end for a test, or for
+	// a file if it has no Name; and error for a file that could not be loaded.
 	Event            string
 	File, Name       string
 	Outcome          Outcome
@@ -23,6 +23,7 @@ type event struct {
 	Line, Column     int          // in File; the column is in bytes
 	Actual, Expected *string
 	Subtest          bool
+	Early            bool // the result counts only if the file never ends and gives its final ones
 	Fixture          bool // the error came from set-up or tear-down, not from loading
 }
 
@@ -32,11 +33,14 @@ type events struct {
 	report  *Report
 	running map[testKey]event
 	runs    int // begun and not done
+
+	early     map[string][]event // by file
+	earlySize int
 }
 
 // Events returns a parser for the file that our reporters write.
 func (r *Report) Events() Parser {
-	return &events{report: r, running: map[testKey]event{}}
+	return &events{report: r, running: map[testKey]event{}, early: map[string][]event{}}
 }
 
 func (p *events) Line(line string) {
@@ -57,15 +61,26 @@ func (p *events) Line(line string) {
 		}
 	case "end":
 		delete(p.running, key)
-		switch e.Outcome {
-		case Passed, Skipped:
-			p.report.record(p.report.files.name(e.File), e.Name, e.Outcome, diag.Diagnostic{})
-		case Failed:
-			p.report.record(p.report.files.name(e.File), e.Name, Failed, p.report.files.eventFailure(e))
+		switch {
+		case e.Name == "" && e.Outcome == "":
+			delete(p.early, e.File)
+		case !e.Early:
+			p.record(e)
+		case p.earlySize < 4*maxDocument:
+			p.early[e.File], p.earlySize = append(p.early[e.File], e), p.earlySize+len(line)
 		}
 	case "error":
 		delete(p.running, key)
 		p.report.Add(p.report.files.loadError(e))
+	}
+}
+
+func (p *events) record(e event) {
+	switch files := p.report.files; e.Outcome {
+	case Passed, Skipped:
+		p.report.record(files.name(e.File), e.Name, e.Outcome, diag.Diagnostic{})
+	case Failed:
+		p.report.record(files.name(e.File), e.Name, Failed, files.eventFailure(e))
 	}
 }
 
@@ -105,6 +120,11 @@ func (f *Files) loadError(e event) diag.Diagnostic {
 }
 
 func (p *events) End() {
+	for _, file := range slices.Sorted(maps.Keys(p.early)) {
+		for _, e := range p.early[file] {
+			p.record(e)
+		}
+	}
 	keys := slices.SortedFunc(maps.Keys(p.running), func(a, b testKey) int {
 		return cmp.Or(strings.Compare(a.file, b.file), strings.Compare(a.name, b.name))
 	})

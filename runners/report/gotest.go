@@ -102,7 +102,7 @@ func (g *GoTest) output(p *goPackage, run *goRun, text string) {
 		return
 	}
 	g.log.Line(text)
-	g.report.TimedOut = g.report.TimedOut || strings.HasPrefix(text, "panic: test timed out after")
+	g.report.TimedOut = g.report.TimedOut || strings.HasPrefix(text, goTimeout)
 	if run == nil {
 		p.output.Line(text)
 	} else if !strings.HasPrefix(trimmed, "--- FAIL") {
@@ -170,8 +170,8 @@ func (g *GoTest) finish(p *goPackage, name string, outcome Outcome, cutShort boo
 		switch {
 		case run.subtest != nil && (d.Message == "" || cutShort):
 			d = throughSubtest(name, run.subtest.Frames)
-		case cutShort && (g.report.TimedOut || !goPanic().MatchString(d.Message)):
-			d.Rule, d.Message = RuleUnfinished, unfinished(name).Message
+		case cutShort:
+			d = g.report.cutShort(name, d)
 		}
 		if len(d.Frames) == 0 && declared.Path != "" {
 			d.Frames = []diag.Frame{declared}
@@ -195,6 +195,17 @@ func (g *GoTest) finish(p *goPackage, name string, outcome Outcome, cutShort boo
 		}
 	}
 	g.report.record(cmp.Or(declared.Path, p.dir), name, outcome, d)
+}
+
+// goTimeout starts the panic by which a test binary keeps its time limit.
+const goTimeout = "panic: test timed out after"
+
+// cutShort words the failure of a Go test that gave no result, unless a panic explains it.
+func (r *Report) cutShort(name string, d diag.Diagnostic) diag.Diagnostic {
+	if r.TimedOut || !goPanic().MatchString(d.Message) {
+		d.Rule, d.Message = RuleUnfinished, unfinished(name).Message
+	}
+	return d
 }
 
 func throughSubtest(name string, frames []diag.Frame) diag.Diagnostic {

@@ -12,7 +12,7 @@ import (
 func newReport() *Report {
 	return New(&Files{
 		Root: "/repo",
-		List: []string{"Tests/CartTests.cs", "a.go", "a.js", "a.py", "a_test.go", "node_modules/x/x.js", "src/Cart.cs", "src/lib.rs"},
+		List: []string{"Tests/CartTests.cs", "a.go", "a.js", "a.py", "a_test.go", "node_modules/x/x.js", "src/Cart.cs", "src/lib.rs", "src/shop/CartTest.java"},
 		Read: func(string) ([]byte, error) { return []byte("\ufeffé = 1\nfunc TestA(t *testing.T) {}\n"), nil },
 	})
 }
@@ -75,6 +75,24 @@ func TestFormats(t *testing.T) {
 		if got := summary(r); got != sample.want {
 			t.Errorf("%s: got\n%s\nwant\n%s", name, got, sample.want)
 		}
+	}
+}
+
+func TestHangsInLogs(t *testing.T) {
+	const done = "[INFO] Running shop.CartTest\n[INFO] Tests run: 1, Time elapsed: 0.1 s -- in shop.CartTest\n"
+	r := newReport()
+	if r.SurefireHang(done); len(r.Diagnostics) > 0 {
+		t.Errorf("a class that ended was blamed: %s", summary(r))
+	}
+	if r.SurefireHang("[INFO] Running shop.CartTest\nRunning late\n"); !strings.Contains(summary(r), "src/shop/CartTest.java:0:0 unfinished shop.CartTest ") {
+		t.Errorf("Maven: %s", summary(r))
+	}
+
+	r = newReport()
+	r.DotnetHang("Data collector 'Blame' message: The specified inactivity time of 3 seconds has elapsed.\n" +
+		"The test running when the crash occurred: \nShop.CartTests.Waits\n\nThis test may, or may not be the source of the crash.\n")
+	if got := summary(r); !r.TimedOut || got != "Tests/CartTests.cs Shop.CartTests.Waits failed Tests/CartTests.cs:0  []" {
+		t.Errorf(".NET: timed out is %v, %s", r.TimedOut, got)
 	}
 }
 

@@ -31,7 +31,8 @@ type goText struct {
 }
 
 type goTextTest struct {
-	outcome Outcome
+	outcome Outcome // "" until it is printed, which for a subtest is when its parent ends
+	state   string  // the last of RUN, PAUSE and CONT
 	output  string
 }
 
@@ -47,9 +48,12 @@ func (g *goText) Line(line string) {
 		if g.turnTo(name); g.tests == nil {
 			g.tests = map[string]*goTextTest{}
 		}
-		g.tests[name], g.order = &goTextTest{outcome: Failed}, append(g.order, name)
+		g.tests[name], g.order = &goTextTest{state: "RUN"}, append(g.order, name)
 	case strings.HasPrefix(line, "=== "):
 		g.turnTo(line[strings.LastIndexByte(line, ' ')+1:])
+		if state, _, _ := strings.Cut(line[4:], " "); g.tests[g.name] != nil && (state == "PAUSE" || state == "CONT") {
+			g.tests[g.name].state = state
+		}
 	case m != nil && g.tests[m[2]] != nil:
 		g.turnTo(m[2])
 		g.tests[m[2]].outcome = map[string]Outcome{"PASS": Passed, "FAIL": Failed, "SKIP": Skipped}[m[1]]
@@ -62,6 +66,7 @@ func (g *goText) Line(line string) {
 			g.turnTo("")
 		}
 	case g.name != "":
+		g.report.TimedOut = g.report.TimedOut || strings.HasPrefix(line, goTimeout)
 		g.output.Line(line)
 	}
 }
@@ -82,11 +87,20 @@ func (g *goText) close(p *goPackage) {
 	g.turnTo("")
 	for _, name := range g.order {
 		var d diag.Diagnostic
-		if g.tests[name].outcome == Failed {
-			d = g.report.files.goFailure(p.dir, g.tests[name].output)
+		test, last := g.tests[name], g.order[len(g.order)-1]
+		switch {
+		case test.outcome == Failed:
+			d = g.report.files.goFailure(p.dir, test.output)
+		case test.outcome != "":
+		case test.state != "PAUSE" && strings.HasPrefix(last, name+"/"):
+			d = throughSubtest(name, nil)
+		case test.state == "CONT" || test.state == "RUN" && name == last:
+			d = g.report.cutShort(name, g.report.files.goFailure(p.dir, test.output))
+		default:
+			continue // it was waiting, or its result was never printed
 		}
 		top, _, _ := strings.Cut(name, "/")
-		g.report.record(p.declared[top].Path, name, g.tests[name].outcome, d)
+		g.report.record(p.declared[top].Path, name, cmp.Or(test.outcome, Failed), d)
 	}
 	g.tests, g.order, g.logged = nil, nil, 0
 }

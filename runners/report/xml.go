@@ -99,6 +99,11 @@ func (f *Files) ofClass(class string) string {
 	return cmp.Or(f.ending(name+".java"), f.ending(name+".kt"), f.ending(name+".py"), f.ending(path.Dir(name)+".py"))
 }
 
+// ofDotnetClass finds the file that is named after a C# class.
+func (f *Files) ofDotnetClass(class string) string {
+	return f.ending(class[strings.LastIndex(class, ".")+1:] + ".cs")
+}
+
 type trxResult struct {
 	ID      string `xml:"testId,attr"`
 	Name    string `xml:"testName,attr"`
@@ -113,7 +118,7 @@ func (r *Report) trx(result trxResult, class string) {
 	if class != "" && !strings.HasPrefix(name, class) {
 		name = class + "." + name
 	}
-	file := r.files.ending(class[strings.LastIndex(class, ".")+1:] + ".cs")
+	file := r.files.ofDotnetClass(class)
 	switch result.Outcome {
 	case "Passed":
 		r.record(file, name, Passed, diag.Diagnostic{})
