@@ -7,7 +7,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -118,9 +117,6 @@ func (o *fixOptions) bringHome(ctx context.Context, req bot.Request) error {
 	ignored, err := p.tree.Ignored(ctx)
 	if err != nil {
 		return err
-	}
-	for i := range ignored {
-		ignored[i] = strings.TrimSuffix(ignored[i], "/")
 	}
 	box, err := confined.Attach(ctx, sandbox.Tree{Dir: p.tree.Root(), Repository: req.Repository(), Hide: ignored})
 	if err != nil {

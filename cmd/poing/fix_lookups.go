@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path"
 	"slices"
-	"strings"
 
 	"poing/internal/workspace"
 	"poing/runners/sandbox"
@@ -38,7 +37,7 @@ func (l *lookupSandbox) OpenCopy(ctx context.Context) (sandbox.Session, error) {
 		for _, name := range ignored {
 			// Ignored files are the user's own, but tests need their dependencies.
 			if !slices.Contains([]string{"node_modules", ".venv", "venv", "vendor"}, path.Base(name)) {
-				hide = append(hide, strings.TrimSuffix(name, "/"))
+				hide = append(hide, name)
 			}
 		}
 		confined, err := sandbox.New(ctx, sandbox.Options{Dir: cacheDir("sandbox")})

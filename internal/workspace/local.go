@@ -216,8 +216,8 @@ func (l *Local) checkParents(name string) error {
 	return nil
 }
 
-// Ignored lists the files and folders that git ignores; a folder's name ends in a slash.
+// Ignored lists the files and folders that git ignores.
 func (l *Local) Ignored(ctx context.Context) ([]string, error) {
 	out, err := l.git(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	return strings.FieldsFunc(out, isNUL), err
+	return strings.FieldsFunc(strings.ReplaceAll(out, "/\x00", "\x00"), isNUL), err // git ends a folder's name in a slash
 }
