@@ -78,6 +78,13 @@ func (b *Bot) newJob(run Run) *job {
 	return j
 }
 
+func (j *job) close() {
+	j.status.close()
+	if j.repo != nil {
+		j.repo.Close()
+	}
+}
+
 // Handle works an admitted request to its end. It can be repeated, after a
 // crash at any point, and still makes one push, one pull request, one reply in
 // each thread and one status comment.
@@ -87,7 +94,7 @@ func (b *Bot) newJob(run Run) *job {
 // other way the run is left to be resumed.
 func (b *Bot) Handle(ctx context.Context, run Run) (Report, error) {
 	j := b.newJob(run)
-	defer j.status.close()
+	defer j.close()
 	lasting, cancel := outlastStop(ctx)
 	defer cancel()
 	j.status.ctx = lasting

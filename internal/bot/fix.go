@@ -52,7 +52,7 @@ func (j *job) fixAndPush(ctx, lasting context.Context) (*outcome, error) {
 	if j.tested != nil {
 		head, isNew = j.tested.Head, j.tested.New
 	}
-	if err := j.open(lasting, j.task); err != nil {
+	if err := j.open(j.task); err != nil {
 		return nil, err
 	}
 	for {
@@ -177,10 +177,8 @@ func tooLargeToShow(c patch.Change) bool {
 }
 
 func (j *job) changes(ctx context.Context, from, to string) ([]patch.Change, error) {
-	for _, commit := range []string{to, from} {
-		if _, err := j.repo.Fetch(ctx, commit); err != nil {
-			return nil, err
-		}
+	if err := j.repo.FetchAll(ctx, from, to); err != nil {
+		return nil, err
 	}
 	return j.repo.Changes(from, to)
 }
@@ -221,24 +219,25 @@ func (j *job) settings(ctx context.Context, t *task) (settings config.Fix, warni
 	return settings, warnings, nil
 }
 
-// rules returns the default branch's files, which it fetches if need be.
+// rules returns the default branch's files. It fetches them if need be, and
+// the other commits that the run is known to need in the same exchange.
 func (j *job) rules(ctx context.Context, t *task) (*workspace.Tree, error) {
-	if err := j.open(ctx, t); err != nil {
+	if err := j.open(t); err != nil {
 		return nil, err
 	}
-	if tree, err := j.repo.Tree(t.Rules); err == nil {
-		return tree, nil
-	}
-	defer j.step("Fetching " + t.Repository.DefaultBranch)()
-	if _, err := j.repo.Fetch(ctx, t.Rules); err != nil {
-		return nil, err
+	missing := slices.DeleteFunc([]string{t.Rules, t.History.MergeBase, t.Head}, func(sha string) bool { return sha == "" || j.repo.Has(sha) })
+	if len(missing) > 0 {
+		defer j.step("Fetching " + j.Request.Repository())()
+		if err := j.repo.FetchAll(ctx, missing...); err != nil {
+			return nil, err
+		}
 	}
 	return j.repo.Tree(t.Rules)
 }
 
-func (j *job) open(ctx context.Context, t *task) (err error) {
+func (j *job) open(t *task) (err error) {
 	if j.repo == nil {
-		j.repo, err = j.Cache.Open(ctx, j.Request.Repository(), j.remote(t.Repository))
+		j.repo, err = j.Cache.Open(j.Request.Repository(), j.remote(t.Repository))
 	}
 	return err
 }

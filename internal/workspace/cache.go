@@ -57,10 +57,7 @@ type Repo struct {
 }
 
 // Open returns the repository called name, such as OWNER/NAME. It fetches nothing.
-func (c *Cache) Open(ctx context.Context, name string, remote Remote) (*Repo, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+func (c *Cache) Open(name string, remote Remote) (*Repo, error) {
 	dir, err := filepath.Abs(filepath.Join(c.dir, repoPrefix+url.QueryEscape(strings.ToLower(name))))
 	if err != nil {
 		return nil, err
@@ -74,10 +71,13 @@ func (c *Cache) Open(ctx context.Context, name string, remote Remote) (*Repo, er
 	return r, nil
 }
 
+// Close lets go of the repository's open files.
+func (r *Repo) Close() { r.store.close() }
+
 const repoPrefix = "repo-"
 
 func (c *Cache) repoAt(dir string) *Repo {
-	return &Repo{dir: dir, store: newObjectStore(filepath.Join(dir, "git"), c.trees)}
+	return &Repo{dir: dir, store: &objectStore{dir: filepath.Join(dir, "git"), trees: c.trees}}
 }
 
 // touch tells Prune that the repository is in use.

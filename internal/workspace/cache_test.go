@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing/object"
+
 	"poing/internal/githubtest"
 	"poing/internal/testenv"
 )
@@ -44,8 +46,9 @@ func (h *hosted) remoteWith(permissions githubtest.Permissions) Remote {
 
 // reopen shares nothing but the disk with earlier opens, as another process would.
 func (h *hosted) reopen() *Repo {
-	repo, err := NewCache(h.cache.dir).Open(h.Context(), "acme/shop", h.remoteWith(githubtest.Permissions{"contents": "write"}))
+	repo, err := NewCache(h.cache.dir).Open("acme/shop", h.remoteWith(githubtest.Permissions{"contents": "write"}))
 	h.check(err)
+	h.Cleanup(repo.Close)
 	return repo
 }
 
@@ -134,6 +137,37 @@ func TestLaterFetchesBringOnlyWhatChanged(t *testing.T) {
 	h.expectFile(h.checkout("main"), "large", large+"more\n")
 	if loose, fetches := h.objectFiles("??/*"), h.github.Calls(githubtest.GitFetch); len(loose) != 3 || len(fetches) != 2 {
 		t.Errorf("%d new objects in %d fetches, want a commit, a tree and a blob in the second", len(loose), len(fetches))
+	}
+}
+
+func TestSeveralCommitsComeInOneExchange(t *testing.T) {
+	t.Parallel()
+	h := host(t, remoteFile{Path: "a", Content: "0"})
+	shas := []string{h.origin.Head("main")}
+	for i := range 4 {
+		shas = append(shas, h.advance(remoteFile{Path: "a", Content: fmt.Sprint(i + 1)}))
+	}
+	h.check(h.FetchAll(t.Context(), shas[2], shas[0], shas[2]))
+	h.check(h.FetchAll(t.Context(), shas...))
+	for i, sha := range shas {
+		tree, err := h.Tree(sha)
+		h.check(err)
+		h.expectFile(tree, "a", fmt.Sprint(i))
+	}
+	if calls := len(h.github.Calls(githubtest.GitRefs, githubtest.GitFetch)); calls != 4 {
+		t.Errorf("%d requests, want two for each exchange", calls)
+	}
+}
+
+func TestTheTreeCacheIsBoundedByEntries(t *testing.T) {
+	t.Parallel()
+	c, third := newTreeCache(), make([]object.TreeEntry, maxCachedEntries/3)
+	for _, name := range []string{"a", "b", "b", "c", "d"} {
+		c.put(treeKey{store: name}, third)
+	}
+	_, oldest := c.get(treeKey{store: "a"})
+	if _, next := c.get(treeKey{store: "b"}); oldest || !next {
+		t.Errorf("the oldest tree is kept: %t; the next: %t", oldest, next)
 	}
 }
 

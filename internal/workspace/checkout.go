@@ -63,7 +63,7 @@ func (r *Repo) fill(ctx context.Context, folder *poolFolder, sha string) (*Tree,
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(folder.dir); err != nil || held.IsZero() || r.store.open().HasEncodedObject(held) != nil {
+	if _, err := os.Stat(folder.dir); err != nil || held.IsZero() || !r.store.has(held) {
 		held = plumbing.ZeroHash
 		if err := errors.Join(os.RemoveAll(folder.dir), os.MkdirAll(folder.dir, 0o755)); err != nil {
 			return nil, err
@@ -121,10 +121,9 @@ func (c *Checkout) apply(changes []patch.Change) error {
 	if c.unusable = exportTree(context.Background(), c.draft, c.folder.dir, c.current.root, root); c.unusable != nil {
 		return c.unusable
 	}
-	c.current = c.untouched
-	if root != c.untouched.root {
-		c.current = newTree(c.draft, root)
-	}
+	files, err := c.untouched.files()
+	files = withChanges(files, changes)
+	c.current = &Tree{source: c.draft, root: root, files: func() ([]string, error) { return files, err }}
 	return nil
 }
 

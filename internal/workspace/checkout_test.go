@@ -94,7 +94,7 @@ func TestCheckoutKeepsEveryKindOfFile(t *testing.T) {
 
 func TestALargeCheckoutIsWrittenInShares(t *testing.T) {
 	files := slices.Clone(everyKind)
-	for i := range 2*filesPerWriter + 1 {
+	for i := range 2*filesPerShare + 1 {
 		files = append(files, remoteFile{Path: fmt.Sprintf("d%d/e/%d", i%7, i), Content: fmt.Sprint(i)})
 	}
 	h := host(t, files...)

@@ -82,10 +82,7 @@ func (r *Repo) save(draft *treeDraft, commit *object.Commit) (plumbing.Hash, err
 		objects = append(objects, obj)
 	}
 	for _, content := range draft.blobs {
-		obj := new(plumbing.MemoryObject)
-		obj.SetType(plumbing.BlobObject)
-		_, _ = obj.Write(content) // to memory
-		objects = append(objects, obj)
+		objects = append(objects, inMemory(plumbing.BlobObject, content))
 	}
 
 	unlock, err := r.lockObjects(context.Background())
@@ -93,7 +90,7 @@ func (r *Repo) save(draft *treeDraft, commit *object.Commit) (plumbing.Hash, err
 		return plumbing.ZeroHash, err
 	}
 	defer unlock()
-	storage := r.store.open()
+	storage := r.store.storage()
 	for _, obj := range objects {
 		if _, err := storage.SetEncodedObject(obj); err != nil {
 			return plumbing.ZeroHash, err

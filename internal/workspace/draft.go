@@ -40,11 +40,6 @@ func (d *treeDraft) blob(id plumbing.Hash, limit int64) ([]byte, error) {
 	return d.base.blob(id, limit)
 }
 
-func (d *treeDraft) bulk() (objectSource, func()) {
-	base, done := d.base.bulk()
-	return &treeDraft{base, d.trees, d.blobs}, done
-}
-
 // apply returns the id of root with changes made.
 func (d *treeDraft) apply(root plumbing.Hash, changes []patch.Change) (plumbing.Hash, error) {
 	if len(changes) == 0 {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -22,10 +23,10 @@ type addition struct {
 	entry object.TreeEntry
 }
 
-// From filesPerWriter files on, a writer is worth the pack index that it loads.
+// A large tree is written in shares, by a few goroutines.
 const (
-	filesPerWriter = 500
-	maxWriters     = 4
+	filesPerShare = 250
+	maxWriters    = 4
 )
 
 // exportTree moves a folder that holds the tree from to the tree to, touching
@@ -66,17 +67,10 @@ func exportTree(ctx context.Context, source objectSource, dir string, from, to p
 	if err := exportAll(ctx, source, root, folders, &size); err != nil {
 		return err
 	}
-	if len(files) < filesPerWriter {
-		return exportAll(ctx, source, root, files, &size)
-	}
-	writers := min(len(files)/filesPerWriter, runtime.GOMAXPROCS(0), maxWriters)
 	group, ctx := errgroup.WithContext(ctx)
-	for share := range slices.Chunk(files, len(files)/writers+1) {
-		group.Go(func() error {
-			source, done := source.bulk()
-			defer done()
-			return exportAll(ctx, source, root, share, &size)
-		})
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxWriters))
+	for share := range slices.Chunk(files, filesPerShare) {
+		group.Go(func() error { return exportAll(ctx, source, root, share, &size) })
 	}
 	return group.Wait()
 }
@@ -129,7 +123,8 @@ func exportEntry(source objectSource, parent *os.Root, e object.TreeEntry) (size
 	if e.Mode == filemode.Executable {
 		perm = 0o755
 	}
-	file, err := parent.OpenFile(e.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	// O_NONBLOCK changes nothing for a file, but spares Go four calls to set and unset it.
+	file, err := parent.OpenFile(e.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, perm)
 	if err != nil {
 		return 0, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+
+	"poing/internal/workspace/pack"
 )
 
 // ErrNoRef is a branch or other ref that the remote does not have.
@@ -30,12 +33,35 @@ const (
 // commit id, a branch's name, a full ref or HEAD. A commit id that is cached
 // already costs no network.
 func (r *Repo) Fetch(ctx context.Context, refOrSHA string) (string, error) {
-	if commit, err := r.commitAt(refOrSHA); err == nil {
-		return commit.Hash.String(), nil
+	ids, err := r.fetch(ctx, []string{refOrSHA})
+	if err != nil {
+		return "", err
+	}
+	return ids[0].String(), nil
+}
+
+// FetchAll is like Fetch for several commits, which it brings in one exchange.
+func (r *Repo) FetchAll(ctx context.Context, refsOrSHAs ...string) error {
+	_, err := r.fetch(ctx, refsOrSHAs)
+	return err
+}
+
+// Has reports whether a commit is cached.
+func (r *Repo) Has(sha string) bool {
+	_, err := r.commitAt(sha)
+	return err == nil
+}
+
+func (r *Repo) fetch(ctx context.Context, names []string) ([]plumbing.Hash, error) {
+	ids, cached := make([]plumbing.Hash, len(names)), true
+	for i, name := range names {
+		ids[i], cached = plumbing.NewHash(name), cached && r.Has(name)
+	}
+	if cached {
+		return ids, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	var id plumbing.Hash
 	err := r.remote.exchange(ctx, func(endpoint *transport.Endpoint, auth transport.AuthMethod) error {
 		session, err := githttp.DefaultClient.NewUploadPackSession(endpoint, auth)
 		if err != nil {
@@ -49,57 +75,17 @@ func (r *Repo) Fetch(ctx context.Context, refOrSHA string) (string, error) {
 		if err != nil {
 			return err
 		}
-		if id = resolveRef(refs, refOrSHA); id.IsZero() {
-			return ErrNoRef
-		}
-		return r.download(ctx, session, refs.Capabilities, id)
-	})
-	if err != nil {
-		return "", fmt.Errorf("fetching %s: %w", refOrSHA, err)
-	}
-	return id.String(), nil
-}
-
-// maxWalk is how many commits Meet fetches.
-const maxWalk = 30
-
-// Meet walks back from some commits, all at one pace, and returns the first
-// commit that is among goals or that two of the walks reach. Each step is a
-// fetch, so it soon gives up and returns "".
-func (r *Repo) Meet(ctx context.Context, from, goals []string) (string, error) {
-	const goal = -1
-	reachedBy := map[string]int{}
-	for _, sha := range goals {
-		reachedBy[sha] = goal
-	}
-	var queue []string
-	meets := func(sha string, walk int) bool {
-		other, reached := reachedBy[sha]
-		if !reached {
-			reachedBy[sha], queue = walk, append(queue, sha)
-		}
-		return reached && other != walk
-	}
-	for walk, sha := range from {
-		if meets(sha, walk) {
-			return sha, nil
-		}
-	}
-	for i := 0; i < min(len(queue), maxWalk); i++ {
-		if _, err := r.Fetch(ctx, queue[i]); err != nil {
-			return "", err
-		}
-		commit, err := r.commitAt(queue[i])
-		if err != nil {
-			return "", err
-		}
-		for _, parent := range commit.ParentHashes {
-			if meets(parent.String(), reachedBy[queue[i]]) {
-				return parent.String(), nil
+		for i, name := range names {
+			if ids[i] = resolveRef(refs, name); ids[i].IsZero() {
+				return ErrNoRef
 			}
 		}
+		return r.download(ctx, session, refs.Capabilities, ids)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("fetching %s: %w", strings.Join(slices.Compact(slices.Clone(names)), ", "), err)
 	}
-	return "", nil
+	return ids, nil
 }
 
 func resolveRef(refs *packp.AdvRefs, name string) plumbing.Hash {
@@ -114,20 +100,21 @@ func resolveRef(refs *packp.AdvRefs, name string) plumbing.Hash {
 	return refs.References["refs/heads/"+name]
 }
 
-func (r *Repo) download(ctx context.Context, session transport.UploadPackSession, offered *capability.List, id plumbing.Hash) error {
+// download stores those of some commits that are not cached.
+func (r *Repo) download(ctx context.Context, session transport.UploadPackSession, offered *capability.List, ids []plumbing.Hash) error {
 	unlock, err := r.lockObjects(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if _, err := r.commitAt(id.String()); err == nil {
-		return nil // whoever held the lock fetched it
+	// Whoever held the lock may have fetched them.
+	wants := slices.DeleteFunc(slices.Clone(ids), func(id plumbing.Hash) bool { return r.Has(id.String()) })
+	if len(wants) == 0 {
+		return nil
 	}
 	tips := r.store.tips()
-	if err := r.store.open().HasEncodedObject(id); err != nil && !errors.Is(err, plumbing.ErrObjectNotFound) {
-		tips = nil // a pack's index cannot be read
-	}
-	if len(tips) == 0 { // new, or damaged
+	if len(tips) == 0 || !r.store.packsAreSound() { // new, or damaged
+		wants, tips = ids, nil
 		if err := r.store.remove(); err != nil {
 			return err
 		}
@@ -135,35 +122,33 @@ func (r *Repo) download(ctx context.Context, session transport.UploadPackSession
 			return err
 		}
 	}
-	err = r.receive(ctx, session, offered, id, tips[:min(len(tips), maxHaves)])
+	err = r.receive(ctx, session, offered, wants, tips[:min(len(tips), maxHaves)])
 	if errors.Is(err, errThinPack) && ctx.Err() == nil {
-		err = r.receive(ctx, session, offered, id, nil)
+		err = r.receive(ctx, session, offered, wants, nil)
 	}
-	if err != nil {
-		return err
+	for _, id := range wants {
+		if err == nil {
+			err = r.store.addTip(id)
+		}
 	}
-	return r.store.addTip(id)
+	return err
 }
 
 var errThinPack = errors.New("completing a thin pack")
 
 // receive speaks to the transport itself, since go-git's Remote negotiates by
 // walking history, which is not here, and never asks for thin packs.
-func (r *Repo) receive(ctx context.Context, session transport.UploadPackSession, offered *capability.List, id plumbing.Hash, bases []cachedTip) error {
+func (r *Repo) receive(ctx context.Context, session transport.UploadPackSession, offered *capability.List, wants []plumbing.Hash, bases []cachedTip) error {
 	request := packp.NewUploadPackRequestFromCapabilities(offered)
-	request.Wants = []plumbing.Hash{id}
+	request.Wants = slices.Clone(wants) // go-git sorts them
 	request.Depth = packp.DepthCommits(1)
 	asked := []capability.Capability{capability.Shallow, capability.NoProgress}
 	for _, base := range bases {
 		request.Haves = append(request.Haves, base.id)
 		request.Shallows = append(request.Shallows, base.id)
 	}
-	var storage storer.Storer = r.store.open()
 	if len(bases) > 0 {
 		asked = append(asked, capability.ThinPack)
-		// With its PackfileWriter hidden, go-git finds a delta's base among
-		// the stored objects, and writes the new ones loose.
-		storage = struct{ storer.Storer }{storage}
 	}
 	for _, c := range asked {
 		if err := request.Capabilities.Set(c); err != nil {
@@ -175,11 +160,19 @@ func (r *Repo) receive(ctx context.Context, session transport.UploadPackSession,
 		return err
 	}
 	defer response.Close()
-	pack := &io.LimitedReader{R: demultiplex(request.Capabilities, response), N: maxPackSize}
-	err = packfile.UpdateObjectStorage(storage, pack)
+	data := &io.LimitedReader{R: demultiplex(request.Capabilities, response), N: maxPackSize}
+	if len(bases) == 0 {
+		err = pack.Store(r.store.packDir(), data, maxBlobSize)
+	} else {
+		// With its PackfileWriter hidden, go-git finds a delta's base among
+		// the stored objects, and writes the new ones loose.
+		err = packfile.UpdateObjectStorage(struct{ storer.Storer }{r.store.storage()}, data)
+	}
 	switch {
-	case pack.N == 0:
+	case data.N == 0:
 		return fmt.Errorf("%w: one commit of it is over %d GB to download", ErrUnsupported, maxPackSize>>30)
+	case errors.Is(err, pack.ErrTooLarge):
+		return tooLarge(maxBlobSize)
 	case err != nil && len(bases) > 0:
 		return fmt.Errorf("%w: %w", errThinPack, err)
 	}

@@ -52,6 +52,7 @@ func (c *Cache) Prune(ctx context.Context, maxBytes int64) error {
 		r := c.repoAt(dir)
 		if loose, _ := filepath.Glob(filepath.Join(r.store.dir, "objects", "??", "*")); len(loose) >= repackAt {
 			errs = append(errs, r.repack(ctx))
+			r.Close()
 		}
 		size := folderSize(dir)
 		repos, total = append(repos, cached{r, r.lastUsed(), size}), total+size
@@ -148,11 +149,10 @@ func (r *Repo) repack(ctx context.Context) error {
 			return err
 		}
 	}
-	objects := filepath.Join(r.store.dir, "objects")
-	loose, _ := filepath.Glob(filepath.Join(objects, "??"))
-	packs, _ := filepath.Glob(filepath.Join(objects, "pack", "*"))
+	loose, _ := filepath.Glob(filepath.Join(r.store.dir, "objects", "??"))
+	packs, _ := filepath.Glob(filepath.Join(r.store.packDir(), "*"))
 	if len(ids) > 0 {
-		w, err := r.store.open().PackfileWriter()
+		w, err := r.store.storage().PackfileWriter()
 		if err != nil {
 			return err
 		}

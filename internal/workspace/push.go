@@ -49,7 +49,7 @@ func (r *Repo) Push(ctx context.Context, remote Remote, branch, sha, expectedHea
 	if command.Name.Validate() != nil {
 		return &RefusedError{Message: fmt.Sprintf("%q is not a valid name for a branch", branch)}
 	}
-	pack, err := r.packCommit(commit)
+	packed, err := r.packCommit(commit)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (r *Repo) Push(ctx context.Context, remote Remote, branch, sha, expectedHea
 			return err
 		}
 		defer session.Close()
-		return sendPack(ctx, session, command, pack)
+		return sendPack(ctx, session, command, packed)
 	})
 	if errors.Is(err, transport.ErrAuthorizationFailed) || errors.Is(err, transport.ErrRepositoryNotFound) {
 		return &RefusedError{Message: strings.TrimSpace(err.Error())}
@@ -72,7 +72,7 @@ func (r *Repo) Push(ctx context.Context, remote Remote, branch, sha, expectedHea
 	return nil
 }
 
-func sendPack(ctx context.Context, session transport.ReceivePackSession, command *packp.Command, pack []byte) error {
+func sendPack(ctx context.Context, session transport.ReceivePackSession, command *packp.Command, packed []byte) error {
 	// look returns the server's capabilities if the push is still to be made.
 	look := func() (*capability.List, error) {
 		refs, err := session.AdvertisedReferencesContext(ctx)
@@ -93,7 +93,7 @@ func sendPack(ctx context.Context, session transport.ReceivePackSession, command
 	}
 	request := packp.NewReferenceUpdateRequestFromCapabilities(offered)
 	request.Commands = []*packp.Command{command}
-	request.Packfile = io.NopCloser(bytes.NewReader(pack))
+	request.Packfile = io.NopCloser(bytes.NewReader(packed))
 	var said strings.Builder
 	if offered.Supports(capability.Sideband64k) {
 		request.Progress = &said
@@ -125,11 +125,11 @@ func (r *Repo) packCommit(commit *object.Commit) ([]byte, error) {
 	if err := r.collect(ids, parent.TreeHash, commit); err != nil {
 		return nil, err
 	}
-	var pack bytes.Buffer
-	if _, err := r.writePack(&pack, ids); err != nil {
+	var packed bytes.Buffer
+	if _, err := r.writePack(&packed, ids); err != nil {
 		return nil, fmt.Errorf("packing the commit: %w", err)
 	}
-	return pack.Bytes(), nil
+	return packed.Bytes(), nil
 }
 
 // collect adds to ids a commit and those of its objects that differ from the tree since.
@@ -145,5 +145,5 @@ func (r *Repo) collect(ids map[plumbing.Hash]bool, since plumbing.Hash, commit *
 
 func (r *Repo) writePack(w io.Writer, ids map[plumbing.Hash]bool) (name plumbing.Hash, err error) {
 	const noDeltas = 0 // go-git's search for them is slow, and holds every object in memory
-	return packfile.NewEncoder(w, r.store.open(), false).Encode(slices.Collect(maps.Keys(ids)), noDeltas)
+	return packfile.NewEncoder(w, r.store.storage(), false).Encode(slices.Collect(maps.Keys(ids)), noDeltas)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"poing/fixer/patch"
+	"poing/internal/workspace/pack"
 )
 
 // Tree is a commit's files, read straight from the cache. It is a fixer.Tree.
@@ -85,13 +86,19 @@ func (t *Tree) find(path string) (e object.TreeEntry, at string, err error) {
 		if err != nil {
 			return object.TreeEntry{}, "", err
 		}
-		e = object.TreeEntry{}
-		if i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == name }); i >= 0 {
-			e = entries[i]
-		}
-		end += 1 + len(name)
+		e, end = entryNamed(entries, name), end+1+len(name)
 	}
 	return e, path[:end], nil
+}
+
+// entryNamed searches twice, since git's order puts a folder elsewhere than a file of its name.
+func entryNamed(entries []object.TreeEntry, name string) object.TreeEntry {
+	for _, mode := range []filemode.FileMode{filemode.Dir, filemode.Regular} {
+		if i, found := slices.BinarySearchFunc(entries, object.TreeEntry{Name: name, Mode: mode}, compareEntries); found {
+			return entries[i]
+		}
+	}
+	return object.TreeEntry{}
 }
 
 // editable returns a path's state, or the reason why it may not be touched.
@@ -115,7 +122,7 @@ func (t *Tree) editable(path string) (patch.File, error) {
 		return patch.File{}, fmt.Errorf("%s is a file, not a folder", at)
 	}
 	file, err := readEntry(t.source, e)
-	if errors.Is(err, errBlobSize) {
+	if errors.Is(err, pack.ErrTooLarge) {
 		return patch.File{}, fmt.Errorf("%s is over %d MB, too large to edit", path, MaxFileSize>>20)
 	}
 	if err == nil {

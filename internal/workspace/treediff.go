@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"poing/fixer/patch"
+	"poing/internal/workspace/pack"
 )
 
 // compareEntries is git's order, in which a folder's name ends in a slash.
@@ -96,7 +97,7 @@ func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
 		}
 		was, errBefore := readEntry(r.store, a)
 		is, errAfter := readEntry(r.store, b)
-		if err := errors.Join(errBefore, errAfter); errors.Is(err, errBlobSize) {
+		if err := errors.Join(errBefore, errAfter); errors.Is(err, pack.ErrTooLarge) {
 			return nil
 		} else if err != nil {
 			return err
