@@ -26,7 +26,8 @@ type Tree struct {
 	// Trusted says that the tree, as it is before any edit, holds only code of
 	// the repository's own writers. Only then is its install kept for other runs.
 	Trusted bool
-	// Hide names paths in the tree that commands do not see, besides .git.
+	// Hide names paths in the tree that commands do not see, besides .git. An
+	// install may put its own files there.
 	Hide []string
 }
 

@@ -176,5 +176,6 @@ func exists(path string) bool {
 
 // within reports whether path is dir or lies below it.
 func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return path == dir || ok && strings.HasPrefix(rest, "/")
 }

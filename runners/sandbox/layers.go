@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -148,7 +149,7 @@ func (b *Box) makeLayer(ctx context.Context, step Install, layers []string) (str
 	home := filepath.Join(s.dir, "home")
 	err = errors.Join(
 		os.Chmod(s.repo, 0o755), os.Chmod(home, 0o755), // whatever the step made of them
-		dropShadowed(s.repo, b.tree.Dir),
+		b.dropShadowed(s.repo, ""),
 		os.Rename(s.repo, filepath.Join(layer, "repo")),
 		os.Rename(home, filepath.Join(layer, "home")),
 		b.sandbox.user.take(layer))
@@ -158,22 +159,23 @@ func (b *Box) makeLayer(ctx context.Context, step Install, layers []string) (str
 	return layer, stepErr
 }
 
-// dropShadowed removes from layer whatever the tree has too, so that no old
-// copy of a file can outlive the file's removal from the tree.
-func dropShadowed(layer, tree string) error {
-	entries, err := os.ReadDir(layer)
+// dropShadowed removes from a folder of layer whatever the tree shows too, so
+// that no old copy of a file can outlive the file's removal from the tree.
+func (b *Box) dropShadowed(layer, dir string) error {
+	entries, err := os.ReadDir(filepath.Join(layer, dir))
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		ours, theirs := filepath.Join(layer, entry.Name()), filepath.Join(tree, entry.Name())
-		info, err := os.Lstat(theirs)
+		name := filepath.Join(dir, entry.Name())
+		ours, whiteOut := filepath.Join(layer, name), entry.Type()&fs.ModeCharDevice != 0
+		info, err := os.Lstat(filepath.Join(b.tree.Dir, name))
 		switch {
-		case errors.Is(err, fs.ErrNotExist):
+		case errors.Is(err, fs.ErrNotExist), !whiteOut && slices.Contains(b.tree.Hide, name):
 			err = nil
 		case err != nil:
 		case entry.IsDir() && info.IsDir():
-			err = errors.Join(os.Chmod(ours, 0o755), dropShadowed(ours, theirs))
+			err = errors.Join(os.Chmod(ours, 0o755), b.dropShadowed(layer, name))
 			_ = os.Remove(ours) // if that left it empty
 		default:
 			err = removeAll(ours)
@@ -183,4 +185,17 @@ func dropShadowed(layer, tree string) error {
 		}
 	}
 	return nil
+}
+
+// replacesHidden reports whether an install made something, such as
+// node_modules, at a hidden path. An overlay of the tree would hide both.
+func (b *Box) replacesHidden(layers []string) bool {
+	for _, layer := range layers {
+		for _, path := range b.tree.Hide {
+			if exists(filepath.Join(layer, "repo", path)) && exists(filepath.Join(b.tree.Dir, path)) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -102,6 +102,26 @@ func TestInstallNeverShadowsTheTree(t *testing.T) {
 	})
 }
 
+// A user's own tree has packages already, which are hidden like all that git ignores.
+func TestInstallTakesThePlaceOfHiddenFiles(t *testing.T) {
+	eachMode(t, func(t *testing.T, start func(Options) *Sandbox) {
+		box := attach(t, start(Options{}), Tree{Hide: []string{"web/packages", ".env"}},
+			"-- .env --\nprivate\n-- .git/config --\nprivate\n-- web/source --\nsource\n-- web/packages/a --\nprivate\n-- web/packages/b --\nprivate\n")
+		if err := box.Install(t.Context(), step(t, "", "mkdir web/packages; echo installed | tee web/source > web/packages/a")); err != nil {
+			t.Fatal(err)
+		}
+		if got := see(t, box, "grep -r . | sort"); got != "web/packages/a:installed\nweb/source:source" {
+			t.Errorf("after the install:\n%s", got)
+		}
+		if err := box.Amend(t.Context(), step(t, "", "echo amended > web/packages/b")); err != nil {
+			t.Fatal(err)
+		}
+		if got := see(t, box, "grep -r . | sort"); got != "web/packages/a:installed\nweb/packages/b:amended\nweb/source:source" {
+			t.Errorf("after the second install:\n%s", got)
+		}
+	})
+}
+
 func TestAmendStartsFromTheInstall(t *testing.T) {
 	test := func(t *testing.T, start func(Options) *Sandbox) {
 		box := attach(t, start(Options{}), Tree{}, "")

@@ -39,7 +39,7 @@ func (s *boxSession) prepare() error {
 			errs = append(errs, os.WriteFile(path, []byte(content), 0o644), user.take(path))
 		}
 	}
-	if s.box.overlays {
+	if !s.copied {
 		for _, path := range outermost(slices.Clone(s.box.tree.Hide)) {
 			errs = append(errs, s.whiteOut(path))
 		}
@@ -108,7 +108,7 @@ func (s *boxSession) bwrapArgs(layers []string, st *stage) []string {
 			for _, layer := range layers {
 				lower = append(lower, "--overlay-src", st.reach(layer)+"/"+part.name)
 			}
-			if part.inner == innerRoot { // last, so that the tree wins over what was installed
+			if part.inner == innerRoot && !s.copied { // last, so that the tree wins over what was installed
 				lower = append(lower, "--overlay-src", st.reachAsOwner(s.box.tree.Dir, s.box.idmap))
 			}
 		}

@@ -18,6 +18,7 @@ type boxSession struct {
 	box    *Box
 	dir    string
 	repo   string // where writes to the tree land
+	copied bool   // repo starts as a copy of the tree
 	jail   *jail  // nil when unconfined
 	proxy  []string
 	env    func(root, dir string) []string
@@ -30,7 +31,7 @@ func (b *Box) open(ctx context.Context, layers []string, network *rules) (*boxSe
 	if err != nil {
 		return nil, err
 	}
-	s := &boxSession{box: b, dir: dir, repo: filepath.Join(dir, "repo")}
+	s := &boxSession{box: b, dir: dir, repo: filepath.Join(dir, "repo"), copied: !b.overlays || b.replacesHidden(layers)}
 	if b.sandbox.disabled && b.rootBusy.CompareAndSwap(false, true) {
 		s.repo = filepath.Join(b.dir, "repo") // editable installs point here
 	}
@@ -48,33 +49,44 @@ func (b *Box) open(ctx context.Context, layers []string, network *rules) (*boxSe
 	return s, nil
 }
 
-// fill makes the session's folders and, without overlays, copies into them.
+// fill makes the session's folders, and copies into them what is not overlaid.
 func (s *boxSession) fill(ctx context.Context, layers []string) error {
 	b, user := s.box, s.box.sandbox.user
 	err := errors.Join(user.take(s.dir), user.mkdir(s.repo))
 	for _, name := range []string{"home", "tmp", "shm", "scratch"} {
 		err = errors.Join(err, user.mkdir(filepath.Join(s.dir, name)))
 	}
-	if err != nil || b.overlays {
-		return err
+	if err == nil && s.copied {
+		err = s.copyVisible(ctx)
 	}
-	err = copyTree(ctx, b.tree.Dir, s.repo, user, func(source, _ string) (bool, error) {
-		return slices.Contains(b.tree.Hide, source[len(b.tree.Dir)+1:]), nil
-	})
-	for _, layer := range layers {
-		err = errors.Join(err,
-			copyTree(ctx, filepath.Join(layer, "repo"), s.repo, user, nil),
-			copyTree(ctx, filepath.Join(layer, "home"), filepath.Join(s.dir, "home"), user, nil))
+	if !b.overlays {
+		for _, layer := range layers {
+			err = errors.Join(err,
+				copyTree(ctx, filepath.Join(layer, "repo"), s.repo, user, nil),
+				copyTree(ctx, filepath.Join(layer, "home"), filepath.Join(s.dir, "home"), user, nil))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("copying the tree: %w", err)
+	}
+	return nil
+}
+
+// copyVisible copies the tree, less its hidden paths.
+func (s *boxSession) copyVisible(ctx context.Context) error {
+	tree := s.box.tree
+	err := copyTree(ctx, tree.Dir, s.repo, s.box.sandbox.user, func(source, _ string) (bool, error) {
+		return slices.Contains(tree.Hide, source[len(tree.Dir)+1:]), nil
+	})
+	if err != nil {
+		return err
 	}
 	root, err := os.OpenRoot(s.repo)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	for _, path := range b.tree.Hide {
+	for _, path := range tree.Hide { // only folders were passed over
 		err = errors.Join(err, root.RemoveAll(path))
 	}
 	return err
