@@ -66,7 +66,7 @@ func (in *Installer) Install(ctx context.Context) error {
 		}
 		return errors.Join(errs...)
 	})
-	step.Key, step.Reusable = in.key(repo), onlyDependencies
+	step.Key, step.Reusable = in.key(repo), in.onlyDependencies
 	if err := in.box.Install(ctx, step); err != nil {
 		return fmt.Errorf("installing dependencies: %w", err)
 	}
@@ -195,8 +195,11 @@ func (in *Installer) key(repo *repository) string {
 
 // onlyDependencies reports whether an install added nothing that it may have
 // built from the repository's sources, which another commit must not be tested with.
-func onlyDependencies(added fs.FS) bool {
-	folders := []string{"node_modules", "target", "obj", "vendor", "deps", "third_party", "venv", "__pycache__"}
+func (in *Installer) onlyDependencies(added fs.FS) bool {
+	folders := []string{"node_modules", "obj", "vendor", "deps", "third_party", "venv", "__pycache__"}
+	if in.setup == "" { // a detected install leaves nothing of the repository's own in it
+		folders = append(folders, "target")
+	}
 	files := append([]string{"go.sum", "go.work.sum", "Cargo.lock", "uv.lock", "poetry.lock", "Pipfile.lock", "_version.py", "version.py"}, nodeLocks...)
 	return fs.WalkDir(added, ".", func(file string, entry fs.DirEntry, err error) error {
 		name := path.Base(file)

@@ -201,6 +201,16 @@ absent
 	s.expect("api", `python3 -c 'import second, api; print(second.name, api.name)'`, "second patched")
 }
 
+func TestPythonsFirstDependency(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "pytest")
+	m := newMirror(t)
+	m.wheels("pytest", "first")
+	s := newSite(t, false, "-- requirements.txt --\n# none\n-- test_app.py --\n", "PIP_INDEX_URL="+m.url+"/simple").install()
+	s.edit("requirements.txt", "# none", "first")
+	s.expect(".", `python3 -c 'import pytest, first; print(first.name)'`, "first")
+}
+
 func TestNode(t *testing.T) {
 	for _, c := range []struct {
 		tool, lock, content string
@@ -306,12 +316,15 @@ func TestSetupCommand(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, false, "-- package.json --\n{\"dependencies\": {\"absent\": \"1\"}}\n")
 	const fetch, build = "mkdir vendor; cp source vendor/made", "mkdir out; cp source out/made"
+	const compile = "mkdir target; cp source target/made"
 	for _, c := range []struct{ script, source, want string }{
 		{fetch, "one", "one"},
 		{fetch, "two", "one"},
 		{fetch + " # changed", "three", "three"},
 		{build, "four", "four"},
 		{build, "five", "five"},
+		{compile, "six", "six"},
+		{compile, "seven", "seven"},
 	} {
 		s.write("-- setup.sh --\n" + c.script + "\n-- source --\n" + c.source + "\n")
 		if err := s.start("sh ./setup.sh"); err != nil {

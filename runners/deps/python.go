@@ -185,8 +185,8 @@ func (p *python) pip(sh shell, args ...string) error {
 	return sh.run(append([]string{"python3", "-m", "pip", "install", "-q"}, args...)...)
 }
 
-// pipRequirements installs all but the project itself. Each file goes alone,
-// because one with hashes demands them of everything beside it.
+// pipRequirements installs pytest and all but the project itself. Each file goes
+// alone, because one with hashes demands them of everything beside it.
 func (p *python) pipRequirements(sh shell, names []string) error {
 	if listed := p.listed(names); len(listed) > 0 {
 		if err := p.pip(sh, append([]string{"--"}, listed...)...); err != nil {
@@ -200,16 +200,13 @@ func (p *python) pipRequirements(sh shell, names []string) error {
 			}
 		}
 	}
-	return nil
+	return p.pip(sh, "pytest")
 }
 
 // pipInstall installs the project last and as editable, so that what tests
 // import is the tree, even if a dependency brought a published copy.
 func (p *python) pipInstall(sh shell, names []string) error {
 	if err := p.pipRequirements(sh, names); err != nil {
-		return err
-	}
-	if err := p.pip(sh, "pytest"); err != nil {
 		return err
 	}
 	if p.manifest.Project != nil || p.manifest.BuildSystem != nil || p.repo.has(p.dir, "setup.py") {
