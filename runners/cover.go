@@ -69,9 +69,8 @@ func (s *Suite) affected(files []string) map[*project]bool {
 				mark(p)
 			}
 		}
-		language := languageOf(file)
 		for _, chain := range toolchains() {
-			if language != nil && language != chain && !inFolder(file, dataFolders) {
+			if !reaches(chain, file) {
 				continue
 			}
 			// A project with no tests of its own is left to the one around it.
@@ -83,6 +82,21 @@ func (s *Suite) affected(files []string) map[*project]bool {
 		}
 	}
 	return affected
+}
+
+// reaches reports whether an edit to a file can show in a toolchain's tests.
+func reaches(chain toolchain, file string) bool {
+	switch language := languageOf(file); {
+	case inFolder(file, dataFolders):
+		return true
+	case language != nil:
+		return language == chain
+	case hasExt(file, []string{".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".m"}):
+		return chain == golang{} || chain == rust{} // the others do not compile before they test
+	case hasExt(file, []string{".scala", ".groovy"}):
+		return chain == maven{}
+	}
+	return !hasExt(file, []string{".rb", ".php", ".swift", ".dart", ".ex", ".exs", ".erl", ".hs", ".ml", ".clj", ".jl", ".zig", ".pyx"})
 }
 
 // owner returns the innermost project of a toolchain that name is in, or nil.

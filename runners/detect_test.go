@@ -88,6 +88,10 @@ func TestDetect(t *testing.T) {
 			"test  python3 -m pytest < test_a.py", "lint  ruff check . < .pre-commit-config.yaml"}},
 		"a Python project within another": {memory{"test_a.py": pytestFile, "b/setup.py": "", "b/test_b.py": pytestFile, "examples/c/setup.py": "", "examples/c/test_c.py": pytestFile}, "", []string{
 			"test  python3 -m pytest --ignore=b --ignore=examples/c < test_a.py", "test b python3 -m pytest < b/test_b.py"}},
+		"settings among a project's tests": {memory{"test_a.py": pytestFile, "testing/inner/pytest.ini": "", "testing/inner/test_b.py": pytestFile}, "", []string{
+			"test  python3 -m pytest < test_a.py"}},
+		"a quiet change of folder": {memory{"web/package.json": `{"scripts": {"test": "jest"}}`}, "cd web >/dev/null && npm test", []string{
+			"test web jest < test_command → web/package.json: scripts.test"}},
 		"a Cargo workspace": {memory{"Cargo.toml": "[workspace]\n[workspace.lints.clippy]", "a/Cargo.toml": ""}, "", []string{
 			"test  cargo test --workspace < Cargo.toml", "lint  cargo clippy --all-targets --workspace < Cargo.toml"}},
 		"Maven modules": {memory{"pom.xml": "<module>a</module>", "mvnw": "", "a/pom.xml": ""}, "", []string{
@@ -177,6 +181,9 @@ func TestCovering(t *testing.T) {
 		{detected, "api/testdata/page.md", "go test (api)"},
 		{detected, "api/README.md", ""},
 		{detected, "api/script.py", ""},
+		{detected, "web/server.rb", ""},
+		{detected, "lib/speedups.c", ""},
+		{detected, "api/bridge.c", "go test (api)"},
 		{detected, "ui/button.js", "jest (web)"},
 		{detected, "web/app.js", "jest (web), eslint (web)"},
 		{detected, "lib/shop.py", "pytest (job), pytest (lib)"},

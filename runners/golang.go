@@ -1,7 +1,9 @@
 package runners
 
 import (
+	"go/build"
 	"go/format"
+	"io"
 	"maps"
 	"path"
 	"regexp"
@@ -126,7 +128,7 @@ func (j *job) narrowGo(args []string) ([]string, bool) {
 		return args, true
 	}
 	all := slices.IndexFunc(args, func(arg string) bool { return arg == "./..." || arg == module.name+"/..." })
-	dirs, names := j.goPackagesNear(module), []string{}
+	dirs, names := j.goPackagesNear(module, args), []string{}
 	for _, test := range j.scope.Tests {
 		name, _, _ := strings.Cut(test.Name, "/")
 		names = append(names, regexp.QuoteMeta(name))
@@ -158,8 +160,11 @@ func (j *job) narrowGo(args []string) ([]string, bool) {
 	return args, true
 }
 
-// goPackagesNear lists the folders of the scope's packages and of their importers.
-func (j *job) goPackagesNear(module *project) []string {
+var goTags = pattern(`-tags[= ]('[^']*'|"[^"]*"|\S+)`)
+
+// goPackagesNear lists the folders of the scope's packages and of their
+// importers. It leaves out those that args do not build: naming one is an error.
+func (j *job) goPackagesNear(module *project, args []string) []string {
 	var changed, imports, dirs []string
 	for _, file := range j.scope.Near {
 		dir, _, _ := strings.Cut("/"+parent(file), "/testdata")
@@ -171,13 +176,20 @@ func (j *job) goPackagesNear(module *project) []string {
 	if len(changed) == 0 {
 		return nil
 	}
+	target := build.Default
+	target.BuildTags = strings.Fields(strings.ReplaceAll(unquote(capture(goTags(), strings.Join(args, " "))), ",", " "))
+	target.OpenFile = func(file string) (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(j.repo.read("", file))), nil
+	}
 	for _, file := range j.repo.under(module.dir) {
 		if !strings.HasSuffix(file, ".go") || foreign(file) || j.suite.owner(golang{}, file) != module {
 			continue
 		}
 		source := j.repo.read("", file)
 		if slices.Contains(changed, parent(file)) || slices.ContainsFunc(imports, func(name string) bool { return strings.Contains(source, name) }) {
-			dirs = append(dirs, parent(file))
+			if built, err := target.MatchFile(parent(file), path.Base(file)); built || err != nil {
+				dirs = append(dirs, parent(file))
+			}
 		}
 	}
 	return dirs

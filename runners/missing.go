@@ -1,6 +1,8 @@
 package runners
 
 import (
+	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -99,4 +101,44 @@ func runnerCrash(r Result, log string) string {
 		return ""
 	}
 	return report.Shorten(capture(installedCrash(), log), 300)
+}
+
+// distributions are those whose name does not hold that of their module.
+var distributions = map[string]string{"pil": "pillow", "bs4": "beautifulsoup4", "sklearn": "scikit_learn", "cv2": "opencv_python", "attr": "attrs"}
+
+// pythonDependency reports whether a module that could not be imported is a
+// declared dependency, and so no fault of the repository's own code.
+func (r *repo) pythonDependency(dir, module string) bool {
+	top, _, nested := strings.Cut(module, ".")
+	own := func(file string) bool {
+		name := strings.TrimSuffix(strings.TrimSuffix(file, ".py"), "/__init__")
+		return name != file && !foreign(file) && path.Base(name) == top && !r.has(path.Join(parent(name), "__init__.py"))
+	}
+	if nested || slices.ContainsFunc(r.files, own) {
+		return false
+	}
+	top = normalise(top)
+	names := []string{top, "py" + top, "python_" + top, top + "_py", top + "_binary", distributions[top]}
+	return top == "pytest" || slices.ContainsFunc(ancestors(dir), func(dir string) bool {
+		return slices.ContainsFunc(r.pythonRequirements(dir), func(word string) bool { return slices.Contains(names, word) })
+	})
+}
+
+// nodeDependency reports whether an import that failed is of a declared
+// package that is not installed.
+func (j *job) nodeDependency(specifier string) bool {
+	parts := strings.Split(specifier, "/")
+	name := parts[0]
+	if strings.HasPrefix(name, "@") && len(parts) > 1 {
+		name += "/" + parts[1]
+	}
+	declared := false
+	for _, dir := range ancestors(j.check.Dir) {
+		needs := j.suite.repo.manifest(dir).needs()
+		declared = declared || slices.Contains(needs, name) || slices.Contains(needs, "@types/"+name)
+		if _, err := fs.Stat(j.session.Root().FS, path.Join(dir, "node_modules", name)); err == nil {
+			return false
+		}
+	}
+	return declared
 }

@@ -4,7 +4,6 @@ import (
 	"embed"
 	"path"
 	"slices"
-	"strings"
 
 	"poing/runners/report"
 )
@@ -73,16 +72,6 @@ func runVitest(j *job, args []string) error {
 func runMocha(j *job, args []string) error {
 	args = without(args, "--bail", "-b", "-w", "--reporter=", "-R=")
 	return j.runNodeRunner("mocha", []string{"--no-bail", quote("--reporter=" + j.scratch(nodeHookFile))}, args, nil)
-}
-
-// withoutCount drops flags that a number may follow.
-func withoutCount(args []string, flags ...string) []string {
-	for i := len(args) - 1; i > 0; i-- {
-		if slices.Contains(flags, args[i-1]) && strings.Trim(args[i], "0123456789") == "" {
-			args = slices.Delete(args, i, i+1)
-		}
-	}
-	return without(args, flags...)
 }
 
 func runTSC(j *job, args []string) error {

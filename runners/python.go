@@ -42,7 +42,9 @@ var (
 )
 
 func (python) projects(r *repo) []*project {
-	dirs := slices.DeleteFunc(r.folders(pythonManifests...), func(dir string) bool { return inFolder(dir, testFolders) })
+	dirs := slices.DeleteFunc(r.folders(pythonManifests...), func(dir string) bool {
+		return inFolder(dir, testFolders) || inFolder(parent(dir), []string{"testing"})
+	})
 	tests := map[string][]string{}
 	var sources bool
 	for _, file := range r.files {
@@ -218,25 +220,4 @@ func normalise(name string) string { return strings.ReplaceAll(strings.ToLower(n
 
 func notInName(r rune) bool {
 	return r != '_' && r != '.' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
-}
-
-// distributions are those whose name does not hold that of their module.
-var distributions = map[string]string{"pil": "pillow", "bs4": "beautifulsoup4", "sklearn": "scikit_learn", "cv2": "opencv_python", "attr": "attrs"}
-
-// pythonDependency reports whether a module that could not be imported is a
-// declared dependency, and so no fault of the repository's own code.
-func (r *repo) pythonDependency(dir, module string) bool {
-	top, _, nested := strings.Cut(module, ".")
-	own := func(file string) bool {
-		name := strings.TrimSuffix(strings.TrimSuffix(file, ".py"), "/__init__")
-		return name != file && !foreign(file) && path.Base(name) == top && !r.has(path.Join(parent(name), "__init__.py"))
-	}
-	if nested || slices.ContainsFunc(r.files, own) {
-		return false
-	}
-	top = normalise(top)
-	names := []string{top, "py" + top, "python_" + top, top + "_py", top + "_binary", distributions[top]}
-	return top == "pytest" || slices.ContainsFunc(ancestors(dir), func(dir string) bool {
-		return slices.ContainsFunc(r.pythonRequirements(dir), func(word string) bool { return slices.Contains(names, word) })
-	})
 }

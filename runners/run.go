@@ -3,7 +3,6 @@ package runners
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -188,37 +187,4 @@ func quiet() []string {
 		"PYTHONDONTWRITEBYTECODE=1", "RUFF_NO_CACHE=true", "npm_config_update_notifier=false", "CARGO_TERM_COLOR=never",
 		"DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_NOLOGO=1", "DOTNET_CLI_UI_LANGUAGE=en", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1",
 	}
-}
-
-// litter returns those of a tool's outputs that are to be removed after it has
-// run: the ones that are not there yet and that git would not ignore.
-func (j *job) litter(names []string) []string {
-	if j.check.step.chained {
-		return nil
-	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		return j.repo.ignores(name) || j.exists(name)
-	})
-}
-
-// exists reports whether anything at all has that path in the tree.
-func (j *job) exists(name string) bool {
-	if _, err := fs.Stat(j.session.Root().FS, name); !errors.Is(err, fs.ErrNotExist) {
-		return true
-	}
-	entries, err := fs.ReadDir(j.session.Root().FS, path.Dir(name))
-	return err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == path.Base(name) })
-}
-
-// ignores reports whether a .gitignore names a file or folder in the plain way.
-func (r *repo) ignores(name string) bool {
-	for _, dir := range ancestors(parent(name)) {
-		for line := range strings.Lines(r.read(dir, ".gitignore")) {
-			glob := strings.TrimPrefix(strings.Trim(strings.TrimSpace(line), "/"), "**/")
-			if matched, _ := path.Match(glob, path.Base(name)); matched || glob == below(name, dir) {
-				return true
-			}
-		}
-	}
-	return false
 }

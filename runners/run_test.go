@@ -41,6 +41,11 @@ func TestOwn(*testing.T) {}
 package cart
 import ("testing"; _ "shop/tax")
 func TestImporter(*testing.T) {}
+-- e2e/e2e_test.go --
+//go:build e2e
+
+package e2e
+import _ "shop/tax"
 -- user/user_test.go --
 package user
 import "testing"
@@ -76,7 +81,7 @@ require('node:test')('Far', () => {});
 			testenv.Need(t, tool)
 			e := newExample(t, test.archive)
 			r := e.runFirst(t, Scope{Near: []string{test.changed}})
-			if got := render(r); !r.Narrowed || len(r.Tests) != 2 || !strings.Contains(got, "Own passed") || !strings.Contains(got, "Importer passed") {
+			if got := render(r); r.Status != Passed || !r.Narrowed || len(r.Tests) != 2 || !strings.Contains(got, "Own passed") || !strings.Contains(got, "Importer passed") {
 				t.Errorf("narrowed is %v:\n%s%s", r.Narrowed, got, r.Output)
 			}
 			if r := e.runFirst(t, Scope{Near: []string{test.untested}}); r.Status != NoTests || !r.Narrowed {

@@ -95,7 +95,8 @@ func (r *repo) expand(outer step, command string, depth int) []step {
 			outer.prelude = append(slices.Clip(outer.prelude), printed(stmt))
 			continue
 		}
-		if !simple || stmt.Negated || stmt.Background || slices.ContainsFunc(stmt.Redirs, changesOutput) {
+		silenced := simple && changesShell(call) && strings.Contains(printed(stmt), ">/dev/null")
+		if !simple || stmt.Negated || stmt.Background || slices.ContainsFunc(stmt.Redirs, changesOutput) && !silenced {
 			s.script = printed(stmt)
 			steps = append(steps, s)
 			continue
@@ -109,25 +110,36 @@ func (r *repo) expand(outer step, command string, depth int) []step {
 		if s.unwrap(); len(s.words) == 0 {
 			continue
 		}
-		switch s.words[0] {
-		case "cd", "source", ".", "set", "unset", "umask", "ulimit", "eval":
-			if file := s.words[len(s.words)-1]; s.words[0] == "source" || s.words[0] == "." {
-				// Unlike bash, sh would look on the PATH, and exit if there is no such file.
-				if !strings.ContainsAny(file, "/$") {
-					file = "./" + file
-				}
-				s.words = []string{"command", ".", file}
-			}
-			if to := join(outer.dir, unquote(s.words[len(s.words)-1])); s.words[0] == "cd" && len(r.under(to)) > 0 {
-				outer.dir = to
-			}
-			outer.prelude = append(slices.Clip(outer.prelude), strings.Join(s.words, " "))
-		case "echo", "date", "printf":
-		default:
+		switch {
+		case changesShell(call):
+			r.carry(&outer, s.words)
+		case !slices.Contains([]string{"echo", "date", "printf"}, s.words[0]):
 			steps = append(steps, r.follow(s, depth)...)
 		}
 	}
 	return steps
+}
+
+// changesShell reports whether a command is there for its effect on later ones.
+func changesShell(call *syntax.CallExpr) bool {
+	return len(call.Args) > 0 && slices.Contains([]string{"cd", "source", ".", "set", "unset", "umask", "ulimit", "eval"}, call.Args[0].Lit())
+}
+
+// carry makes such a command run before each step that is made from outer.
+func (r *repo) carry(outer *step, words []string) {
+	switch last := words[len(words)-1]; words[0] {
+	case "source", ".":
+		// Unlike bash, sh would look on the PATH, and exit if there is no such file.
+		if !strings.ContainsAny(last, "/$") {
+			last = "./" + last
+		}
+		words = []string{"command", ".", last}
+	case "cd":
+		if to := join(outer.dir, unquote(last)); len(r.under(to)) > 0 {
+			outer.dir = to
+		}
+	}
+	outer.prelude = append(slices.Clip(outer.prelude), strings.Join(words, " "))
 }
 
 // follow names a simple command's tool, or replaces it by what it stands for.
@@ -158,44 +170,6 @@ func chain(stmt *syntax.Stmt) []*syntax.Stmt {
 // changesOutput is true of any redirection but 2>&1, which every check has.
 func changesOutput(r *syntax.Redirect) bool {
 	return r.Op != syntax.DplOut || r.Word.Lit() != "1"
-}
-
-func printed(node syntax.Node) string {
-	var text strings.Builder
-	_ = syntax.NewPrinter().Print(&text, node) // writing to memory cannot fail
-	return text.String()
-}
-
-// canonical prints a word, without quotes that make no difference.
-func canonical(word *syntax.Word) string {
-	text := printed(word)
-	if bare := unquote(text); bare != "" && quote(bare) == bare {
-		return bare
-	}
-	return text
-}
-
-func unquote(word string) string {
-	if n := len(word); n >= 2 && word[0] == word[n-1] && (word[0] == '"' || word[0] == '\'') {
-		return word[1 : n-1]
-	}
-	return word
-}
-
-// quote makes text one shell word.
-func quote(text string) string {
-	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-func quoteAll(texts []string) []string {
-	words := make([]string, len(texts))
-	for i, text := range texts {
-		words[i] = quote(text)
-	}
-	return words
 }
 
 var assignment = pattern(`^[A-Za-z_]\w*=`)
@@ -245,30 +219,4 @@ func (s *step) recognise() {
 			}
 		}
 	}
-}
-
-// without drops flags from args. A flag that ends in "=" takes a value, joined
-// to it or as the next word; any other may have one joined to it.
-func without(args []string, flags ...string) []string {
-	var kept []string
-	for i := 0; i < len(args); i++ {
-		name, _, joined := strings.Cut(args[i], "=")
-		switch {
-		case slices.Contains(flags, name+"="):
-			if !joined {
-				i++
-			}
-		case !slices.Contains(flags, name):
-			kept = append(kept, args[i])
-		}
-	}
-	return kept
-}
-
-// hasFlag reports whether args has one of the flags.
-func hasFlag(args []string, flags ...string) bool { return len(without(args, flags...)) < len(args) }
-
-// onlyFlags reports whether args surely names no files.
-func onlyFlags(args []string) bool {
-	return !slices.ContainsFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
 }

@@ -91,14 +91,14 @@ func (j *job) tests() (tests []Test, failures []diag.Diagnostic) {
 // Warnings do so only if it failed and nothing else explains that.
 func (j *job) failures(unexplained bool) []diag.Diagnostic {
 	all := j.report.Diagnostics
-	errors := slices.DeleteFunc(slices.Clone(all), func(d diag.Diagnostic) bool {
+	serious := slices.DeleteFunc(slices.Clone(all), func(d diag.Diagnostic) bool {
 		// A command that succeeds may print anything, but a broken test run counts.
 		return d.Severity == "warning" || j.exit.Status == 0 && d.Kind != diag.Test && len(d.Frames) == 0
 	})
-	if len(errors) == 0 && unexplained && (j.check.Kind == Lint || j.check.step.tool == nil && len(j.report.Cases) == 0 && isLint(all)) {
+	if len(serious) == 0 && unexplained && (j.check.Kind == Lint || j.check.step.tool == nil && len(j.report.Cases) == 0 && isLint(all)) {
 		return all
 	}
-	return errors
+	return serious
 }
 
 func isLint(diagnostics []diag.Diagnostic) bool {

@@ -63,8 +63,8 @@ func (f *Files) nodeCrash(text string) (diag.Diagnostic, bool) {
 // repository's own code.
 func (r *Report) Crash(log string) {
 	var d diag.Diagnostic
-	if errors := pythonError().FindAllStringSubmatch(log, -1); errors != nil && strings.Contains(log, ".py") {
-		d = r.files.failure(errors[len(errors)-1][1], log)
+	if raised := pythonError().FindAllStringSubmatch(log, -1); raised != nil && strings.Contains(log, ".py") {
+		d = r.files.failure(raised[len(raised)-1][1], log)
 	} else if goPanic().MatchString(log) {
 		d = r.files.goFailure(r.files.Dir, log)
 	} else {

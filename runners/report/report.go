@@ -119,7 +119,7 @@ func (r *Report) tidy(d *diag.Diagnostic) {
 	if d.Path == "" && len(d.Frames) > 0 {
 		d.Path, d.Span = d.Frames[0].Path, at(d.Frames[0].Line, 0)
 	}
-	d.Message = clip(strings.Join(strings.Fields(r.files.relative(Plain(d.Message))), " "), maxMessage)
+	d.Message = clip(strings.Join(strings.Fields(r.files.relative(plain(d.Message))), " "), maxMessage)
 	d.Rule = clip(d.Rule, maxValue)
 	d.Actual = clip(d.Actual, maxValue)
 	for i, value := range d.Expected {
@@ -128,7 +128,7 @@ func (r *Report) tidy(d *diag.Diagnostic) {
 	if r.failures++; r.failures > maxDetailed {
 		d.Detail, d.Frames = "", nil
 	}
-	d.Detail = Shorten(strings.TrimSpace(r.files.relative(Plain(d.Detail))), maxDetail)
+	d.Detail = Shorten(strings.TrimSpace(r.files.relative(plain(d.Detail))), maxDetail)
 	if d.Detail == d.Message {
 		d.Detail = ""
 	}
@@ -163,8 +163,8 @@ func Shorten(text string, limit int) string {
 
 var escapes = pattern(`\x1b\[[0-9;?]*[A-Za-z]`)
 
-// Plain removes colours from text.
-func Plain(text string) string {
+// plain removes colours from text.
+func plain(text string) string {
 	if !strings.Contains(text, "\x1b") {
 		return text
 	}

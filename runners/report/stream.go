@@ -45,7 +45,7 @@ func (s *Stream) Write(data []byte) (int, error) {
 }
 
 func (s *Stream) flush() {
-	s.parser.Line(Plain(strings.TrimRight(string(s.pending), "\r\n")))
+	s.parser.Line(plain(strings.TrimRight(string(s.pending), "\r\n")))
 	s.pending = s.pending[:0]
 }
 

@@ -85,7 +85,7 @@ var assertions = []func() *regexp.Regexp{
 
 // failure makes a diagnostic from a failed test's message and trace.
 func (f *Files) failure(message, trace string) diag.Diagnostic {
-	message, trace = Plain(Shorten(message, excerptHalf)), Plain(Shorten(trace, 4*excerptHalf))
+	message, trace = plain(Shorten(message, excerptHalf)), plain(Shorten(trace, 4*excerptHalf))
 	d := diag.Diagnostic{Message: firstLine(message), Frames: f.frames(trace), Detail: withoutFrames(trace)}
 	if _, rest, counted := strings.Cut(message, " with 1 error:\n"); counted {
 		d.Message += " " + firstLine(rest) // Vite's first line only counts the errors

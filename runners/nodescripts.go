@@ -1,0 +1,93 @@
+package runners
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// packageScript returns the steps of "npm test", "yarn lint" and the like.
+func (r *repo) packageScript(s step, depth int) []step {
+	manager := s.words[0]
+	if manager != "npm" && manager != "pnpm" && manager != "yarn" {
+		return nil
+	}
+	words := without(s.words[1:], "-s", "--silent", "--if-present")
+	if len(words) > 1 && (words[0] == "run" || words[0] == "run-script") {
+		words = words[1:]
+	} else if len(words) == 0 || manager == "npm" && words[0] != "test" {
+		return nil
+	}
+	name, args := words[0], words[1:]
+	if len(args) > 0 && args[0] == "--" {
+		args = args[1:]
+	} else if len(args) > 0 && manager == "npm" {
+		return nil
+	}
+	scripts := r.manifest(s.dir).Scripts
+	if scripts[name] == "" {
+		// yarn and pnpm also start a package's program by its name.
+		if s.words = words; manager != "npm" && !strings.HasPrefix(name, "-") {
+			if s.recognise(); s.tool != nil {
+				return r.throughYarn([]step{s})
+			}
+		}
+		return nil
+	}
+	if strings.Contains(scripts["pre"+name]+scripts[name]+scripts["post"+name], "npm_") {
+		return nil // it needs the variables that the package manager sets
+	}
+	s.source = via(s.source, path.Join(s.dir, "package.json")+": scripts."+name)
+	if s.label = name; strings.Contains(name, "lint") {
+		s.kind = Lint
+	}
+	var steps []step
+	for _, command := range []string{scripts["pre"+name], strings.Join(append([]string{scripts[name]}, args...), " "), scripts["post"+name]} {
+		if command != "" {
+			steps = append(steps, r.expand(s, command, depth)...)
+		}
+	}
+	return r.throughYarn(steps)
+}
+
+// scriptList returns the steps of npm-run-all, which runs scripts by name or glob.
+func (r *repo) scriptList(s step, depth int) []step {
+	if !slices.Contains([]string{"npm-run-all", "run-s", "run-p"}, s.words[0]) {
+		return nil
+	}
+	// The scripts run in the order in which package.json has them.
+	text := r.read(s.dir, "package.json")
+	names := slices.SortedFunc(maps.Keys(r.manifest(s.dir).Scripts), func(a, b string) int {
+		return strings.Index(text, `"`+a+`"`) - strings.Index(text, `"`+b+`"`)
+	})
+	var steps []step
+	for _, glob := range without(s.words[1:], "-s", "-p", "-c", "--serial", "--parallel", "--continue-on-error", "--silent") {
+		before := len(steps)
+		for _, name := range names {
+			if doublestar.MatchUnvalidated(strings.ReplaceAll(unquote(glob), ":", "/"), strings.ReplaceAll(name, ":", "/")) {
+				steps = append(steps, r.expand(s, r.packageManager(s.dir)+" run "+quote(name), depth)...)
+			}
+		}
+		if len(steps) == before {
+			return nil
+		}
+	}
+	return steps
+}
+
+// throughYarn leaves finding programs to Yarn 2 and later, which may keep them
+// in archives in place of node_modules.
+func (r *repo) throughYarn(steps []step) []step {
+	for i := range steps {
+		s := &steps[i]
+		if s.words != nil && s.words[0] != "yarn" && r.findAbove(s.dir, ".yarnrc.yml") != "" && r.findAbove(s.dir, ".yarnrc.yml node-modules") == "" {
+			if s.words = append([]string{"yarn", "exec"}, s.words...); s.tool != nil {
+				s.split += 2
+			}
+		}
+	}
+	return steps
+}
