@@ -37,6 +37,7 @@ func scripted(url string) model { return model{url: url, name: "scripted", windo
 // job is all that a tool is told.
 type job struct {
 	dir   string
+	file  string // where the fault is; only the peers are told
 	text  string // with none, the failing tests are the job
 	issue bool   // the text's first line is an issue's title
 	test  string
@@ -141,8 +142,8 @@ func (m model) liteName() string {
 	return "openai/" + m.name
 }
 
-// aider has the settings that it ships for the models that it knows: a map of
-// the repository, and search-and-replace edits.
+// aider has the settings that it ships: for a strong model a map of the
+// repository and search-and-replace edits, and for a local one whole files.
 func (b *bench) aider() func(model, job) command {
 	p := b.install(aiderPackage)
 	return func(m model, j job) command {
@@ -150,12 +151,19 @@ func (b *bench) aider() func(model, job) command {
 		metadata, modelSettings := filepath.Join(dir, "metadata.json"), filepath.Join(dir, "settings.yml")
 		// With the window given, it downloads no price list.
 		b.write(metadata, fmt.Sprintf(`{%q: {"max_input_tokens": %d, "max_output_tokens": 4096, "mode": "chat"}}`, m.liteName(), m.window))
-		b.write(modelSettings, fmt.Sprintf(`[{"name": %q, "edit_format": "diff", "use_repo_map": true}]`, m.liteName()))
+		settings := `"edit_format": "diff", "use_repo_map": true`
+		if m.ollama {
+			settings = `"edit_format": "whole"`
+		}
+		b.write(modelSettings, fmt.Sprintf(`[{"name": %q, %s}]`, m.liteName(), settings))
 		args := []string{
 			"--model-metadata-file", metadata, "--model-settings-file", modelSettings, "--auto-test", "--test-cmd", j.limitedTest(),
 			"--no-analytics", "--no-check-update", "--no-show-release-notes", "--no-show-model-warnings", "--no-detect-urls",
 			"--yes-always", "--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--no-stream", "--no-pretty", "--no-fancy-input",
-			"--chat-history-file", filepath.Join(dir, "chat.md"), "--input-history-file", filepath.Join(dir, "input"),
+			"--chat-history-file", filepath.Join(dir, "chat.md"), "--input-history-file", filepath.Join(dir, "input"), "--timeout", "3600",
+		}
+		if j.file != "" {
+			args = append(args, "--file", j.file)
 		}
 		// Its --test flag runs the tests but never asks the model; /test does both.
 		return p.command(m, j.dir, "aider", append(args, "--message", cmp.Or(j.text, "/test"))...)
@@ -172,10 +180,14 @@ func (b *bench) mini() func(model, job) command {
 	confined, err := json.Marshal(strings.Fields("--unshare-all --cap-drop ALL --die-with-parent --new-session --ro-bind / / --tmpfs /tmp --tmpfs /run --dev /dev"))
 	b.check(err)
 	return func(m model, j job) command {
+		task := j.text
+		if j.file != "" {
+			task += "\nFix the bug in " + j.file + "."
+		}
 		return p.command(m, j.dir, "mini",
 			"--agent-class", "default", "--model-class", "litellm_textbased", "--environment-class", "bubblewrap",
 			"--config", "mini_textbased.yaml", "--config", fmt.Sprint("agent.step_limit=", 3*attempts), "--config", "model.model_kwargs.temperature=0",
-			"--config", "environment.cwd="+j.dir, "--config", "environment.wrapper_args="+string(confined),
-			"--task", strings.TrimSpace(j.text+"\n\nMake this pass: "+j.limitedTest()))
+			"--config", "model.model_kwargs.timeout=3600", "--config", "environment.cwd="+j.dir, "--config", "environment.wrapper_args="+string(confined),
+			"--task", strings.TrimSpace(task+"\n\nMake this pass: "+j.limitedTest()))
 	}
 }

@@ -63,7 +63,8 @@ func (b *bench) repair(tool tool, meter *meter, name string) (s score) {
 	b.copyFiles(b.quixbugs, dir, append(given, program))
 	b.commit(dir)
 
-	j := job{dir: dir, test: "python3 -m pytest -q", limit: 10 * time.Second} // some of the bugs never end
+	// Pytest's shortest output spares the peers, which pass it on whole. Some of the bugs never end.
+	j := job{dir: dir, file: program, test: "python3 -m pytest -q -x --tb=short", limit: 10 * time.Second}
 	e := b.run(capped(tool.command(model{url: meter.URL, name: b.model, ollama: true, window: 8192}, j)))
 	for _, chat := range meter.take() {
 		s.tokens, s.calls = s.tokens+b.ollamaTokens(chat), s.calls+1
