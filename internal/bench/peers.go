@@ -152,8 +152,8 @@ func (b *bench) aider() func(model, job) command {
 		// With the window given, it downloads no price list.
 		b.write(metadata, fmt.Sprintf(`{%q: {"max_input_tokens": %d, "max_output_tokens": 4096, "mode": "chat"}}`, m.liteName(), m.window))
 		settings := `"edit_format": "diff", "use_repo_map": true`
-		if m.ollama {
-			settings = `"edit_format": "whole"`
+		if m.ollama { // left to itself it asks for a new context size each time, and Ollama reloads the model
+			settings = fmt.Sprintf(`"edit_format": "whole", "extra_params": {"num_ctx": %d}`, m.window)
 		}
 		b.write(modelSettings, fmt.Sprintf(`[{"name": %q, %s}]`, m.liteName(), settings))
 		args := []string{
