@@ -37,6 +37,8 @@ type Step struct {
 	Mechanical []diag.TextEdit `json:"-"`
 	// Output is the diagnostic's Detail before it was cut.
 	Output string `json:"-"`
+	// Trace is its Frames before they were cut.
+	Trace []diag.Frame `json:"-"`
 }
 
 // Steps orders diagnostics for repair: compile errors, then lint, then tests; a
@@ -109,7 +111,7 @@ func remainder(rest []*failure) *failure {
 }
 
 func newStep(f *failure, taken claims) Step {
-	s := Step{Diagnostic: f.Diagnostic, Folded: len(f.folded), Keys: f.keys, Output: f.Detail}
+	s := Step{Diagnostic: f.Diagnostic, Folded: len(f.folded), Keys: f.keys, Output: f.Detail, Trace: f.Frames}
 	if taken.claim(f.mechanical) {
 		s.Mechanical = slices.Clone(f.mechanical)
 	}

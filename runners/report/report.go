@@ -20,7 +20,7 @@ const (
 	maxMessage     = 300
 	maxValue       = 200
 	maxDetail      = 2000
-	maxFrames      = 6
+	maxFrames      = 32
 	maxName        = 500
 )
 
