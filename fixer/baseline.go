@@ -11,6 +11,7 @@ import (
 	"poing/fixer/plan"
 	"poing/internal/diag"
 	"poing/runners"
+	"poing/runners/report"
 )
 
 // ErrCannotCheck means that the repository has checks and none could run.
@@ -26,13 +27,24 @@ type baseline struct {
 	stored     map[string]bool // came from the store, so the world may have changed since
 	slow       map[string]bool // outlasts its limit with no test to blame
 
-	known     bool // every check of the first run is in the store
-	adopted   bool // its failures have become findings
-	inherited map[string]int
+	known     bool           // every check of the first run is in the store
+	adopted   bool           // its failures have become findings
+	inherited map[string]int // failures that a pull request's merge base has too, by key
+	// retaken is set while failing tests run again, and gets the checks in which one then passed.
+	retaken map[string]runners.Result
 }
 
 func newBaseline() *baseline {
 	return &baseline{results: map[string]runners.Result{}, stored: map[string]bool{}, slow: map[string]bool{}}
+}
+
+// start runs work beside the model.
+func (b *baseline) start(work func() error) {
+	b.done = make(chan struct{})
+	go func() {
+		defer close(b.done)
+		b.err = work()
+	}()
 }
 
 func (b *baseline) wait() {
@@ -53,13 +65,21 @@ func (r *run) startBaseline(ctx context.Context) (err error) {
 	}
 	checks = r.loadBaseline(checks)
 	r.base.known = len(checks) == 0
-	r.base.done = make(chan struct{})
-	go func() {
-		defer close(r.base.done)
+	r.base.start(func() error {
 		r.install(ctx)
-		r.base.err = r.runBaseline(ctx, checks)
-	}()
+		return r.runBaseline(ctx, checks)
+	})
 	return nil
+}
+
+// failures returns what a check is known to fail on. That a slow suite was
+// stopped, and in which test, is no failure.
+func (b *baseline) failures(check string) []diag.Diagnostic {
+	found := gate.Failures(b.results[check])
+	if !b.slow[check] {
+		return found
+	}
+	return slices.DeleteFunc(slices.Clone(found), func(d diag.Diagnostic) bool { return d.Test == "" || d.Rule == report.RuleUnfinished })
 }
 
 func (r *run) likelyPaths() []string {
@@ -158,15 +178,17 @@ func (r *run) canAskAhead() bool {
 
 // adoptBaseline waits for the baseline and makes findings of its failures.
 func (r *run) adoptBaseline(ctx context.Context) error {
-	r.base.wait()
-	if r.base.adopted || r.base.err != nil {
+	if r.base.adopted {
+		return nil
+	}
+	if r.base.wait(); r.base.err != nil {
 		return r.base.err
 	}
 	r.base.adopted = true
 	var failures []diag.Diagnostic
 	var failing []runners.Check
 	for _, check := range r.suite.Checks() {
-		if found := gate.Failures(r.base.results[check.Name]); len(found) > 0 && !r.base.slow[check.Name] {
+		if found := r.base.failures(check.Name); len(found) > 0 {
 			failures, failing = append(failures, found...), append(failing, check)
 		}
 	}
@@ -183,6 +205,7 @@ func (r *run) adoptBaseline(ctx context.Context) error {
 	r.current.planner = plan.New(r.site.Workspace)
 	r.current.steps = r.current.planner.Steps(failures)
 	r.addSteps(r.current.steps)
+	r.retake(ctx)
 	return nil
 }
 

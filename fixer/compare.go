@@ -11,21 +11,28 @@ import (
 	"poing/fixer/patch"
 	"poing/internal/diag"
 	"poing/runners"
+	"poing/runners/report"
 )
 
 // compare sets each check's run against its baseline.
 func (r *run) compare(v *verdict) {
 	v.failing = map[string]int{}
-	for name, result := range r.base.results {
-		if _, ran := v.after[name]; !ran { // what was not run again is not known to be mended
-			maps.Copy(v.failing, gate.Count(gate.Failures(result)))
+	for name := range r.base.results { // what was not run again is not known to be mended
+		failures := r.base.failures(name)
+		if after, ran := v.after[name]; ran {
+			is := gate.Statuses(after)
+			failures = slices.DeleteFunc(slices.Clone(failures), func(d diag.Diagnostic) bool { return !r.base.slow[name] || is[d.Test] == runners.Passed })
 		}
+		maps.Copy(v.failing, gate.Count(failures))
 	}
 	changes := v.set.Changes()
 	for _, name := range slices.Sorted(maps.Keys(v.after)) {
 		before, after := v.before[name], v.after[name]
 		if r.base.slow[name] && before.Status == runners.TimedOut && after.Status == runners.TimedOut {
 			v.Caveats = append(v.Caveats, fmt.Sprintf("%s did not finish within %s, before or after the change.", name, r.Config.TestTimeout))
+			// Only the tests that ended both times can be compared.
+			c := gate.Compare(ended(before, after), ended(after, before))
+			v.fresh, v.old = append(v.fresh, c.New...), append(v.old, c.Old...)
 			continue
 		}
 		c := gate.Compare(before, after)
@@ -53,6 +60,19 @@ func (r *run) compare(v *verdict) {
 	}
 }
 
+// ended cuts a run that was stopped down to the tests that ended in it and in other.
+func ended(run, other runners.Result) runners.Result {
+	is := gate.Statuses(other)
+	for _, d := range slices.Concat(run.Diagnostics, other.Diagnostics) {
+		if d.Rule == report.RuleUnfinished {
+			delete(is, d.Test)
+		}
+	}
+	run.Tests = slices.DeleteFunc(slices.Clone(run.Tests), func(t runners.Test) bool { return is[t.ID] == "" })
+	run.Diagnostics = slices.DeleteFunc(slices.Clone(run.Diagnostics), func(d diag.Diagnostic) bool { return is[d.Test] == "" })
+	return run
+}
+
 // hidesTests reports whether a failure keeps a check from building the folder of an edited file.
 func hidesTests(check runners.Check, d diag.Diagnostic, changes []patch.Change) bool {
 	return check.Kind == runners.Tests && d.Kind == diag.Compile && d.Path != "" &&
@@ -68,7 +88,7 @@ func (r *run) accountFor(v *verdict, check string, c gate.Comparison, changes []
 	}
 	var missing []string
 	for _, test := range cutShort {
-		v.failing[diag.Diagnostic{Check: check, Test: test.ID}.Key()]++
+		v.failing[testKey(check, test)]++
 		missing = append(missing, test.ID)
 	}
 	// A new failure, such as a crash, explains the missing tests well enough.

@@ -25,7 +25,7 @@ func (r *run) updateDependencies(ctx context.Context, v *verdict) error {
 	if r.site.Installer == nil {
 		return nil
 	}
-	manifests := slices.DeleteFunc(v.set.Changes(), func(c patch.Change) bool { return !r.site.Installer.IsManifest(c.Path) })
+	manifests := r.manifestEdits(v.draft)
 	if patch.Diff(manifests) == r.installed {
 		return nil
 	}
@@ -43,8 +43,15 @@ func (r *run) updateDependencies(ctx context.Context, v *verdict) error {
 	}
 	end(Event{Text: "dependencies are ready"})
 	v.adopt(locks)
-	r.installed = patch.Diff(slices.DeleteFunc(v.set.Changes(), func(c patch.Change) bool { return !r.site.Installer.IsManifest(c.Path) }))
+	for path := range locks {
+		r.locks[path] = true
+	}
+	r.installed = patch.Diff(r.manifestEdits(v.draft))
 	return nil
+}
+
+func (r *run) manifestEdits(d draft) []patch.Change {
+	return slices.DeleteFunc(d.set.Changes(), func(c patch.Change) bool { return !r.site.Installer.IsManifest(c.Path) })
 }
 
 // adopt takes in files that a tool wrote, except those that may not be touched,

@@ -17,13 +17,14 @@ import (
 // finding is a Finding being worked.
 type finding struct {
 	Finding
-	id       string
-	step     *plan.Step // for a failure seen here
-	asked    bool       // it has had its turn with the model
-	shown    bool       // it was in a prompt
-	dropped  bool       // its turn ended with it unfixed
-	declined string     // the model's reason
-	trouble  string     // why it is not fixed
+	id        string
+	step      *plan.Step // for a failure seen here
+	asked     bool       // it has had its turn with the model
+	shown     bool       // it was in a prompt
+	dropped   bool       // its turn ended with it unfixed
+	withdrawn bool       // it passed with no change
+	declined  string     // the model's reason
+	trouble   string     // why it is not fixed
 }
 
 func (f *finding) fromPerson() bool { return f.Origin != FromCheck && f.Origin != FromCI }
@@ -94,7 +95,9 @@ func (r *run) fixed(v *verdict, f *finding) bool {
 }
 
 // open reports whether f still needs work in v.
-func (r *run) open(v *verdict, f *finding) bool { return f.declined == "" && !r.fixed(v, f) }
+func (r *run) open(v *verdict, f *finding) bool {
+	return f.declined == "" && !f.withdrawn && !r.fixed(v, f)
+}
 
 // confirms reports whether a failure that CI reported was seen here too, and
 // is gone in v.

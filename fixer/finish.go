@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
-	"poing/fixer/gate"
 	"poing/fixer/patch"
 	"poing/runners"
 )
@@ -40,14 +40,8 @@ func (r *run) finish(ctx context.Context, err error) (*Result, error) {
 func (r *run) result() *Result {
 	v := r.best
 	result := &Result{
-		Attempts: r.attempts, Model: r.model, Usage: r.usage, Reason: r.reason,
+		Attempts: r.attempts, Model: r.model, Usage: r.usage, Reason: cmp.Or(r.reason, r.inconclusive()),
 		Findings: []Outcome{}, Caveats: []string{}, Changes: v.set.Changes(),
-	}
-	// Asked only whether anything is broken, a run whose suite never ended cannot answer "no".
-	for name, slow := range r.base.slow {
-		if slow && r.req.Failures == AllFailures && len(r.findings) == 0 && len(result.Changes) == 0 && r.reason == "" {
-			result.Reason = name + " did not finish, so it is not known what is broken"
-		}
 	}
 	open, failing := result.Reason != "", false
 	for _, f := range r.findings {
@@ -87,6 +81,19 @@ func (r *run) result() *Result {
 	result.Checks, result.OldFailures = r.evidence(v)
 	r.redactResult(result)
 	return result
+}
+
+// inconclusive says why a run that found nothing to do cannot call the tree clean.
+func (r *run) inconclusive() string {
+	if r.req.Failures != AllFailures || len(r.findings) > 0 || len(r.best.set.Changes()) > 0 {
+		return ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.base.slow)) {
+		if r.base.slow[name] {
+			return name + " did not finish, so it is not known what is broken"
+		}
+	}
+	return ""
 }
 
 func (r *run) outcome(f *finding) Outcome {
@@ -151,8 +158,8 @@ func (r *run) evidence(v *verdict) (checks []Evidence, old []string) {
 		e := Evidence{Check: check, Before: tally(before)}
 		if after, ran := v.after[check.Name]; ran {
 			e.After = new(tally(after))
-		} else if !r.base.slow[check.Name] {
-			failures = append(failures, gate.Failures(before)...)
+		} else {
+			failures = append(failures, r.base.failures(check.Name)...)
 		}
 		checks = append(checks, e)
 	}

@@ -114,9 +114,9 @@ func (c *conversation) open(ctx context.Context) error {
 }
 
 // showCurrent makes the workspace hold the draft that the model works on.
-// While the baseline runs that is the untouched tree.
+// While checks run beside the model, that is the untouched tree.
 func (c *conversation) showCurrent() error {
-	if !c.base.adopted {
+	if !c.base.adopted || c.base.retaken != nil {
 		return nil
 	}
 	return c.site.Workspace.Apply(c.current.set.Changes())
@@ -131,7 +131,7 @@ func (c *conversation) feedBack(ctx context.Context, v *verdict) error {
 	if data.TakenBack {
 		c.setAside = &v.draft
 	} else {
-		data.Earlier = clip(c.redact(toolEdits(c.proposal, v.draft)), c.size.lookup*providers.BytesPerToken)
+		data.Earlier = clip(c.redact(c.toolEdits(v.draft)), c.size.lookup*providers.BytesPerToken)
 	}
 	if err := c.showCurrent(); err != nil {
 		return err
@@ -153,11 +153,12 @@ func (c *conversation) feedBack(ctx context.Context, v *verdict) error {
 	return nil
 }
 
-// toolEdits returns what the formatter and mechanical fixes made of a proposal.
-func toolEdits(proposal, verified draft) string {
+// toolEdits returns what the formatter and mechanical fixes made of the last
+// proposal. Lock files are left out.
+func (c *conversation) toolEdits(verified draft) string {
 	var changes []patch.Change
 	for _, change := range verified.set.Changes() {
-		if mine, err := proposal.set.File(change.Path); err == nil && !mine.Equal(change.After) && !strings.Contains(change.Path, "lock") {
+		if mine, err := c.proposal.set.File(change.Path); err == nil && !mine.Equal(change.After) && !c.locks[change.Path] {
 			changes = append(changes, patch.Change{Path: change.Path, Before: mine, After: change.After})
 		}
 	}

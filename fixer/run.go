@@ -28,6 +28,7 @@ type run struct {
 	toReview  bool              // the diff still awaits the model
 	mendable  []diag.Diagnostic // errors for which a test's line may be altered
 	installed string            // the manifest edits that the dependencies were last installed for
+	locks     map[string]bool   // the files that those installs wrote
 	lastRun   []patch.Change    // the last edits that checks ran on
 
 	best    *verdict // the most that has passed the gate; at first, no change
@@ -44,7 +45,7 @@ type run struct {
 }
 
 func newRun(s *Service, site Site, req Request) *run {
-	r := &run{Service: s, site: site, req: req, base: newBaseline(), findings: numberFindings(req.Findings)}
+	r := &run{Service: s, site: site, req: req, base: newBaseline(), locks: map[string]bool{}, findings: numberFindings(req.Findings)}
 	r.toReview = req.Review && req.Diff != ""
 	r.best = &verdict{draft: draft{set: patch.NewSet(editable{r})}}
 	r.current = r.best

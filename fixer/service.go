@@ -97,7 +97,7 @@ func (r *run) converse(ctx context.Context, c *conversation) error {
 	for retries := 0; ; {
 		d, err := c.propose(ctx)
 		if errors.Is(err, errNoProposal) {
-			return r.salvage(ctx)
+			return cmp.Or(r.dropFlukes(), r.salvage(ctx))
 		} else if err != nil {
 			return cmp.Or(r.salvage(ctx), err)
 		}

@@ -212,14 +212,18 @@ func TestACutOffReplyIsNeverApplied(t *testing.T) {
 	}
 }
 
-func TestASlowSuiteIsNarrowedAtNoCostInRetries(t *testing.T) {
-	testenv.Need(t, "python3")
+func slowSums() string {
 	archive := sums + "-- tests/test_slow.py --\nimport time\nimport unittest\n\n\nclass SlowTest(unittest.TestCase):\n"
 	for i := range 40 {
 		archive += fmt.Sprintf("    def test_%d(self):\n        time.sleep(0.3)\n", i)
 	}
+	return archive
+}
+
+func TestASlowSuiteIsNarrowedAtNoCostInRetries(t *testing.T) {
+	testenv.Need(t, "python3")
 	t.Parallel()
-	f := newFixture(t, archive, replying(edits(replace("calc.py", "a + b", "b + a"))))
+	f := newFixture(t, slowSums(), replying(edits(replace("calc.py", "a + b", "b + a"))))
 	f.Config.TestTimeout, f.Config.MaxRetries = 5*time.Second, 0
 	result := f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Swap the operands"}}, Failures: AllFailures}, Fixed)
 	if len(result.Caveats) != 1 || !strings.Contains(result.Caveats[0], "only the tests near") {
@@ -227,6 +231,37 @@ func TestASlowSuiteIsNarrowedAtNoCostInRetries(t *testing.T) {
 	}
 	if result := f.fix(t, Request{Failures: AllFailures}, Failed); !strings.Contains(result.Reason, "did not finish") {
 		t.Errorf("with no request, the reason is %q", result.Reason)
+	}
+}
+
+func TestWhatFailsBeforeASlowSuiteIsStoppedIsFixed(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	model := replying(edits(replace("calc.py", "a - b", "a * b")), edits(replace("calc.py", "a * b", "a + b")))
+	f := newFixture(t, strings.Replace(slowSums(), "a + b", "a - b", 1), model)
+	f.Config.TestTimeout = 5 * time.Second
+	result := f.fix(t, Request{Failures: AllFailures}, Fixed)
+	if wantContent(t, result, "def add(a, b):\n    return a + b\n"); len(result.Caveats) != 1 || strings.Contains(fmt.Sprint(result.Findings), "Slow") {
+		t.Errorf("the caveats are %q, and the findings %v", result.Caveats, result.Findings)
+	}
+}
+
+func TestATestThatFailedByChanceIsNotCalledFixed(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	moody := fmt.Sprintf(`-- tests/test_moody.py --
+import unittest
+
+
+class MoodyTest(unittest.TestCase):
+    def test_moody(self):
+        with open(%q, "a") as runs:
+            runs.write("x")
+            self.assertNotEqual(runs.tell(), 1)
+`, filepath.Join(t.TempDir(), "runs"))
+	result := newFixture(t, sums+moody, replying(edits(replace("calc.py", "a + b", "b + a")))).fix(t, Request{Failures: AllFailures}, Clean)
+	if len(result.Findings) > 0 || !strings.Contains(fmt.Sprint(result.Notes), "test_moody is flaky") {
+		t.Errorf("the findings are %v, and the notes %q", result.Findings, result.Notes)
 	}
 }
 

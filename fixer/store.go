@@ -40,13 +40,23 @@ func (s folderStore) Load(key string) (result runners.Result, ok bool) {
 }
 
 func (s folderStore) Save(key string, result runners.Result) {
+	if data, err := json.Marshal(result); err == nil && os.MkdirAll(string(s), 0o700) == nil {
+		_ = os.WriteFile(s.path(key), data, 0o600)
+	}
+	s.prune()
+}
+
+// prune removes the old baselines, once an hour: a busy day leaves many.
+func (s folderStore) prune() {
+	stamp := filepath.Join(string(s), "pruned")
+	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()) < time.Hour {
+		return
+	}
+	_ = os.WriteFile(stamp, nil, 0o600)
 	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > baselineLife {
 			_ = os.Remove(filepath.Join(string(s), entry.Name()))
 		}
-	}
-	if data, err := json.Marshal(result); err == nil && os.MkdirAll(string(s), 0o700) == nil {
-		_ = os.WriteFile(s.path(key), data, 0o600)
 	}
 }

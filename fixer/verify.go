@@ -56,6 +56,9 @@ func (r *run) verify(ctx context.Context, d draft, thorough bool) (*verdict, err
 	if err := r.adoptBaseline(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.dropFlukes(); err != nil {
+		return nil, err
+	}
 	v := &verdict{draft: d}
 	r.emit(Event{Phase: Editing, Done: true, Text: "edited " + some(patch.Paths(d.set.Changes())), Diff: patch.Diff(d.set.Changes())})
 	err := r.judge(ctx, v, thorough)
@@ -166,6 +169,16 @@ func (r *run) findingKeys() map[string]*finding {
 	return keys
 }
 
+// testsToFix returns the failed tests of a run that are findings.
+func (r *run) testsToFix(result runners.Result) []runners.Test {
+	keys := r.findingKeys()
+	return slices.DeleteFunc(failedTests(result), func(t runners.Test) bool { return keys[testKey(result.Check.Name, t)] == nil })
+}
+
+func testKey(check string, test runners.Test) string {
+	return diag.Diagnostic{Check: check, Test: test.ID}.Key()
+}
+
 // runChecks fills in v.before and v.after.
 func (r *run) runChecks(ctx context.Context, v *verdict, checks []runners.Check, thorough bool) error {
 	changes := v.set.Changes()
@@ -179,7 +192,7 @@ func (r *run) runChecks(ctx context.Context, v *verdict, checks []runners.Check,
 		case result.Status == runners.NotRun:
 			v.Caveats = append(v.Caveats, fmt.Sprintf("%s was not run: %s", check.Name, result.Cause))
 		case r.base.slow[check.Name]:
-			narrowed = append(narrowed, job{check, runners.Scope{Near: patch.Paths(changes)}})
+			narrowed = append(narrowed, job{check, runners.Scope{Near: patch.Paths(changes), Tests: r.testsToFix(result)}})
 			jobs = append(jobs, narrowed[len(narrowed)-1])
 		default:
 			jobs = append(jobs, job{check: check})
@@ -226,7 +239,7 @@ func (r *run) retryFailed(ctx context.Context, v *verdict, after map[string]runn
 	var jobs []job
 	for _, check := range r.suite.Checks() {
 		tests := slices.DeleteFunc(failedTests(r.current.after[check.Name]), func(t runners.Test) bool {
-			key := diag.Diagnostic{Check: check.Name, Test: t.ID}.Key()
+			key := testKey(check.Name, t)
 			return !blocking[key] || known[key] > 0 && keys[key] == nil // declined since
 		})
 		if len(tests) > 0 {

@@ -101,6 +101,9 @@ const eventsFile = "events"
 
 // exec starts the check's program and reads its output and its hook's events.
 func (j *job) exec(l launch) error {
+	if j.scope.OrNothing && !j.narrowed {
+		return nil
+	}
 	if l.parser == nil {
 		l.parser = j.text(false)
 	}

@@ -76,4 +76,6 @@ type Scope struct {
 	Near  []string // the tests of these files and of their importers
 	// Timeout, if set, replaces the repository's limit.
 	Timeout time.Duration
+	// OrNothing makes a tool that cannot narrow run no test at all.
+	OrNothing bool
 }
