@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,9 +68,14 @@ func wrap(action string, err error) error {
 			messages[0] = http.StatusText(answer.Response.StatusCode)
 		}
 		for _, detail := range answer.Errors {
-			messages = append(messages, detail.Message)
+			if detail.Message != "" {
+				messages = append(messages, detail.Message)
+			} else {
+				messages = append(messages, detail.Field, detail.Code)
+			}
 		}
-		err = &Error{Status: answer.Response.StatusCode, Message: strings.TrimSuffix(strings.Join(messages, ": "), ": ")}
+		messages = slices.DeleteFunc(messages, func(s string) bool { return s == "" })
+		err = &Error{Status: answer.Response.StatusCode, Message: strings.Join(messages, ": ")}
 	} else if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err // the address can hold a one-time code
 	}

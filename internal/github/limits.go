@@ -52,7 +52,8 @@ func (l *limits) limited(c call, resp *http.Response, message string) bool {
 	spent := resp.Header.Get("X-Ratelimit-Remaining") == "0"
 	wait, waitErr := strconv.Atoi(resp.Header.Get("Retry-After"))
 	message = strings.ToLower(message)
-	worded := strings.Contains(message, "rate limit") || strings.Contains(message, "rate_limit") ||
+	// GraphQL's type comes first. Further on, the same letters can be part of a branch's name.
+	worded := strings.Contains(message, "rate limit") || strings.HasPrefix(message, "rate_limit") ||
 		strings.Contains(message, "submitted too quickly")
 	status := resp.StatusCode
 	if status != http.StatusTooManyRequests && !worded && (status != http.StatusForbidden || !spent && waitErr != nil) {

@@ -44,6 +44,7 @@ func TestHowLongALimitHolds(t *testing.T) {
 		"retry-after":         {429, `{}`, []string{"Retry-After", "30"}, 30 * time.Second},
 		"primary":             {403, `{"message": "API rate limit exceeded"}`, spent, 10 * time.Minute},
 		"secondary, no time":  {403, `{"message": "You have exceeded a secondary rate limit."}`, nil, time.Minute},
+		"too quick, with 422": {422, `{"message": "Validation Failed", "errors": [{"message": "was submitted too quickly"}]}`, nil, time.Minute},
 		"GraphQL's, with 200": {200, `{"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}`, spent, 10 * time.Minute},
 	} {
 		client, calls := answering(t, c.status, c.text, c.headers...)
@@ -76,6 +77,23 @@ func TestAMissingPermissionIsNoLimit(t *testing.T) {
 	client, _ = answering(t, 200, `{"errors": [{"type": "FORBIDDEN", "message": "Resource not accessible by integration"}]}`)
 	if err := client.Resolve(t.Context(), "T"); !Refused(err) {
 		t.Errorf("GraphQL's refusal is %v", err)
+	}
+}
+
+func TestARefusalSaysWhy(t *testing.T) {
+	for detail, want := range map[string]string{
+		// An issue about rate limits gives its words to the branch.
+		`"message": "A pull request already exists for acme:fix/issue-7-rate_limit-is-off."`: "already exists",
+		`"resource": "PullRequest", "field": "base", "code": "invalid"`:                      "Validation Failed: base: invalid",
+	} {
+		client, _ := answering(t, 422, `{"message": "Validation Failed", "errors": [{`+detail+`}]}`)
+		if _, err := client.OpenPull(t.Context(), NewPull{}); !Refused(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	client, _ := answering(t, 200, `{"errors": [{"type": "NOT_FOUND", "message": "Could not resolve to a Repository with the name 'acme/rate_limit'."}]}`)
+	if _, _, err := client.Threads(t.Context(), 1); !NotFound(err) {
+		t.Errorf("a missing repository gave %v", err)
 	}
 }
 
