@@ -5,112 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"poing/fixer"
 	"poing/internal/github"
 )
 
-// propose opens the pull request that a pushed branch needs, or adds to the
-// description of the one that an earlier run opened.
-func (j *job) propose(ctx context.Context) (err error) {
-	o, t := j.outcome, j.task
-	if o.Commit == "" || t.OnPull && !j.diverted() || o.Pull != nil || o.Obstacle != "" {
-		return nil
-	}
-	defer j.step("Writing the pull request")()
-	if t.Pull != nil && !j.diverted() {
-		o.Pull, err = t.Pull, j.updatePull(ctx)
-	} else {
-		o.Pull, err = j.openPull(ctx)
-	}
-	if github.Refused(err) {
-		o.Obstacle, err = j.Redact(err.Error()), nil
-	}
-	if err != nil {
-		o.Pull = nil
-		return err
-	}
-	return j.save(ctx, "outcome", o)
-}
-
-// diverted reports whether the commit went to a branch beside a protected one.
-func (j *job) diverted() bool { return j.outcome.Commit != "" && j.outcome.Branch != j.task.Branch }
-
-func (j *job) openPull(ctx context.Context) (*github.Pull, error) {
-	result := j.tested.Result
-	proposal := github.NewPull{
-		Title: j.pullTitle(), Body: j.mark(markPull) + j.pullBody(), Head: j.outcome.Branch, Base: j.task.Repository.DefaultBranch,
-		Draft: len(result.Caveats) > 0 || result.Status != fixer.Fixed,
-	}
-	if j.diverted() {
-		proposal.Base = j.task.Branch
-	}
-	find := func() (*github.Pull, error) {
-		pulls, err := j.gh.PullsFrom(ctx, proposal.Head)
-		return first(pulls, func(p github.Pull) bool {
-			return p.Open || strings.HasPrefix(p.Body, strings.TrimSpace(j.mark(markPull)))
-		}), err
-	}
-	pull, err := once(ctx, j, "pull", find, func() (github.Pull, error) {
-		pull, err := j.gh.OpenPull(ctx, proposal)
-		if github.Refused(err) { // somebody may have been quicker
-			if found, _ := find(); found != nil {
-				return *found, nil
-			}
-		}
-		return pull, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &pull, nil
-}
-
-// updatePull appends to the description, so that what people wrote there stays.
-func (j *job) updatePull(ctx context.Context) error {
-	self, err := j.gh.Self(ctx)
-	if err != nil || j.task.Pull.Author != self.Login {
-		return err
-	}
-	pull, err := j.gh.Pull(ctx, j.task.Pull.Number)
-	markLine := strings.TrimSpace(j.mark(markPull))
-	text := paragraphs(pull.Body, markLine, j.pullUpdate())
-	if err != nil || strings.Contains(pull.Body, markLine) || len(text) > github.MaxBody {
-		return err
-	}
-	if err := j.save(ctx, "pull/edited", true); err != nil {
-		return err
-	}
-	return j.gh.EditPull(ctx, pull.Number, text)
-}
-
-// addCheckRun puts the evidence on the commit, where the token may.
-func (j *job) addCheckRun(ctx context.Context) error {
-	if j.outcome.Commit == "" {
-		return nil
-	}
-	result := j.tested.Result
-	_, err := once(ctx, j, "check", func() (*github.CheckRun, error) {
-		runs, err := j.gh.CheckRuns(ctx, j.outcome.Commit)
-		return first(runs, func(run github.CheckRun) bool { return run.Name == checkName && run.ExternalID == j.ID }), err
-	}, func() (github.CheckRun, error) {
-		return github.CheckRun{}, j.gh.AddCheckRun(ctx, github.NewCheckRun{
-			Name: checkName, SHA: j.outcome.Commit, ExternalID: j.ID, Title: checkTitle(result), Summary: Describe(result),
-			Success: result.Status == fixer.Fixed && len(result.Caveats) == 0,
-		})
-	})
-	if github.Refused(err) {
-		j.log.Info("no check run was added", "error", err)
-		return j.save(ctx, "check", github.CheckRun{})
-	}
-	return err
-}
-
 // answer is what is said in one thread.
 type answer struct {
-	thread, markLine, text string
-	resolve                bool
+	thread, text string
+	mark         mark
+	resolve      bool
 }
 
 // answers returns a reply for each thread that there is news for.
@@ -122,32 +27,44 @@ func (j *job) answers() []answer {
 		case o.Origin != fixer.FromThread:
 		case o.Outcome == fixer.WasFixed && pushed:
 			resolve := j.tested.ResolveThreads && len(result.Caveats) == 0 && result.Status != fixer.Untested && !j.diverted()
-			answers = append(answers, answer{o.Key, j.mark(markFixed), j.fixedReply(), resolve})
+			answers = append(answers, answer{o.Key, j.fixedReply(), markFixed, resolve})
 		case o.Outcome == fixer.WasFixed || j.task.Declined[o.Key]:
 		// When a whole run fails, the status comment says so once for all threads.
 		case o.Outcome == fixer.WasDeclined || result.Status != fixer.Failed || j.Request.Trigger == ByThreadComment:
-			answers = append(answers, answer{o.Key, j.mark(markDeclined), unchangedReply(o, result), false})
+			answers = append(answers, answer{o.Key, unchangedReply(o, result), markDeclined, false})
 		}
 	}
 	return answers
 }
 
-// crossed returns the threads in which a person has said more since the request.
-func (j *job) crossed(ctx context.Context) (map[string]bool, error) {
-	r, crossed := newReader(j.gh, j.Request), map[string]bool{}
+// crossings holds the threads in which a person has said more than the run read.
+type crossings struct {
+	threads map[string]bool
+	asOf    time.Time
+}
+
+// crossed reports whether a thread is one of those. Many replies take many
+// minutes, so it looks again once a minute.
+func (j *job) crossed(ctx context.Context, threadID string) (bool, error) {
+	if time.Since(j.crossings.asOf) < time.Minute {
+		return j.crossings.threads[threadID], nil
+	}
+	r := newReader(j.gh, j.Request)
 	var err error
 	if r.self, err = j.gh.Self(ctx); err != nil {
-		return nil, err
+		return false, err
 	}
 	threads, _, err := j.gh.Threads(ctx, j.Request.Number)
-	for _, thread := range threads {
-		if slices.ContainsFunc(thread.Comments, func(c github.Comment) bool {
-			return r.unseen(c) && !c.ByBot && !ours(c, r.self) && r.lessCommand(c.Body) != ""
-		}) {
-			crossed[thread.ID] = true
-		}
+	if optional(err) != nil {
+		return false, err
 	}
-	return crossed, optional(err)
+	j.crossings = crossings{map[string]bool{}, time.Now()}
+	for _, thread := range threads {
+		j.crossings.threads[thread.ID] = slices.ContainsFunc(thread.Comments, func(c github.Comment) bool {
+			return !j.task.Seen[c.NodeID] && !c.ByBot && !ours(c, r.self) && r.lessCommand(c.Body) != ""
+		})
+	}
+	return j.crossings.threads[threadID], nil
 }
 
 // manyThreads is where answering takes long enough for the result to be posted first.
@@ -161,7 +78,6 @@ func (j *job) answerThreads(ctx, lasting context.Context) error {
 		return nil
 	}
 	defer j.step("Answering " + count(len(answers), "thread"))()
-	// The result is posted first where the replies take long.
 	announce := func() error {
 		_, err := remember(lasting, j, "status/result", func() (bool, error) {
 			text, _ := j.resultText(fmt.Sprintf("Replying in %s, as fast as GitHub's limits allow.", count(len(answers), "thread")))
@@ -174,16 +90,9 @@ func (j *job) answerThreads(ctx, lasting context.Context) error {
 			return err
 		}
 	}
-	crossed, err := remember(lasting, j, "crossed", func() (map[string]bool, error) { return j.crossed(lasting) })
-	if err != nil {
-		return err
-	}
 	for _, a := range answers {
 		if err := ctx.Err(); err != nil {
 			return err
-		}
-		if crossed[a.thread] { // resolving it would hide those words, from the next run too
-			a = answer{a.thread, j.mark(markCrossed), paragraphs(a.text, crossedReply), false}
 		}
 		_, err := remember(lasting, j, "thread/"+a.thread, func() (bool, error) {
 			err := j.answer(lasting, a)
@@ -204,17 +113,26 @@ func (j *job) answerThreads(ctx, lasting context.Context) error {
 }
 
 func (j *job) answer(ctx context.Context, a answer) error {
-	_, err := once(ctx, j, "reply/"+a.thread, func() (*github.Comment, error) {
+	// An earlier try may have replied before the thread was crossed, or after.
+	marks := []string{j.mark(a.mark), j.mark(markCrossed)}
+	crossed, err := j.crossed(ctx, a.thread)
+	if err != nil {
+		return err
+	}
+	if crossed { // resolving it would hide those words, from the next run too
+		a = answer{a.thread, paragraphs(a.text, crossedReply), markCrossed, false}
+	}
+	_, err = once(ctx, j, "reply/"+a.thread, func() (*github.Comment, error) {
 		comments, err := j.gh.ThreadComments(ctx, a.thread)
 		if err != nil {
 			return nil, err
 		}
-		return findMarked(ctx, j.gh, comments, a.markLine)
+		return findMarked(ctx, j.gh, comments, marks...)
 	}, func() (github.Comment, error) {
 		if err := j.gh.Pace(ctx); err != nil {
 			return github.Comment{}, err
 		}
-		return github.Comment{}, j.gh.Reply(ctx, a.thread, a.markLine+a.text)
+		return github.Comment{}, j.gh.Reply(ctx, a.thread, j.mark(a.mark)+a.text)
 	})
 	if err != nil || !a.resolve {
 		return err

@@ -22,7 +22,8 @@ type Bot struct {
 	// Serves reports whether the operator serves an owner's repositories.
 	Serves func(ctx context.Context, owner string) (bool, error)
 	Cache  *workspace.Cache
-	// Fix runs the repair loop. An error says why it could not, and ends the run.
+	// Fix runs the repair loop. An error says why it could not, and ends the
+	// run; there is a result even then, for what was used.
 	Fix func(context.Context, Work) (*fixer.Result, error)
 	// Configure lays the operator's settings over a repository's.
 	Configure func(*config.Fix)
@@ -70,6 +71,7 @@ type job struct {
 	outcome *outcome
 	// untouched holds, by thread, why GitHub would not let it be answered or resolved.
 	untouched map[string]string
+	crossings crossings
 }
 
 func (b *Bot) newJob(run Run) *job {

@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,11 +40,11 @@ func ours(c github.Comment, self github.Identity) bool {
 	return strings.EqualFold(c.Author, self.Login) && strings.HasPrefix(c.Body, markPrefix)
 }
 
-// findMarked returns the comment of ours that starts with a mark's line, or nil.
-func findMarked(ctx context.Context, gh *github.Client, comments []github.Comment, markLine string) (*github.Comment, error) {
+// findMarked returns the comment of ours that starts with one of some marks' lines, or nil.
+func findMarked(ctx context.Context, gh *github.Client, comments []github.Comment, markLines ...string) (*github.Comment, error) {
 	self, err := gh.Self(ctx)
 	return first(comments, func(c github.Comment) bool {
-		return ours(c, self) && strings.HasPrefix(c.Body, strings.TrimSpace(markLine))
+		return ours(c, self) && slices.ContainsFunc(markLines, func(line string) bool { return strings.HasPrefix(c.Body, strings.TrimSpace(line)) })
 	}), err
 }
 

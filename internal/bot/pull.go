@@ -32,7 +32,7 @@ func (r *reader) pullTask(ctx context.Context) (*task, error) {
 	pull := s.pull
 	t := &task{
 		OnPull: true, Title: r.req.Title, URL: pull.URL, Repository: pull.Base.Repository,
-		Head: pull.Head.SHA, Branch: pull.Head.Name, Pull: &pull, Declined: map[string]bool{},
+		Head: pull.Head.SHA, Branch: pull.Head.Name, Pull: &pull, Declined: map[string]bool{}, Seen: map[string]bool{},
 	}
 	var failures []ciFailure
 	g, gctx := errgroup.WithContext(ctx)

@@ -141,6 +141,34 @@ func TestAThreadThatGrewDuringTheRunStaysOpenForTheNext(t *testing.T) {
 	}
 }
 
+func TestAThreadThatGrewDuringAPauseStaysOpen(t *testing.T) {
+	s := newScene(t)
+	pull := s.openPull(2)
+	run := s.asked(FixPR, pull.Issue)
+	s.github.Inject(githubtest.Fault{Route: "mutation addPullRequestReviewThreadReply", Skip: 1, Times: writeTries, Status: 502})
+	if _, err := s.bot.Handle(t.Context(), run); err == nil {
+		t.Fatal("the run was not left to be resumed")
+	}
+	s.github.Tick()
+	pull.Reply(pull.Threads()[1].ID, maintainer, "One more thing.")
+	s.handle(run)
+	if threads := pull.Threads(); !threads[0].Resolved || threads[1].Resolved || len(threads[1].Comments) != 3 {
+		t.Errorf("the threads are %+v", threads)
+	}
+}
+
+func TestAThreadThatGrewDuringATerminalsRunStaysOpen(t *testing.T) {
+	s := newScene(t)
+	pull := s.openPull(1)
+	run := s.asked(FixPR, pull.Issue)
+	run.Request.Trigger, run.Request.CommentID = ByTerminal, 0
+	s.github.Inject(githubtest.Fault{Route: githubtest.GitPush, Do: func() { pull.Reply(pull.Threads()[0].ID, maintainer, "One more thing.") }})
+	s.handle(run)
+	if thread := pull.Threads()[0]; thread.Resolved || !strings.Contains(last(thread.Comments).Body, crossedReply) {
+		t.Errorf("the thread is %+v", thread)
+	}
+}
+
 func TestFailingStatusesAreReadAndNoFailureGoesUnmentioned(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(0)

@@ -22,7 +22,9 @@ type task struct {
 	Links      map[string]string // to the findings, by key
 	// Declined holds the threads whose last word is Poing's reason for leaving them.
 	Declined map[string]bool
-	Skipped  []skipped
+	// Seen holds the node ids of the threads' comments that were there at the request.
+	Seen    map[string]bool
+	Skipped []skipped
 
 	// Head is the commit to work on. Branch is where the work goes; it is at
 	// Head unless it is New.

@@ -22,6 +22,9 @@ func (r *reader) addThread(t *task, thread github.Thread, exact bool) {
 	if len(comments) == 0 {
 		return
 	}
+	for _, c := range comments {
+		t.Seen[c.NodeID] = true
+	}
 	f := fixer.Finding{Key: thread.ID, Origin: fixer.FromThread, Path: thread.Path}
 	if !thread.OnFile {
 		f.Line = cmp.Or(thread.Line, thread.OriginalLine)
