@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -18,11 +19,9 @@ type Check struct {
 	Conclusion  string // empty while it runs
 	Title       string
 	Summary     string
-	Text        string
 	Annotations []Annotation
 	Log         string
 	ExternalID  string
-	DetailsURL  string
 	App         string // its slug; by default Actions, or "ci" if there is no Log
 
 	logLink     string
@@ -73,56 +72,33 @@ func (r *Repo) checkAppID(c *Check) int64 {
 func (r *Repo) checkJSON(c *Check) obj {
 	return obj{
 		"id": c.ID, "node_id": nodeID("CR", c.ID), "name": c.Name, "head_sha": c.HeadSHA, "status": c.status(), "conclusion": orNull(c.Conclusion),
-		"external_id": c.ExternalID, "details_url": c.DetailsURL, "html_url": fmt.Sprintf("%s/runs/%d", r.url(), c.ID),
+		"external_id": c.ExternalID, "html_url": fmt.Sprintf("%s/runs/%d", r.url(), c.ID),
 		"app":    obj{"id": r.checkAppID(c), "slug": c.App, "name": c.App, "owner": r.s.userJSON(Owner)},
-		"output": obj{"title": orNull(c.Title), "summary": orNull(c.Summary), "text": orNull(c.Text), "annotations_count": len(c.Annotations)},
+		"output": obj{"title": orNull(c.Title), "summary": orNull(c.Summary), "annotations_count": len(c.Annotations)},
 	}
 }
 
 func createCheck(q *request) *reply {
-	if q.who.account == "" {
-		return failure(http.StatusForbidden, "You must authenticate via a GitHub App.")
-	}
-	c := &Check{ID: q.nextID(), App: q.who.login[:len(q.who.login)-len("[bot]")]}
-	if refusal := q.readCheck(c); refusal != nil {
-		return refusal
-	}
-	q.repo.checks = append(q.repo.checks, c)
-	return created(q.repo.checkJSON(c))
-}
-
-func updateCheck(q *request) *reply {
-	c := q.repo.check(q.id("check_run_id"))
-	if c == nil {
-		return notFound()
-	}
-	return cmp.Or(q.readCheck(c), ok(q.repo.checkJSON(c)))
-}
-
-// readCheck returns nil if it took the request's fields into c.
-func (q *request) readCheck(c *Check) *reply {
 	in := input[struct {
 		Name, Conclusion string
 		HeadSHA          string `json:"head_sha"`
 		ExternalID       string `json:"external_id"`
-		DetailsURL       string `json:"details_url"`
-		Output           struct {
-			Title, Summary, Text string
-			Annotations          []Annotation
-		}
+		Output           struct{ Title, Summary string }
 	}](q)
-	sha := cmp.Or(c.HeadSHA, in.HeadSHA)
 	switch {
-	case q.repo.resolve(sha) == "":
-		return unprocessable("No commit found for SHA: " + sha)
-	case max(len(in.Output.Summary), len(in.Output.Text)) > 65535 || len(in.Output.Annotations) > 50:
-		return invalid("CheckRun", "output exceeds 65535 bytes or 50 annotations")
+	case q.who.account == "":
+		return failure(http.StatusForbidden, "You must authenticate via a GitHub App.")
+	case q.repo.resolve(in.HeadSHA) == "":
+		return unprocessable("No commit found for SHA: " + in.HeadSHA)
+	case len(in.Output.Summary) > 65535:
+		return invalid("CheckRun", "summary exceeds 65535 bytes")
 	}
-	c.HeadSHA, c.Name, c.Conclusion = sha, cmp.Or(in.Name, c.Name), cmp.Or(in.Conclusion, c.Conclusion)
-	c.ExternalID, c.DetailsURL = cmp.Or(in.ExternalID, c.ExternalID), cmp.Or(in.DetailsURL, c.DetailsURL)
-	c.Title, c.Summary, c.Text = cmp.Or(in.Output.Title, c.Title), cmp.Or(in.Output.Summary, c.Summary), cmp.Or(in.Output.Text, c.Text)
-	c.Annotations = append(c.Annotations, in.Output.Annotations...)
-	return nil
+	c := &Check{
+		ID: q.nextID(), App: strings.TrimSuffix(q.who.login, "[bot]"), Name: in.Name, HeadSHA: in.HeadSHA, Conclusion: in.Conclusion,
+		ExternalID: in.ExternalID, Title: in.Output.Title, Summary: in.Output.Summary,
+	}
+	q.repo.checks = append(q.repo.checks, c)
+	return created(q.repo.checkJSON(c))
 }
 
 func listChecks(q *request) *reply {
@@ -130,11 +106,10 @@ func listChecks(q *request) *reply {
 	if sha == "" {
 		return unprocessable("No commit found for SHA: " + q.param("ref"))
 	}
-	asked := func(name, value string) bool { return cmp.Or(q.query(name), value) == value }
 	var checks []*Check
 	for _, c := range slices.Backward(q.repo.checks) {
-		rerun := q.query("filter") != "all" && first(checks, func(later *Check) bool { return later.Name == c.Name && later.App == c.App }) != nil
-		if c.HeadSHA == sha && !rerun && asked("check_name", c.Name) && asked("status", c.status()) && asked("app_id", fmt.Sprint(q.repo.checkAppID(c))) {
+		rerun := first(checks, func(later *Check) bool { return later.Name == c.Name && later.App == c.App }) != nil
+		if c.HeadSHA == sha && !rerun {
 			checks = append(checks, c)
 		}
 	}
@@ -152,14 +127,6 @@ func listAnnotations(q *request) *reply {
 			"annotation_level": cmp.Or(a.Level, "failure"), "title": a.Title, "message": a.Message,
 		}
 	}))
-}
-
-func getJob(q *request) *reply {
-	c := q.repo.check(q.id("job_id"))
-	if c == nil || c.Log == "" {
-		return notFound()
-	}
-	return ok(obj{"id": c.ID, "name": c.Name, "head_sha": c.HeadSHA, "status": c.status(), "conclusion": orNull(c.Conclusion)})
 }
 
 // getJobLog redirects to a link that is good for a minute and takes no token.

@@ -105,14 +105,6 @@ func (r *Repo) Verified(sha string) bool {
 	return r.s.signed[sha]
 }
 
-func getCommit(q *request) *reply {
-	sha := q.repo.resolve(q.param("commit_sha"))
-	if sha == "" {
-		return notFound()
-	}
-	return ok(q.repo.gitCommitJSON(q.repo.log("-1", sha)[0]))
-}
-
 func (r *Repo) gitCommitJSON(c commit) obj {
 	verification := obj{"verified": false, "reason": "unsigned"}
 	if r.s.signed[c.sha] {

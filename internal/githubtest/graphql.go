@@ -50,11 +50,11 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	e := &execution{Server: s, doc: doc, variables: in.Variables}
+	e := &execution{Server: s, variables: in.Variables}
 	op := doc.Operations[0]
 	route := string(op.Operation)
 	if op.Operation == ast.Mutation {
-		route += " " + e.fields(op.SelectionSet, "Mutation")[0].Name
+		route += " " + fields(op.SelectionSet, "Mutation")[0].Name
 	}
 	fault := s.interfere(route)
 	defer s.serve()()
@@ -73,7 +73,6 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 type execution struct {
 	*Server
 	who       *caller
-	doc       *ast.QueryDocument
 	variables obj
 	errs      []graphError
 }
@@ -94,7 +93,7 @@ func (e *execution) run(h http.Header, token string, op *ast.OperationDefinition
 	}
 	root := e.queries()
 	if op.Operation == ast.Mutation {
-		for range e.fields(op.SelectionSet, "Mutation") {
+		for range fields(op.SelectionSet, "Mutation") {
 			if refusal := e.throttle(h); refusal != nil {
 				return refusal
 			}
@@ -108,37 +107,19 @@ func (e *execution) run(h http.Header, token string, op *ast.OperationDefinition
 	return ok(answer)
 }
 
-// abstractTypes are the interfaces that a fragment may be on.
-var abstractTypes = []string{"Node", "Actor", "Comment", "Reactable", "UniformResourceLocatable", "Closable", "Labelable", "Minimizable"}
-
-// fields flattens the fragments that apply to a type; an empty one takes them all.
-func (e *execution) fields(set ast.SelectionSet, typeName string) (fields []*ast.Field) {
-	on := func(condition string, set ast.SelectionSet) {
-		if typeName == "" || condition == "" || condition == typeName || slices.Contains(abstractTypes, condition) {
-			fields = append(fields, e.fields(set, typeName)...)
-		}
-	}
+// fields flattens the inline fragments that apply to a type; an empty one takes them all.
+func fields(set ast.SelectionSet, typeName string) (all []*ast.Field) {
 	for _, selection := range set {
 		switch s := selection.(type) {
 		case *ast.Field:
-			if e.included(s.Directives) {
-				fields = append(fields, s)
-			}
+			all = append(all, s)
 		case *ast.InlineFragment:
-			if e.included(s.Directives) {
-				on(s.TypeCondition, s.SelectionSet)
-			}
-		case *ast.FragmentSpread:
-			if fragment := e.doc.Fragments.ForName(s.Name); fragment != nil && e.included(s.Directives) {
-				on(fragment.TypeCondition, fragment.SelectionSet)
+			if typeName == "" || s.TypeCondition == typeName || s.TypeCondition == "Comment" { // an interface
+				all = append(all, fields(s.SelectionSet, typeName)...)
 			}
 		}
 	}
-	return fields
-}
-
-func (e *execution) included(directives ast.DirectiveList) bool {
-	return !slices.ContainsFunc(directives, func(d *ast.Directive) bool { return e.arguments(d.Arguments)["if"] == (d.Name == "skip") })
+	return all
 }
 
 func (e *execution) arguments(list ast.ArgumentList) obj {
@@ -150,9 +131,9 @@ func (e *execution) arguments(list ast.ArgumentList) obj {
 }
 
 func (e *execution) nodeCount(set ast.SelectionSet) (n int) {
-	for _, field := range e.fields(set, "") {
+	for _, field := range fields(set, "") {
 		args := e.arguments(field.Arguments)
-		size := integer(args["first"]) + integer(args["last"])
+		size := integer(args["first"])
 		n += size + max(size, 1)*e.nodeCount(field.SelectionSet)
 	}
 	return n
@@ -168,17 +149,10 @@ func (e *execution) complete(value any, set ast.SelectionSet, path []any) any {
 		return list
 	case obj:
 		typeName, _ := value["__typename"].(string)
-		fields, out := e.fields(set, cmp.Or(typeName, "?")), obj{}
-		for _, field := range fields {
-			if _, done := out[field.Alias]; done {
-				continue
-			}
-			var merged ast.SelectionSet
-			for _, same := range filter(fields, func(f *ast.Field) bool { return f.Alias == field.Alias }) {
-				merged = append(merged, same.SelectionSet...)
-			}
+		out := obj{}
+		for _, field := range fields(set, cmp.Or(typeName, "?")) {
 			path := append(path, field.Alias)
-			out[field.Alias] = e.complete(e.resolve(value, field, path), merged, path)
+			out[field.Alias] = e.complete(e.resolve(value, field, path), field.SelectionSet, path)
 		}
 		return out
 	}
@@ -240,46 +214,23 @@ func integer(value any) int {
 	return 0
 }
 
-// connection pages a list by cursors.
+// connection pages a list forwards, by cursors.
 func connection[T any](items []T, node func(T) obj) resolver {
 	return func(args obj) (any, error) {
-		head, tail := integer(args["first"]), integer(args["last"])
-		if head > 100 || tail > 100 {
+		size, after := integer(args["first"]), -1
+		switch {
+		case size == 0:
+			return nil, graphError{Type: "MISSING_PAGINATION_BOUNDARIES", Message: "You must provide a `first` or `last` value to properly paginate the connection."}
+		case size > 100:
 			return nil, graphError{Type: "EXCESSIVE_PAGINATION", Message: "Requesting more than 100 records on a connection exceeds the limit."}
 		}
-		position := func(cursor any, otherwise int) int {
-			text, _ := cursor.(string)
-			_, _ = fmt.Sscanf(text, "cursor:%d", &otherwise)
-			return otherwise
-		}
-		to := min(position(args["before"], len(items)), len(items))
-		from := min(position(args["after"], -1)+1, to)
-		if head > 0 {
-			to = min(to, from+head)
-		}
-		if tail > 0 {
-			from = max(from, to-tail)
-		}
-		info := obj{"hasNextPage": to < len(items), "hasPreviousPage": from > 0, "startCursor": nil, "endCursor": nil}
+		_, _ = fmt.Sscanf(fmt.Sprint(args["after"]), "cursor:%d", &after) // none is the start
+		from := min(after+1, len(items))
+		to := min(from+size, len(items))
+		info := obj{"hasNextPage": to < len(items), "endCursor": nil}
 		if from < to {
-			info["startCursor"], info["endCursor"] = fmt.Sprint("cursor:", from), fmt.Sprint("cursor:", to-1)
+			info["endCursor"] = fmt.Sprint("cursor:", to-1)
 		}
-		list := func(render func(i int) obj) resolver {
-			return func(obj) (any, error) {
-				if head+tail == 0 {
-					return nil, graphError{Type: "MISSING_PAGINATION_BOUNDARIES", Message: "You must provide a `first` or `last` value to properly paginate the connection."}
-				}
-				list := []obj{}
-				for i := from; i < to; i++ {
-					list = append(list, render(i))
-				}
-				return list, nil
-			}
-		}
-		return obj{
-			"totalCount": len(items), "pageInfo": info,
-			"nodes": list(func(i int) obj { return node(items[i]) }),
-			"edges": list(func(i int) obj { return obj{"cursor": fmt.Sprint("cursor:", i), "node": node(items[i])} }),
-		}, nil
+		return obj{"pageInfo": info, "nodes": convert(items[from:to], node)}, nil
 	}
 }

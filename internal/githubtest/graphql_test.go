@@ -6,9 +6,9 @@ import (
 )
 
 const threadsQuery = `query($after: String) { repository(owner: "acme", name: "shop") { pr: pullRequest(number: 1) {
-	reviewThreads(first: 2, after: $after) { totalCount pageInfo { hasNextPage endCursor } nodes { ...place
-		comments(last: 1) { edges { node { body author { __typename login ... on User { databaseId } } } } } } } } } }
-fragment place on PullRequestReviewThread { id line startLine originalLine isOutdated isResolved isCollapsed subjectType }`
+	reviewThreads(first: 2, after: $after) { pageInfo { hasNextPage endCursor } nodes {
+		id line startLine originalLine isOutdated isResolved isCollapsed subjectType
+		comments(first: 1) { nodes { body author { __typename login ... on User { databaseId } } } } } } } } }`
 
 func TestThreadsPageAndFollowTheHead(t *testing.T) {
 	s := newScene(t)
@@ -18,8 +18,8 @@ func TestThreadsPageAndFollowTheHead(t *testing.T) {
 	s.repo.Commit("work/a", Maintainer, File{Path: "a.txt", Content: "0\n1\n2\n3\n4\nfive\n"})
 
 	const threads = "data.repository.pr.reviewThreads."
-	const author = threads + "nodes.1.comments.edges.0.node.author."
-	cursor := s.graph(threadsQuery, nil).is(200, "errors=<nil>", threads+"totalCount=3", threads+"pageInfo.hasNextPage=true",
+	const author = threads + "nodes.1.comments.nodes.0.author."
+	cursor := s.graph(threadsQuery, nil).is(200, "errors=<nil>", threads+"pageInfo.hasNextPage=true",
 		threads+"nodes.0.startLine=3", threads+"nodes.0.line=4", threads+"nodes.0.isOutdated=false", threads+"nodes.0.isCollapsed=false",
 		threads+"nodes.1.line=<nil>", threads+"nodes.1.originalLine=5", threads+"nodes.1.isOutdated=true",
 		author+"__typename=Bot", author+"login=review-app", author+"databaseId=<nil>",
@@ -58,12 +58,12 @@ func TestMutationsNeedTheirPermissions(t *testing.T) {
 
 func TestEditHistory(t *testing.T) {
 	s := newScene(t)
-	s.repo.OpenIssue(Stranger, "Old", "first").Edit(Stranger, "New", "second")
-	const issue = "data.repository.issue."
-	a := s.graph(`{repository(owner: "acme", name: "shop") {issue(number: 2) {createdAt lastEditedAt userContentEdits(first: 9) {nodes {diff}}
-		timelineItems(last: 9, itemTypes: [RENAMED_TITLE_EVENT]) {nodes {... on RenamedTitleEvent {previousTitle}}}}}}`, nil).
-		is(200, issue+"userContentEdits.nodes.0.diff=second", issue+"userContentEdits.nodes.1.diff=first", issue+"timelineItems.nodes.0.previousTitle=Old")
-	if a.text(issue+"lastEditedAt") <= a.text(issue+"createdAt") {
+	id := s.pull.Comment(Stranger, "first")
+	s.pull.EditComment(id, Stranger, "second")
+	const node = "data.node."
+	a := s.graph(fmt.Sprintf(`{node(id: %q) {... on Comment {createdAt lastEditedAt userContentEdits(first: 9) {nodes {diff}}}}}`, nodeID("IC", id)), nil).
+		is(200, node+"userContentEdits.nodes.0.diff=second", node+"userContentEdits.nodes.1.diff=first")
+	if a.text(node+"lastEditedAt") <= a.text(node+"createdAt") {
 		t.Errorf("the edit is not later: %s", a.body)
 	}
 }
@@ -76,5 +76,5 @@ func TestItWorksWithoutTheContract(t *testing.T) {
 	s.repo.Commit("work", Maintainer, File{Path: "a.txt", Content: "2\n"})
 	s.repo.OpenPull(PullOptions{Branch: "work"}).StartThread(Maintainer, Place{Path: "a.txt", Line: 1}, "Why?")
 	s.token = s.mint("").text("token")
-	s.graph(threadsQuery, nil).is(200, "data.repository.pr.reviewThreads.nodes.0.comments.edges.0.node.body=Why?")
+	s.graph(threadsQuery, nil).is(200, "data.repository.pr.reviewThreads.nodes.0.comments.nodes.0.body=Why?")
 }

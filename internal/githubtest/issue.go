@@ -53,14 +53,7 @@ type Issue struct {
 	closed   bool
 	labels   []string
 	comments []*Comment
-	timeline []timelineEvent
-}
-
-// timelineEvent is a label that was added, or else a change of title.
-type timelineEvent struct {
-	by              string
-	at              time.Time
-	label, from, to string
+	updated  time.Time
 }
 
 // OpenIssue opens an issue. Each label is in its "opened" event, and has a "labeled" one too.
@@ -76,7 +69,7 @@ func (r *Repo) OpenIssue(login, title, body string, labels ...string) *Issue {
 }
 
 func (r *Repo) newIssue(login, title, body string) *Issue {
-	i := &Issue{Number: len(r.issues) + 1, repo: r, title: title, text: r.s.newComment(login, body)}
+	i := &Issue{Number: len(r.issues) + 1, repo: r, title: title, text: r.s.newComment(login, body), updated: r.s.now()}
 	r.issues = append(r.issues, i)
 	return i
 }
@@ -103,12 +96,6 @@ func (i *Issue) Comments() []Comment {
 	return copies(i.comments)
 }
 
-// Labels returns the labels.
-func (i *Issue) Labels() []string {
-	defer i.repo.s.look()()
-	return slices.Clone(i.labels)
-}
-
 // Comment adds a comment, and returns its id.
 func (i *Issue) Comment(login, body string) int64 {
 	defer i.repo.s.act()()
@@ -131,10 +118,7 @@ func (i *Issue) Edit(login, title, body string) {
 
 func (i *Issue) edit(login, title, body string) {
 	changes := obj{"title": obj{"from": i.title}, "body": obj{"from": i.text.Body}}
-	if title != i.title {
-		i.timeline = append(i.timeline, timelineEvent{by: login, at: i.repo.s.now(), from: i.title, to: title})
-	}
-	i.title = title
+	i.title, i.updated = title, i.repo.s.now()
 	i.text.rewrite(login, body, i.repo.s.now())
 	i.emit("edited", login, obj{"changes": changes})
 }
@@ -174,10 +158,6 @@ func (i *Issue) commentByID(id int64) *Comment {
 // Label adds a label.
 func (i *Issue) Label(login, name string) {
 	defer i.repo.s.act()()
-	i.label(login, name)
-}
-
-func (i *Issue) label(login, name string) {
 	if !slices.Contains(i.labels, name) {
 		i.labels = append(i.labels, name)
 		i.labeled(login, name)
@@ -185,7 +165,7 @@ func (i *Issue) label(login, name string) {
 }
 
 func (i *Issue) labeled(login, name string) {
-	i.timeline = append(i.timeline, timelineEvent{by: login, at: i.repo.s.now(), label: name})
+	i.updated = i.repo.s.now()
 	i.emit("labeled", login, obj{"label": labelJSON(name)})
 }
 

@@ -30,15 +30,9 @@ func (r *Repo) textJSON(kind string, c *Comment) obj {
 }
 
 func (i *Issue) sharedJSON(kind string) obj {
-	updated := i.text.last().At
-	for _, event := range i.timeline {
-		if event.at.After(updated) {
-			updated = event.at
-		}
-	}
 	return with(i.repo.textJSON(kind, i.text), obj{
 		"number": i.Number, "title": i.title, "body": orNull(i.text.Body), "state": i.state(), "locked": false, "assignee": nil,
-		"labels": convert(i.labels, labelJSON), "html_url": i.URL(), "comments": len(i.comments), "updated_at": updated,
+		"labels": convert(i.labels, labelJSON), "html_url": i.URL(), "comments": len(i.comments), "updated_at": i.updated,
 	})
 }
 
@@ -63,21 +57,6 @@ func (i *Issue) commentJSON(c *Comment) obj {
 }
 
 func getIssue(q *request) *reply { return ok(q.issue.json()) }
-
-func addLabels(q *request) *reply {
-	for _, name := range append(input[[]string](q), input[struct{ Labels []string }](q).Labels...) {
-		q.issue.label(q.who.login, name)
-	}
-	return ok(convert(q.issue.labels, labelJSON))
-}
-
-func removeLabel(q *request) *reply {
-	if !slices.Contains(q.issue.labels, q.param("name")) {
-		return failure(http.StatusNotFound, "Label does not exist")
-	}
-	q.issue.labels = filter(q.issue.labels, func(name string) bool { return name != q.param("name") })
-	return ok(convert(q.issue.labels, labelJSON))
-}
 
 // isRecent applies the request's "since".
 func (q *request) isRecent(c *Comment) bool {
@@ -111,14 +90,6 @@ func (r *Repo) issueComment(id int64) (*Issue, *Comment) {
 		}
 	}
 	return nil, nil
-}
-
-func getComment(q *request) *reply {
-	issue, c := q.repo.issueComment(q.id("comment_id"))
-	if c == nil {
-		return notFound()
-	}
-	return ok(issue.commentJSON(c))
 }
 
 func updateComment(q *request) *reply {

@@ -169,9 +169,3 @@ func updatePull(q *request) *reply {
 	p.edit(q.who.login, cmp.Or(in.Title, p.title), cmp.Or(in.Body, p.text.Body))
 	return ok(p.json())
 }
-
-func listPullFiles(q *request) *reply {
-	p := q.issue.pull
-	files := q.repo.diff(q.repo.mergeBase(p.baseSHA, p.headSHA), p.headSHA, 3)
-	return ok(page(q, files[:min(len(files), 3000)], fileDiff.json))
-}

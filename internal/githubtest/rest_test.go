@@ -65,9 +65,8 @@ func TestIssuesAndComments(t *testing.T) {
 	s.call(firstPage.next(), "").is(200, "#=1", "0.body=comment 100")
 
 	comment := shop + "/issues/comments/" + s.call("POST "+shop+"/issues/2/comments", `{"body": "one"}`).is(201).text("id")
-	s.call("PATCH "+comment, `{"body": "two"}`).is(200)
+	s.call("PATCH "+comment, `{"body": "two"}`).is(200, "body=two", "user.login=poing-ai[bot]")
 	s.call("PATCH "+comment, `{"body": "`+strings.Repeat("é", maxBody+1)+`"}`).is(422, "errors.0.message=body is too long")
-	s.call("GET "+comment, "").is(200, "body=two", "user.login=poing-ai[bot]")
 	s.call("POST "+comment+"/reactions", `{"content": "eyes"}`).is(201)
 	s.call("POST "+comment+"/reactions", `{"content": "eyes"}`).is(200)
 	s.call("POST "+shop+"/issues/2/reactions", `{"content": "eyes"}`).is(201)
@@ -75,12 +74,7 @@ func TestIssuesAndComments(t *testing.T) {
 		t.Errorf("the comment is %+v", last)
 	}
 	issue.DeleteComment(issue.Comments()[101].ID)
-	s.call("GET "+comment, "").is(404)
-	s.call("POST "+shop+"/issues/2/labels", `{"labels": ["x"]}`).is(200, "#=2")
-	s.call("DELETE "+shop+"/issues/2/labels/bug", "").is(200, "0.name=x")
-	if labels := issue.Labels(); len(labels) != 1 {
-		t.Errorf("the labels are %q", labels)
-	}
+	s.call("PATCH "+comment, `{"body": "three"}`).is(404)
 	issue.Edit(Stranger, "Fine", "Now.")
 	issue.Close(Maintainer)
 	s.call("GET "+shop+"/issues/2", "").is(200, "state=closed", "body=Now.")
@@ -91,17 +85,13 @@ func TestPullRequests(t *testing.T) {
 	base := s.repo.Head(DefaultBranch)
 	s.repo.Commit(DefaultBranch, Maintainer, File{Path: "b.txt", Content: "b\n"})
 	s.call("GET "+shop+"/pulls/1", "").is(200, "head.sha="+s.repo.Head("work/a"), "base.sha="+base)
-	s.call("GET "+shop+"/pulls/1/files", "").is(200, "#=1", "0.filename=a.txt", "0.additions=2")
 	s.call("GET "+shop+"/compare/main...work%2Fa?per_page=1", "").is(200, "status=diverged", "merge_base_commit.sha="+base)
 	s.call("GET "+shop+"/compare/main..."+strings.Repeat("1", 40), "").is(404)
 
 	s.pull.Review(Maintainer, ChangesRequested, "No.")
 	s.pull.StartThread(Maintainer, Place{Path: "a.txt", Line: 4}, "Why?")
-	s.pull.StartThread(Maintainer, Place{Path: "a.txt"}, "All of it.")
 	s.call("GET "+shop+"/pulls/1/reviews", "").is(200, "0.state=CHANGES_REQUESTED")
-	top := s.call("GET "+shop+"/pulls/1/comments", "").is(200, "0.line=4", "1.subject_type=file").text("0.id")
-	second := s.call("POST "+shop+"/pulls/1/comments/"+top+"/replies", `{"body": "So."}`).is(201, "in_reply_to_id="+top).text("id")
-	s.call("POST "+shop+"/pulls/1/comments/"+second+"/replies", `{"body": "So."}`).is(404)
+	top := fmt.Sprint(s.pull.Threads()[0].Comments[0].ID)
 	s.call("POST "+shop+"/pulls/comments/"+top+"/reactions", `{"content": "eyes"}`).is(201)
 
 	const open = `{"title": "T", "head": "work/a", "base": "main", "draft": true}`
@@ -125,20 +115,18 @@ func TestChecksAndLogs(t *testing.T) {
 	s.repo.AddCheck(Check{Name: "test", HeadSHA: head, Conclusion: "failure", Log: "boom", Annotations: []Annotation{{Path: "a.txt", StartLine: 2, Message: "m"}}})
 	id := s.call("GET "+shop+"/commits/"+head+"/check-runs", "").is(200, "total_count=1", "check_runs.0.app.slug=github-actions").text("check_runs.0.id")
 	s.call("GET "+shop+"/check-runs/"+id+"/annotations", "").is(200, "0.end_line=2")
-	s.call("GET "+shop+"/actions/jobs/"+id, "").is(200, "conclusion=failure")
 	link := s.call("GET "+shop+"/actions/jobs/"+id+"/logs", "").is(302).header.Get("Location")
 	if log := s.as("", "GET "+link, "").is(200).body; string(log) != "boom" {
 		t.Errorf("the log is %q", log)
 	}
-	ours := s.call("POST "+shop+"/check-runs", `{"name": "Poing", "head_sha": "`+head+`"}`).is(201, "status=in_progress").text("id")
-	s.call("PATCH "+shop+"/check-runs/"+ours, `{"conclusion": "success", "output": {"title": "T", "summary": "S"}}`).is(200, "output.summary=S")
+	s.call("POST "+shop+"/check-runs", `{"name": "Poing", "head_sha": "`+head+`", "output": {"title": "T", "summary": "S"}}`).is(201, "output.summary=S")
 }
 
 func TestGitDataSignsOnlyPlainCommits(t *testing.T) {
 	s := newScene(t)
 	s.repo.RequireSignatures()
 	head := s.pull.Head()
-	base := s.call("GET "+shop+"/git/commits/"+head, "").is(200).text("tree.sha")
+	base := s.repo.Git("rev-parse", head+"^{tree}")
 	blob := s.call("POST "+shop+"/git/blobs", `{"content": "aGkK", "encoding": "base64"}`).is(201).text("sha")
 	tree := s.call("POST "+shop+"/git/trees", fmt.Sprintf(`{"base_tree": %q, "tree": [
 		{"path": "bin/hi", "mode": "100755", "type": "blob", "sha": %q}, {"path": "a.txt", "mode": "100644", "type": "blob", "sha": null}]}`, base, blob)).is(201).text("sha")

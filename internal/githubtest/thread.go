@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -209,26 +208,4 @@ func (p *Pull) reviewCommentJSON(t *thread, c *Comment) obj {
 
 func listReviews(q *request) *reply {
 	return ok(page(q, q.issue.pull.reviews, q.issue.pull.reviewJSON))
-}
-
-func listReviewComments(q *request) *reply {
-	p := q.issue.pull
-	var comments []*Comment
-	for _, t := range p.threads {
-		comments = append(comments, filter(t.comments, q.isRecent)...)
-	}
-	slices.SortFunc(comments, func(a, b *Comment) int { return cmp.Compare(a.ID, b.ID) })
-	return ok(page(q, comments, func(c *Comment) obj { return p.reviewCommentJSON(p.reviewComment(c.ID)) }))
-}
-
-func createReply(q *request) *reply {
-	p, body := q.issue.pull, input[struct{ Body string }](q).Body
-	t, c := p.reviewComment(q.id("comment_id"))
-	if t == nil || c != t.comments[0] { // only a thread's first comment takes replies
-		return notFound()
-	}
-	if refusal := checkComment("PullRequestReviewComment", body); refusal != nil {
-		return refusal
-	}
-	return created(p.reviewCommentJSON(t, p.reply(t, q.who.login, body)))
 }
