@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"poing/fixer"
 	"poing/internal/markdown"
 )
@@ -69,14 +71,10 @@ func names(all []string) string {
 
 // count writes a number, in groups of three digits, and its noun.
 func count(n int, noun string) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
 	if n != 1 {
 		noun += "s"
 	}
-	return digits + " " + noun
+	return humanize.Comma(int64(n)) + " " + noun
 }
 
 func caveats(r *fixer.Result) string {
