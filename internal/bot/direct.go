@@ -62,7 +62,7 @@ func (b *Bot) persist(ctx context.Context, observe func(fixer.Event), do func() 
 		} else if try++; try > directTries || !github.Uncertain(err) || ctx.Err() != nil {
 			return err
 		}
-		observe(fixer.Event{Phase: fixer.Delivering, Text: "Waiting " + wait.Round(time.Second).String() + ": " + b.Redact(err.Error())})
+		observe(fixer.Event{Phase: fixer.Delivering, Text: "Waiting " + wait.Round(time.Second/10).String() + ": " + b.Redact(err.Error())})
 		if err := github.Sleep(ctx, wait); err != nil {
 			return err
 		}

@@ -75,7 +75,7 @@ func NewClient(config TokenConfig, owner, repo string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := h.client(owner, repo, fixedToken(config.Token), newLimits(config.Pace))
+	c := h.client(owner, repo, fixedToken(strings.TrimSpace(config.Token)), newLimits(config.Pace))
 	var self lazy[Identity]
 	c.self = func(ctx context.Context) (Identity, error) {
 		return self.get(func() (Identity, error) { return c.tokenOwner(ctx) })

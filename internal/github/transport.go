@@ -138,6 +138,9 @@ func (t *transport) send(req *http.Request, body []byte, token string) (*http.Re
 	if err != nil {
 		return nil, nil, err
 	}
+	if resp.StatusCode == http.StatusOK && bytes.HasPrefix(bytes.TrimSpace(answer), []byte("<")) {
+		return nil, nil, &Error{Status: resp.StatusCode, Message: "a web page, so " + t.rest.Redacted() + " is not its API; Enterprise Server's ends in /api/v3"}
+	}
 	resp.Body = io.NopCloser(bytes.NewReader(answer))
 	return resp, answer, nil
 }

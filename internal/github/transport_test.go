@@ -97,6 +97,20 @@ func TestARefusalSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAWebPageIsNotTheAPI(t *testing.T) {
+	client, calls := answering(t, 200, "\n<!doctype html><title>Sign in</title>")
+	if _, err := client.Pull(t.Context(), 1); !Refused(err) || calls.Load() != 1 || !strings.Contains(err.Error(), "/api/v3") {
+		t.Errorf("%v after %d calls", err, calls.Load())
+	}
+}
+
+func TestATokenMayEndInALineBreak(t *testing.T) {
+	client, _ := NewClient(TokenConfig{Token: "a-token\r\n"}, "acme", "shop")
+	if token, _ := client.Token(t.Context()); token != "a-token" {
+		t.Errorf("the token is %q", token)
+	}
+}
+
 func TestOnlyWhatIsSafeIsRepeated(t *testing.T) {
 	client, calls := answering(t, 502, "<html>Bad gateway</html>")
 	_, commentErr := client.AddComment(t.Context(), 1, "x")

@@ -82,10 +82,15 @@ func (r *Repo) fetch(ctx context.Context, names []string) ([]plumbing.Hash, erro
 		}
 		return r.download(ctx, session, refs.Capabilities, ids)
 	})
-	if err != nil {
-		return nil, fmt.Errorf("fetching %s: %w", strings.Join(slices.Compact(slices.Clone(names)), ", "), err)
+	switch {
+	case err == nil:
+		return ids, nil
+	case errors.Is(err, ErrNoRef):
+		return nil, fmt.Errorf("fetching %s: %w", strings.Join(names, ", "), err)
+	case errors.Is(err, transport.ErrAuthorizationFailed) || errors.Is(err, transport.ErrRepositoryNotFound):
+		return nil, fmt.Errorf("fetching with git, for which the token must be able to read the repository's contents: %w", err)
 	}
-	return ids, nil
+	return nil, fmt.Errorf("fetching with git: %w", err)
 }
 
 func resolveRef(refs *packp.AdvRefs, name string) plumbing.Hash {
