@@ -15,7 +15,7 @@ inputs:
     description: The provider's model. By default, the one in poing.json or the provider's own.
     default: ""
   api-base:
-    description: The provider's address, in place of the vendor's.
+    description: The provider's address, in place of the vendor's. It needs provider.
     default: ""
 
 outputs:
