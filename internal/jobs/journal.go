@@ -52,7 +52,13 @@ func (t *turn) keepLease(done <-chan struct{}) {
 	lease := t.q.opts.Lease
 	expiry := time.AfterFunc(lease, func() { t.suspend(errors.New("the lease could not be renewed")) })
 	defer expiry.Stop()
-	ticker := time.NewTicker(t.q.limits.tick)
+	// A renewal also brings word of a stop from another process. Where there is
+	// none, renewing that often would only keep the disk busy.
+	interval := t.q.limits.tick
+	if !t.q.db.shared {
+		interval = max(interval, lease/4)
+	}
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
