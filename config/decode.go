@@ -109,14 +109,10 @@ func (d *document) decodeObject(v hujson.Value, target reflect.Value, name strin
 	if err != nil {
 		return err
 	}
-	var keys []string
-	for field := range target.Type().Fields() {
-		keys = append(keys, keyOf(field))
-	}
 	for _, m := range members {
 		field, known := fieldByKey(target.Type(), m.key)
 		if !known {
-			d.warnUnknown(m, keys)
+			d.warnUnknown(m, keysOf(target.Type()))
 		} else if err := d.decode(m.value, target.FieldByIndex(field.Index), name+"."+m.key, field.Tag); err != nil {
 			return err
 		}
@@ -132,6 +128,13 @@ func (d *document) decodeObject(v hujson.Value, target reflect.Value, name strin
 func keyOf(field reflect.StructField) string {
 	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 	return key
+}
+
+func keysOf(t reflect.Type) (keys []string) {
+	for field := range t.Fields() {
+		keys = append(keys, keyOf(field))
+	}
+	return keys
 }
 
 func fieldByKey(t reflect.Type, key string) (reflect.StructField, bool) {

@@ -71,7 +71,7 @@ func (d *document) settings(root hujson.Value) (Fix, error) {
 			d.warnUnknown(m, nil)
 		default:
 			// Other tools' sections pass in silence; a slip in one of our keys does not.
-			if near, distance := nearest(m.key, []string{"fix", "provider", "model", "engine", "test_command"}); distance <= 1+len(near)/8 {
+			if near, distance := nearest(m.key, append(keysOf(target.Type()), "fix")); distance <= min(1+len(near)/8, 2) {
 				d.warnUnknown(m, []string{near})
 			}
 		}

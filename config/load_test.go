@@ -112,6 +112,7 @@ func TestIgnoredKeysWarn(t *testing.T) {
 		`{"fix": {"maxRetries": 1}}`:            `the nearest known one is "max_retries"`,
 		`{"fix": {"timeout": "1m"}}`:            `the nearest known one is "test_timeout"`,
 		`{"Fix": {"enabled": false}}`:           `the nearest known one is "fix"`,
+		`{"protectedPaths": ["a"]}`:             `the nearest known one is "protected_paths"`,
 		`{"max_retries": 1}`:                    `move it into the "fix" section`,
 		`{"api_base": "http://example.test"}`:   "a repository cannot name an address",
 		`{"fix": {"baseUrl": "http://a.test"}}`: "a repository cannot name an address",

@@ -5,6 +5,8 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -22,6 +24,8 @@ var errBroken = errors.New("something is still broken")
 func main() { os.Exit(run()) }
 
 func run() int {
+	// Only libraries write here. Google's says that it uses GOOGLE_API_KEY when it does not.
+	log.SetOutput(io.Discard)
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)

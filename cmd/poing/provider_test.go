@@ -53,10 +53,10 @@ print("bye")
 `)
 		cmd := exec.Command(testenv.Binary(t), strings.Fields("--local --fix "+flags)...)
 		cmd.Dir = dir
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GEMINI_API_KEY=not-a-real-key", "POING_API_BASE=" + service.URL}
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GEMINI_API_KEY=not-a-real-key", "GOOGLE_API_KEY=another", "POING_API_BASE=" + service.URL}
 		out, err := cmd.CombinedOutput()
 		content, _ := os.ReadFile(filepath.Join(dir, "greet.py"))
-		if err != nil || !strings.Contains(string(content), "hello") || strings.Contains(string(out), "a draft") {
+		if err != nil || !strings.Contains(string(content), "hello") || strings.Contains(string(out), "a draft") || strings.Contains(string(out), "GOOGLE_API_KEY") {
 			t.Errorf("%s: %v\n%s", flags, err, out)
 		}
 	}

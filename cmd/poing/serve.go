@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,7 +52,12 @@ func serveFlags(o *server.Options) *pflag.FlagSet {
 	f.StringVar(&o.DatabaseURL, "database-url", "", "a PostgreSQL `URL`, to share the queue between machines")
 	f.IntVar(&o.Workers, "workers", 4, "how many runs this process works at once")
 
-	f.Int64Var(&o.App.ID, "app-id", 0, "the GitHub App's `ID`; without one, a set-up link is printed")
+	f.Func("app-id", "the GitHub App's `ID`; without one, a set-up link is printed", func(text string) (err error) {
+		if o.App.ID, err = strconv.ParseInt(text, 10, 64); err != nil || o.App.ID < 0 {
+			return errors.New(`give the number that the App's settings show as "App ID", not its client ID`)
+		}
+		return nil
+	})
 	f.StringVar(&o.App.PrivateKeyFile, "private-key-file", "", "the App's .pem `FILE`")
 	f.StringVar(&o.APIURL, "github-api-url", github.DefaultAPIURL, "the `URL` of GitHub's REST API")
 	f.StringVar(&o.GraphQLURL, "github-graphql-url", "", "the `URL` of GitHub's GraphQL API (default: beside the REST API)")
@@ -99,13 +106,16 @@ func addServeFlags(cmd *cobra.Command, g *globals) func() (server.Options, error
 func checkServeOptions(o server.Options) error {
 	const minLease = 2 * time.Second
 	minDays := int(jobs.RedeliveryWindow.Hours() / 24)
+	_, _, noAddress := net.SplitHostPort(o.Listen)
 	switch {
+	case noAddress != nil:
+		return errors.New("--listen must be HOST:PORT, such as 127.0.0.1:8080, or :8080 for every interface")
 	case o.DataDir == "":
 		return errors.New("there is no home folder to keep the server's files in: give --data-dir")
 	case o.Workers < 1 || o.Workers > 1000:
 		return errors.New("--workers must be from 1 to 1000")
-	case o.App.ID < 0 || o.MaxTokens < 0 || o.DailyTokens < 0 || o.Drain < 0 || o.RedeliverEvery < 0:
-		return errors.New("--app-id, --max-tokens, --daily-tokens, --drain and --redeliver-every cannot be negative")
+	case o.MaxTokens < 0 || o.DailyTokens < 0 || o.Drain < 0 || o.RedeliverEvery < 0:
+		return errors.New("--max-tokens, --daily-tokens, --drain and --redeliver-every cannot be negative")
 	case o.HistoryDays < minDays || o.HistoryDays > 36500:
 		return fmt.Errorf("--history-days must be from %d, which is how long GitHub may repeat a delivery, to 36500", minDays)
 	case o.Lease < minLease:
@@ -113,7 +123,9 @@ func checkServeOptions(o server.Options) error {
 	case o.LogFormat != "text" && o.LogFormat != "json":
 		return fmt.Errorf("--log-format must be text or json, not %q", o.LogFormat)
 	}
-	for name, address := range map[string]string{"github-api-url": o.APIURL, "github-url": o.GitHubURL, "public-url": o.PublicURL} {
+	for name, address := range map[string]string{
+		"github-api-url": o.APIURL, "github-graphql-url": o.GraphQLURL, "github-url": o.GitHubURL, "public-url": o.PublicURL,
+	} {
 		if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
 			return fmt.Errorf("--%s must start with https:// or http://", name)
 		}

@@ -184,6 +184,8 @@ func TestServeSaysWhyItCannotStart(t *testing.T) {
 	for _, test := range []struct{ env, args, want string }{
 		{"", "--data-dir " + filepath.Join(w.Setup.Dir, "data"), "another poing serve"},
 		{"", "--listen " + strings.TrimPrefix(w.Server.URL, "http://"), "--listen"},
+		{"", "--listen 8080", "HOST:PORT"},
+		{"POING_APP_ID=Iv23liabc", "", "not its client ID"},
 		{"", "--workers 0", "--workers must"},
 		{"POING_WORKERS=many", "", "POING_WORKERS is not a valid"},
 		{"POING_CACHE_SIZE=40", "", "such as 512MiB"},

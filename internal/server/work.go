@@ -19,6 +19,7 @@ import (
 // work waits until there is an App and GitHub knows it, and then works the
 // queue and does the chores until ctx ends.
 func (s *server) work(ctx context.Context) error {
+	s.reportModel(ctx)
 	select {
 	case <-s.adopted:
 	case <-ctx.Done():
@@ -31,7 +32,6 @@ func (s *server) work(ctx context.Context) error {
 		App: s.app, Pace: s.Pace, DataDir: s.DataDir, CacheSize: s.CacheSize, Provider: s.Provider, Sandbox: s.box,
 		AllowOwners: s.AllowOwners, MaxTokens: s.MaxTokens, Redactor: s.redactor, Log: s.log,
 	})
-	s.reportModel(ctx)
 
 	var chores sync.WaitGroup
 	defer chores.Wait()
@@ -69,7 +69,7 @@ func (s *server) connect(ctx context.Context) error {
 }
 
 // reportModel tells the operator now what runs would otherwise find out. It is
-// no reason to stop, since a repository may choose a provider that works.
+// no reason to stop: the set-up needs no model, and each run says what it lacks.
 func (s *server) reportModel(ctx context.Context) {
 	switch connection, err := catalog.Open(ctx, catalog.Options{Operator: s.Provider, Repo: config.Default()}); {
 	case err != nil:

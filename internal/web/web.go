@@ -104,7 +104,7 @@ type page struct {
 }
 
 func (s *site) render(w http.ResponseWriter, r *http.Request, status int, name string, p page) {
-	p.LoggedIn = p.LoggedIn || s.loggedIn(r)
+	p.LoggedIn = s.loggedIn(r)
 	var html bytes.Buffer
 	if err := templates().ExecuteTemplate(&html, name+".html", p); err != nil {
 		s.Log.Error("a page cannot be rendered", "page", name, "error", err)
