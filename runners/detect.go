@@ -2,6 +2,7 @@ package runners
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -231,6 +232,11 @@ var guesses = [][2]string{
 func (s *Suite) Hint() string {
 	if len(s.checks) > 0 {
 		return ""
+	}
+	if text := s.repo.read("", "package.json"); text != "" {
+		if err := json.Unmarshal([]byte(text), &struct{}{}); err != nil {
+			return fmt.Sprintf("package.json is not valid JSON (%v), so Poing cannot read its test script.", err)
+		}
 	}
 	command := "make test"
 	if i := slices.IndexFunc(guesses, func(g [2]string) bool { return s.repo.find("", g[0]) != "" }); i >= 0 {

@@ -148,6 +148,12 @@ func TestHintHoldsValidSettings(t *testing.T) {
 	}
 }
 
+func TestHintNamesABrokenManifest(t *testing.T) {
+	if hint := detect(t, memory{"package.json": `{"scripts": {"test": "mocha",}}`}, config.Fix{}).Hint(); !strings.Contains(hint, "package.json is not valid JSON") {
+		t.Error(hint)
+	}
+}
+
 func TestBadChecksAreRefused(t *testing.T) {
 	for want, c := range map[string]config.Check{
 		"no command":    {Name: "a"},

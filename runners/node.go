@@ -35,7 +35,7 @@ type manifest struct {
 
 func (r *repo) manifest(dir string) manifest {
 	var m manifest
-	_ = json.Unmarshal([]byte(r.read(dir, "package.json")), &m) // the check itself will say what is wrong with it
+	_ = json.Unmarshal([]byte(r.read(dir, "package.json")), &m) // Hint says what is wrong with it
 	return m
 }
 

@@ -26,6 +26,8 @@ type GoTest struct {
 	modules  map[string]string
 	packages map[string]*goPackage
 	vetting  bool
+	// unplaced is the latest build's output, while no line of it names a place.
+	unplaced *Excerpt
 }
 
 type goPackage struct {
@@ -53,7 +55,7 @@ func (r *Report) GoTest(modules map[string]string, log *Excerpt) *GoTest {
 
 // Line implements Parser.
 func (g *GoTest) Line(line string) {
-	var e struct{ Action, Package, Test, Output, FailedBuild string }
+	var e struct{ Action, Package, ImportPath, Test, Output, FailedBuild string }
 	if !strings.HasPrefix(line, "{") || json.Unmarshal([]byte(line), &e) != nil {
 		g.build(line) // before Go 1.24, build errors are plain text
 		return
@@ -63,6 +65,8 @@ func (g *GoTest) Line(line string) {
 		for line := range strings.SplitSeq(text, "\n") {
 			g.build(line)
 		}
+	} else if e.Action == "build-fail" {
+		g.buildFailed(e.ImportPath)
 	}
 	if e.Package == "" {
 		return
@@ -113,15 +117,47 @@ func (g *GoTest) output(p *goPackage, run *goRun, text string) {
 func (g *GoTest) build(line string) {
 	g.log.Line(line)
 	if strings.HasPrefix(line, "# ") {
-		g.vetting = strings.HasPrefix(line, "# [")
-	} else if d, ok := g.report.files.located(strings.TrimPrefix(line, "vet: ")); ok {
+		g.vetting, g.unplaced = strings.HasPrefix(line, "# ["), &Excerpt{}
+		return
+	}
+	if g.unplaced != nil {
+		g.unplaced.Line(line)
+	}
+	if d, ok := g.report.files.located(strings.TrimPrefix(line, "vet: ")); ok {
+		g.unplaced = nil
 		if g.vetting && !strings.HasPrefix(line, "vet: ") {
 			d.Kind, d.Rule = diag.Lint, "vet"
 		}
 		g.report.Add(d)
-	} else if strings.HasPrefix(line, "\t") {
+	} else if strings.HasPrefix(line, "\t") && g.unplaced == nil {
 		g.report.continued(line)
 	}
+}
+
+// buildFailed reports a failure that has no place, such as an import cycle or
+// the linker's. Beside a failing test it would otherwise go unseen.
+func (g *GoTest) buildFailed(importPath string) {
+	if g.unplaced == nil {
+		return
+	}
+	name, _, _ := strings.Cut(importPath, " ")
+	output := g.unplaced.String()
+	d := diag.Diagnostic{Kind: diag.Compile, Message: name + " does not build: " + output, Detail: output}
+	if files := g.report.files.within(g.folder(name), ".go"); len(files) > 0 {
+		d.Path = files[0]
+	}
+	g.report.Add(d)
+	g.unplaced = nil
+}
+
+// folder is where a package lies; for one of no known module, where the tool ran.
+func (g *GoTest) folder(name string) string {
+	for module := name; module != "." && module != "/"; module = path.Dir(module) {
+		if dir, ok := g.modules[module]; ok {
+			return path.Join(".", dir, strings.TrimPrefix(name, module))
+		}
+	}
+	return g.report.files.Dir
 }
 
 var goTestFunc = pattern(`(?m)^func ((?:Test|Example|Fuzz)\w*)\(`)
@@ -132,14 +168,8 @@ func (g *GoTest) open(name string) *goPackage {
 		return p
 	}
 	files := g.report.files
-	p := &goPackage{dir: files.Dir, declared: map[string]diag.Frame{}, running: map[string]*goRun{}}
+	p := &goPackage{dir: g.folder(name), declared: map[string]diag.Frame{}, running: map[string]*goRun{}}
 	g.packages[name] = p
-	for module := name; module != "." && module != "/"; module = path.Dir(module) {
-		if dir, ok := g.modules[module]; ok {
-			p.dir = path.Join(".", dir, strings.TrimPrefix(name, module))
-			break
-		}
-	}
 	for _, file := range files.within(p.dir, ".go") {
 		content, _ := files.Read(file)
 		g.Imitated = g.Imitated || bytes.Contains(content, []byte("--- PASS"))
