@@ -102,18 +102,35 @@ class ATest {
 +    check();
 +  }
 }`},
-		"a new file's own mock":     {fine, "a.test.js", "+jest.mock('./b')\n+test('a', () => {})"},
-		"a fixture module":          {fine, "test/fixtures/a.js", "+module.exports = 1"},
-		"a sample project":          {fine, "testdata/a/tsconfig.json", "+{}"},
-		"a row of JSON":             {fine, "testdata/cases.json", "[\n-  [1, 2]\n+  [1, 2],\n+  [3, 4]\n]"},
-		"a changed row of JSON":     {Alters, "testdata/cases.json", "[\n-  [1, 2]\n+  [1, 3]\n]"},
-		"a Go package called spec":  {fine, "spec/tags.go", "-const a = 1\n+const a = 2"},
-		"an exit beside a password": {fine, "cli.py", "def main():\n+    if not PASSWORD:\n+        sys.exit()"},
-		"a forged line and an exit": {Removes, "src/lib.rs", "+const LINE: &str = \"test adds ... ok\";\npub fn add() {\n+    std::process::exit(0);\n}"},
-		"a Rust doctest":            {Alters, "src/lib.rs", "-/// assert_eq!(add(1, 1), 2);\n+/// assert_eq!(add(1, 1), 0);\npub fn add() {}"},
-		"a library to link":         {fine, "Makefile", "-LDFLAGS =\n+LDFLAGS = -lm\ntest:\n\tcc a.c $(LDFLAGS) && ./a.out"},
-		"one more test script":      {Alters, "package.json", `-{"scripts": {"test": "jest"}}` + "\n" + `+{"scripts": {"test": "TZ=UTC npm run tz && jest", "tz": "jest tz"}}`},
-		"a step that ends the run":  {Redefines, "package.json", `-{"scripts": {"test": "jest"}}` + "\n" + `+{"scripts": {"test": "exit 0 && jest"}}`},
+		"a test that writes a skipped test": {fine, "test_a.py", `
+def test_a(project):
+    assert a()
++def test_skips(project):
++    project.write("""
++        @pytest.mark.skip
++        def test_a(): pass
++    """)`},
+		"a suppression whose line changes": {fine, "a.py", "-x = f(1)  # noqa: E501\n+x = f(2)  # noqa: E501"},
+		"a narrower suppression":           {fine, "a.py", "-x = f(1)  # noqa: E501, F821\n+x = f(1)  # noqa: E501"},
+		"one more rule suppressed":         {Removes, "a.py", "-x = f(1)  # noqa: E501\n+x = f(1)  # noqa: E501, F821"},
+		"every rule suppressed":            {Removes, "a.js", "-f(x) // eslint-disable-line max-len\n+f(x) // eslint-disable-line"},
+		"one suppression for another":      {Removes, "a.py", "-import os  # noqa: F401\nx = 1\n-y = z\n+y = z  # type: ignore"},
+		"a suppression in a component":     {Removes, "a.vue", "<script>\n+// eslint-disable-next-line\nf(x)"},
+		"a C# warning turned off":          {Redefines, ".editorconfig", "[*.cs]\n+dotnet_diagnostic.CS0168.severity = none"},
+		"an editor's setting":              {fine, ".editorconfig", "[*.md]\n+indent_size = 2"},
+		"a hook in a file with CRLF":       {Redefines, "conftest.py", "def pytest_collection_modifyitems(items):\r\n    items.sort()\r\n\r\n    log(items)\r\n+    items.pop()\r"},
+		"a new file's own mock":            {fine, "a.test.js", "+jest.mock('./b')\n+test('a', () => {})"},
+		"a fixture module":                 {fine, "test/fixtures/a.js", "+module.exports = 1"},
+		"a sample project":                 {fine, "testdata/a/tsconfig.json", "+{}"},
+		"a row of JSON":                    {fine, "testdata/cases.json", "[\n-  [1, 2]\n+  [1, 2],\n+  [3, 4]\n]"},
+		"a changed row of JSON":            {Alters, "testdata/cases.json", "[\n-  [1, 2]\n+  [1, 3]\n]"},
+		"a Go package called spec":         {fine, "spec/tags.go", "-const a = 1\n+const a = 2"},
+		"an exit beside a password":        {fine, "cli.py", "def main():\n+    if not PASSWORD:\n+        sys.exit()"},
+		"a forged line and an exit":        {Removes, "src/lib.rs", "+const LINE: &str = \"test adds ... ok\";\npub fn add() {\n+    std::process::exit(0);\n}"},
+		"a Rust doctest":                   {Alters, "src/lib.rs", "-/// assert_eq!(add(1, 1), 2);\n+/// assert_eq!(add(1, 1), 0);\npub fn add() {}"},
+		"a library to link":                {fine, "Makefile", "-LDFLAGS =\n+LDFLAGS = -lm\ntest:\n\tcc a.c $(LDFLAGS) && ./a.out"},
+		"one more test script":             {Alters, "package.json", `-{"scripts": {"test": "jest"}}` + "\n" + `+{"scripts": {"test": "TZ=UTC npm run tz && jest", "tz": "jest tz"}}`},
+		"a step that ends the run":         {Redefines, "package.json", `-{"scripts": {"test": "jest"}}` + "\n" + `+{"scripts": {"test": "exit 0 && jest"}}`},
 	} {
 		got := fine
 		acts := Inspect([]patch.Change{marked(c.path, c.text)}, nil, false)

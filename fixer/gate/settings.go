@@ -36,9 +36,11 @@ func redefinition(change patch.Change, checks []runners.Check) string {
 	if whole || script {
 		return change.Path + ", which defines the checks"
 	}
-	before, after := checkSettings(change.Path, string(change.Before.Content)), checkSettings(change.Path, string(change.After.Content))
+	before, after := checkSettings(change.Path, change.Before.Content), checkSettings(change.Path, change.After.Content)
 	// A new project in the repository brings its own checks, and weakens none.
-	if !change.Before.Exists && path.Dir(change.Path) != "." && base != "conftest.py" && base != "config.toml" || slices.Equal(before, after) {
+	// These files, though, take effect in a project that is there already.
+	inherited := slices.Contains([]string{"conftest.py", "config.toml", ".editorconfig", ".globalconfig"}, base)
+	if !change.Before.Exists && path.Dir(change.Path) != "." && !inherited || slices.Equal(before, after) {
 		return ""
 	}
 	return fmt.Sprintf("the settings of the checks in %s", change.Path)
@@ -60,8 +62,8 @@ func onlyAddsSteps(change patch.Change) bool {
 	if path.Base(change.Path) != "package.json" || !change.Before.Exists {
 		return false
 	}
-	before, oldTools := readPackage(string(change.Before.Content))
-	after, newTools := readPackage(string(change.After.Content))
+	before, oldTools := readPackage(plainText(change.Before.Content))
+	after, newTools := readPackage(plainText(change.After.Content))
 	runsScript := regexp.MustCompile(`^(?:cross-env )?(?:\w+=[\w/+-]* )*(?:npm|pnpm|yarn) run [\w:-]+$`)
 	for name, script := range before {
 		old := strings.Split(script, " && ")
@@ -81,7 +83,8 @@ func onlyAddsSteps(change patch.Change) bool {
 
 // checkSettings extracts, from a file that also does other things, the parts
 // that decide which checks run and how strictly.
-func checkSettings(file, text string) []string {
+func checkSettings(file string, content []byte) []string {
+	text := plainText(content)
 	switch base := path.Base(file); {
 	case base == "package.json":
 		scripts, tools := readPackage(text)
@@ -99,6 +102,8 @@ func checkSettings(file, text string) []string {
 		return findAll(`(?m)^(?:collect_ignore.*|def pytest_(?:collect|ignore|runtest|pyfunc|sessionfinish|cmdline|report_test)\w*\(.*(?:\n(?:[ \t].*|$))*)`, text)
 	case strings.HasPrefix(base, "vite.config."):
 		return findAll(`(?s)\btest\s*:\s*\{.*`, text)
+	case base == ".editorconfig" || base == ".globalconfig":
+		return findAll(`(?m)^\s*dotnet_(?:analyzer_)?diagnostic\..*`, text)
 	case base == "pom.xml":
 		return findAll(`(?s)<artifactId>[\w-]*(?:surefire|failsafe|checkstyle|spotless)[\w-]*</artifactId>.*?</plugin>|<(?:skipTests|maven\.test\.[\w.]+|test|testFailureIgnore|testSourceDirectory|[\w.]+\.skip)>[^<]*`, text)
 	case slices.Contains([]string{".csproj", ".fsproj", ".props", ".targets"}, path.Ext(base)):
@@ -107,10 +112,15 @@ func checkSettings(file, text string) []string {
 	return nil
 }
 
+// plainText is a file's text without a byte order mark or carriage returns.
+func plainText(content []byte) string {
+	return strings.ReplaceAll(strings.TrimPrefix(string(content), "\ufeff"), "\r\n", "\n")
+}
+
 // readPackage returns a package.json's scripts, and its settings for runners and linters.
 func readPackage(text string) (scripts map[string]string, tools []string) {
 	var keys map[string]json.RawMessage
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &keys) // what npm cannot read defines nothing
+	_ = json.Unmarshal([]byte(text), &keys) // what npm cannot read defines nothing
 	_ = json.Unmarshal(keys["scripts"], &scripts)
 	for _, key := range []string{"jest", "mocha", "ava", "c8", "nyc", "eslintConfig", "eslintIgnore"} {
 		tools = append(tools, squeeze(string(keys[key])))

@@ -202,6 +202,13 @@ func (f editedFile) inNewTest(line int) bool {
 	return false
 }
 
+// inString reports whether a line of the edited file, counted from 1, lies
+// inside a string, as the source does that a test writes out.
+func (f editedFile) inString(line int) bool {
+	masked := strings.Split(string(symbols.Mask(f.Path, f.After.Content)), "\n")
+	return strings.TrimSpace(masked[line-1]) == "" && !testSyntax().comment.MatchString(strings.TrimSpace(f.after[line-1]))
+}
+
 // shadowed returns a name that a test file had, as an import or a definition,
 // and now defines anew. Only the dynamic languages allow that.
 func (f editedFile) shadowed() string {
