@@ -9,13 +9,13 @@ import (
 // line is one line of a file.
 type line struct {
 	offset     int
-	start, end int  // of its code, without the space and comments around it
+	start, end int // of its code, without the space and comments around it
+	indent     int
 	depth      int  // brackets open at its start
 	inString   bool // it starts inside a string
 }
 
 func (l line) blank() bool { return l.start == l.end }
-func (l line) indent() int { return l.start - l.offset }
 
 // Mask returns src with spaces in place of comments and of the contents of
 // strings, so that offsets stay the same. Of an unknown language it returns src.
@@ -157,7 +157,8 @@ func (l *language) split(code []byte, long [][2]int) []line {
 		right := bytes.TrimLeft(text, " \t\r\n\ufeff")
 		start := offset + len(text) - len(right)
 		right = bytes.TrimRight(right, " \t\r\n")
-		lines = append(lines, line{offset, start, start + len(right), depth, len(long) > 0 && long[0][0] < offset})
+		indent := len(text) - len(bytes.TrimLeft(text, " \t"))
+		lines = append(lines, line{offset, start, start + len(right), indent, depth, len(long) > 0 && long[0][0] < offset})
 		for _, b := range right {
 			depth += int(nesting[b])
 		}

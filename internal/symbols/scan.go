@@ -222,12 +222,12 @@ func (s *scanner) lastLine(first, to int) int {
 		text, ending := s.code[l.start:l.end], s.code[s.lines[last].end-1]
 		switch {
 		case l.inString || l.depth > head.depth:
-		case s.indented && l.indent() == head.indent() && string(text) == "end":
+		case s.indented && l.indent == head.indent && string(text) == "end":
 			return i
-		case s.indented && (l.indent() > head.indent() || hasPrefix(text, "rescue ") || string(text) == "rescue" || string(text) == "ensure"):
+		case s.indented && (l.indent > head.indent || hasPrefix(text, "rescue ") || string(text) == "rescue" || string(text) == "ensure"):
 		case s.indented || ending == ';' || ending == '}' || l.depth < head.depth:
 			return last
-		case l.indent() > head.indent() || text[0] == '{' || string(text) == "where" || hasPrefix(text, "where "):
+		case l.indent > head.indent || text[0] == '{' || string(text) == "where" || hasPrefix(text, "where "):
 		default:
 			return last
 		}

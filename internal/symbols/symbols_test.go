@@ -124,3 +124,10 @@ func BenchmarkScan(b *testing.B) {
 		})
 	}
 }
+
+func TestAByteOrderMarkIsNoIndentation(t *testing.T) {
+	found := Scan("a.gd", []byte("\ufefffunc jump():\n\treturn 1\n"))
+	if len(found) != 1 || found[0].Span.End.Line != 2 {
+		t.Errorf("got %+v", found)
+	}
+}
