@@ -64,13 +64,13 @@ func onlyAddsSteps(change patch.Change) bool {
 	}
 	before, oldTools := readPackage(plainText(change.Before.Content))
 	after, newTools := readPackage(plainText(change.After.Content))
-	runsScript := regexp.MustCompile(`^(?:cross-env )?(?:\w+=[\w/+-]* )*(?:npm|pnpm|yarn) run [\w:-]+$`)
+	runsAnother := regexp.MustCompile(`^(?:cross-env )?(?:\w+=[\w/+-]* )*(?:npm|pnpm|yarn) run [\w:-]+$`)
 	for name, script := range before {
 		old := strings.Split(script, " && ")
 		for step := range strings.SplitSeq(after[name], " && ") {
 			if len(old) > 0 && step == old[0] {
 				old = old[1:]
-			} else if !runsScript.MatchString(step) {
+			} else if !runsAnother.MatchString(step) {
 				return false
 			}
 		}
