@@ -143,7 +143,7 @@ func (v *checkView) step(s plan.Step) {
 	note("repair", s.Repair)
 	note("see", strings.Join(s.RelatedRefs[:min(len(s.RelatedRefs), 3)], ", "))
 	if s.Folded > 0 {
-		note(fmt.Sprintf("%d more with this cause", s.Folded), cmp.Or(strings.Join(s.Also, ", "), "at the same place"))
+		note(fmt.Sprintf("%d more like it", s.Folded), cmp.Or(strings.Join(s.Also, ", "), "at the same place"))
 	}
 }
 

@@ -191,8 +191,8 @@ func (p *Planner) modules(f *failure) []candidate {
 		}
 		if languageOf(name) == language && name != f.Path && inParent(path.Dir(module)) {
 			// A bare name may be a dependency that is not installed.
-			bare := !strings.Contains(spec, "/") && language != clang
-			found = append(found, candidate{name: path.Base(module), ref: "poing://" + name, remote: true, doubtful: bare})
+			lone := !strings.Contains(spec, "/") && language != clang
+			found = append(found, candidate{name: path.Base(module), ref: "poing://" + name, remote: true, doubtful: lone})
 		}
 	}
 	return found

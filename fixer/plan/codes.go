@@ -25,6 +25,7 @@ const (
 	wrongArguments  = "wrong-arguments"
 	unusedImport    = "unused-import"
 	unusedVariable  = "unused-variable"
+	invalidName     = "invalid-name"
 	compileError    = "compile-error"
 	lintError       = "lint"
 	assertionFailed = "assertion-failed"
@@ -86,6 +87,7 @@ var wordings = []struct{ code, pattern string }{
 	{unusedVariable, `variable 'NAME' is assigned to but never used`},
 
 	// JavaScript, tsc and ESLint
+	{runtimeError, `SyntaxError: .*\bJSON\b`},
 	{unknownName, `Cannot find name 'NAME'|'NAME' is not defined|(?:^|: )NAME is not defined`},
 	{unknownField, `Property 'NAME' does not exist on type 'OWNER'(?:\.|$)|'NAME' does not exist in type 'OWNER'(?:\.|$)`},
 	{unknownImport, `'"OWNER"' has no exported member(?: named)? 'NAME'|module 'OWNER' does not provide an export named 'NAME'`},
@@ -159,7 +161,8 @@ var rules = sync.OnceValue(func() []rule {
 var (
 	suggestion  = lazyRegexp("(?i)(?:did you mean(?: to write)?:?|; maybe|but does have(?: field| method)?) ['\"`‘]*([\\pL_$][\\pL\\pN_$]*)")
 	assertion   = lazyPattern(`(?i)assert|\bexpect|\bwant\b|\bgot\b|should `)
-	exception   = lazyPattern(`\w(?:Error|Exception)\b|panic`)
+	exception   = lazyPattern(`\w(?:Error|Exception)\b|panic|\.[A-Z]\w+: `)
+	thrown      = lazyRegexp(`^(?:panic|(?:\w+ )?[\w.]+(?:Error|Exception)\w*(?: \[\w+\])?): `)
 	timeout     = lazyPattern(`(?i)timed out|did not (?:end|finish)|exceeded timeout|timeout of \d`)
 	syntaxRule  = lazyRegexp(`^(?:TS1[01]\d\d|CS100[1-3]|CS1026|CS151[34]|CS1525|E999|syntax|invalid-syntax)$`)
 	wantedToken = lazyRegexp("(?:[Ee]xpected|missing) (?:one of )?['\"`‘]([;,:(){}\\]])['\"`’]|'([;,:(){}\\]])' expected|^([;,:(){}\\]]) expected|possibly missing comma")
@@ -168,6 +171,9 @@ var (
 
 // read works out what a diagnostic's message says.
 func read(d diag.Diagnostic) reading {
+	if r, ok := readInvalidName(d); ok {
+		return r
+	}
 	text := clip(d.Message, 600)
 	if d.Kind == diag.Compile {
 		// Compilers put the types and the symbol on the lines below.
@@ -176,12 +182,13 @@ func read(d diag.Diagnostic) reading {
 	m := newMessage(text)
 	r := reading{code: general(d, m)}
 	// An assertion that quotes an error is not that error.
-	if r.code == assertionFailed && strings.HasPrefix(m.lower, "assert") {
+	if r.code == assertionFailed {
 		return r
 	}
 	for _, rule := range rules() {
 		match := m.match(rule.pattern)
-		if match == nil {
+		// A test's own words, such as "parse error", are not a compiler's.
+		if match == nil || r.code == testFailed && rule.NumSubexp() == 0 {
 			continue
 		}
 		r.code = rule.code
@@ -223,7 +230,12 @@ func general(d diag.Diagnostic, m message) string {
 		return lintError
 	case d.Kind != diag.Test:
 		return compileError
-	case len(d.Expected) > 0 || newMessage(firstLine(m.text)).match(assertion()) != nil:
+	case len(d.Expected) > 0:
+		return assertionFailed
+	// An error may say what it expected, and still be no assertion.
+	case thrown().MatchString(m.text) && !strings.Contains(thrown().FindString(m.text), "Assert"):
+		return runtimeError
+	case newMessage(firstLine(m.text)).match(assertion()) != nil:
 		return assertionFailed
 	case m.match(exception()) != nil:
 		return runtimeError

@@ -40,9 +40,9 @@ func (p *Planner) ExplainIn(within, ref string) Explanation {
 		return explainFile(f)
 	case f != nil:
 		pool = f.symbols()
-	case wanted == "" && full != ref:
+	case wanted == "" && name != "" && full != ref:
 		wanted = strings.ReplaceAll(name, "::", ".")
-		pool = p.everywhere(within, wanted)
+		pool = p.everywhere(within, lastPart(wanted))
 	}
 
 	var matches []symbols.Symbol
@@ -57,7 +57,10 @@ func (p *Planner) ExplainIn(within, ref string) Explanation {
 		}
 	}
 	if matches == nil {
-		return p.notFound(ref, wanted, append(slices.Clone(pool), p.everywhere(within, wanted)...))
+		if wanted != "" {
+			pool = slices.Concat(pool, p.everywhere(within, ""))
+		}
+		return notFound(ref, wanted, pool)
 	}
 	s := matches[0]
 	e := Explanation{Ref: s.Ref(), Found: true, Symbol: &s,
@@ -79,25 +82,13 @@ func (p *Planner) ExplainIn(within, ref string) Explanation {
 	return e
 }
 
-// everywhere returns the definitions under a path whose names resemble one,
-// those outside the tests first.
-func (p *Planner) everywhere(within, wanted string) []symbols.Symbol {
-	var found []symbols.Symbol
-	for l := golang; l <= gdscript && wanted != ""; l++ {
-		for name, list := range p.index(l) {
-			if !strings.HasSuffix(name, ".") && resembles(lastPart(wanted), name) {
-				found = append(found, list...)
-			}
-		}
-	}
-	found = slices.DeleteFunc(found, func(s symbols.Symbol) bool { return !Within(s.Path, within) })
-	slices.SortFunc(found, func(a, b symbols.Symbol) int {
-		if a.Path == b.Path {
-			return a.Span.Start.Offset - b.Span.Start.Offset
-		}
-		return testsLast(a.Path, b.Path)
-	})
-	return found
+// everywhere returns the definitions in the files under a path that hold a
+// text, those outside the tests first.
+func (p *Planner) everywhere(within, text string) []symbols.Symbol {
+	paths := p.ownFiles(func(name string) bool { return Within(name, within) })
+	found := slices.DeleteFunc(p.scan(paths, text), func(defined []symbols.Symbol) bool { return len(defined) == 0 })
+	slices.SortFunc(found, func(a, b []symbols.Symbol) int { return testsLast(a[0].Path, b[0].Path) })
+	return slices.Concat(found...)
 }
 
 // Within reports whether a path is the file, or in the folder, that root
@@ -106,12 +97,13 @@ func Within(path, root string) bool {
 	return root == "" || root == "." || path == root || strings.HasPrefix(path, root+"/")
 }
 
-func (p *Planner) notFound(ref, wanted string, pool []symbols.Symbol) Explanation {
+func notFound(ref, wanted string, pool []symbols.Symbol) Explanation {
 	pool = slices.DeleteFunc(pool, func(s symbols.Symbol) bool { return !resembles(lastPart(wanted), s.Name) })
 	slices.SortStableFunc(pool, func(a, b symbols.Symbol) int {
 		return distance(lastPart(wanted), a.Name) - distance(lastPart(wanted), b.Name)
 	})
-	e := Explanation{Ref: ref, Summary: "Nothing in the repository has this ref. A ref is poing://PATH#Name.", RelatedRefs: refsOf(pool[:min(len(pool), maxRelated)], "")}
+	nearest := refsOf(pool, "")
+	e := Explanation{Ref: ref, Summary: "Nothing in the repository has this ref. A ref is poing://PATH#Name.", RelatedRefs: nearest[:min(len(nearest), maxRelated)]}
 	if len(e.RelatedRefs) > 0 {
 		e.Summary = "Nothing in the repository has this ref. The nearest is " + e.RelatedRefs[0] + "."
 	}
@@ -130,7 +122,10 @@ func explainFile(f *file) Explanation {
 func refsOf(list []symbols.Symbol, except string) []string {
 	refs := []string{}
 	for _, s := range list {
-		if ref := s.Ref(); ref != except && len(refs) < maxExplained && !slices.Contains(refs, ref) {
+		if len(refs) == maxExplained {
+			break
+		}
+		if ref := s.Ref(); ref != except && !slices.Contains(refs, ref) {
 			refs = append(refs, ref)
 		}
 	}

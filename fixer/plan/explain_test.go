@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 	"testing"
-
-	"poing/internal/diag"
 )
 
 var shop = treeOf(`
@@ -46,6 +44,11 @@ package cart
 func (limitError) Error() string { return "over the limit" }
 -- web/order.ts --
 export class Order {}
+-- app/invoice.rb --
+class Invoice
+  def due
+  end
+end
 `)
 
 func TestExplain(t *testing.T) {
@@ -56,6 +59,8 @@ func TestExplain(t *testing.T) {
 		{"", "cart/order.go#Total", "poing://cart/order.go#Order.Total", "poing://cart/order.go#Order"},
 		{"", "Order.Gross", "poing://cart/tax.go#Order.Gross", "poing://cart/tax.go#tax"},
 		{"", "Order", "poing://cart/order.go#Order", "poing://web/order.ts#Order"},
+		{"", "Invoice", "poing://app/invoice.rb#Invoice", "poing://app/invoice.rb#Invoice.due"},
+		{"", "Grss", "", "poing://cart/tax.go#Order.Gross"},
 		{"web", "Order", "poing://web/order.ts#Order", ""},
 		{"", "poing://cart/tax.go", "poing://cart/tax.go", "poing://cart/tax.go#Unrelated"},
 		{"", "poing://cart/order.go#Order.Totl", "", "poing://cart/order.go#Order.Total"},
@@ -67,41 +72,5 @@ func TestExplain(t *testing.T) {
 		if e.Found != (c.want != "") || e.Found && e.Ref != c.want || c.related != "" && !slices.Contains(e.RelatedRefs, c.related) {
 			t.Errorf("%q in %q gave %+v", c.ref, c.within, e)
 		}
-	}
-}
-
-func TestFailingTestNamesTheCodeUnderTest(t *testing.T) {
-	for _, line := range []int{7, 0, 14} { // in the test, nowhere, and in a shared helper
-		d := at(diag.Test, "cart/tax_test.go", line, "failed")
-		d.Test = "TestGross"
-		want := []string{"poing://cart/tax.go#Order.Gross", "poing://cart/order.go#Order", "poing://cart/tax.go#tax"}
-		if got := New(shop).Steps([]diag.Diagnostic{d})[0].RelatedRefs; !slices.Equal(got, want) {
-			t.Errorf("from line %d: got %q, want %q", line, got, want)
-		}
-	}
-}
-
-func TestFixturesAreFollowed(t *testing.T) {
-	tree := treeOf(`
--- signer.py --
-class Signer:
-    def sign(self):
-        return "x"
--- test_signer.py --
-from signer import Signer
-
-class TestKeys:
-    @pytest.fixture
-    def subject(self):
-        return Signer()
-
-    def test_salt(self, subject):
-        assert subject.sign() == "y"
-`)
-	d := at(diag.Test, "test_signer.py", 9, "assert 'x' == 'y'")
-	d.Test = "test_signer.py::TestKeys::test_salt"
-	want := []string{"poing://signer.py#Signer.sign", "poing://signer.py#Signer"}
-	if got := New(tree).Steps([]diag.Diagnostic{d})[0].RelatedRefs; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

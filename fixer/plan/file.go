@@ -15,26 +15,30 @@ import (
 const maxFile = 4 << 20
 
 // language is a family of files that can use each other's definitions.
-type language int
+type language string
 
 const (
-	otherLanguage language = iota
-	golang
-	python
-	javascript
-	rust
-	java
-	csharp
-	clang
-	gdscript
+	otherLanguage language = ""
+	golang        language = "go"
+	python        language = "python"
+	javascript    language = "javascript"
+	rust          language = "rust"
+	java          language = "java"
+	csharp        language = "csharp"
+	clang         language = "c"
+	gdscript      language = "gdscript"
 )
 
-var families = map[string]language{
-	"go": golang, "python": python, "javascript": javascript, "typescript": javascript, "rust": rust,
-	"java": java, "csharp": csharp, "c": clang, "cpp": clang, "gdscript": gdscript,
+func languageOf(name string) language {
+	switch l := language(symbols.Language(name)); l {
+	case "typescript":
+		return javascript
+	case "cpp":
+		return clang
+	default:
+		return l
+	}
 }
-
-func languageOf(name string) language { return families[symbols.Language(name)] }
 
 // file is one file of the tree, with what has been worked out about it.
 type file struct {
@@ -47,6 +51,7 @@ type file struct {
 	defined []symbols.Symbol
 	byName  map[string][]symbols.Symbol // nil until scanned
 	near    []*file
+	sight   *sight
 	imports []string // nil until resolved
 }
 

@@ -11,9 +11,8 @@ import (
 	"poing/runners/report"
 )
 
-// maxSameRule is how many breaches of one lint rule in one file stay steps of
-// their own.
-const maxSameRule = 5
+// maxAlike is how many failures that only look alike stay steps of their own.
+const maxAlike = 5
 
 func (f *failure) absorb(other *failure) {
 	f.keys = append(f.keys, other.keys...)
@@ -29,7 +28,8 @@ func (p *Planner) fold(failures []*failure) []*failure {
 	failures = foldBy(failures, p.leftUnused(failures))
 	failures = foldBy(failures, afterCompileError(failures))
 	failures = foldBy(failures, droppedReturn(failures))
-	return foldBy(failures, sameRule(failures))
+	failures = foldBy(failures, manyAlike(failures, lintRule))
+	return foldBy(failures, manyAlike(failures, p.primeSuspect(failures)))
 }
 
 // foldBy folds each failure into its cause, if it has one. A cause must not
@@ -80,9 +80,8 @@ func (f *failure) identity() string {
 		return join(f.line(), f.name)
 	case f.Kind != diag.Test:
 		return join(f.line(), f.Message)
-	case f.Code != assertionFailed && f.Code != testFailed:
-		kind, _, _ := strings.Cut(f.Message, ":")
-		return join(f.line(), f.Code, kind)
+	case f.thrown() != "":
+		return join(f.line(), f.Code, f.thrown())
 	case f.file != nil && f.file.language == javascript:
 		// Its cases have free names, so only their frames tell them apart.
 		return join(f.line(), fmt.Sprint(f.Frames))
@@ -204,22 +203,57 @@ func testFile(id string) string {
 	return file
 }
 
-// sameRule gathers a lint rule that one file breaks many times.
-func sameRule(failures []*failure) func(*failure) *failure {
-	key := func(f *failure) string {
-		if f.Kind != diag.Lint || f.Rule == "" || f.aboutName() {
-			return ""
-		}
-		return join(f.Check, f.Path, f.Rule)
-	}
-	first, count := firstBy(failures, key), map[string]int{}
+// manyAlike gathers the failures of each key that very many share.
+func manyAlike(failures []*failure, key func(*failure) string) func(*failure) *failure {
+	groups := map[string][]*failure{}
 	for _, f := range failures {
-		count[key(f)]++
+		if k := key(f); k != "" {
+			groups[k] = append(groups[k], f)
+		}
 	}
 	return func(f *failure) *failure {
-		if count[key(f)] <= maxSameRule {
-			return nil
+		if group := groups[key(f)]; len(group) > maxAlike {
+			return group[0]
 		}
-		return first[key(f)]
+		return nil
 	}
+}
+
+// lintRule is the same for the breaches of one rule in one file.
+func lintRule(f *failure) string {
+	if f.Kind != diag.Lint || f.Rule == "" || f.aboutName() {
+		return ""
+	}
+	return join(f.Check, f.Path, f.Rule)
+}
+
+// primeSuspect returns a key that is the same for tests that fail in the same
+// way and point at the same definition. Of those that one test points at about
+// equally, it takes the one that all the tests together point at most.
+func (p *Planner) primeSuspect(failures []*failure) func(*failure) string {
+	var tests []*failure
+	together := suspects{}
+	for _, f := range failures {
+		if f.needsSuspects() && len(tests) < maxStudied {
+			f.suspects, tests = p.suspect(f), append(tests, f)
+			together.add(f.suspects)
+		}
+	}
+	keys, order := map[*failure]string{}, together.ranked()
+	for _, f := range tests {
+		if own := f.suspects.ranked(); len(own) > 0 {
+			prime := slices.IndexFunc(order, func(ref string) bool { return f.suspects[ref] >= f.suspects[own[0]]/2 })
+			keys[f] = join(f.Check, f.Code, f.thrown(), order[prime])
+		}
+	}
+	return func(f *failure) string { return keys[f] }
+}
+
+// thrown is the sort of error that ended a test, or "" if it was an assertion.
+func (f *failure) thrown() string {
+	if f.Code == assertionFailed || f.Code == testFailed {
+		return ""
+	}
+	kind, _, _ := strings.Cut(f.Message, ":")
+	return kind
 }

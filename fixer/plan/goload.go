@@ -17,6 +17,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"golang.org/x/mod/modfile"
 )
 
 // goLoader type-checks the tree's Go packages from their source. The usual
@@ -45,15 +47,13 @@ type goView struct {
 // maxRings is how many imports away from a failure a type is still looked for.
 const maxRings = 3
 
-var moduleLine = lazyRegexp(`(?m)^\s*module\s+"?([^\s"]+)`)
-
 func (p *Planner) loader() *goLoader {
 	if p.golang == nil {
 		p.golang = &goLoader{planner: p, fset: token.NewFileSet(), modules: map[string]string{}, parsed: map[string]*ast.File{}, views: map[string]*goView{}}
 		for _, name := range p.list().byStem["go.mod"] {
 			if f := p.file(name); f != nil {
-				if m := moduleLine().FindSubmatch(f.src); m != nil && p.golang.modules[string(m[1])] == "" {
-					p.golang.modules[string(m[1])] = path.Dir(name)
+				if module := modfile.ModulePath(f.src); module != "" && p.golang.modules[module] == "" {
+					p.golang.modules[module] = path.Dir(name)
 				}
 			}
 		}
@@ -216,7 +216,7 @@ func (v *goView) Import(importPath string) (*types.Package, error) {
 }
 
 func goImports(f *file) []string {
-	parsed, _ := parser.ParseFile(token.NewFileSet(), f.path, append([]byte{}, f.src...), parser.ImportsOnly|parser.SkipObjectResolution)
+	parsed, _ := parser.ParseFile(token.NewFileSet(), f.path, f.src, parser.ImportsOnly|parser.SkipObjectResolution)
 	var paths []string
 	for _, spec := range parsed.Imports {
 		if importPath, err := strconv.Unquote(spec.Path.Value); err == nil {

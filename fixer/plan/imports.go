@@ -99,7 +99,7 @@ func (p *Planner) resolve(f *file, spec string) []string {
 
 var (
 	quotedImport = lazyRegexp(`(?:\b(?:from|import|require|preload|load|extends)\s*\(?|#\s*include)\s*["']([^"'\n]+)["']`)
-	pythonImport = lazyRegexp(`(?m)^[ \t]*(?:from\s+([\w.]+)\s+import\s+(\([^)]*\)|.*)|import\s+(.*))`)
+	pythonImport = lazyRegexp(`(?m)^[ \t\x{feff}]*(?:from\s+([\w.]+)\s+import\s+(\([^)]*\)|.*)|import\s+(.*))`)
 	dottedName   = lazyRegexp(`[\w.]+`)
 	rustImport   = lazyRegexp(`\bmod\s+\w+;|\buse\s[^;]+;|\w+::`)
 )
@@ -207,54 +207,4 @@ func (p *Planner) near(f *file) []*file {
 		}
 	}
 	return f.near
-}
-
-// index returns every definition of a language by its name, and every member
-// also by its container's name and a dot.
-func (p *Planner) index(l language) map[string][]symbols.Symbol {
-	if index, ok := p.indexes[l]; ok || l == otherLanguage {
-		return index
-	}
-	index := map[string][]symbols.Symbol{}
-	for _, name := range p.list().all {
-		if languageOf(name) != l || isVendored(name) {
-			continue
-		}
-		src, err := p.tree.ReadFile(name)
-		if err != nil || len(src) > maxFile {
-			continue
-		}
-		for _, s := range symbols.Scan(name, src) {
-			index[s.Name] = append(index[s.Name], s)
-			if s.Container != "" {
-				index[s.Container+"."] = append(index[s.Container+"."], s)
-			}
-		}
-	}
-	p.indexes[l] = index
-	return index
-}
-
-func isVendored(name string) bool {
-	return strings.Contains("/"+name, "/vendor/") || strings.Contains("/"+name, "/node_modules/")
-}
-
-// definitions returns what a name used in f may mean: its definitions in the
-// closest file that has any, or else in the whole repository.
-func (p *Planner) definitions(f *file, name string, keep func(symbols.Symbol) bool) []symbols.Symbol {
-	var found []symbols.Symbol
-	add := func(list []symbols.Symbol) {
-		for _, s := range list {
-			if keep(s) {
-				found = append(found, s)
-			}
-		}
-	}
-	for _, other := range p.near(f) {
-		if add(other.named(name)); found != nil {
-			return found
-		}
-	}
-	add(p.index(f.language)[name])
-	return found
 }

@@ -167,11 +167,20 @@ func (p *Planner) memberSymbols(home *file, t symbols.Symbol) []symbols.Symbol {
 		}
 	}
 	// These can spread a type over files.
-	if home.language == golang || home.language == rust || home.language == csharp {
-		for _, s := range p.index(home.language)[t.FullName()+"."] {
-			if s.Path != t.Path && (home.language != golang || path.Dir(s.Path) == path.Dir(t.Path)) {
-				found = append(found, s)
+	var spread []symbols.Symbol
+	switch home.language {
+	case golang:
+		for _, other := range p.near(home) {
+			if path.Dir(other.path) == path.Dir(t.Path) {
+				spread = append(spread, other.symbols()...)
 			}
+		}
+	case rust, csharp:
+		spread = p.index(home.language)[t.FullName()+"."]
+	}
+	for _, s := range spread {
+		if s.Container == t.FullName() && s.Path != t.Path {
+			found = append(found, s)
 		}
 	}
 	return found

@@ -13,6 +13,7 @@ import (
 )
 
 // Tree is a repository's files, by slash-separated paths from its root.
+// ReadFile is called from several goroutines at once.
 type Tree interface {
 	Files() ([]string, error)
 	ReadFile(path string) ([]byte, error)
@@ -26,16 +27,19 @@ const maxStudied = 500
 // new one after each edit. A file that cannot be read only makes its steps
 // less precise. A Planner is not safe for concurrent use.
 type Planner struct {
-	tree    Tree
-	listing *listing
-	files   map[string]*file
-	indexes map[language]map[string][]symbols.Symbol
-	golang  *goLoader
+	tree     Tree
+	listing  *listing
+	files    map[string]*file
+	indexes  map[language]map[string][]symbols.Symbol
+	used     map[region][]symbols.Symbol
+	profiles map[symbols.Symbol]*profile
+	golang   *goLoader
 }
 
 // New returns a Planner for the tree as it is now. It reads nothing yet.
 func New(tree Tree) *Planner {
-	return &Planner{tree: tree, files: map[string]*file{}, indexes: map[language]map[string][]symbols.Symbol{}}
+	return &Planner{tree: tree, files: map[string]*file{}, indexes: map[language]map[string][]symbols.Symbol{},
+		used: map[region][]symbols.Symbol{}, profiles: map[symbols.Symbol]*profile{}}
 }
 
 // failure is a diagnostic on its way to a step.
@@ -45,6 +49,7 @@ type failure struct {
 	file       *file // nil if it has no place in the tree
 	pinned     bool  // Span is exactly the name that the message is about
 	studied    bool
+	suspects   suspects // for a failing test
 	keys       []string
 	mechanical []diag.TextEdit
 	folded     []*failure
@@ -126,7 +131,7 @@ func (p *Planner) study(f *failure) {
 		p.offer(f, candidates)
 	}
 	related := slices.Clone(f.RelatedRefs)
-	if f.Kind == diag.Test && !f.aboutName() {
+	if f.needsSuspects() {
 		related = append(related, p.underTest(f)...)
 	} else if len(related) == 0 && f.Code != syntaxError && !f.unused() {
 		related = p.mentioned(f)
@@ -134,6 +139,9 @@ func (p *Planner) study(f *failure) {
 	related = slices.DeleteFunc(unique(related), func(ref string) bool { return ref == f.Ref })
 	f.RelatedRefs = related[:min(len(related), maxRelated)]
 }
+
+// needsSuspects reports whether f is a failing test whose bug may be anywhere.
+func (f *failure) needsSuspects() bool { return f.Kind == diag.Test && f.file != nil && !f.aboutName() }
 
 // unique drops repeats and empty strings, keeping the order.
 func unique(items []string) []string {

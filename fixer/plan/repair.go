@@ -55,6 +55,11 @@ func repair(f *failure) string {
 			return fmt.Sprintf("Add the missing %q, or correct the syntax just before.", choices)
 		}
 		return "Correct the syntax here or just before."
+	case invalidName:
+		if choices != "" {
+			return fmt.Sprintf("Rename %s to %s, here and wherever it is used.", f.Actual, choices)
+		}
+		fallthrough
 	case lintError:
 		return "Change the code to meet the rule; do not silence it."
 	case assertionFailed:

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,18 +21,18 @@ import (
 
 // The gate's counts may rise but never fall.
 const (
-	leastSingleStep = 91
-	leastMultiStep  = 13
+	leastSingleStep = 93
+	leastMultiStep  = 14
 	leastModelFree  = 62
 	leastRivals     = 6
-	leastToolchains = 14
+	leastToolchains = 15
 )
 
 // toolchains holds the programs that each folder of testdata/plans needs.
 var toolchains = map[string][]string{
 	"go": {"go"}, "python": {"python3"}, "pytest": {"pytest"}, "ruff": {"ruff"}, "mypy": {"mypy"},
 	"node": {"node"}, "jest": {"node"}, "tsc": {"node"}, "eslint": {"node"},
-	"rust": {"cargo"}, "gcc": {"gcc"}, "java": {"javac"}, "maven": {"mvn"}, "dotnet": {"dotnet"},
+	"rust": {"cargo"}, "gcc": {"gcc"}, "java": {"javac"}, "maven": {"mvn"}, "dotnet": {"dotnet"}, "gdlint": {"gdlint"},
 }
 
 // project is a broken project. Its archive holds no fixed file: the comment
@@ -240,6 +241,8 @@ func repairFrom(t *testing.T, dir string, step plan.Step, choice string) {
 		}
 	case strings.HasPrefix(step.Code, "unknown-"):
 		replace(start, end, choice)
+	case step.Code == "invalid-name":
+		writeFile(t, filepath.Join(dir, path), regexp.MustCompile(`\b`+step.Actual+`\b`).ReplaceAllString(src, choice))
 	case step.Code == "unused-import":
 		replace(lineStart, lineEnd+1, "")
 	case step.Code == "syntax-error":

@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"slices"
+
+	"poing/internal/symbols"
+)
+
+// isTest also knows Rust's tests, which sit inside source files.
+func (p *Planner) isTest(s symbols.Symbol) bool {
+	if symbols.IsTest(s.Path) || languageOf(s.Path) != rust {
+		return symbols.IsTest(s.Path)
+	}
+	f := p.file(s.Path)
+	return f != nil && slices.ContainsFunc(f.symbols(), func(outer symbols.Symbol) bool {
+		start, end := f.lines(outer.Span.Start.Line-2, outer.Span.Start.Line)
+		return outer.Span.Start.Offset <= s.Span.Start.Offset && s.Span.Start.Offset < outer.Span.End.Offset && testAttribute().Match(f.src[start:end])
+	})
+}
+
+var (
+	testAttribute = lazyRegexp(`#\[(?:cfg\(test\)|(?:\w+::)?test)\]`)
+	testOpener    = lazyRegexp(`^\s*(?:await\s+)?(?:it|test|specify)\b[.(]`)
+	setUpName     = lazyRegexp(`(?i)^(?:set_?up|before)`)
+)
+
+// testAround returns the test that holds a line, and the code that sets it up.
+func (f *file) testAround(line int) []region {
+	s, ok := symbols.Enclosing(f.symbols(), line)
+	if ok && s.Callable() {
+		regions := []region{{f, s.Span.Start.Line, s.Span.End.Line, line, s.Container}}
+		for _, other := range f.symbols() {
+			if other.Container == s.Container && other.Callable() && setUpName().MatchString(other.Name) {
+				regions = append(regions, region{f, other.Span.Start.Line, other.Span.End.Line, other.Span.End.Line, s.Container})
+			}
+		}
+		return regions
+	}
+	// A test that is a callback has no symbol.
+	first := line
+	for ; first > max(1, line-80); first-- {
+		if start, end := f.lines(first, first); testOpener().Match(f.src[start:end]) {
+			break
+		}
+	}
+	last := line
+	for ; last < min(len(f.starts), line+20); last++ {
+		if start, end := f.lines(last+1, last+1); testOpener().Match(f.src[start:end]) {
+			break
+		}
+	}
+	return []region{{f, first, last, line, ""}}
+}
+
+// testNamed returns the function that a failing test's ID names.
+func (p *Planner) testNamed(f *failure) (symbols.Symbol, bool) {
+	id := []byte(testFamily(f.Test))
+	var words []string
+	for _, word := range names(id, 0, len(id)) {
+		words = append(words, word)
+	}
+	if len(words) == 0 || f.file.language == javascript {
+		return symbols.Symbol{}, false
+	}
+	for _, other := range p.near(f.file) {
+		for _, s := range other.named(words[len(words)-1]) {
+			if s.Callable() && p.isTest(s) && (s.Container == "" || slices.Contains(words, lastPart(s.Container))) {
+				return s, true
+			}
+		}
+	}
+	return symbols.Symbol{}, false
+}
