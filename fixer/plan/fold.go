@@ -242,8 +242,8 @@ func (p *Planner) primeSuspect(failures []*failure) func(*failure) string {
 	keys, order := map[*failure]string{}, together.ranked()
 	for _, f := range tests {
 		if own := f.suspects.ranked(); len(own) > 0 {
-			prime := slices.IndexFunc(order, func(ref string) bool { return f.suspects[ref] >= f.suspects[own[0]]/2 })
-			keys[f] = join(f.Check, f.Code, f.thrown(), order[prime])
+			prime := slices.IndexFunc(order, func(d *profile) bool { return f.suspects[d] >= f.suspects[own[0]]/2 })
+			keys[f] = join(f.Check, f.Code, f.thrown(), order[prime].Ref())
 		}
 	}
 	return func(f *failure) string { return keys[f] }

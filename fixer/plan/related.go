@@ -5,9 +5,12 @@ import (
 	"poing/internal/symbols"
 )
 
+// Whoever reads a step reads its related definitions too, so past the first few
+// a long shot is only listed if it is as short as a constant.
 const (
-	minListed = 3
-	longShot  = 0.03 // of the likeliest one's chance
+	minListed  = 3
+	longShot   = 0.03 // of the likeliest one's chance
+	shortLines = 3
 )
 
 // underTest returns the definitions that are likeliest to hold the bug of a
@@ -19,10 +22,12 @@ func (p *Planner) underTest(f *failure) []string {
 	for _, other := range f.folded {
 		f.suspects.add(other.suspects)
 	}
-	refs := f.suspects.ranked()
-	// Whoever reads a step reads these too, so long shots are not worth listing.
-	for n := len(refs); n > minListed && f.suspects[refs[n-1]] < longShot*f.suspects[refs[0]]; n-- {
-		refs = refs[:n-1]
+	var refs []string
+	ranked := f.suspects.ranked()
+	for i, d := range ranked {
+		if i < minListed || d.lines() <= shortLines || f.suspects[d] >= longShot*f.suspects[ranked[0]] {
+			refs = append(refs, d.Ref())
+		}
 	}
 	if len(refs) == 0 {
 		for _, other := range p.near(f.file) {

@@ -37,17 +37,19 @@ const (
 	maxInSight = 60
 )
 
-// suspects holds, by ref, the chance that a definition has the bug.
-type suspects map[string]float64
+// suspects holds the chance that each definition has the bug.
+type suspects map[*profile]float64
 
-// ranked returns the refs, the likeliest first.
-func (s suspects) ranked() []string {
-	return slices.SortedFunc(maps.Keys(s), func(a, b string) int { return cmp.Or(cmp.Compare(s[b], s[a]), strings.Compare(a, b)) })
+// ranked returns the definitions, the likeliest first.
+func (s suspects) ranked() []*profile {
+	return slices.SortedFunc(maps.Keys(s), func(a, b *profile) int {
+		return cmp.Or(cmp.Compare(s[b], s[a]), strings.Compare(a.Path, b.Path), a.Span.Start.Offset-b.Span.Start.Offset, strings.Compare(a.Name, b.Name))
+	})
 }
 
 func (s suspects) add(other suspects) {
-	for ref, chance := range other {
-		s[ref] += chance
+	for d, chance := range other {
+		s[d] += chance
 	}
 }
 
@@ -67,7 +69,7 @@ func (p *Planner) suspect(f *failure) suspects {
 			score += forFunction
 		}
 		if !isType(d.Symbol) {
-			score += forLength * math.Log(float64(d.Span.End.Line-d.Span.Start.Line+1))
+			score += forLength * math.Log(float64(d.lines()))
 		}
 		return score
 	}
@@ -78,22 +80,22 @@ func (p *Planner) suspect(f *failure) suspects {
 		if s.frame > 0 {
 			score += forFrame / float64(s.frame)
 		}
-		odds[s.Ref()], best = math.Exp(score), max(best, math.Exp(score))
+		odds[p.profile(s.Symbol)], best = math.Exp(score), max(best, math.Exp(score))
 	}
 	for _, d := range sight.functions {
-		if o := math.Exp(weigh(d)); o >= minOdds*best && o > odds[d.Ref()] {
-			odds[d.Ref()] = o
+		if o := math.Exp(weigh(d)); o >= minOdds*best && o > odds[d] {
+			odds[d] = o
 		}
 	}
 
-	refs, total := odds.ranked(), 0.0
-	refs = refs[:min(len(refs), maxSuspects)]
-	for _, ref := range refs {
-		total += odds[ref]
+	kept, total := odds.ranked(), 0.0
+	kept = kept[:min(len(kept), maxSuspects)]
+	for _, d := range kept {
+		total += odds[d]
 	}
 	chances := suspects{}
-	for _, ref := range refs {
-		chances[ref] = odds[ref] / total
+	for _, d := range kept {
+		chances[d] = odds[d] / total
 	}
 	return chances
 }
@@ -103,6 +105,8 @@ type profile struct {
 	symbols.Symbol
 	name, file, body []string
 }
+
+func (d *profile) lines() int { return d.Span.End.Line - d.Span.Start.Line + 1 }
 
 func (p *Planner) profile(s symbols.Symbol) *profile {
 	if p.profiles[s] == nil {
