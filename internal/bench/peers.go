@@ -44,6 +44,14 @@ type job struct {
 	limit time.Duration // of the test, if it may hang
 }
 
+// task is what a peer is asked, if anything.
+func (j job) task() string {
+	if j.file == "" {
+		return j.text
+	}
+	return "Fix the bug in " + j.file + " so that the tests pass."
+}
+
 // limitedTest is for the tools that have no time limit of their own.
 func (j job) limitedTest() string {
 	if j.limit == 0 {
@@ -162,11 +170,12 @@ func (b *bench) aider() func(model, job) command {
 			"--yes-always", "--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--no-stream", "--no-pretty", "--no-fancy-input",
 			"--chat-history-file", filepath.Join(dir, "chat.md"), "--input-history-file", filepath.Join(dir, "input"), "--timeout", "3600",
 		}
-		if j.file != "" {
-			args = append(args, "--file", j.file)
+		if j.file != "" { // given only the tests' output, a small model does not see what is wanted
+			b.write(filepath.Join(dir, "first"), "/test\n")
+			args = append(args, "--file", j.file, "--load", filepath.Join(dir, "first"))
 		}
 		// Its --test flag runs the tests but never asks the model; /test does both.
-		return p.command(m, j.dir, "aider", append(args, "--message", cmp.Or(j.text, "/test"))...)
+		return p.command(m, j.dir, "aider", append(args, "--message", cmp.Or(j.task(), "/test"))...)
 	}
 }
 
@@ -180,14 +189,10 @@ func (b *bench) mini() func(model, job) command {
 	confined, err := json.Marshal(strings.Fields("--unshare-all --cap-drop ALL --die-with-parent --new-session --ro-bind / / --tmpfs /tmp --tmpfs /run --dev /dev"))
 	b.check(err)
 	return func(m model, j job) command {
-		task := j.text
-		if j.file != "" {
-			task += "\nFix the bug in " + j.file + "."
-		}
 		return p.command(m, j.dir, "mini",
 			"--agent-class", "default", "--model-class", "litellm_textbased", "--environment-class", "bubblewrap",
 			"--config", "mini_textbased.yaml", "--config", fmt.Sprint("agent.step_limit=", 3*attempts), "--config", "model.model_kwargs.temperature=0",
 			"--config", "model.model_kwargs.timeout=3600", "--config", "environment.cwd="+j.dir, "--config", "environment.wrapper_args="+string(confined),
-			"--task", strings.TrimSpace(task+"\n\nMake this pass: "+j.limitedTest()))
+			"--task", strings.TrimSpace(j.task()+"\n\nMake this pass: "+j.limitedTest()))
 	}
 }
