@@ -14,6 +14,7 @@ import (
 
 const (
 	smallFile     = 4_500  // bytes; such a file is shown whole
+	likelyFile    = 12_000 // the same for a file that ranks far ahead of the others
 	namedFile     = 16_000 // the same for a file that is itself the place
 	maxDefinition = 150    // lines; of a longer one only a part is shown
 	maxImports    = 40     // lines
@@ -70,7 +71,7 @@ func (r *Retriever) Source(ctx context.Context, query Query) ([]Excerpt, error) 
 	}
 	for i, f := range likely {
 		if p, err := s.open(f.Path); err == nil && !s.showWhole(p, f.wholeUpTo()) {
-			s.showRelevant(p, q, 1+int(math.Round(8*math.Sqrt(f.chance))))
+			s.showRelevant(p, q, 1+int(math.Round(16*f.chance)))
 			if i == 0 || f.chance > 0.15 {
 				s.showImports(p)
 			}
@@ -175,7 +176,7 @@ func (s *selection) showRelevant(p *page, q *rank.Query, n int) {
 	scores := q.ScorePassages(passages)
 	order := bestFirst(scores)
 	for _, i := range order[:min(len(order), n)] {
-		if scores[i] == 0 || scores[i] < 0.4*scores[order[0]] {
+		if scores[i] == 0 || scores[i] < 0.2*scores[order[0]] {
 			break
 		}
 		if s.show(p, passages[i].First, passages[i].Last) {
@@ -231,7 +232,7 @@ type candidate struct {
 }
 
 // wholeUpTo is the size up to which the file is worth showing whole.
-func (c candidate) wholeUpTo() int { return int(smallFile * (0.4 + math.Sqrt(c.chance))) }
+func (c candidate) wholeUpTo() int { return int(likelyFile * (0.1 + c.chance)) }
 
 // likelyFiles picks the files that are worth their tokens.
 func likelyFiles(files []*rank.File) (likely []candidate) {

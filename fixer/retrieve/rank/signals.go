@@ -44,7 +44,7 @@ const (
 )
 
 // signals says what each signal is worth: roughly, to draw up the shortlist,
-// and then finally. The final weights come from "internal/bench/locate -fit",
+// and then finally. The final weights come from the benchmark "weights",
 // which makes a score the logarithm of a chance.
 var signals = [signalCount]struct {
 	name         string
