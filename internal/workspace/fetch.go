@@ -17,8 +17,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
-
-	"poing/internal/workspace/pack"
 )
 
 // ErrNoRef is a branch or other ref that the remote does not have.
@@ -166,18 +164,16 @@ func (r *Repo) receive(ctx context.Context, session transport.UploadPackSession,
 	}
 	defer response.Close()
 	data := &io.LimitedReader{R: demultiplex(request.Capabilities, response), N: maxPackSize}
-	if len(bases) == 0 {
-		err = pack.Store(r.store.packDir(), data, maxBlobSize)
-	} else {
+	var storage storer.Storer = r.store.storage()
+	if len(bases) > 0 {
 		// With its PackfileWriter hidden, go-git finds a delta's base among
 		// the stored objects, and writes the new ones loose.
-		err = packfile.UpdateObjectStorage(struct{ storer.Storer }{r.store.storage()}, data)
+		storage = struct{ storer.Storer }{storage}
 	}
+	err = packfile.UpdateObjectStorage(storage, data)
 	switch {
 	case data.N == 0:
 		return fmt.Errorf("%w: one commit of it is over %d GB to download", ErrUnsupported, maxPackSize>>30)
-	case errors.Is(err, pack.ErrTooLarge):
-		return tooLarge(maxBlobSize)
 	case err != nil && len(bases) > 0:
 		return fmt.Errorf("%w: %w", errThinPack, err)
 	}

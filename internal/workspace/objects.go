@@ -13,11 +13,8 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
-
-	"poing/internal/workspace/pack"
 )
 
 // errNotCached is cured by fetching.
@@ -36,8 +33,8 @@ type objectStore struct {
 	dir   string
 	trees *treeCache
 
-	mu    sync.RWMutex
-	packs []*pack.Pack // opened when an object is first missed
+	mu   sync.Mutex
+	idle []*filesystem.Storage // go-git's readers serve one goroutine at a time
 }
 
 // storage is go-git's view of the objects that are on disk now, for adding to them and packing them.
@@ -47,118 +44,98 @@ func (s *objectStore) storage() *filesystem.Storage {
 
 func (s *objectStore) packDir() string { return filepath.Join(s.dir, "objects", "pack") }
 
-// openPacks replaces the open packs with those that are on disk now. The caller holds mu.
-func (s *objectStore) openPacks() error {
-	s.closePacks()
-	files, _ := os.ReadDir(s.packDir()) // no folder, no packs
-	for _, file := range files {
-		if strings.HasSuffix(file.Name(), ".pack") {
-			p, err := pack.Open(filepath.Join(s.packDir(), file.Name()))
-			if err != nil {
-				return err
-			}
-			s.packs = append(s.packs, p)
-		}
-	}
-	return nil
-}
-
-func (s *objectStore) closePacks() {
-	for _, p := range s.packs {
-		_ = p.Close() // only read from
-	}
-	s.packs = nil
-}
-
-// packsAreSound reports whether every pack and its index can be read.
+// packsAreSound reports whether the index of every pack can be read.
 func (s *objectStore) packsAreSound() bool {
+	return errors.Is(s.storage().HasEncodedObject(plumbing.ZeroHash), plumbing.ErrObjectNotFound)
+}
+
+// takeReader returns a reader that keeps its packs open.
+func (s *objectStore) takeReader() (reader *filesystem.Storage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.openPacks() == nil
+	if n := len(s.idle); n > 0 {
+		reader, s.idle = s.idle[n-1], s.idle[:n-1]
+		return reader
+	}
+	return filesystem.NewStorageWithOptions(osfs.New(s.dir), cache.NewObjectLRU(8*cache.MiByte), filesystem.Options{KeepDescriptors: true})
+}
+
+func (s *objectStore) giveBack(reader *filesystem.Storage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle = append(s.idle, reader)
 }
 
 func (s *objectStore) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closePacks()
+	for _, reader := range s.idle {
+		_ = reader.Close() // only read from
+	}
+	s.idle = nil
 }
+
+// errTooLarge is an object over the limit that its reader gave.
+var errTooLarge = errors.New("a file is too large")
 
 // lookUp reads an object, wherever it is by now.
-func (s *objectStore) lookUp(id plumbing.Hash, limit int64) (pack.Object, error) {
-	s.mu.RLock()
-	found, err := s.find(id, limit)
-	s.mu.RUnlock()
-	// The packs may be new to us, and may be repacked even as they are opened.
-	for try := 0; try < 3 && err != nil && !errors.Is(err, pack.ErrTooLarge); try++ {
-		s.mu.Lock()
-		if err = s.openPacks(); err == nil {
-			found, err = s.find(id, limit)
+func (s *objectStore) lookUp(id plumbing.Hash, limit int64) (kind plumbing.ObjectType, content []byte, err error) {
+	// The packs may be new to a reader, and may be repacked even as they are opened.
+	for range 4 {
+		reader := s.takeReader()
+		kind, content, err = readObject(reader, id, limit)
+		if s.giveBack(reader); err == nil || errors.Is(err, errTooLarge) {
+			break
 		}
-		s.mu.Unlock()
+		s.close()
 	}
-	return found, err
+	return kind, content, err
 }
 
-// find reads an object from the open packs or a file of its own, and checks it against its id.
-func (s *objectStore) find(id plumbing.Hash, limit int64) (found pack.Object, err error) {
-	if i := slices.IndexFunc(s.packs, func(p *pack.Pack) bool { return p.Has(id) }); i >= 0 {
-		found, err = s.packs[i].Object(id, limit)
-	} else {
-		found, err = s.loose(id, limit)
-	}
-	if err == nil && found.ID() != id {
-		err = errors.New("its content does not match its id")
-	}
-	return found, err
-}
-
-func (s *objectStore) loose(id plumbing.Hash, limit int64) (pack.Object, error) {
-	name := id.String()
-	file, err := os.Open(filepath.Join(s.dir, "objects", name[:2], name[2:]))
+// readObject reads an object of at most limit bytes, and checks it against its id.
+func readObject(reader *filesystem.Storage, id plumbing.Hash, limit int64) (plumbing.ObjectType, []byte, error) {
+	obj, err := reader.EncodedObject(plumbing.AnyObject, id)
 	if err != nil {
-		return pack.Object{}, err
+		return 0, nil, err
 	}
-	defer file.Close()
-	r, err := objfile.NewReader(file)
+	if obj.Size() > limit {
+		return 0, nil, errTooLarge
+	}
+	r, err := obj.Reader()
 	if err != nil {
-		return pack.Object{}, err
+		return 0, nil, err
 	}
 	defer r.Close()
-	kind, size, err := r.Header()
-	if err != nil {
-		return pack.Object{}, err
+	content := make([]byte, obj.Size())
+	if _, err := io.ReadFull(r, content); err != nil {
+		return 0, nil, err
 	}
-	if size > limit {
-		return pack.Object{}, pack.ErrTooLarge
+	if plumbing.ComputeHash(obj.Type(), content) != id {
+		return 0, nil, errors.New("its content does not match its id")
 	}
-	content, err := io.ReadAll(io.LimitReader(r, size))
-	return pack.Object{Kind: kind, Content: content}, err
+	return obj.Type(), content, nil
 }
 
 // has reports whether an object is stored and sound.
 func (s *objectStore) has(id plumbing.Hash) bool {
-	_, err := s.lookUp(id, maxBlobSize)
+	_, _, err := s.lookUp(id, maxBlobSize)
 	return err == nil
 }
 
 // read returns an object that should be there. One that cannot be read marks
 // the whole store as damaged, so that the next fetch starts afresh.
 func (s *objectStore) read(kind plumbing.ObjectType, id plumbing.Hash, limit int64) ([]byte, error) {
-	found, err := s.lookUp(id, limit)
+	found, content, err := s.lookUp(id, limit)
 	switch {
-	case errors.Is(err, pack.ErrTooLarge):
-		return nil, tooLarge(limit)
+	case errors.Is(err, errTooLarge):
+		return nil, fmt.Errorf("%w: %w: the limit is %d MB", ErrUnsupported, err, limit>>20)
 	case err != nil:
 		_ = os.RemoveAll(s.tipsDir())
 		return nil, fmt.Errorf("%s %s is %w: %w", kind, id, errNotCached, err)
-	case found.Kind != kind:
-		return nil, fmt.Errorf("%w: %s is a %s, not a %s", ErrUnsupported, id, found.Kind, kind)
+	case found != kind:
+		return nil, fmt.Errorf("%w: %s is a %s, not a %s", ErrUnsupported, id, found, kind)
 	}
-	return found.Content, nil
-}
-
-func tooLarge(limit int64) error {
-	return fmt.Errorf("%w: %w: the limit is %d MB", ErrUnsupported, pack.ErrTooLarge, limit>>20)
+	return content, nil
 }
 
 func (s *objectStore) blob(id plumbing.Hash, limit int64) ([]byte, error) {

@@ -15,7 +15,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"poing/fixer/patch"
-	"poing/internal/workspace/pack"
 )
 
 // Tree is a commit's files, read straight from the cache. It is a fixer.Tree.
@@ -122,7 +121,7 @@ func (t *Tree) editable(path string) (patch.File, error) {
 		return patch.File{}, fmt.Errorf("%s is a file, not a folder", at)
 	}
 	file, err := readEntry(t.source, e)
-	if errors.Is(err, pack.ErrTooLarge) {
+	if errors.Is(err, errTooLarge) {
 		return patch.File{}, fmt.Errorf("%s is over %d MB, too large to edit", path, MaxFileSize>>20)
 	}
 	if err == nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"poing/fixer/patch"
-	"poing/internal/workspace/pack"
 )
 
 // compareEntries is git's order, in which a folder's name ends in a slash.
@@ -97,7 +96,7 @@ func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
 		}
 		was, errBefore := readEntry(r.store, a)
 		is, errAfter := readEntry(r.store, b)
-		if err := errors.Join(errBefore, errAfter); errors.Is(err, pack.ErrTooLarge) {
+		if err := errors.Join(errBefore, errAfter); errors.Is(err, errTooLarge) {
 			return nil
 		} else if err != nil {
 			return err
