@@ -169,6 +169,7 @@ func (b *bench) aider() func(model, job) command {
 			"--no-analytics", "--no-check-update", "--no-show-release-notes", "--no-show-model-warnings", "--no-detect-urls",
 			"--yes-always", "--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--no-stream", "--no-pretty", "--no-fancy-input",
 			"--chat-history-file", filepath.Join(dir, "chat.md"), "--input-history-file", filepath.Join(dir, "input"), "--timeout", "3600",
+			"--max-chat-history-tokens", fmt.Sprint(m.window), // or it pays for summaries of its retries
 		}
 		if j.file != "" { // given only the tests' output, a small model does not see what is wanted
 			b.write(filepath.Join(dir, "first"), "/test\n")
