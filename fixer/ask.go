@@ -20,8 +20,7 @@ const (
 // say adds a turn of ours to the conversation.
 func (c *conversation) say(text string) {
 	if c.traits.Small {
-		c.messages = nil // shown its own answer, a small model gives it again
-		text = c.opening + "\n" + c.small.history() + text
+		c.messages, text = nil, c.smallTurn(text)
 	}
 	c.messages = append(c.messages, providers.Message{Role: providers.User, Text: c.redact(text)})
 }

@@ -41,7 +41,7 @@ type conversation struct {
 	proposal     draft              // the last one
 	setAside     *draft             // a draft that was taken back, which the model may yet build on
 	tried        map[string]bool
-	small        smallState
+	failures     []string // a small model's failed attempts, a line each
 
 	misses, lookups int
 	reviewFailed    bool
@@ -60,7 +60,7 @@ func (c *conversation) propose(ctx context.Context) (draft, error) {
 			c.trouble = "the model refused: " + clip(response.Text, 300)
 			return draft{}, errNoProposal
 		}
-		answer, objection := reply.Parse(response.Text)
+		answer, objection := c.parse(response.Text)
 		if response.Stop == providers.CutOff {
 			objection = reply.ErrCutOff
 		}
@@ -111,7 +111,7 @@ func (c *conversation) take(answer reply.Reply) (draft, error) {
 	c.tried[key] = true
 
 	from := c.current.draft
-	d, err := from.with(c.fromRewrites(edits))
+	d, err := from.with(edits)
 	if err != nil && c.setAside != nil {
 		if other, otherErr := c.setAside.with(edits); otherErr == nil {
 			d, err = other, nil

@@ -278,22 +278,6 @@ func TestAFloodOfDiagnosticsStillFitsTheWindow(t *testing.T) {
 	}
 }
 
-func TestASmallModelChoosesLinesAndThenRewrites(t *testing.T) {
-	model := replying(
-		edits(replace("words.txt", "one", "bad")), // refused, and taken back
-		edits(replace("words.txt", "zebra", "1")), edits(replace("words.txt", "one", "one")),
-		edits(`{"op": "create", "path": "words.txt", "replace": "1\ntwo\nthree\nfour"}`)) // and forgets the rest
-	model.traits = providers.Traits{Small: true, Window: 8000}
-	result := newFixture(t, words+"5\n6\n7\n", model).fix(t, Request{Findings: []Finding{thread(1)}}, Fixed)
-	wantContent(t, result, "1\ntwo\nthree\nfour\n5\n6\n7\n")
-	if schema := string(model.requests[0].Schema); !strings.Contains(schema, `"find":{"type":"string","enum":["one"]}`) {
-		t.Errorf("the schema is %s", schema)
-	}
-	if second := model.requests[1]; len(second.Messages) != 1 || !strings.Contains(second.Text(), "`one` to `bad`") {
-		t.Errorf("the second prompt is %s", second.Text())
-	}
-}
-
 // locker is an installer that writes a lock file from what it sees.
 type locker struct{ dir string }
 

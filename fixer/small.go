@@ -8,7 +8,6 @@ import (
 
 	"poing/fixer/patch"
 	"poing/fixer/plan"
-	"poing/fixer/retrieve"
 	"poing/internal/diag"
 	"poing/internal/redact"
 	"poing/internal/symbols"
@@ -18,17 +17,17 @@ import (
 // A small model gets a simpler task. Its schema lets it find only lines that
 // exist; a failed attempt is taken back and told in a line, since it cannot
 // repair its own damage; and if it keeps missing, it rewrites the file.
-const (
-	maxChoices       = 150 // lines that the schema lists
-	maxRewriteTokens = 1000
-	missesToRewrite  = 2
-)
 
-type smallState struct {
-	failures []string
+// maxChoices is the most lines that the schema lists.
+const maxChoices = 150
+
+// smallTurn is a small model's whole prompt: shown its own answer, it gives it again.
+func (c *conversation) smallTurn(text string) string {
+	if _, rewrite := c.rewritable(); rewrite {
+		return c.opening
+	}
+	return c.opening + "\n" + strings.Join(c.failures, "") + text
 }
-
-func (s smallState) history() string { return strings.Join(s.failures, "") }
 
 // schema is the part of JSON Schema that a small model's reply needs.
 type schema struct {
@@ -44,7 +43,6 @@ type schema struct {
 // properties is a struct because models write keys in the schema's order.
 type properties struct {
 	Edits   *schema `json:"edits,omitempty"`
-	Op      *schema `json:"op,omitempty"`
 	Path    *schema `json:"path,omitempty"`
 	Find    *schema `json:"find,omitempty"`
 	Replace *schema `json:"replace,omitempty"`
@@ -52,6 +50,14 @@ type properties struct {
 
 // simplify makes req a task for a small model.
 func (c *conversation) simplify(req *providers.Request) {
+	req.MaxOutputTokens = c.size.answer
+	if len(c.tried) > 0 {
+		req.Temperature = 0.8
+	}
+	if file, rewrite := c.rewritable(); rewrite {
+		req.System = render("small-rewrite", file.Path)
+		return
+	}
 	var paths []string
 	for _, excerpt := range c.excerpts {
 		if !slices.Contains(paths, excerpt.Path) {
@@ -66,20 +72,11 @@ func (c *conversation) simplify(req *providers.Request) {
 	if c.onlyTestsFail() || len(choices) == 1 { // given room for more, it "fixes" every line in turn
 		edits.MaxItems = 1
 	}
-	req.MaxOutputTokens = c.size.answer
-	file, rewrite := c.rewritable()
-	if rewrite {
-		edit.Properties, edit.Required = &properties{Op: text(string(patch.Create)), Path: text(file.Path), Replace: text()}, []string{"op", "path", "replace"}
-		edits.MaxItems = 1
-	}
 	if len(c.batch) == 0 { // a review may find nothing
 		edits.MinItems = 0
 	}
-	req.System = render("small-system", rewrite)
+	req.System = render("small-system", nil)
 	req.Schema, _ = json.Marshal(schema{Type: "object", Properties: &properties{Edits: edits}, Required: []string{"edits"}})
-	if len(c.tried) > 0 {
-		req.Temperature = 0.8
-	}
 }
 
 func (c *conversation) onlyTestsFail() bool {
@@ -113,7 +110,7 @@ func (c *conversation) choices() []string {
 			}
 		}
 	}
-	if len(commented) > 0 && len(c.small.failures) < 2 { // the reviewer has said where
+	if len(commented) > 0 && len(c.failures) < 2 { // the reviewer has said where
 		choices = commented
 	}
 	if len(choices) > maxChoices {
@@ -132,37 +129,10 @@ func (c *conversation) commentedOn(path string, line int) bool {
 	})
 }
 
-// rewritable returns the file to be written anew, once edits keep missing.
-func (c *conversation) rewritable() (retrieve.Excerpt, bool) {
-	if !c.traits.Small || c.misses < missesToRewrite || len(c.excerpts) == 0 {
-		return retrieve.Excerpt{}, false
-	}
-	file := c.excerpts[0]
-	return file, file.First <= 1 && file.Last >= file.Total && providers.EstimateTokens(file.Text) <= min(maxRewriteTokens, c.size.answer)
-}
-
-// fromRewrites turns a rewrite that was asked for into substring edits.
-func (c *conversation) fromRewrites(edits []patch.Edit) []patch.Edit {
-	file, ok := c.rewritable()
-	if !ok || len(edits) != 1 || edits[0].Op != patch.Create || edits[0].Path != file.Path {
-		return edits
-	}
-	now, _ := c.current.set.File(file.Path)
-	after, _ := patch.ReplaceLines(now.Content, 1, file.Total, edits[0].Replace)
-	// What a rewrite leaves out, such as comments and other functions, was not meant to go.
-	derived := slices.DeleteFunc(patch.Derive(file.Path, now.Content, after), func(e patch.Edit) bool {
-		return strings.Count(e.Find, "\n") > strings.Count(e.Replace, "\n")+2
-	})
-	for i := range derived {
-		derived[i].Findings = edits[0].Findings
-	}
-	return derived
-}
-
 // startOver goes on from the best state, with a note of what failed.
 func (c *conversation) startOver(ctx context.Context, v *verdict) error {
 	if c.best == v {
-		c.start, c.small = v, smallState{}
+		c.start, c.failures = v, nil
 		return c.open(ctx)
 	}
 	why := v.why()
@@ -170,7 +140,7 @@ func (c *conversation) startOver(ctx context.Context, v *verdict) error {
 		why, _, _ = strings.Cut(v.steps[0].Message, "\n")
 	}
 	edits := c.proposal.edits[min(len(c.start.edits), len(c.proposal.edits)):]
-	c.small.failures = append(c.small.failures, render("small-failure", struct {
+	c.failures = append(c.failures, render("small-failure", struct {
 		Edits []patch.Edit
 		Why   string
 	}{edits[:min(len(edits), 3)], clip(why, 120)}))

@@ -149,6 +149,17 @@ func Suggestions(source string) []string {
 	return found
 }
 
+// FirstBlock returns the text of the first fenced block, and whether there is one.
+func FirstBlock(source string) (text string, found bool) {
+	source = Normalize(source)
+	walk(parse(source), func(n ast.Node) {
+		if block, ok := n.(*ast.FencedCodeBlock); ok && !found {
+			text, found = string(block.Lines().Value([]byte(source))), true
+		}
+	})
+	return text, found
+}
+
 // hidden matches markup that a reader of the page does not see. Where a
 // pattern has a group, only the group is hidden.
 var hidden = sync.OnceValue(func() []*regexp.Regexp {
