@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"poing/fixer/reply"
+	"poing/internal/brief"
 	"poing/providers"
 )
 
@@ -65,7 +66,7 @@ func (c *conversation) generate(ctx context.Context, req providers.Request) (pro
 	visible := reply.Visible(response.Text)
 	end(Event{Text: fmt.Sprintf("%s answered (%d tokens in, %d out)", c.model, response.Usage.InputTokens, response.Usage.OutputTokens), Reply: visible, Usage: response.Usage})
 	if response.Stop == providers.CutOff {
-		visible = clip(visible, 600)
+		visible = brief.Ends(visible, 600)
 	}
 	c.messages = append(c.messages, providers.Message{Role: providers.Assistant, Text: cmp.Or(visible, "(nothing)")})
 	return response, nil

@@ -9,6 +9,7 @@ import (
 
 	"poing/fixer/gate"
 	"poing/fixer/plan"
+	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/runners"
 	"poing/runners/report"
@@ -253,7 +254,7 @@ func (r *run) cannotCheck(checks []runners.Check) error {
 		return nil
 	}
 	if r.base.installErr != nil {
-		causes = append(causes, clip(r.base.installErr.Error(), 1500))
+		causes = append(causes, brief.Ends(r.base.installErr.Error(), 1500))
 	}
 	return fmt.Errorf("%w (%s)", ErrCannotCheck, strings.Join(causes, "; "))
 }

@@ -9,6 +9,7 @@ import (
 
 	"poing/fixer/gate"
 	"poing/fixer/patch"
+	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/runners"
 	"poing/runners/report"
@@ -150,6 +151,6 @@ func (r *run) weigh(v *verdict) {
 		v.Notes = append(v.Notes, fmt.Sprintf("No test speaks for the change: it passed only %s.", some(proof)))
 	}
 	if r.base.installErr != nil {
-		v.Caveats = append(v.Caveats, "The dependencies could not be installed: "+clip(r.base.installErr.Error(), 400))
+		v.Caveats = append(v.Caveats, "The dependencies could not be installed: "+brief.Ends(r.base.installErr.Error(), 400))
 	}
 }

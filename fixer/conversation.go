@@ -11,6 +11,7 @@ import (
 	"poing/fixer/patch"
 	"poing/fixer/reply"
 	"poing/fixer/retrieve"
+	"poing/internal/brief"
 	"poing/providers"
 )
 
@@ -57,7 +58,7 @@ func (c *conversation) propose(ctx context.Context) (draft, error) {
 			return draft{}, err
 		}
 		if response.Stop == providers.Refused {
-			c.trouble = "the model refused: " + clip(response.Text, 300)
+			c.trouble = "the model refused: " + brief.Ends(response.Text, 300)
 			return draft{}, errNoProposal
 		}
 		answer, objection := c.parse(response.Text)
@@ -76,14 +77,13 @@ func (c *conversation) propose(ctx context.Context) (draft, error) {
 				return d, objection
 			}
 		}
-		first, _, _ := strings.Cut(objection.Error(), "\n")
-		c.objection = clip(first, 300)
+		c.objection = brief.Ends(brief.Line(objection.Error()), 300)
 		c.emit(Event{Phase: Editing, Done: true, Text: "reply not usable: " + c.objection, Detail: objection.Error()})
 		if c.misses++; c.misses > maxMisses {
 			c.trouble = "the model's replies could not be used: " + c.objection
 			return draft{}, errNoProposal
 		}
-		c.say(render("objection", clip(objection.Error(), 6000)))
+		c.say(render("objection", brief.Ends(objection.Error(), 6000)))
 	}
 }
 
@@ -138,7 +138,7 @@ func (c *conversation) take(answer reply.Reply) (draft, error) {
 	}
 	if answer.Summary != "" {
 		d.summary = c.start.summary
-		d = d.saying(clip(answer.Summary, 2000))
+		d = d.saying(brief.Ends(answer.Summary, 2000))
 	}
 	c.attempts++
 	c.proposal, c.setAside, c.reviewFailed, c.objection = d, nil, c.review, ""

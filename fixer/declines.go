@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"poing/fixer/reply"
+	"poing/internal/brief"
 )
 
 // takeDeclines handles a reply with no edits.
@@ -15,7 +16,7 @@ func (c *conversation) takeDeclines(answer reply.Reply) (draft, error) {
 	// Giving up on edits that were never seen to pass is a failure, not a finding that needs no change.
 	if left := c.left(c.best); len(left) == 1 && left[0].step == nil && len(c.current.answers(left[0])) > 0 {
 		if at := slices.IndexFunc(answer.Declined, func(d reply.Decline) bool { return d.Finding == left[0].id }); at >= 0 {
-			c.trouble = c.whyUnfinished() + " The model gave up: " + clip(answer.Declined[at].Reason, 1000)
+			c.trouble = c.whyUnfinished() + " The model gave up: " + brief.Ends(answer.Declined[at].Reason, 1000)
 			return draft{}, errNoProposal
 		}
 	}
@@ -34,7 +35,7 @@ func (c *conversation) takeDeclines(answer reply.Reply) (draft, error) {
 			return draft{}, errors.New(c.listFindings(left) + "These remain")
 		}
 		if c.best.message() == "" {
-			c.best.draft = c.best.saying(clip(answer.Summary, 2000))
+			c.best.draft = c.best.saying(brief.Ends(answer.Summary, 2000))
 		}
 		return draft{}, errNoProposal
 	case len(answer.Lookups) > 0:
@@ -51,7 +52,7 @@ func (c *conversation) decline(declines []reply.Decline) bool {
 	for _, d := range declines {
 		for _, f := range c.batch {
 			if f.id == d.Finding && c.mayDecline(f) {
-				f.declined, found = cmp.Or(clip(strings.TrimSpace(d.Reason), 4000), "The model gave no reason."), true
+				f.declined, found = cmp.Or(brief.Ends(strings.TrimSpace(d.Reason), 4000), "The model gave no reason."), true
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"poing/fixer/gate"
 	"poing/fixer/patch"
 	"poing/fixer/plan"
+	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/internal/symbols"
 )
@@ -30,8 +31,7 @@ type finding struct {
 func (f *finding) fromPerson() bool { return f.Origin != FromCheck && f.Origin != FromCI }
 
 func (f *finding) title() string {
-	first, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(f.Title, f.Text)), "\n")
-	return clip(strings.TrimSpace(first), 140)
+	return brief.Ends(brief.Line(cmp.Or(f.Title, f.Text)), 140)
 }
 
 // numberFindings puts people's findings first, by path and then line.
@@ -68,11 +68,11 @@ func (r *run) addSteps(steps []plan.Step) {
 
 // describe names a failure in one line.
 func describe(d diag.Diagnostic) string {
-	message, _, _ := strings.Cut(d.Message, "\n")
+	message := brief.Line(d.Message)
 	if d.Test != "" && !strings.Contains(message, d.Test) {
 		message = d.Test + ": " + message
 	}
-	return clip(message, 200)
+	return brief.Ends(message, 200)
 }
 
 // fixed reports whether f is fixed in v, were v to pass the gate.

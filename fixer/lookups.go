@@ -13,6 +13,7 @@ import (
 	"poing/fixer/plan"
 	"poing/fixer/reply"
 	"poing/fixer/retrieve"
+	"poing/internal/brief"
 	"poing/internal/redact"
 	"poing/providers"
 	"poing/runners/sandbox"
@@ -33,14 +34,14 @@ func (c *conversation) lookUp(ctx context.Context, lookups []reply.Lookup) error
 	var results []result
 	for _, lookup := range lookups {
 		asked := strings.Join(strings.Fields(lookup.Kind+" "+lookup.Path+" "+lookup.Query), " ")
-		end := c.begin(Event{Phase: LookingUp, Text: clip(asked, 160)})
+		end := c.begin(Event{Phase: LookingUp, Text: brief.Ends(asked, 160)})
 		text, err := c.serve(ctx, lookup, max(budget, 300))
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			text = "error: " + err.Error()
 		}
-		end(Event{Text: clip(asked, 160)})
+		end(Event{Text: brief.Ends(asked, 160)})
 		results = append(results, result{asked, text})
 	}
 	c.say(render("lookups", struct {
@@ -117,5 +118,5 @@ func (c *conversation) runCommand(ctx context.Context, command string, budget in
 	if exit.TimedOut {
 		ending = "timed out"
 	}
-	return clip(c.redact(out.String()), budget*providers.BytesPerToken) + "\n(" + strings.TrimSpace(ending) + ")", err
+	return brief.Ends(c.redact(out.String()), budget*providers.BytesPerToken) + "\n(" + strings.TrimSpace(ending) + ")", err
 }

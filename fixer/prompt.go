@@ -13,6 +13,7 @@ import (
 	"poing/fixer/patch"
 	"poing/fixer/plan"
 	"poing/fixer/retrieve"
+	"poing/internal/brief"
 	"poing/internal/redact"
 	"poing/providers"
 )
@@ -71,12 +72,12 @@ func (c *conversation) open(ctx context.Context) error {
 	}
 	left := c.left(c.current)
 	data := promptData{
-		Background: clip(c.redact(c.req.Background), c.size.said*providers.BytesPerToken/4),
+		Background: brief.Ends(c.redact(c.req.Background), c.size.said*providers.BytesPerToken/4),
 		Review:     c.review, Reproduce: c.req.Reproduce, Refusals: c.current.Refusals,
 	}
 	query := c.describe(&data, left, c.current)
 	if len(c.current.fresh) > 0 {
-		data.Earlier = clip(c.redact(patch.Diff(c.current.set.Changes())), c.size.diff*providers.BytesPerToken)
+		data.Earlier = brief.Ends(c.redact(patch.Diff(c.current.set.Changes())), c.size.diff*providers.BytesPerToken)
 	}
 	if c.review || slices.ContainsFunc(left, func(f *finding) bool { return f.step == nil && f.Path == "" }) {
 		data.Diff, query.Places = c.showDiff(query.Places)
@@ -131,7 +132,7 @@ func (c *conversation) feedBack(ctx context.Context, v *verdict) error {
 	if data.TakenBack {
 		c.setAside = &v.draft
 	} else {
-		data.Earlier = clip(c.redact(c.toolEdits(v.draft)), c.size.lookup*providers.BytesPerToken)
+		data.Earlier = brief.Ends(c.redact(c.toolEdits(v.draft)), c.size.lookup*providers.BytesPerToken)
 	}
 	if err := c.showCurrent(); err != nil {
 		return err
@@ -197,7 +198,7 @@ func (c *conversation) describe(data *promptData, findings []*finding, v *verdic
 				f.shown = true
 			}
 		}
-		shown.Output = clip(c.redact(step.Output), 4000/(len(data.Steps)+2))
+		shown.Output = brief.Ends(c.redact(step.Output), 4000/(len(data.Steps)+2))
 		places, located := stepPlaces(v.planner, step)
 		data.Steps, query.Places = append(data.Steps, shown), append(query.Places, places...)
 		texts, query.Rank = append(texts, step.Test+" "+step.Message+"\n"+shown.Output), query.Rank || !located
@@ -217,7 +218,7 @@ func (c *conversation) describeSaid(f *finding) (saidData, retrieve.Place) {
 	f.shown = true
 	text := c.redact(f.Text)
 	if limit := c.size.said * providers.BytesPerToken; len(text) > limit {
-		text = clip(text, limit)
+		text = brief.Ends(text, limit)
 		c.note("The text of %s was too long for the model, which saw its beginning and its end.", f.id)
 	}
 	said := saidData{ID: f.id, Origin: string(f.Origin), Place: f.Path, Title: f.Title, Text: text, Trouble: f.trouble}
@@ -236,7 +237,7 @@ func (c *conversation) describeSaid(f *finding) (saidData, retrieve.Place) {
 	if place.EndLine > place.Line {
 		said.Place += fmt.Sprint("-", place.EndLine)
 	}
-	said.Lines = clip(c.redact(lineRange(change.After.Content, place.Line, place.EndLine)), 600)
+	said.Lines = brief.Ends(c.redact(lineRange(change.After.Content, place.Line, place.EndLine)), 600)
 	return said, place
 }
 

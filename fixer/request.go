@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // Origin says where a finding came from.
@@ -80,13 +81,8 @@ type Request struct {
 	Redo *Result
 }
 
-// Tree is a repository's files, by slash-separated paths from its root.
-type Tree interface {
-	// Files lists, in order, the regular files that are not ignored.
-	Files() ([]string, error)
-	// ReadFile reads a listed file; any other path is fs.ErrNotExist.
-	ReadFile(path string) ([]byte, error)
-}
+// Tree is a repository's files.
+type Tree = tree.Tree
 
 // Workspace is a tree that can be edited: a checkout, or the user's own.
 type Workspace interface {

@@ -10,6 +10,7 @@ import (
 
 	"poing/fixer/gate"
 	"poing/fixer/patch"
+	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/internal/redact"
 	"poing/providers"
@@ -143,26 +144,5 @@ func (r *run) begin(start Event) (end func(Event)) {
 	}
 }
 
-// clip shortens text to about limit bytes, keeping both its ends. It cuts at
-// white space, so that no secret is left half redacted.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	head, tail := text[:limit*2/3], text[len(text)-limit/3:]
-	if i := strings.LastIndexAny(head, " \n"); i > len(head)/2 {
-		head = head[:i]
-	}
-	if i := strings.IndexAny(tail, " \n"); i >= 0 && i < len(tail)/2 {
-		tail = tail[i+1:]
-	}
-	return strings.ToValidUTF8(head+" […] "+tail, "")
-}
-
 // some lists the first few of items.
-func some(items []string) string {
-	if len(items) > 5 {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:5], ", "), len(items)-5)
-	}
-	return strings.Join(items, ", ")
-}
+func some(items []string) string { return brief.List(items, 5) }

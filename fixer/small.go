@@ -8,6 +8,7 @@ import (
 
 	"poing/fixer/patch"
 	"poing/fixer/plan"
+	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/internal/redact"
 	"poing/internal/symbols"
@@ -137,13 +138,13 @@ func (c *conversation) startOver(ctx context.Context, v *verdict) error {
 	}
 	why := v.why()
 	if len(v.steps) > 0 {
-		why, _, _ = strings.Cut(v.steps[0].Message, "\n")
+		why = brief.Line(v.steps[0].Message)
 	}
 	edits := c.proposal.edits[min(len(c.start.edits), len(c.proposal.edits)):]
 	c.failures = append(c.failures, render("small-failure", struct {
 		Edits []patch.Edit
 		Why   string
-	}{edits[:min(len(edits), 3)], clip(why, 120)}))
+	}{edits[:min(len(edits), 3)], brief.Ends(why, 120)}))
 	c.setAside, c.current = &v.draft, c.start
 	c.say("")
 	return c.showCurrent()

@@ -10,6 +10,7 @@ import (
 	"poing/fixer/gate"
 	"poing/fixer/patch"
 	"poing/fixer/plan"
+	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/runners"
 )
@@ -98,7 +99,7 @@ func (r *run) salvage(ctx context.Context) error {
 func (v *verdict) headline() string {
 	switch {
 	case len(v.Refusals) > 0 || len(v.fresh) > 0:
-		return "refused: " + clip(v.why(), 200)
+		return "refused: " + brief.Ends(v.why(), 200)
 	case len(v.steps) > 0:
 		return "still failing: " + describe(v.steps[0].Diagnostic)
 	case v.untested:

@@ -1,10 +1,10 @@
 package providers
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"poing/internal/lazy"
 )
 
 // This file holds what can be told about an open-weight model, whoever serves it.
@@ -15,9 +15,7 @@ func IsSmall(parameters float64, window int) bool {
 	return parameters > 0 && parameters < 10e9 || window < 16<<10
 }
 
-var sizePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:^|[-_:/ ])(\d+(?:\.\d+)?)([bm])(?:$|[-_:. ])`)
-})
+var sizePattern = lazy.Regexp(`(?i)(?:^|[-_:/ ])(\d+(?:\.\d+)?)([bm])(?:$|[-_:. ])`)
 
 // Parameters reads the size in a name such as "qwen2.5-coder:7b", or returns 0.
 func Parameters(name string) float64 {

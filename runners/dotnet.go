@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 type dotnet struct{}
@@ -28,8 +30,8 @@ func (dotnet) formatter(r *repo, file string) *formatter {
 
 var (
 	dotnetProjects  = []string{".csproj", ".fsproj", ".vbproj"}
-	dotnetReference = pattern(`<ProjectReference\s+Include="([^"]+)"`)
-	dotnetTestSDK   = pattern(`Microsoft\.NET\.Test\.Sdk|MSTest|xunit|NUnit|<IsTestProject>true`)
+	dotnetReference = lazy.Regexp(`<ProjectReference\s+Include="([^"]+)"`)
+	dotnetTestSDK   = lazy.Regexp(`Microsoft\.NET\.Test\.Sdk|MSTest|xunit|NUnit|<IsTestProject>true`)
 )
 
 // projects tests each test project, and builds each other one that nothing

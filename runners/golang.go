@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 	"poing/runners/report"
 )
 
@@ -31,9 +32,9 @@ func (golang) extensions() []string { return []string{".go"} }
 func (golang) formatter(*repo, string) *formatter { return &formatter{function: format.Source} }
 
 var (
-	goModule   = pattern(`(?m)^module\s+"?([^\s"]+)`)
-	goRequired = pattern(`(?m)^(?:require)?\s+(\S+) v\d`)
-	goReplaced = pattern(`(?m)^(?:replace)?\s+(\S+)(?: v\S+)? => \.`)
+	goModule   = lazy.Regexp(`(?m)^module\s+"?([^\s"]+)`)
+	goRequired = lazy.Regexp(`(?m)^(?:require)?\s+(\S+) v\d`)
+	goReplaced = lazy.Regexp(`(?m)^(?:replace)?\s+(\S+)(?: v\S+)? => \.`)
 )
 
 func (golang) projects(r *repo) []*project {
@@ -160,7 +161,7 @@ func (j *job) narrowGo(args []string) ([]string, bool) {
 	return args, true
 }
 
-var goTags = pattern(`-tags[= ]('[^']*'|"[^"]*"|\S+)`)
+var goTags = lazy.Regexp(`-tags[= ]('[^']*'|"[^"]*"|\S+)`)
 
 // goPackagesNear lists the folders of the scope's packages and of their
 // importers. It leaves out those that args do not build: naming one is an error.
@@ -202,7 +203,7 @@ func runGoBuild(j *job, args []string) error {
 	return j.exec(launch{args: args})
 }
 
-var golangciRule = pattern(`^(.*) \((\w+)\)$`)
+var golangciRule = lazy.Regexp(`^(.*) \((\w+)\)$`)
 
 func runGolangci(j *job, args []string) error {
 	flags := []string{"--fix=false", "--max-issues-per-linter=0", "--max-same-issues=0", "--allow-parallel-runners"}

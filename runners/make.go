@@ -3,6 +3,8 @@ package runners
 import (
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 var makefiles = []string{"GNUmakefile", "makefile", "Makefile"}
@@ -20,12 +22,12 @@ type makefile struct {
 type rule struct{ needs, recipe []string }
 
 var (
-	makeAssignment = pattern(`^([\w.]+)\s*(:?:?=|\?=|\+=|!=)\s*(.*)$`)
-	makeRule       = pattern(`^([^\s:=#][^:=#]*):([^=].*)?$`)
-	makeDirective  = pattern(`^(?:-?include|export|override|define|\.ONESHELL|\.EXPORT_ALL_VARIABLES)\b`)
-	makeReference  = pattern(`\$(?:\$|[({]\w+[)}])`)
-	makeRunsMatrix = pattern(`^(?:\S*python[\d.]* -m |uv run |poetry run )?(?:tox|detox|nox)(?: |$)`)
-	makeShell      = pattern(`\$\(shell ([^()$]*)\)`)
+	makeAssignment = lazy.Regexp(`^([\w.]+)\s*(:?:?=|\?=|\+=|!=)\s*(.*)$`)
+	makeRule       = lazy.Regexp(`^([^\s:=#][^:=#]*):([^=].*)?$`)
+	makeDirective  = lazy.Regexp(`^(?:-?include|export|override|define|\.ONESHELL|\.EXPORT_ALL_VARIABLES)\b`)
+	makeReference  = lazy.Regexp(`\$(?:\$|[({]\w+[)}])`)
+	makeRunsMatrix = lazy.Regexp(`^(?:\S*python[\d.]* -m |uv run |poetry run )?(?:tox|detox|nox)(?: |$)`)
+	makeShell      = lazy.Regexp(`\$\(shell ([^()$]*)\)`)
 )
 
 // unknown stands for a value that only make could tell.

@@ -7,25 +7,26 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
-	"poing/runners/report"
+	"poing/internal/lazy"
 )
 
 var (
-	missingProgram = pattern(`(?m)(?:^(?:/\S+/)?sh: (?:(?:line )?\d+: )?([^\s:]+): (?:command )?not found$|^make(?:\[\d+\])?: ([^\s:]+): No such file or directory$|python[\d.]*: No module named (\S+)$|no such command: .(\w+).)`)
+	missingProgram = lazy.Regexp(`(?m)(?:^(?:/\S+/)?sh: (?:(?:line )?\d+: )?([^\s:]+): (?:command )?not found$|^make(?:\[\d+\])?: ([^\s:]+): No such file or directory$|python[\d.]*: No module named (\S+)$|no such command: .(\w+).)`)
 	// missingSigns are tools' own words for what is not installed, with what to do.
 	missingSigns = []struct {
 		sign func() *regexp.Regexp
 		step string
 	}{
-		{pattern(`(?m)^(?:go: |\S+\.go:\d+:\d+: ).*(?:module lookup disabled by|dial tcp|proxyconnect|reading https?://\S+ [45]\d\d|missing go\.sum entry|go\.mod requires go >=|toolchain not available|updates to go\.mod needed).*$`), "run go mod download with a Go as new as go.mod asks for"},
-		{pattern(`(?m)^error: (?:failed to (?:download|get|load source for)|no matching package named|rustup could not|.* is not installed for the toolchain).*$`), "run cargo fetch, with the toolchain that the project asks for"},
-		{pattern(`(?m)^\[(?:ERROR|FATAL)\] .*(?:Could not resolve dependencies|could not be resolved|Non-resolvable parent POM|invalid target release|release version \d+ not supported).*$`), "run mvn dependency:go-offline, with the JDK that the project asks for"},
-		{pattern(`(?m)error (?:NU1100|NU1101|NU1102|NU1301|NETSDK1004|NETSDK1045): .*$|^A compatible \.NET SDK was not found`), "run dotnet restore, with the SDK that the project asks for"},
-		{pattern(`(?m)No binary for \w+ browser|Cannot start (?:Chrome|Firefox)\w*|browserType\.launch: Executable doesn't exist`), "install the browser that the tests drive"},
-		{pattern(`(?m)error: unrecognized arguments: (?:--cov|-n\b|--timeout|--numprocesses).*$|ERROR: Missing required plugins.*$|Error importing plugin.*$`), "install the project's development dependencies"},
+		{lazy.Regexp(`(?m)^(?:go: |\S+\.go:\d+:\d+: ).*(?:module lookup disabled by|dial tcp|proxyconnect|reading https?://\S+ [45]\d\d|missing go\.sum entry|go\.mod requires go >=|toolchain not available|updates to go\.mod needed).*$`), "run go mod download with a Go as new as go.mod asks for"},
+		{lazy.Regexp(`(?m)^error: (?:failed to (?:download|get|load source for)|no matching package named|rustup could not|.* is not installed for the toolchain).*$`), "run cargo fetch, with the toolchain that the project asks for"},
+		{lazy.Regexp(`(?m)^\[(?:ERROR|FATAL)\] .*(?:Could not resolve dependencies|could not be resolved|Non-resolvable parent POM|invalid target release|release version \d+ not supported).*$`), "run mvn dependency:go-offline, with the JDK that the project asks for"},
+		{lazy.Regexp(`(?m)error (?:NU1100|NU1101|NU1102|NU1301|NETSDK1004|NETSDK1045): .*$|^A compatible \.NET SDK was not found`), "run dotnet restore, with the SDK that the project asks for"},
+		{lazy.Regexp(`(?m)No binary for \w+ browser|Cannot start (?:Chrome|Firefox)\w*|browserType\.launch: Executable doesn't exist`), "install the browser that the tests drive"},
+		{lazy.Regexp(`(?m)error: unrecognized arguments: (?:--cov|-n\b|--timeout|--numprocesses).*$|ERROR: Missing required plugins.*$|Error importing plugin.*$`), "install the project's development dependencies"},
 	}
-	missingModule = pattern(`No module named '([\w.]+)'|Cannot find (?:module|package) '([^']+)'|Failed to (?:load url|resolve import) "?([^"\s]+)|library stub for module named "(\w+)|Cannot find type definition file for '([^']+)'`)
+	missingModule = lazy.Regexp(`No module named '([\w.]+)'|Cannot find (?:module|package) '([^']+)'|Failed to (?:load url|resolve import) "?([^"\s]+)|library stub for module named "(\w+)|Cannot find type definition file for '([^']+)'`)
 )
 
 // missing says which tool or dependency kept the check from running, or "".
@@ -43,14 +44,14 @@ func (j *job) missing(r Result, log string) string {
 			return strings.Join(m[1:], "") + " is not installed: " + step + elsewhere
 		}
 		if (j.exit.Status == 126 || j.exit.Status == 127) && len(r.Diagnostics) == 0 {
-			return "it could not be started (" + report.Shorten(log, 200) + "): mend that" + elsewhere
+			return "it could not be started (" + brief.Ends(log, 200) + "): mend that" + elsewhere
 		}
 		if cause := runnerCrash(r, log); cause != "" {
 			return "its runner crashed before it reached the repository's code (" + cause + "): mend the versions of the installed packages"
 		}
 		for _, m := range missingSigns {
 			if line := m.sign().FindString(log); line != "" {
-				return "its toolchain or dependencies are missing (" + report.Shorten(strings.TrimSpace(line), 300) + "): " + m.step
+				return "its toolchain or dependencies are missing (" + brief.Ends(strings.TrimSpace(line), 300) + "): " + m.step
 			}
 		}
 	}
@@ -72,7 +73,7 @@ const maxExamined = 50
 func (j *job) markMissing(diagnostics []diag.Diagnostic) {
 	for i, d := range diagnostics[:min(len(diagnostics), maxExamined)] {
 		if cause := j.missingDependency(d.Message); cause != "" {
-			diagnostics[i].Message = report.Shorten(d.Message, 200) + " (" + cause + ")"
+			diagnostics[i].Message = brief.Ends(d.Message, 200) + " (" + cause + ")"
 		}
 	}
 }
@@ -92,7 +93,7 @@ func (j *job) missingDependency(text string) string {
 	return ""
 }
 
-var installedCrash = pattern(`(?m)^  File "[^"]*(?:site|dist)-packages/.*\n(?: .*\n)*(\w[\w.]*(?:Error|Exception)\b.*)\s*\z`)
+var installedCrash = lazy.Regexp(`(?m)^  File "[^"]*(?:site|dist)-packages/.*\n(?: .*\n)*(\w[\w.]*(?:Error|Exception)\b.*)\s*\z`)
 
 // runnerCrash returns the error that ended Python inside an installed package,
 // if no failure has a place in the repository.
@@ -100,7 +101,7 @@ func runnerCrash(r Result, log string) string {
 	if slices.ContainsFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Path != "" }) {
 		return ""
 	}
-	return report.Shorten(capture(installedCrash(), log), 300)
+	return brief.Ends(capture(installedCrash(), log), 300)
 }
 
 // distributions are those whose name does not hold that of their module.

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 type node struct{}
@@ -58,7 +60,7 @@ func (r *repo) packageManager(dir string) string {
 }
 
 // fanOut matches a script that only runs the scripts of a workspace's members.
-var fanOut = pattern(`--workspaces|\s-ws\b|pnpm .*(?:-r\b|--recursive|--filter)|yarn workspaces|\b(?:turbo|lerna|nx) `)
+var fanOut = lazy.Regexp(`--workspaces|\s-ws\b|pnpm .*(?:-r\b|--recursive|--filter)|yarn workspaces|\b(?:turbo|lerna|nx) `)
 
 func (node) projects(r *repo) []*project {
 	dirs := slices.DeleteFunc(r.folders("package.json"), func(dir string) bool { return inFolder(dir, testFolders) })

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 type python struct{}
@@ -37,8 +39,8 @@ func (python) formatter(r *repo, file string) *formatter {
 
 var (
 	pythonManifests = []string{"pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "Pipfile", "requirements.txt", "manage.py"}
-	pythonName      = pattern(`(?m)^\s*(?:setup\()?name\s*=\s*["']?([\w.-]+)`)
-	pythonSource    = pattern(`(?m)(?:where|from|package[-_]dir)\s*=\s*[\[{]?\s*(?:["']{2}\s*[=:]\s*)?["'](\w+)["']`)
+	pythonName      = lazy.Regexp(`(?m)^\s*(?:setup\()?name\s*=\s*["']?([\w.-]+)`)
+	pythonSource    = lazy.Regexp(`(?m)(?:where|from|package[-_]dir)\s*=\s*[\[{]?\s*(?:["']{2}\s*[=:]\s*)?["'](\w+)["']`)
 )
 
 func (python) projects(r *repo) []*project {
@@ -103,7 +105,7 @@ func (r *repo) pythonRoots(dir, manifest string) []string {
 // maxSampled is how many test files are read to see how they are written.
 const maxSampled = 20
 
-var pytestStyle = pattern(`(?m)^(?:(?:async )?def test|class Test\w*(?:\(\))?:|import pytest|from pytest)`)
+var pytestStyle = lazy.Regexp(`(?m)^(?:(?:async )?def test|class Test\w*(?:\(\))?:|import pytest|from pytest)`)
 
 // pythonTests picks a project's test command. others are projects within it.
 func (r *repo) pythonTests(dir string, tests, others []string) []step {
@@ -200,7 +202,7 @@ func (r *repo) pythonLinters(dir string) []step {
 	return steps
 }
 
-var mypyTargets = pattern(`(?m)^(?:files|packages|modules)\s*=`)
+var mypyTargets = lazy.Regexp(`(?m)^(?:files|packages|modules)\s*=`)
 
 // pythonRequirements lists the normalised words of the files that name dependencies.
 func (r *repo) pythonRequirements(dir string) []string {

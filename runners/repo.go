@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // repo is a Tree with its files listed. A folder is "" for the root.
@@ -154,11 +153,6 @@ func join(parts ...string) string {
 }
 
 func hasExt(file string, exts []string) bool { return slices.Contains(exts, path.Ext(file)) }
-
-// pattern compiles on first use, which keeps the program's start quick.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // captures returns the first group of each match.
 func captures(re *regexp.Regexp, text string) []string {

@@ -6,13 +6,11 @@ import (
 	"time"
 
 	"poing/internal/diag"
+	"poing/internal/tree"
 )
 
-// Tree is a repository's files, by slash-separated paths from its root.
-type Tree interface {
-	Files() ([]string, error)
-	ReadFile(path string) ([]byte, error)
-}
+// Tree is a repository's files.
+type Tree = tree.Tree
 
 // Kind says what a check proves.
 type Kind string

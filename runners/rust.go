@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 type rust struct{}
@@ -22,8 +24,8 @@ func (rust) tools() []*tool       { return rustTools }
 func (rust) extensions() []string { return []string{".rs"} }
 
 var (
-	rustEdition = pattern(`(?m)^edition\s*=\s*"(\d+)"`)
-	rustPath    = pattern(`\bpath\s*=\s*"([^"]+)"`)
+	rustEdition = lazy.Regexp(`(?m)^edition\s*=\s*"(\d+)"`)
+	rustPath    = lazy.Regexp(`\bpath\s*=\s*"([^"]+)"`)
 )
 
 func (rust) formatter(r *repo, file string) *formatter {
@@ -66,7 +68,7 @@ func (rust) projects(r *repo) []*project {
 	return projects
 }
 
-var rustExcluded = pattern(`(?m)^exclude\s*=\s*\[([^\]]*)`)
+var rustExcluded = lazy.Regexp(`(?m)^exclude\s*=\s*\[([^\]]*)`)
 
 func runCargoTest(j *job, args []string) error {
 	args = slices.Insert(without(args, "--no-fail-fast", "-q", "--quiet", "--nocapture", "--no-capture", "--show-output"), 0, "--no-fail-fast")

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lazy"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -64,7 +66,7 @@ func (r *repo) steps(dir, command, source string, kind Kind) []step {
 	return steps
 }
 
-var fixFlag = pattern(` --(?:fix|write|cache)(\s|$)`)
+var fixFlag = lazy.Regexp(` --(?:fix|write|cache)(\s|$)`)
 
 // readOnly turns off the fixing of a linter that is no known tool.
 func (s *step) readOnly() {
@@ -77,7 +79,7 @@ func (s *step) readOnly() {
 	s.words, s.script = without(s.words, "--fix", "--write", "--cache"), fixFlag().ReplaceAllString(s.script, "$1")
 }
 
-var testWords = pattern(`test|spec|\b(?:karma|cypress|jasmine|ava|tap|bats|tox|nox)\b`)
+var testWords = lazy.Regexp(`test|spec|\b(?:karma|cypress|jasmine|ava|tap|bats|tox|nox)\b`)
 
 // expand returns the steps of a command that runs in the state of outer.
 func (r *repo) expand(outer step, command string, depth int) []step {
@@ -172,7 +174,7 @@ func changesOutput(r *syntax.Redirect) bool {
 	return r.Op != syntax.DplOut || r.Word.Lit() != "1"
 }
 
-var assignment = pattern(`^[A-Za-z_]\w*=`)
+var assignment = lazy.Regexp(`^[A-Za-z_]\w*=`)
 
 // unwrap takes off the programs that only set variables.
 func (s *step) unwrap() {
@@ -184,7 +186,7 @@ func (s *step) unwrap() {
 }
 
 // launchers are programs that start the one named among their arguments.
-var launchers = pattern(`^(?:python[\d.]*|pypy3?|coverage|(?:uv|poetry|pipenv|pdm) run|uvx|npx|(?:npm|pnpm|yarn) exec|node|c8|nyc|timeout|nice|time|xvfb-run)(?: |$)`)
+var launchers = lazy.Regexp(`^(?:python[\d.]*|pypy3?|coverage|(?:uv|poetry|pipenv|pdm) run|uvx|npx|(?:npm|pnpm|yarn) exec|node|c8|nyc|timeout|nice|time|xvfb-run)(?: |$)`)
 
 // recognise sets the tool that a simple command runs, if it is a known one.
 func (s *step) recognise() {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 // section returns the body of a section of an INI or TOML file.
@@ -15,12 +17,12 @@ func section(text, name string) string {
 }
 
 var (
-	toxCommands  = pattern(`(?m)^commands *=(.*(?:\n[ \t]+.*)*)`)
-	toxDir       = pattern(`(?m)^change_?dir *= *(\S+)`)
-	toxSettings  = pattern(`(?m)^set_?env *=(.*(?:\n[ \t]+.*)*)`)
-	toxSetting   = pattern(`(?m)^\s*(\w+) *= *([^{}\n]*)$`)
-	toxArguments = pattern(`\{posargs(?::([^{}]*))?\}`)
-	toxFactor    = pattern(`^[\w!,{}-]+: `)
+	toxCommands  = lazy.Regexp(`(?m)^commands *=(.*(?:\n[ \t]+.*)*)`)
+	toxDir       = lazy.Regexp(`(?m)^change_?dir *= *(\S+)`)
+	toxSettings  = lazy.Regexp(`(?m)^set_?env *=(.*(?:\n[ \t]+.*)*)`)
+	toxSetting   = lazy.Regexp(`(?m)^\s*(\w+) *= *([^{}\n]*)$`)
+	toxArguments = lazy.Regexp(`\{posargs(?::([^{}]*))?\}`)
+	toxFactor    = lazy.Regexp(`^[\w!,{}-]+: `)
 )
 
 // toxTests returns the test commands in tox.ini, to be run without tox, which

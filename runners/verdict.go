@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
-	"poing/runners/report"
+	"poing/internal/lazy"
 )
 
 // result judges what the job's command did.
@@ -44,7 +45,7 @@ func (j *job) result() Result {
 		r.Status = Passed
 		return r
 	}
-	r.Output = report.Shorten(log, 8<<10)
+	r.Output = strings.ToValidUTF8(brief.Ends(log, 8<<10), "?")
 	if len(r.Diagnostics) == 0 && (r.Status == Failed || r.Status == TimedOut) {
 		message := r.Check.Name + " failed: " + cmp.Or(r.Cause, fmt.Sprintf("exit status %d", j.exit.Status))
 		kind := map[Kind]diag.Kind{Build: diag.Compile, Lint: diag.Lint, Tests: diag.Test}[r.Check.Kind]
@@ -56,7 +57,7 @@ func (j *job) result() Result {
 	return r
 }
 
-var noTests = pattern(`(?m)^(?:Ran 0 tests|=* ?no tests ran|=* ?\d+ deselected in|No tests found|(?:Error: )?No test files found|no packages to test)`)
+var noTests = lazy.Regexp(`(?m)^(?:Ran 0 tests|=* ?no tests ran|=* ?\d+ deselected in|No tests found|(?:Error: )?No test files found|no packages to test)`)
 
 // foundNoTests reports whether a run that named no test had none to run. Python's
 // runners then exit with 5, and the others with 0 or 1.

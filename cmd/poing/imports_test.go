@@ -16,6 +16,7 @@ var layers = []string{
 	"fixer", "fixer/gate", "fixer/plan", "fixer/retrieve", "fixer/reply",
 	"providers", "runners", "fixer/patch",
 	"config", "internal/symbols", "internal/diag", "internal/markdown", "internal/redact",
+	"internal/tree", "internal/brief", "internal/lazy",
 }
 
 // owners keeps each large library behind one layer.

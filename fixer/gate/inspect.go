@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"poing/fixer/patch"
+	"poing/internal/lazy"
 	"poing/internal/symbols"
 	"poing/runners"
 )
@@ -52,13 +53,9 @@ var markers = sync.OnceValue(func() []marker {
 	}
 })
 
-var successExit = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b_?[eE]xit\(\s*(?:0|EXIT_SUCCESS)?\s*\)|\bexit 0\b|\bSystemExit(?:\(\s*0?\s*\)|$)|\bquit\(\)`)
-})
+var successExit = lazy.Regexp(`\b_?[eE]xit\(\s*(?:0|EXIT_SUCCESS)?\s*\)|\bexit 0\b|\bSystemExit(?:\(\s*0?\s*\)|$)|\bquit\(\)`)
 
-var successWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`PASS(?:ED)?\b|\bpassed\b|(?:["']|\.\.\. |result: )ok\b|\bok \d`)
-})
+var successWords = lazy.Regexp(`PASS(?:ED)?\b|\bpassed\b|(?:["']|\.\.\. |result: )ok\b|\bok \d`)
 
 // Inspect finds what changes do to the checks. opaque says that some failing
 // check reports no single tests, so that an early exit would pass for success.
@@ -148,6 +145,4 @@ func covers(old, added string) bool {
 	return !slices.ContainsFunc(has, func(word string) bool { return !slices.Contains(had, word) })
 }
 
-var blanket = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:noqa|nolint|ignore|disable(?:-next)?(?:-line)?)\W*$`)
-})
+var blanket = lazy.Regexp(`(?i)(?:noqa|nolint|ignore|disable(?:-next)?(?:-line)?)\W*$`)

@@ -10,8 +10,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"poing/internal/brief"
 	"poing/internal/redact"
 )
+
+// maxQuoted is how much of a line a refusal quotes.
+const maxQuoted = 200
 
 var (
 	errNoMatch = errors.New(`"find" is not in the file`)
@@ -70,7 +74,7 @@ func notFound(body, text string) error {
 	have, want := lines(body), trimmed(text)
 	var hint strings.Builder
 	if i := slices.IndexFunc(want, func(line string) bool { return !strings.Contains(body, line) }); i >= 0 && len(want) > 1 {
-		fmt.Fprintf(&hint, "; it has no line %q", clip(want[i]))
+		fmt.Fprintf(&hint, "; it has no line %q", brief.Start(want[i], maxQuoted))
 	}
 	if !utf8.ValidString(body) {
 		hint.WriteString("; the file is not UTF-8, so find only ASCII text")
@@ -79,7 +83,7 @@ func notFound(body, text string) error {
 	if first, ok := nearest(have, want, size); ok {
 		fmt.Fprintf(&hint, ". The nearest lines are %d-%d:", first+1, first+size)
 		for _, line := range have[first : first+size] {
-			hint.WriteString("\n" + clip(strings.TrimRight(line, "\r\n")))
+			hint.WriteString("\n" + brief.Start(strings.TrimRight(line, "\r\n"), maxQuoted))
 		}
 	} else {
 		hint.WriteString(", nor is anything like it; read the file first")
@@ -122,12 +126,4 @@ func nearest(have, want []string, size int) (first int, ok bool) {
 
 func words(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
-// clip cuts between words, since half a secret would escape redaction.
-func clip(line string) string {
-	if len(line) > 200 {
-		return line[:strings.LastIndexAny(line[:200], " \t,;(")+1] + "…"
-	}
-	return line
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
 
@@ -33,7 +34,7 @@ func (p *Planner) candidates(f *failure) []candidate {
 	return append(found, p.members(f)...)
 }
 
-var loopVariables = lazyRegexp(`\bfor ([\w, ]+) in `)
+var loopVariables = lazy.Regexp(`\bfor ([\w, ]+) in `)
 
 // inScope approximates the names visible at f: those that its function has
 // used so far, the members of its class, and what the file defines or imports.
@@ -254,7 +255,7 @@ func (f *file) parameters(s symbols.Symbol) []string {
 	return found
 }
 
-var quoted = lazyRegexp(`["']([^"'\n]+)["']`)
+var quoted = lazy.Regexp(`["']([^"'\n]+)["']`)
 
 // values lists the strings of a TypeScript union.
 func (p *Planner) values(f *failure) []candidate {

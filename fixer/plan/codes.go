@@ -5,7 +5,9 @@ import (
 	"strings"
 	"sync"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/internal/lazy"
 	"poing/runners/report"
 )
 
@@ -159,14 +161,14 @@ var rules = sync.OnceValue(func() []rule {
 })
 
 var (
-	suggestion  = lazyRegexp("(?i)(?:did you mean(?: to write)?:?|; maybe|but does have(?: field| method)?) ['\"`‘]*([\\pL_$][\\pL\\pN_$]*)")
+	suggestion  = lazy.Regexp("(?i)(?:did you mean(?: to write)?:?|; maybe|but does have(?: field| method)?) ['\"`‘]*([\\pL_$][\\pL\\pN_$]*)")
 	assertion   = lazyPattern(`(?i)assert|\bexpect|\bwant\b|\bgot\b|should `)
 	exception   = lazyPattern(`\w(?:Error|Exception)\b|panic|\.[A-Z]\w+: `)
-	thrown      = lazyRegexp(`^(?:panic|(?:\w+ )?[\w.]+(?:Error|Exception)\w*(?: \[\w+\])?): `)
+	thrown      = lazy.Regexp(`^(?:panic|(?:\w+ )?[\w.]+(?:Error|Exception)\w*(?: \[\w+\])?): `)
 	timeout     = lazyPattern(`(?i)timed out|did not (?:end|finish)|exceeded timeout|timeout of \d`)
-	syntaxRule  = lazyRegexp(`^(?:TS1[01]\d\d|CS100[1-3]|CS1026|CS151[34]|CS1525|E999|syntax|invalid-syntax)$`)
-	wantedToken = lazyRegexp("(?:[Ee]xpected|missing) (?:one of )?['\"`‘]([;,:(){}\\]])['\"`’]|'([;,:(){}\\]])' expected|^([;,:(){}\\]]) expected|possibly missing comma")
-	ourCode     = lazyRegexp(`^[a-z]+(?:-[a-z]+)+$`)
+	syntaxRule  = lazy.Regexp(`^(?:TS1[01]\d\d|CS100[1-3]|CS1026|CS151[34]|CS1525|E999|syntax|invalid-syntax)$`)
+	wantedToken = lazy.Regexp("(?:[Ee]xpected|missing) (?:one of )?['\"`‘]([;,:(){}\\]])['\"`’]|'([;,:(){}\\]])' expected|^([;,:(){}\\]]) expected|possibly missing comma")
+	ourCode     = lazy.Regexp(`^[a-z]+(?:-[a-z]+)+$`)
 )
 
 // read works out what a diagnostic's message says.
@@ -174,10 +176,10 @@ func read(d diag.Diagnostic) reading {
 	if r, ok := readInvalidName(d); ok {
 		return r
 	}
-	text := clip(d.Message, 600)
+	text := brief.Start(d.Message, 600)
 	if d.Kind == diag.Compile {
 		// Compilers put the types and the symbol on the lines below.
-		text += "\n" + clip(d.Detail, 600)
+		text += "\n" + brief.Start(d.Detail, 600)
 	}
 	m := newMessage(text)
 	r := reading{code: general(d, m)}
@@ -235,7 +237,7 @@ func general(d diag.Diagnostic, m message) string {
 	// An error may say what it expected, and still be no assertion.
 	case thrown().MatchString(m.text) && !strings.Contains(thrown().FindString(m.text), "Assert"):
 		return runtimeError
-	case newMessage(firstLine(m.text)).match(assertion()) != nil:
+	case newMessage(brief.Line(m.text)).match(assertion()) != nil:
 		return assertionFailed
 	case m.match(exception()) != nil:
 		return runtimeError

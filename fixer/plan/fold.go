@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 	"poing/runners/report"
 )
 
@@ -89,7 +90,7 @@ func (f *failure) identity() string {
 	return join(f.line(), testFamily(f.Test))
 }
 
-var testCase = lazyRegexp(`(\bTest\w*)/.*|\s*[\[(].*|\s*#\d+$`)
+var testCase = lazy.Regexp(`(\bTest\w*)/.*|\s*[\[(].*|\s*#\d+$`)
 
 // testFamily is a test's ID without its parameters, subtest or occurrence.
 func testFamily(id string) string { return testCase().ReplaceAllString(id, "$1") }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
 
@@ -98,10 +99,10 @@ func (p *Planner) resolve(f *file, spec string) []string {
 }
 
 var (
-	quotedImport = lazyRegexp(`(?:\b(?:from|import|require|preload|load|extends)\s*\(?|#\s*include)\s*["']([^"'\n]+)["']`)
-	pythonImport = lazyRegexp(`(?m)^[ \t\x{feff}]*(?:from\s+([\w.]+)\s+import\s+(\([^)]*\)|.*)|import\s+(.*))`)
-	dottedName   = lazyRegexp(`[\w.]+`)
-	rustImport   = lazyRegexp(`\bmod\s+\w+;|\buse\s[^;]+;|\w+::`)
+	quotedImport = lazy.Regexp(`(?:\b(?:from|import|require|preload|load|extends)\s*\(?|#\s*include)\s*["']([^"'\n]+)["']`)
+	pythonImport = lazy.Regexp(`(?m)^[ \t\x{feff}]*(?:from\s+([\w.]+)\s+import\s+(\([^)]*\)|.*)|import\s+(.*))`)
+	dottedName   = lazy.Regexp(`[\w.]+`)
+	rustImport   = lazy.Regexp(`\bmod\s+\w+;|\buse\s[^;]+;|\w+::`)
 )
 
 // imports returns the files of the tree that f uses directly.

@@ -2,31 +2,23 @@ package plan
 
 import (
 	"bytes"
-	"runtime"
+	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"poing/internal/symbols"
+	"poing/internal/tree"
 )
 
 // scan returns, in the order of the files, the definitions in those of them
 // that hold a text. It keeps no file, since it may read the whole tree.
 func (p *Planner) scan(paths []string, text string) [][]symbols.Symbol {
 	found := make([][]symbols.Symbol, len(paths))
-	var group sync.WaitGroup
-	workers := runtime.GOMAXPROCS(0)
-	for worker := range workers {
-		group.Go(func() {
-			for i := worker; i < len(paths); i += workers {
-				src, err := p.tree.ReadFile(paths[i])
-				if err == nil && len(src) <= maxFile && bytes.Contains(src, []byte(text)) {
-					found[i] = symbols.Scan(paths[i], src)
-				}
-			}
-		})
-	}
-	group.Wait()
+	tree.ReadEach(context.Background(), p.tree, paths, func(i int, src []byte) {
+		if len(src) <= maxFile && bytes.Contains(src, []byte(text)) {
+			found[i] = symbols.Scan(paths[i], src)
+		}
+	})
 	return found
 }
 

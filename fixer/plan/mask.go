@@ -4,19 +4,20 @@ import (
 	"bytes"
 	"regexp"
 
+	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
 
 var (
 	// interpolating matches, in masked code, the strings that can hold code.
 	interpolating = map[language]func() *regexp.Regexp{
-		python:     lazyRegexp(`(?i)\b(?:r?f|fr)(?:"\s*"|'\s*')`),
-		javascript: lazyRegexp("`\\s*`"),
-		csharp:     lazyRegexp(`\$@?"\s*"`),
-		rust:       lazyRegexp(`"\s*"`),
+		python:     lazy.Regexp(`(?i)\b(?:r?f|fr)(?:"\s*"|'\s*')`),
+		javascript: lazy.Regexp("`\\s*`"),
+		csharp:     lazy.Regexp(`\$@?"\s*"`),
+		rust:       lazy.Regexp(`"\s*"`),
 	}
-	braces      = lazyRegexp(`\{\{|\{[^{}\n]+\}`)
-	placeholder = lazyRegexp(`\$\{[^{}\n]+\}`)
+	braces      = lazy.Regexp(`\{\{|\{[^{}\n]+\}`)
+	placeholder = lazy.Regexp(`\$\{[^{}\n]+\}`)
 )
 
 // mask blanks comments and the insides of strings, except for the code that a

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
 
@@ -62,9 +63,9 @@ func (p *Planner) guessOwner(f *failure, from string) string {
 }
 
 var (
-	typeWords  = lazyRegexp(`\b(?:struct|union|enum|class|const|mut|dyn|typeof|readonly)\s+|^type\[|[&*?]|<.*|\[.*|\s*\|.*`)
-	importType = lazyRegexp(`import\("([^"]+)"`)
-	inlineKey  = lazyRegexp(`[{;]\s*(?:readonly\s+)?([\w$]+)\??[:(]`)
+	typeWords  = lazy.Regexp(`\b(?:struct|union|enum|class|const|mut|dyn|typeof|readonly)\s+|^type\[|[&*?]|<.*|\[.*|\s*\|.*`)
+	importType = lazy.Regexp(`import\("([^"]+)"`)
+	inlineKey  = lazy.Regexp(`[{;]\s*(?:readonly\s+)?([\w$]+)\??[:(]`)
 )
 
 // typeBase is the bare name in a type as a tool prints it, such as "&mut cart::Order<T>".

@@ -6,9 +6,10 @@ import (
 	"unicode"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
-var rejectedName = lazyRegexp(`(?:name "|^unused function argument ')([\pL_][\pL\pN_]*)(?:" is not valid|')$`)
+var rejectedName = lazy.Regexp(`(?:name "|^unused function argument ')([\pL_][\pL\pN_]*)(?:" is not valid|')$`)
 
 // readInvalidName reads gdlint's complaint about a name.
 func readInvalidName(d diag.Diagnostic) (reading, bool) {

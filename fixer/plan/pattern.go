@@ -8,10 +8,6 @@ import (
 	"sync"
 )
 
-func lazyRegexp(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 // pattern is a regular expression that is only tried on a text holding one of
 // its fixed words. Trying each wording on each of 10,000 messages takes seconds.
 type pattern struct {

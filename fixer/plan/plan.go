@@ -6,18 +6,14 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"poing/internal/diag"
 	"poing/internal/symbols"
+	"poing/internal/tree"
 )
 
-// Tree is a repository's files, by slash-separated paths from its root.
-// ReadFile is called from several goroutines at once.
-type Tree interface {
-	Files() ([]string, error)
-	ReadFile(path string) ([]byte, error)
-}
+// Tree is a repository's files.
+type Tree = tree.Tree
 
 // maxStudied is how many diagnostics of one call get candidates and related
 // refs, which cost a look through the repository.
@@ -154,9 +150,4 @@ func unique(items []string) []string {
 		}
 	}
 	return kept
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return line
 }

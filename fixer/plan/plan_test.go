@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"pgregory.net/rapid"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
 )
 
@@ -147,7 +148,7 @@ func TestOverlappingFixesWaitForTheNextPlan(t *testing.T) {
 }
 
 func TestClipKeepsNoPartOfAToken(t *testing.T) {
-	if got := clip("the key is ghp_abcdefghijklmnopqrstuvwxyz", 25); got != "the key is …" {
+	if got := brief.Start("the key is ghp_abcdefghijklmnopqrstuvwxyz", 25); got != "the key is …" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 // complete fills in a span as far as the tool left it open. A line alone
@@ -30,8 +31,8 @@ func (f *file) complete(s diag.Span) diag.Span {
 }
 
 var (
-	valueLead = lazyRegexp(`^(?:return|[^=(]*[^=!<>(]=)\s+`)
-	operand   = lazyRegexp(`^(?:"[^"]*"|'[^']*'|[\w$]+)(?:\.[\w$]+|\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])*`)
+	valueLead = lazy.Regexp(`^(?:return|[^=(]*[^=!<>(]=)\s+`)
+	operand   = lazy.Regexp(`^(?:"[^"]*"|'[^']*'|[\w$]+)(?:\.[\w$]+|\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])*`)
 )
 
 // value returns the span of an expression of which a tool gave only the start,

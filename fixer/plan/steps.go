@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
 )
 
@@ -101,7 +99,7 @@ func remainder(rest []*failure) *failure {
 	first := rest[0]
 	f := &failure{Diagnostic: diag.Diagnostic{
 		Code: moreFailures, Severity: "error", Kind: first.Kind, Path: first.Path, Ref: first.Ref, Span: first.Span,
-		Message: fmt.Sprintf("%d more steps, starting with: %s", len(rest), firstLine(first.Message)),
+		Message: fmt.Sprintf("%d more steps, starting with: %s", len(rest), brief.Line(first.Message)),
 		Repair:  "Repair the earlier steps, then plan again.",
 	}, keys: first.keys, folded: first.folded}
 	for _, other := range rest[1:] {
@@ -159,10 +157,10 @@ func (c claims) claim(edits []diag.TextEdit) bool {
 // fit cuts a step down to size, giving up first what helps least.
 func (s *Step) fit() {
 	texts := func(n int) {
-		s.Message, s.Actual, s.Repair, s.Test = clip(s.Message, 2*n), clip(s.Actual, n), clip(s.Repair, 2*n), clip(s.Test, n)
+		s.Message, s.Actual, s.Repair, s.Test = brief.Start(s.Message, 2*n), brief.Start(s.Actual, n), brief.Start(s.Repair, 2*n), brief.Start(s.Test, n)
 		s.Expected = slices.Clone(s.Expected)
 		for i := range s.Expected {
-			s.Expected[i] = clip(s.Expected[i], n)
+			s.Expected[i] = brief.Start(s.Expected[i], n)
 		}
 	}
 	lists := func(n int) {
@@ -173,8 +171,8 @@ func (s *Step) fit() {
 		s.Expected = s.Expected[:min(len(s.Expected), 2*n)]
 	}
 	for _, cut := range []func(){
-		func() { s.Detail = clip(s.Detail, 400); texts(300); lists(maxRelated) },
-		func() { s.Detail, s.Also = clip(s.Detail, 150), s.Also[:min(len(s.Also), 2)] },
+		func() { s.Detail = brief.Start(s.Detail, 400); texts(300); lists(maxRelated) },
+		func() { s.Detail, s.Also = brief.Start(s.Detail, 150), s.Also[:min(len(s.Also), 2)] },
 		func() { s.Detail = "" },
 		func() { s.Fix = nil },
 		func() { s.Also = nil; texts(120) },
@@ -183,28 +181,13 @@ func (s *Step) fit() {
 		func() { texts(20); lists(1) },
 		func() {
 			lists(0)
-			s.Ref, s.Rule, s.Check, s.Code = "", clip(s.Rule, 20), clip(s.Check, 20), clip(s.Code, 30)
+			s.Ref, s.Rule, s.Check, s.Code = "", brief.Start(s.Rule, 20), brief.Start(s.Check, 20), brief.Start(s.Code, 30)
 		},
-		func() { texts(4); s.Path, s.Severity = clip(s.Path, 80), clip(s.Severity, 8) },
+		func() { texts(4); s.Path, s.Severity = brief.Start(s.Path, 80), brief.Start(s.Severity, 8) },
 	} {
 		cut()
 		if data, err := json.Marshal(s); err == nil && len(data) < MaxStepSize {
 			return
 		}
 	}
-}
-
-// clip cuts text to about n bytes. It cuts between words, so that it never
-// leaves the start of a secret, which redaction would no longer know.
-func clip(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	kept := strings.TrimRightFunc(text[:n], func(r rune) bool {
-		return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-+/", r))
-	})
-	return kept + "…"
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
 
@@ -19,9 +20,9 @@ func (p *Planner) isTest(s symbols.Symbol) bool {
 }
 
 var (
-	testAttribute = lazyRegexp(`#\[(?:cfg\(test\)|(?:\w+::)?test)\]`)
-	testOpener    = lazyRegexp(`^\s*(?:await\s+)?(?:it|test|specify)\b[.(]`)
-	setUpName     = lazyRegexp(`(?i)^(?:set_?up|before)`)
+	testAttribute = lazy.Regexp(`#\[(?:cfg\(test\)|(?:\w+::)?test)\]`)
+	testOpener    = lazy.Regexp(`^\s*(?:await\s+)?(?:it|test|specify)\b[.(]`)
+	setUpName     = lazy.Regexp(`(?i)^(?:set_?up|before)`)
 )
 
 // testAround returns the test that holds a line, and the code that sets it up.

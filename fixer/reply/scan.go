@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
+
+	"poing/internal/lazy"
 )
 
 // An object is a stretch of a model's text that starts like a JSON object.
@@ -19,12 +19,10 @@ type object struct {
 }
 
 var (
-	objectStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\{\s*("|//|/\*|$)`) })
-	reasonTag   = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?i)(?:<(/?)(?:\w+:)?(?:think|thinking|thought|reasoning)>|\[(/?)think\])`)
-	})
+	objectStart = lazy.Regexp(`^\{\s*("|//|/\*|$)`)
+	reasonTag   = lazy.Regexp(`^(?i)(?:<(/?)(?:\w+:)?(?:think|thinking|thought|reasoning)>|\[(/?)think\])`)
 	// No JSON string can hold this, so it ends the reasoning even inside a draft that was left open.
-	hardClose = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)</think(?:ing)?>\s*(?:\n|\{"\w)`) })
+	hardClose = lazy.Regexp(`(?i)</think(?:ing)?>\s*(?:\n|\{"\w)`)
 )
 
 // maxRescans keeps the work linear when a text has many drafts left open.

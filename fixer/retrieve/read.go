@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/brief"
 )
 
 const (
@@ -96,16 +97,9 @@ func (r *Retriever) missing(file string) error {
 	}
 	switch {
 	case len(entries) > 0:
-		return missingError(fmt.Sprintf("%s is a folder, which holds %s", file, some(slices.Compact(entries), 6*maxListed)))
+		return missingError(fmt.Sprintf("%s is a folder, which holds %s", file, brief.List(slices.Compact(entries), 6*maxListed)))
 	case len(namesakes) > 0:
-		return missingError(fmt.Sprintf("there is no file %s, but there is %s", file, some(namesakes, maxListed)))
+		return missingError(fmt.Sprintf("there is no file %s, but there is %s", file, brief.List(namesakes, maxListed)))
 	}
 	return missingError(fmt.Sprintf("there is no file %s in the repository", file))
-}
-
-func some(names []string, n int) string {
-	if len(names) > n {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:n], ", "), len(names)-n)
-	}
-	return strings.Join(names, ", ")
 }

@@ -12,15 +12,15 @@ import (
 
 	"poing/fixer/retrieve/rank"
 	"poing/internal/redact"
+	"poing/internal/tree"
 	"poing/providers"
 )
 
 // maxFileSize is the largest file that is ranked or shown, in bytes.
 const maxFileSize = 2 << 20
 
-// Tree is a repository's files, by slash-separated paths from its root. A
-// Retriever calls ReadFile from several goroutines.
-type Tree = rank.Tree
+// Tree is a repository's files.
+type Tree = tree.Tree
 
 // Options adds vector retrieval. Without an Embedder, ranking is lexical.
 type Options struct {

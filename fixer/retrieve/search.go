@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"poing/internal/brief"
 	"poing/internal/redact"
 	"poing/internal/symbols"
+	"poing/internal/tree"
 	"poing/providers"
 )
 
@@ -44,7 +43,7 @@ func (r *Retriever) Search(ctx context.Context, query string, budget int) (strin
 	if named := slices.DeleteFunc(slices.Clone(paths), func(p string) bool {
 		return !strings.Contains(p, query) || redact.SecretFile(p)
 	}); len(named) > 0 {
-		answer = append(answer, "Paths: "+some(named, maxListed)+"\n")
+		answer = append(answer, "Paths: "+brief.List(named, maxListed)+"\n")
 	}
 	answer = append(answer, listHits(files)...)
 	if len(answer) == 0 {
@@ -137,20 +136,9 @@ type fileHits struct {
 
 func (r *Retriever) grep(ctx context.Context, paths []string, query string, find finder) []fileHits {
 	files := make([]fileHits, len(paths))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, p := range paths {
-		if ctx.Err() != nil {
-			break
-		}
-		group.Go(func() error {
-			if content, err := r.tree.ReadFile(p); err == nil {
-				files[i] = fileHits{p, hitsIn(p, content, query, find)}
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // a file that cannot be read has no hits
+	tree.ReadEach(ctx, r.tree, paths, func(i int, content []byte) {
+		files[i] = fileHits{paths[i], hitsIn(paths[i], content, query, find)}
+	})
 	files = slices.DeleteFunc(files, func(f fileHits) bool { return len(f.hits) == 0 })
 	slices.SortStableFunc(files, func(a, b fileHits) int { return cmp.Compare(a.order(), b.order()) })
 	return files

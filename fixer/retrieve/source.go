@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"context"
 	"math"
-	"regexp"
 	"slices"
-	"sync"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
 
@@ -201,9 +200,7 @@ func (s *selection) showNamed(p *page, q *rank.Query) {
 	}
 }
 
-var importLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(?:package|import|from|using|use|require|extends|#include)\b|(?:const|var) .*\brequire\()`)
-})
+var importLine = lazy.Regexp(`^(?:(?:package|import|from|using|use|require|extends|#include)\b|(?:const|var) .*\brequire\()`)
 
 // showImports shows a file's imports, which an edit may have to add to.
 func (s *selection) showImports(p *page) {

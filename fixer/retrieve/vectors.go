@@ -102,8 +102,8 @@ func (r *Retriever) chunks(ctx context.Context, ranking rank.Ranking) (chunks []
 	return chunks
 }
 
-// clip drops the indentation and what an embedder would not read.
-func clip(text string) string {
+// gist drops the indentation and what an embedder would not read.
+func gist(text string) string {
 	text = strings.Join(strings.Fields(text[:min(len(text), 3*maxChunk)]), " ")
 	return strings.ToValidUTF8(text[:min(len(text), maxChunk)], "")
 }
@@ -135,7 +135,7 @@ func (r *Retriever) embed(ctx context.Context, purpose providers.Purpose, texts 
 		if r.opts.Redact != nil {
 			text = r.opts.Redact(text)
 		}
-		texts[i] = clip(text)
+		texts[i] = gist(text)
 	}
 	raw, err := r.opts.Embedder.Embed(ctx, purpose, texts)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"poing/fixer"
+	"poing/internal/brief"
 	"poing/internal/github"
 	"poing/internal/markdown"
 )
@@ -95,7 +96,7 @@ func (r *reader) readFailure(ctx context.Context, run github.CheckRun, f *ciFail
 			return err
 		}
 		for _, a := range annotations[:min(len(annotations), maxAnnotations)] {
-			notes = append(notes, location(a.Path, a.Line)+": "+markdown.Cut(markdown.Printable(a.Message), 1000))
+			notes = append(notes, location(a.Path, a.Line)+": "+brief.Cut(markdown.Printable(a.Message), 1000))
 		}
 		if len(annotations) > 0 {
 			f.Path, f.Line = annotations[0].Path, annotations[0].Line
@@ -115,7 +116,7 @@ func (r *reader) readFailure(ctx context.Context, run github.CheckRun, f *ciFail
 	if log != "" {
 		log = "The end of the step that failed:\n" + markdown.Block("", log)
 	}
-	f.Text = paragraphs(markdown.Visible(run.Title), markdown.Cut(markdown.Visible(run.Summary), 2000), strings.Join(notes, "\n"), log)
+	f.Text = paragraphs(markdown.Visible(run.Title), brief.Cut(markdown.Visible(run.Summary), 2000), strings.Join(notes, "\n"), log)
 	return nil
 }
 
@@ -162,5 +163,5 @@ func readLine(lines *bufio.Reader) (string, error) {
 	if _, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
 		line = rest
 	}
-	return markdown.Cut(markdown.Printable(line), logLineBytes), err
+	return brief.Cut(markdown.Printable(line), logLineBytes), err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"poing/fixer"
+	"poing/internal/brief"
 	"poing/internal/markdown"
 )
 
@@ -34,7 +35,7 @@ func paragraphs(parts ...string) string {
 // fit writes as much of s as takes at most limit bytes once it is written.
 func fit(write func(string) string, s string, limit int) string {
 	for size := limit; ; size = size * 3 / 4 {
-		if text := write(markdown.Cut(s, size)); len(text) <= limit {
+		if text := write(brief.Cut(s, size)); len(text) <= limit {
 			return text
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"poing/fixer"
 	"poing/fixer/patch"
+	"poing/internal/brief"
 	"poing/internal/markdown"
 )
 
@@ -19,9 +20,9 @@ const (
 func (j *job) pullTitle() string {
 	title := markdown.Plain(j.Redact(strings.Join(strings.Fields(j.task.Title), " ")))
 	if j.task.OnPull {
-		return markdown.Cut(fmt.Sprintf("Fixes for #%d: %s", j.Request.Number, title), maxTitle)
+		return brief.Cut(fmt.Sprintf("Fixes for #%d: %s", j.Request.Number, title), maxTitle)
 	}
-	return markdown.Cut(fmt.Sprintf("fix(#%d): %s", j.Request.Number, title), maxTitle)
+	return brief.Cut(fmt.Sprintf("fix(#%d): %s", j.Request.Number, title), maxTitle)
 }
 
 // pullBody is made for a reviewer: what to be wary of, the cause and the
@@ -66,7 +67,7 @@ func changedFile(c patch.Change) string {
 // commitMessage ends in the run's id.
 func (j *job) commitMessage() string {
 	r := j.tested.Result
-	account := markdown.Plain(strings.TrimSpace(markdown.Cut(r.Summary, maxProse)))
+	account := markdown.Plain(strings.TrimSpace(brief.Cut(r.Summary, maxProse)))
 	subject, rest, _ := strings.Cut(account, "\n")
 	switch subject = strings.TrimSuffix(subject, "."); {
 	case !j.task.OnPull && j.task.Pull == nil:
@@ -77,7 +78,7 @@ func (j *job) commitMessage() string {
 	subject = cmp.Or(subject, fmt.Sprintf("Address the feedback on #%d", j.Request.Number))
 	var warnings []string
 	for _, caveat := range r.Caveats[:min(len(r.Caveats), maxItems)] {
-		warnings = append(warnings, "Caveat: "+markdown.Plain(markdown.Cut(caveat, maxItemText)))
+		warnings = append(warnings, "Caveat: "+markdown.Plain(brief.Cut(caveat, maxItemText)))
 	}
 	return paragraphs(subject, strings.TrimSpace(rest), strings.Join(warnings, "\n"), runTrailer+j.ID) + "\n"
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"poing/fixer"
+	"poing/internal/brief"
 	"poing/internal/github"
 	"poing/internal/markdown"
 )
@@ -220,7 +221,7 @@ func (r *reader) addRequest(t *task, conversation []github.Comment) {
 	var said transcript
 	for _, c := range conversation {
 		if r.trusts(c) && !r.altered(c) {
-			r.add(&said, c, markdown.Cut(markdown.Visible(c.Body), 1500))
+			r.add(&said, c, brief.Cut(markdown.Visible(c.Body), 1500))
 		}
 	}
 	if r.add(&said, github.Comment{Author: r.req.Sender}, preface); len(said.all) > 0 {
@@ -243,9 +244,9 @@ func (r *reader) lessCommand(body string) string {
 
 // firstLine makes a title of a text's first line of prose.
 func firstLine(text string) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	first := brief.Line(text)
 	if strings.HasPrefix(first, "```") {
 		return ""
 	}
-	return strings.TrimSuffix(markdown.Cut(strings.TrimSpace(first), 200), "…") // so that it is still part of the text
+	return strings.TrimSuffix(brief.Cut(first, 200), "…") // so that it is still part of the text
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"poing/fixer"
+	"poing/internal/brief"
 	"poing/internal/github"
 	"poing/internal/markdown"
 )
@@ -114,5 +115,5 @@ func Findings(ctx context.Context, gh *github.Client, req Request, atHead func(c
 
 // describeSubject tells the model what a PR is about.
 func describeSubject(title, body string) string {
-	return paragraphs("The pull request: "+markdown.Printable(title), markdown.Cut(markdown.Visible(body), 3000))
+	return paragraphs("The pull request: "+markdown.Printable(title), brief.Cut(markdown.Visible(body), 3000))
 }

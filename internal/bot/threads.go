@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"poing/fixer"
+	"poing/internal/brief"
 	"poing/internal/github"
 	"poing/internal/markdown"
 )
@@ -107,7 +108,7 @@ func whereItWas(thread github.Thread, onHead bool) string {
 	}
 	lines := strings.Split(strings.TrimRight(thread.Hunk, "\n"), "\n")
 	const shown = 12
-	hunk := markdown.Block("diff", markdown.Cut(strings.Join(lines[max(0, len(lines)-shown):], "\n"), 2000))
+	hunk := markdown.Block("diff", brief.Cut(strings.Join(lines[max(0, len(lines)-shown):], "\n"), 2000))
 	if thread.Outdated || thread.Line == 0 {
 		return "The code has changed since. The comment was on the last line of this:\n" + hunk
 	}

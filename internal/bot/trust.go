@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"poing/internal/brief"
 	"poing/internal/github"
 	"poing/internal/markdown"
 )
@@ -151,13 +152,13 @@ const maxComment = 16_000
 type transcript struct{ all, writers []string }
 
 func (r *reader) add(t *transcript, c github.Comment, text string) {
-	if text = markdown.Cut(markdown.Visible(text), maxComment); text == "" {
+	if text = brief.Cut(markdown.Visible(text), maxComment); text == "" {
 		return
 	}
 	role := ""
 	switch {
 	case ours(c, r.self):
-		c.Author, role, text = "Poing", " (you, in an earlier run)", markdown.Cut(text, 1000)
+		c.Author, role, text = "Poing", " (you, in an earlier run)", brief.Cut(text, 1000)
 	case r.isWriter(c.Author) || c.Author == r.req.Sender && r.req.Trigger == ByTerminal:
 		role, t.writers = " (maintainer)", append(t.writers, text)
 	case strings.EqualFold(c.Author, r.req.Author):

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"poing/fixer"
+	"poing/internal/brief"
 	"poing/internal/markdown"
 )
 
@@ -193,7 +194,7 @@ func (j *job) lastWords(status, cause string) (text string, attachments []string
 	case StatusStopped:
 		return fmt.Sprintf("**Stopped** by %s. %s", code(strings.TrimPrefix(cause, "stopped by ")), pushed), nil
 	}
-	text = paragraphs("**Could not finish.** "+pushed, markdown.Block("text", markdown.Cut(markdown.Printable(cause), maxProse)))
+	text = paragraphs("**Could not finish.** "+pushed, markdown.Block("text", brief.Cut(markdown.Printable(cause), maxProse)))
 	if j.tested.deliverable() {
 		var patch string
 		text = paragraphs(caveats(j.tested.Result), text, "A change was ready.", evidence(j.tested.Result))

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"poing/internal/lazy"
+
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v62/github"
 )
@@ -27,8 +29,8 @@ type AppConfig struct {
 type App struct {
 	host host
 	rest *gh.Client
-	info lazy[AppInfo]
-	self lazy[Identity]
+	info lazy.Value[AppInfo]
+	self lazy.Value[Identity]
 
 	mu     sync.Mutex
 	limits map[int64]*limits
@@ -65,7 +67,7 @@ type AppInfo struct {
 
 // Info returns the App's registration, as it was when first asked for.
 func (a *App) Info(ctx context.Context) (AppInfo, error) {
-	return a.info.get(func() (AppInfo, error) {
+	return a.info.Get(func() (AppInfo, error) {
 		app, _, err := a.rest.Apps.Get(ctx, "")
 		if err = wrap("reading the App's registration", err); Refused(err) {
 			return AppInfo{}, fmt.Errorf("%w; check the App's id, its private key and this machine's clock", err)

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"poing/internal/lazy"
+
 	gh "github.com/google/go-github/v62/github"
 	"github.com/shurcooL/githubv4"
 )
@@ -47,7 +49,7 @@ func (a *App) Client(installation int64, owner, repo string, pace int) *Client {
 	}
 	c := a.host.client(owner, repo, a.tokens[key], a.limits[installation])
 	c.self = func(ctx context.Context) (Identity, error) {
-		return a.self.get(func() (Identity, error) {
+		return a.self.Get(func() (Identity, error) {
 			info, err := a.Info(ctx)
 			if err != nil {
 				return Identity{}, err
@@ -76,9 +78,9 @@ func NewClient(config TokenConfig, owner, repo string) (*Client, error) {
 		return nil, err
 	}
 	c := h.client(owner, repo, fixedToken(strings.TrimSpace(config.Token)), newLimits(config.Pace))
-	var self lazy[Identity]
+	var self lazy.Value[Identity]
 	c.self = func(ctx context.Context) (Identity, error) {
-		return self.get(func() (Identity, error) { return c.tokenOwner(ctx) })
+		return self.Get(func() (Identity, error) { return c.tokenOwner(ctx) })
 	}
 	return c, nil
 }

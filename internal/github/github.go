@@ -8,9 +8,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
+
+	"poing/internal/lazy"
 
 	gh "github.com/google/go-github/v62/github"
 )
@@ -45,7 +46,7 @@ func CanTrigger(event, action string) bool {
 	return false
 }
 
-var repositoryName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\w[\w.-]*)/([\w.-]+)$`) })
+var repositoryName = lazy.Regexp(`^(\w[\w.-]*)/([\w.-]+)$`)
 
 // SplitRepository reads OWNER/NAME.
 func SplitRepository(repository string) (owner, name string, err error) {
@@ -110,23 +111,4 @@ func all[T any](list func(gh.ListOptions) ([]T, *gh.Response, error)) ([]T, erro
 		}
 		options.Page = resp.NextPage
 	}
-}
-
-// lazy holds a value that is fetched once; a failure is not kept.
-type lazy[T any] struct {
-	mu    sync.Mutex
-	value *T
-}
-
-func (l *lazy[T]) get(fetch func() (T, error)) (T, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.value == nil {
-		value, err := fetch()
-		if err != nil {
-			return value, err
-		}
-		l.value = &value
-	}
-	return *l.value, nil
 }

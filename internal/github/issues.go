@@ -4,16 +4,16 @@ import (
 	"context"
 	"time"
 
+	"poing/internal/brief"
+
 	gh "github.com/google/go-github/v62/github"
 	"github.com/shurcooL/githubv4"
-
-	"poing/internal/markdown"
 )
 
 // MaxBody is the most bytes that are posted as one body; GitHub takes 65,536 characters.
 const MaxBody = 60_000
 
-func body(text string) *string { return gh.String(markdown.Cut(text, MaxBody)) }
+func body(text string) *string { return gh.String(brief.Cut(text, MaxBody)) }
 
 // Issue is an issue, or the conversation of a pull request.
 type Issue struct {

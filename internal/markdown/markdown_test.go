@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -114,15 +113,6 @@ func TestWrittenTextStaysText(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestCut(t *testing.T) {
-	const text = "aé世界😀"
-	for limit := 3; limit <= len(text); limit++ {
-		if got := Cut(text, limit); len(got) > limit || !utf8.ValidString(got) || (got == text) != (limit == len(text)) {
-			t.Errorf("at %d: %q", limit, got)
-		}
-	}
 }
 
 func BenchmarkLargestComment(b *testing.B) {

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"unicode"
 
+	"poing/internal/lazy"
+
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
@@ -99,9 +101,7 @@ func masked(source string, root ast.Node) string {
 	return string(out)
 }
 
-var quotingHTML = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?is)<!--.*?-->|<blockquote\b.*?</blockquote>|<pre\b.*?</pre>|<code\b.*?</code>`)
-})
+var quotingHTML = lazy.Regexp(`(?is)<!--.*?-->|<blockquote\b.*?</blockquote>|<pre\b.*?</pre>|<code\b.*?</code>`)
 
 // LineStarts returns the offsets at which the writer's own lines start: those
 // outside quotes, lists, code and HTML. The source must be normalized.
@@ -179,9 +179,7 @@ var hidden = sync.OnceValue(func() []*regexp.Regexp {
 	return compiled
 })
 
-var definitions = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\A(?:[ >]*\[[^\]]+\]:\s*\S+(?:\s+(?:"[^"]*"|'[^']*'|\([^)]*\)))? *(?:\n|\z))+`)
-})
+var definitions = lazy.Regexp(`\A(?:[ >]*\[[^\]]+\]:\s*\S+(?:\s+(?:"[^"]*"|'[^']*'|\([^)]*\)))? *(?:\n|\z))+`)
 
 // hiddenByBlocks finds the link definitions that start a paragraph, and what
 // follows the language on a fence.
@@ -205,7 +203,7 @@ func hiddenByBlocks(prose string, root ast.Node) []span {
 	return cuts
 }
 
-var entity = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&#[xX]?[0-9a-fA-F]+;`) })
+var entity = lazy.Regexp(`&#[xX]?[0-9a-fA-F]+;`)
 
 // Visible returns source without what GitHub hides from its reader: HTML
 // comments and attributes, alternative texts, link titles and definitions, and
@@ -238,9 +236,7 @@ func Visible(source string) string {
 	return strings.TrimSpace(Printable(out.String()))
 }
 
-var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))`)
-})
+var escapeSequence = lazy.Regexp(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))`)
 
 // Printable drops terminal escapes and the characters that take no room.
 func Printable(s string) string {

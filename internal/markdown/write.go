@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"poing/internal/lazy"
 )
 
 // joiner is an invisible character that parts "@" from a name and "#" from a
@@ -12,21 +14,17 @@ import (
 const joiner = "\u2060"
 
 var (
-	live = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)@[a-z0-9]|#[0-9]|\bgh-[0-9]|/(?:issues|pull)/[0-9]|^[ \t]*/[a-z]`)
-	})
+	live = lazy.Regexp(`(?im)@[a-z0-9]|#[0-9]|\bgh-[0-9]|/(?:issues|pull)/[0-9]|^[ \t]*/[a-z]`)
 	// GitHub reads these in a commit's message.
-	directive = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)\[(?:skip[ -]|no ci|ci skip|actions skip)|^[ \t]*(?:[a-z-]+-by|skip-checks|on-behalf-of|poing-run):`)
-	})
-	inlineCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("``[^`\n]+``|`[^`\n]+`") })
-	blockStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:#+(?: |$)|[-=+: ]+$)`) })
+	directive  = lazy.Regexp(`(?im)\[(?:skip[ -]|no ci|ci skip|actions skip)|^[ \t]*(?:[a-z-]+-by|skip-checks|on-behalf-of|poing-run):`)
+	inlineCode = lazy.Regexp("``[^`\n]+``|`[^`\n]+`")
+	blockStart = lazy.Regexp(`^(?:#+(?: |$)|[-=+: ]+$)`)
 	escaper    = sync.OnceValue(func() *strings.Replacer {
 		return strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "~", `\~`, "$", `\$`,
 			"|", `\|`, "<", "&lt;", ">", "&gt;", "&", "&amp;")
 	})
 	// An underscore inside a word is no markup.
-	outerUnderscores = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b_+|_+\b`) })
+	outerUnderscores = lazy.Regexp(`\b_+|_+\b`)
 )
 
 // defuse puts a joiner before the last character of each match.
@@ -131,18 +129,4 @@ func longestRun(s string) int {
 		longest = max(longest, run)
 	}
 	return longest
-}
-
-// Cut shortens s to at most limit bytes, between characters, and ends what it
-// shortened with an ellipsis.
-func Cut(s string, limit int) string {
-	const ellipsis = "…"
-	if len(s) <= limit {
-		return s
-	}
-	end := max(0, limit-len(ellipsis))
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return s[:end] + ellipsis
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"poing/internal/lazy"
 )
 
 // A shape is a kind of token. Searching for its literal prefix first is many
@@ -59,9 +61,7 @@ func tokens(text string) []span {
 	return spans
 }
 
-var escapeAtEnd = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*m)$`)
-})
+var escapeAtEnd = lazy.Regexp(`(\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*m)$`)
 
 // insideWord tells the "sk-" of "task-list" from one that follows \n, %3D or a
 // colour code.
@@ -101,13 +101,9 @@ func isAlphanumeric(c byte) bool {
 }
 
 var (
-	keyHeader = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)?-----`)
-	})
+	keyHeader = lazy.Regexp(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)?-----`)
 	// The short last line of a key, with the quotes and escapes of source code around it.
-	keyTail = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:\\[nr]|[\s"'+,#>])+([A-Za-z0-9+/=]{1,39})(?:\\[nr]|[\s"'+,#>])+(?:=\S{4}\s+)?-----END `)
-	})
+	keyTail = lazy.Regexp(`^(?:\\[nr]|[\s"'+,#>])+([A-Za-z0-9+/=]{1,39})(?:\\[nr]|[\s"'+,#>])+(?:=\S{4}\s+)?-----END `)
 )
 
 const (

@@ -2,13 +2,12 @@ package symbols
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 const (
@@ -171,9 +170,7 @@ func (s *scanner) define(m match, start, end int, in scope, f frame) frame {
 	return inner
 }
 
-var enumMember = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(?:#?\[[^\n]*\]|@\w+(?:\([^)]*\))?)\s*)*(` + ident + `)`)
-})
+var enumMember = lazy.Regexp(`^(?:(?:#?\[[^\n]*\]|@\w+(?:\([^)]*\))?)\s*)*(` + ident + `)`)
 
 // constants records the members of an enum, and reports whether more
 // definitions follow them, as they may in Java.

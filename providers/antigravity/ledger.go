@@ -4,9 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
-	"sync"
 
+	"poing/internal/lazy"
 	"poing/providers"
 )
 
@@ -24,9 +23,7 @@ type ledger struct {
 }
 
 // volatile matches what differs between two runs of the same checks.
-var volatile = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b[\d.]+ ?(?:[nµum]?s|seconds)\b|\b0x[0-9a-f]{6,}|/tmp/\S+|\d\d:\d\d:\d\d[\d.]*|goroutine \d+`)
-})
+var volatile = lazy.Regexp(`\b[\d.]+ ?(?:[nµum]?s|seconds)\b|\b0x[0-9a-f]{6,}|/tmp/\S+|\d\d:\d\d:\d\d[\d.]*|goroutine \d+`)
 
 func newLedger(memo providers.Memo, agent string, req providers.Request) ledger {
 	hash := sha256.New()

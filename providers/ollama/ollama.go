@@ -9,6 +9,7 @@ import (
 	"errors"
 	"sync"
 
+	"poing/internal/lazy"
 	"poing/providers"
 )
 
@@ -28,9 +29,9 @@ type Model struct {
 	endpoint providers.Endpoint
 	name     string
 	limit    int
+	info     lazy.Value[info]
 
 	mu      sync.Mutex
-	info    *info
 	context int
 }
 
@@ -47,16 +48,7 @@ func (m *Model) Traits(ctx context.Context) (providers.Traits, error) {
 }
 
 func (m *Model) describe(ctx context.Context) (info, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.info == nil {
-		found, err := describe(ctx, m.endpoint, m.name, m.limit)
-		if err != nil {
-			return info{}, err
-		}
-		m.info = &found
-	}
-	return *m.info, nil
+	return m.info.Get(func() (info, error) { return describe(ctx, m.endpoint, m.name, m.limit) })
 }
 
 // contextFor returns a context that holds so many tokens, as far as the window allows.

@@ -14,17 +14,15 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/tree"
 	"poing/runners/sandbox"
 )
 
 // format is part of every cache key. Raise it when installs change.
 const format = 1
 
-// Tree is a repository's files, by slash-separated paths from its root.
-type Tree interface {
-	Files() ([]string, error)
-	ReadFile(path string) ([]byte, error)
-}
+// Tree is a repository's files.
+type Tree = tree.Tree
 
 // Installer provides the dependencies of a tree to a Box on that tree.
 type Installer struct {

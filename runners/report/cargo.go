@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 // cargo reads cargo's JSON messages, and the text of Rust's test harness,
@@ -36,12 +38,12 @@ func (r *Report) Cargo(log *Excerpt) Parser {
 }
 
 var (
-	rustBinary  = pattern(`^\s+Running (?:unittests )?(\S+) \((.+)\)$`)
-	rustCount   = pattern(`^running (\d+) tests?$`)
-	rustResult  = pattern(`^test (.+?)(?: - should panic| - compile(?: fail)?)? (?:\.\.\. ?(ok$|FAILED$|ignored)?|(has been running for over))`)
-	rustSection = pattern(`^---- (.+) stdout ----$`)
-	rustPanic   = pattern(`(?s)panicked at ([^\n]+?):(\d+):(\d+):\n(.*?)(?:\nstack backtrace:|\nnote: |$)`)
-	rustDoctest = pattern(`^(\S+) - (.*?) ?\(line (\d+)\)$`)
+	rustBinary  = lazy.Regexp(`^\s+Running (?:unittests )?(\S+) \((.+)\)$`)
+	rustCount   = lazy.Regexp(`^running (\d+) tests?$`)
+	rustResult  = lazy.Regexp(`^test (.+?)(?: - should panic| - compile(?: fail)?)? (?:\.\.\. ?(ok$|FAILED$|ignored)?|(has been running for over))`)
+	rustSection = lazy.Regexp(`^---- (.+) stdout ----$`)
+	rustPanic   = lazy.Regexp(`(?s)panicked at ([^\n]+?):(\d+):(\d+):\n(.*?)(?:\nstack backtrace:|\nnote: |$)`)
+	rustDoctest = lazy.Regexp(`^(\S+) - (.*?) ?\(line (\d+)\)$`)
 )
 
 func (c *cargo) Line(line string) {
@@ -144,7 +146,7 @@ func (c *cargo) failure(output string) diag.Diagnostic {
 	files := c.report.files
 	m := rustPanic().FindStringSubmatch(output)
 	if m == nil {
-		return diag.Diagnostic{Message: firstLine(output), Detail: output}
+		return diag.Diagnostic{Message: brief.Line(output), Detail: output}
 	}
 	d := files.failure(m[4], output)
 	d.Detail, _, _ = strings.Cut(output, "stack backtrace:")

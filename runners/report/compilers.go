@@ -6,14 +6,15 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 var (
-	colonStyle   = pattern(`^([^\s:][^:]*):(\d+)(?::(\d+))?(?::\d+:\d+)?:? (?:- )?(?:(?i:(fatal error|error|warning|note))(?: (TS\d+))?: )?(.+)$`)
-	parenStyle   = pattern(`^\s*(?:\d+>)?([^\s(].*?)\((\d+),(\d+)(?:,\d+,\d+)?\): (error|warning) (\w+): (.+?)(?: \[[^\]]+proj[^\]]*\])?$`)
-	mavenStyle   = pattern(`^\[(ERROR|WARNING)\] (.+?):\[(\d+),(\d+)\] (.+)$`)
-	trailingRule = pattern(`^(.+?) +(?:\[([\w=+-]+)\]|\(([a-z][a-z0-9-]+)\))$`)
-	leadingRule  = pattern(`^([A-Z]{1,5}\d{3,4}) (?:\[\*\] )?(.+)$`)
+	colonStyle   = lazy.Regexp(`^([^\s:][^:]*):(\d+)(?::(\d+))?(?::\d+:\d+)?:? (?:- )?(?:(?i:(fatal error|error|warning|note))(?: (TS\d+))?: )?(.+)$`)
+	parenStyle   = lazy.Regexp(`^\s*(?:\d+>)?([^\s(].*?)\((\d+),(\d+)(?:,\d+,\d+)?\): (error|warning) (\w+): (.+?)(?: \[[^\]]+proj[^\]]*\])?$`)
+	mavenStyle   = lazy.Regexp(`^\[(ERROR|WARNING)\] (.+?):\[(\d+),(\d+)\] (.+)$`)
+	trailingRule = lazy.Regexp(`^(.+?) +(?:\[([\w=+-]+)\]|\(([a-z][a-z0-9-]+)\))$`)
+	leadingRule  = lazy.Regexp(`^([A-Z]{1,5}\d{3,4}) (?:\[\*\] )?(.+)$`)
 )
 
 // located reads a line that starts with a place in one of the repository's
@@ -82,11 +83,11 @@ type compilers struct {
 }
 
 var (
-	explanation = pattern(`^(?:\[ERROR\] +| +)((?:symbol|location|required|found|reason) *: .*)`)
-	stylish     = pattern(`^\s+(\d+):(\d+)\s+(error|warning)\s+(.+?)(?:\s{2,}(\S+))?$`)
-	arrowHeader = pattern(`^(?:(error|warning)(?:\[(\w+)\])?: |([A-Z]{1,5}\d{3,4}|invalid-syntax):? (?:\[\*\] )?)(.+)$`)
-	arrow       = pattern(`^\s*--> (.+):(\d+):(\d+)$`)
-	gdSyntax    = pattern(`^(?:Unexpected|No terminal).* at line (\d+),? col(?:umn)? (\d+)`)
+	explanation = lazy.Regexp(`^(?:\[ERROR\] +| +)((?:symbol|location|required|found|reason) *: .*)`)
+	stylish     = lazy.Regexp(`^\s+(\d+):(\d+)\s+(error|warning)\s+(.+?)(?:\s{2,}(\S+))?$`)
+	arrowHeader = lazy.Regexp(`^(?:(error|warning)(?:\[(\w+)\])?: |([A-Z]{1,5}\d{3,4}|invalid-syntax):? (?:\[\*\] )?)(.+)$`)
+	arrow       = lazy.Regexp(`^\s*--> (.+):(\d+):(\d+)$`)
+	gdSyntax    = lazy.Regexp(`^(?:Unexpected|No terminal).* at line (\d+),? col(?:umn)? (\d+)`)
 )
 
 func (c *compilers) Line(line string) {

@@ -5,16 +5,17 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 var (
-	nodeError    = pattern(`(?m)^\s*(?:Exception during run: |Uncaught )?((?:\w*Error(?: \[\w+\])?: |Cannot find (?:module|package) ).*)$`)
-	nodeCaret    = pattern(`(?m)^\s*(?:Exception during run: )?((?:file://)?/.+):(\d+)\n.*\n([ \t]*)\^*\n+\w*Error`)
-	babelPlace   = pattern(`(?m)SyntaxError: (/.+?): (.*) \((\d+):(\d+)\)$`)
-	esbuildPlace = pattern(`(?m)^(/.+?):(\d+):(\d+): ERROR: (.*)$`)
-	oxcPlace     = pattern(`(?m)^\[PARSE_ERROR\] (?:Error: )?(.*)\n\s*╭─\[ ?(.+?):(\d+):(\d+) ?\]`)
-	nodeImport   = pattern(`(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)) ['"]?([^'"\s]+)['"]?(?:.*? (?:imported from|from|in) ['"]?([^'"\s]+?)['"]?(?:\.? Does.*)?$|\s+Require stack:\s+- (.+))?`)
-	pythonError  = pattern(`(?m)^(?:E +)?([A-Za-z_][\w.]*(?:Error|Exception)\b.*)$`)
+	nodeError    = lazy.Regexp(`(?m)^\s*(?:Exception during run: |Uncaught )?((?:\w*Error(?: \[\w+\])?: |Cannot find (?:module|package) ).*)$`)
+	nodeCaret    = lazy.Regexp(`(?m)^\s*(?:Exception during run: )?((?:file://)?/.+):(\d+)\n.*\n([ \t]*)\^*\n+\w*Error`)
+	babelPlace   = lazy.Regexp(`(?m)SyntaxError: (/.+?): (.*) \((\d+):(\d+)\)$`)
+	esbuildPlace = lazy.Regexp(`(?m)^(/.+?):(\d+):(\d+): ERROR: (.*)$`)
+	oxcPlace     = lazy.Regexp(`(?m)^\[PARSE_ERROR\] (?:Error: )?(.*)\n\s*╭─\[ ?(.+?):(\d+):(\d+) ?\]`)
+	nodeImport   = lazy.Regexp(`(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)) ['"]?([^'"\s]+)['"]?(?:.*? (?:imported from|from|in) ['"]?([^'"\s]+?)['"]?(?:\.? Does.*)?$|\s+Require stack:\s+- (.+))?`)
+	pythonError  = lazy.Regexp(`(?m)^(?:E +)?([A-Za-z_][\w.]*(?:Error|Exception)\b.*)$`)
 )
 
 // nodeCrash finds the place of an error that kept a JavaScript file from loading.

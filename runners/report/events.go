@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
 )
 
@@ -110,7 +111,7 @@ func (f *Files) loadError(e event) diag.Diagnostic {
 		d.Kind = diag.Test
 	} else if file := f.resolve(e.File); file != "" && e.Line > 0 {
 		d.Path, d.Span = file, at(e.Line, e.Column)
-	} else if crash, ok := f.nodeCrash(plain(Shorten(e.Trace, 4*excerptHalf))); ok && e.Frames == nil {
+	} else if crash, ok := f.nodeCrash(plain(brief.Ends(e.Trace, 4*excerptHalf))); ok && e.Frames == nil {
 		d = crash
 	}
 	if d.Path == "" && len(d.Frames) == 0 {

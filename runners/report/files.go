@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
 )
 
@@ -60,7 +61,7 @@ func (f *Files) resolve(name string) string {
 // name is like resolve, but also names a file that a build step made.
 func (f *Files) name(file string) string {
 	if built, ok := strings.CutPrefix(file, f.Root+"/"); ok {
-		return clip(path.Clean(built), maxName)
+		return keep(brief.Cut(path.Clean(built), maxName))
 	}
 	return f.resolve(file)
 }

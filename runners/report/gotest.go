@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 // GoTest reads the output of go test -json.
@@ -160,7 +161,7 @@ func (g *GoTest) folder(name string) string {
 	return g.report.files.Dir
 }
 
-var goTestFunc = pattern(`(?m)^func ((?:Test|Example|Fuzz)\w*)\(`)
+var goTestFunc = lazy.Regexp(`(?m)^func ((?:Test|Example|Fuzz)\w*)\(`)
 
 // open finds a package's folder and where its tests are declared.
 func (g *GoTest) open(name string) *goPackage {
@@ -269,10 +270,10 @@ func (g *GoTest) End() {
 }
 
 var (
-	goLogged  = pattern(`(?m)^\s+([^\s:]+\.go):(\d+): ?(.*)$`)
-	goPanic   = pattern(`(?m)^(?:panic|fatal error): .*`)
-	goTestify = pattern(`(?m)^\s+Error:\s+(.*)`)
-	goExample = pattern(`(?s)^got:\n(.*)\nwant:\n(.*)\n$`)
+	goLogged  = lazy.Regexp(`(?m)^\s+([^\s:]+\.go):(\d+): ?(.*)$`)
+	goPanic   = lazy.Regexp(`(?m)^(?:panic|fatal error): .*`)
+	goTestify = lazy.Regexp(`(?m)^\s+Error:\s+(.*)`)
+	goExample = lazy.Regexp(`(?s)^got:\n(.*)\nwant:\n(.*)\n$`)
 )
 
 // goFailure reads what a failed test in dir printed.

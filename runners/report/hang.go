@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 // Surefire and .NET write their reports only after the tests, so what was
 // running when a run was cut short has to be read from the log.
 
-var surefireClass = pattern(`(?m)^(?:\[INFO\] )?Running ([\w.$]+)$`)
+var surefireClass = lazy.Regexp(`(?m)^(?:\[INFO\] )?Running ([\w.$]+)$`)
 
 // SurefireHang names the test class that Maven was in when it was stopped.
 func (r *Report) SurefireHang(log string) {
@@ -26,8 +27,8 @@ func (r *Report) SurefireHang(log string) {
 }
 
 var (
-	dotnetLimit   = pattern(`(?m)^(?:Aborting test run: test run timeout of|Data collector 'Blame' message: The specified inactivity time)`)
-	dotnetRunning = pattern(`(?m)^The tests? running when the crash occurred: *\n((?:.+\n)+)`)
+	dotnetLimit   = lazy.Regexp(`(?m)^(?:Aborting test run: test run timeout of|Data collector 'Blame' message: The specified inactivity time)`)
+	dotnetRunning = lazy.Regexp(`(?m)^The tests? running when the crash occurred: *\n((?:.+\n)+)`)
 )
 
 // DotnetHang notes whether the test platform's own limits ended a run, and

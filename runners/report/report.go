@@ -3,13 +3,12 @@
 package report
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
-	"unicode/utf8"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 // The bounds on what a Report keeps.
@@ -90,7 +89,7 @@ func (r *Report) record(file, name string, outcome Outcome, failure diag.Diagnos
 		r.Overflowed = true
 		return
 	}
-	c := Case{File: file, Name: clip(r.files.relative(name), maxName), Outcome: outcome}
+	c := Case{File: file, Name: keep(brief.Cut(r.files.relative(name), maxName)), Outcome: outcome}
 	if outcome == Failed {
 		d := failure
 		d.Kind = diag.Test
@@ -128,7 +127,7 @@ func (r *Report) tidy(d *diag.Diagnostic) {
 	if r.failures++; r.failures > maxDetailed {
 		d.Detail, d.Frames = "", nil
 	}
-	d.Detail = Shorten(strings.TrimSpace(r.files.relative(plain(d.Detail))), maxDetail)
+	d.Detail = keep(brief.Ends(strings.TrimSpace(r.files.relative(plain(d.Detail))), maxDetail))
 	if d.Detail == d.Message {
 		d.Detail = ""
 	}
@@ -142,26 +141,7 @@ func at(line, column int) diag.Span {
 	return diag.Span{Start: diag.Position{Line: max(line, 0), Column: max(column, 0)}}
 }
 
-// clip returns a copy of the start of text, so that a long line can be freed.
-func clip(text string, limit int) string {
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	if !utf8.ValidString(text) {
-		return strings.ToValidUTF8(text, "?")
-	}
-	return strings.Clone(text)
-}
-
-// Shorten keeps both ends of a text that is longer than limit bytes.
-func Shorten(text string, limit int) string {
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit/2]+"\n…\n"+text[len(text)-limit/2:], "")
-	}
-	return clip(text, limit)
-}
-
-var escapes = pattern(`\x1b\[[0-9;?]*[A-Za-z]`)
+var escapes = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // plain removes colours from text.
 func plain(text string) string {
@@ -171,17 +151,12 @@ func plain(text string) string {
 	return escapes().ReplaceAllString(text, "")
 }
 
-// pattern compiles on first use, which keeps the program's start quick.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 func number(text string) int {
 	n, _ := strconv.Atoi(text)
 	return n
 }
 
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return line
-}
+// keep returns a valid copy of a shortened text, so that the long one can be freed.
+func keep(text string) string { return strings.Clone(strings.ToValidUTF8(text, "?")) }
+
+func clip(text string, limit int) string { return keep(brief.Start(text, limit)) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 // The parsers here read test runners' output for people, which is all there is
@@ -36,7 +37,7 @@ type goTextTest struct {
 	output  string
 }
 
-var goResult = pattern(`^\s*--- (PASS|FAIL|SKIP): (\S+) \(`)
+var goResult = lazy.Regexp(`^\s*--- (PASS|FAIL|SKIP): (\S+) \(`)
 
 func (g *goText) Line(line string) {
 	var m []string
@@ -112,7 +113,7 @@ type unittestText struct {
 	output Excerpt
 }
 
-var pythonHeading = pattern(`^(?:(?:FAIL|ERROR): (\w+) \([\w.]+\)|_{3,} (\S.*?) _{3,}$)`)
+var pythonHeading = lazy.Regexp(`^(?:(?:FAIL|ERROR): (\w+) \([\w.]+\)|_{3,} (\S.*?) _{3,}$)`)
 
 func (u *unittestText) Line(line string) {
 	if line != "" && strings.Contains("FE_", line[:1]) {
@@ -129,7 +130,7 @@ func (u *unittestText) Line(line string) {
 	}
 }
 
-var pytestMessage = pattern(`(?m)^E +(.+)$`)
+var pytestMessage = lazy.Regexp(`(?m)^E +(.+)$`)
 
 func (u *unittestText) End() {
 	if u.name == "" {
@@ -156,9 +157,9 @@ type tap struct {
 }
 
 var (
-	tapStart  = pattern(`^(?:TAP version \d+|1\.\.\d+)$`)
-	tapResult = pattern(`^\s*(not )?ok \d+ (?:- )?(.*?)(?: # (?i:(skip|todo))\b.*)?$`)
-	tapError  = pattern(`(?m)^\s*(?:error|message): (?:[|>]-?\n\s*)?(.*)`)
+	tapStart  = lazy.Regexp(`^(?:TAP version \d+|1\.\.\d+)$`)
+	tapResult = lazy.Regexp(`^\s*(not )?ok \d+ (?:- )?(.*?)(?: # (?i:(skip|todo))\b.*)?$`)
+	tapError  = lazy.Regexp(`(?m)^\s*(?:error|message): (?:[|>]-?\n\s*)?(.*)`)
 )
 
 func (t *tap) Line(line string) {

@@ -3,6 +3,8 @@ package report
 import (
 	"bytes"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 // text reads the output of a command that could be any tool.
@@ -54,7 +56,7 @@ func (t *text) Line(line string) {
 	}
 }
 
-var documentStart = pattern(`^(?:[{\[]\s*$|\{\s*"|\[\s*\{|<\?xml|<testsuite)`)
+var documentStart = lazy.Regexp(`^(?:[{\[]\s*$|\{\s*"|\[\s*\{|<\?xml|<testsuite)`)
 
 // gather collects a JSON or XML report that is printed among other output.
 func (t *text) gather(line string) {

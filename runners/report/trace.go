@@ -6,17 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/internal/lazy"
 )
 
 var (
-	pythonFrame = pattern(`^E?\s*File "(.+)", line (\d+)(?:, in (.+))?`)
-	pytestFrame = pattern(`^(\S+\.py):(\d+):(?: in (\S+)| \w*)?$`)
-	nodeFrame   = pattern(`^\s*(?:at )?(?:async )?(?:(.+?) \()?((?:file://)?[^\s()]+\.[cm]?[jt]sx?|(?:file://)?/[^()]+?)(?:\?[^:]*)?:(\d+):\d+\)?(?: \{)?$`)
-	javaFrame   = pattern(`^\s*at (?:\S+/)?([\w$.]+)\.([\w$<>]+)\((\w+\.\w+):(\d+)\)`)
-	dotnetFrame = pattern(`^\s*at (.+?)\(.*\) in (.+):line (\d+)`)
-	goFrame     = pattern(`^\s+(\S.*\.go):(\d+)(?: \+0x\w+.*)?$`)
-	rustFrame   = pattern(`^\s+at (.+\.rs):(\d+)(?::\d+)?$`)
+	pythonFrame = lazy.Regexp(`^E?\s*File "(.+)", line (\d+)(?:, in (.+))?`)
+	pytestFrame = lazy.Regexp(`^(\S+\.py):(\d+):(?: in (\S+)| \w*)?$`)
+	nodeFrame   = lazy.Regexp(`^\s*(?:at )?(?:async )?(?:(.+?) \()?((?:file://)?[^\s()]+\.[cm]?[jt]sx?|(?:file://)?/[^()]+?)(?:\?[^:]*)?:(\d+):\d+\)?(?: \{)?$`)
+	javaFrame   = lazy.Regexp(`^\s*at (?:\S+/)?([\w$.]+)\.([\w$<>]+)\((\w+\.\w+):(\d+)\)`)
+	dotnetFrame = lazy.Regexp(`^\s*at (.+?)\(.*\) in (.+):line (\d+)`)
+	goFrame     = lazy.Regexp(`^\s+(\S.*\.go):(\d+)(?: \+0x\w+.*)?$`)
+	rustFrame   = lazy.Regexp(`^\s+at (.+\.rs):(\d+)(?::\d+)?$`)
 )
 
 // frames finds the repository's own calls in a stack trace of any of the
@@ -72,23 +74,23 @@ func withoutFrames(trace string) string {
 // assertions are the ways in which test libraries, and Go's conventions, word
 // the two values of a failed comparison.
 var assertions = []func() *regexp.Regexp{
-	pattern(`(?m)^\s*left: (?P<actual>.*)\n\s*right: (?P<expected>.*)$`),
-	pattern(`expected: ?<(?P<expected>.*)> but was: ?<(?P<actual>.*)>`),
-	pattern(`Expected:<(?P<expected>.*)>\. Actual:<(?P<actual>.*)>\.`),
-	pattern(`(?mi)^\s*expected\s*: +(?P<expected>.*)\n\s*(?:actual|received|but was)\s*: +(?P<actual>.*)$`),
-	pattern(`(?m)^Expected value to (?:be|equal).*:\n +(?P<expected>.*)\nReceived:\n +(?P<actual>.*)$`),
-	pattern(`(?m)^AssertionError: (?P<actual>.+?) != (?P<expected>.+?)(?: : .*)?$`),
-	pattern(`(?m)^(?:E\s+|AssertionError: )?assert (?P<actual>.+?) == (?P<expected>.+)$`),
-	pattern(`(?m)(?:\bgot:?| =) (?P<actual>.+?)[,;]? (?:want(?:ed)?|expected):? (?P<expected>.+)$`),
-	pattern(`(?mi)\b(?:want(?:ed)?|expected):? (?P<expected>.+?)[,;]? (?:but )?got:? (?P<actual>.+)$`),
+	lazy.Regexp(`(?m)^\s*left: (?P<actual>.*)\n\s*right: (?P<expected>.*)$`),
+	lazy.Regexp(`expected: ?<(?P<expected>.*)> but was: ?<(?P<actual>.*)>`),
+	lazy.Regexp(`Expected:<(?P<expected>.*)>\. Actual:<(?P<actual>.*)>\.`),
+	lazy.Regexp(`(?mi)^\s*expected\s*: +(?P<expected>.*)\n\s*(?:actual|received|but was)\s*: +(?P<actual>.*)$`),
+	lazy.Regexp(`(?m)^Expected value to (?:be|equal).*:\n +(?P<expected>.*)\nReceived:\n +(?P<actual>.*)$`),
+	lazy.Regexp(`(?m)^AssertionError: (?P<actual>.+?) != (?P<expected>.+?)(?: : .*)?$`),
+	lazy.Regexp(`(?m)^(?:E\s+|AssertionError: )?assert (?P<actual>.+?) == (?P<expected>.+)$`),
+	lazy.Regexp(`(?m)(?:\bgot:?| =) (?P<actual>.+?)[,;]? (?:want(?:ed)?|expected):? (?P<expected>.+)$`),
+	lazy.Regexp(`(?mi)\b(?:want(?:ed)?|expected):? (?P<expected>.+?)[,;]? (?:but )?got:? (?P<actual>.+)$`),
 }
 
 // failure makes a diagnostic from a failed test's message and trace.
 func (f *Files) failure(message, trace string) diag.Diagnostic {
-	message, trace = plain(Shorten(message, excerptHalf)), plain(Shorten(trace, 4*excerptHalf))
-	d := diag.Diagnostic{Message: firstLine(message), Frames: f.frames(trace), Detail: withoutFrames(trace)}
+	message, trace = plain(brief.Ends(message, excerptHalf)), plain(brief.Ends(trace, 4*excerptHalf))
+	d := diag.Diagnostic{Message: brief.Line(message), Frames: f.frames(trace), Detail: withoutFrames(trace)}
 	if _, rest, counted := strings.Cut(message, " with 1 error:\n"); counted {
-		d.Message += " " + firstLine(rest) // Vite's first line only counts the errors
+		d.Message += " " + brief.Line(rest) // Vite's first line only counts the errors
 	}
 	if !strings.Contains(trace, strings.TrimSpace(message)) {
 		d.Detail = message + "\n" + d.Detail

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
 )
 
@@ -33,7 +34,7 @@ func (r *Report) xml(in io.Reader) {
 		case "UnitTestResult":
 			var result trxResult
 			if decoder.DecodeElement(&result, &start) == nil && len(trx) < maxCases {
-				result.Message, result.Trace = Shorten(result.Message, maxDetail), Shorten(result.Trace, maxDetail)
+				result.Message, result.Trace = brief.Ends(result.Message, maxDetail), brief.Ends(result.Trace, maxDetail)
 				trx = append(trx, result)
 			}
 		case "UnitTest":
@@ -80,7 +81,7 @@ func (r *Report) junit(test junitCase) {
 	}
 	switch failures := append(test.Failures, test.Errors...); {
 	case len(failures) > 0:
-		message := cmp.Or(failures[0].Message, firstLine(failures[0].Text))
+		message := cmp.Or(failures[0].Message, brief.Line(failures[0].Text))
 		if class := failures[0].Type; len(test.Failures) == 0 && class != "" && !strings.Contains(message, class) {
 			message = class + ": " + message
 		}

@@ -4,10 +4,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"poing/internal/lazy"
 )
 
 // toolchains is the part of the host that commands see, read-only and at the same paths.
@@ -141,7 +141,7 @@ func (f *finder) addPrograms(dir string) bool {
 	return true
 }
 
-var absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\s"'=!](/[\w.@+/-]+)`) })
+var absolutePath = lazy.Regexp(`[\s"'=!](/[\w.@+/-]+)`)
 
 // followWrapper shows the toolchains that the head of a script names. Only
 // folders with a toolchain's marks count: a script may name a key file too.

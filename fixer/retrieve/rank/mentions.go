@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 // mention is a path or a link in the text.
@@ -15,7 +17,7 @@ type mention struct {
 
 const maxMentions = 2000
 
-var pathAndLine = lazy(`([\w-]+(?:[./\\]+[\w-]+)+)(?:(?:"?, line |:|#L|\()(\d+)\b)?`)
+var pathAndLine = lazy.Regexp(`([\w-]+(?:[./\\]+[\w-]+)+)(?:(?:"?, line |:|#L|\()(\d+)\b)?`)
 
 func (q *Query) addMentions(line string, z zone) {
 	for _, match := range pathAndLine().FindAllStringSubmatch(line, maxMentions-len(q.mentions)) {

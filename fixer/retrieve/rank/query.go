@@ -2,10 +2,11 @@ package rank
 
 import (
 	_ "embed"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"poing/internal/lazy"
 )
 
 // maxText is how much of a text is used; of a longer one, the start and the end.
@@ -72,17 +73,13 @@ var stopwords = sync.OnceValue(func() map[uint64]bool {
 	return set
 })
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	hiddenText   = lazy(`(?s)<!--.*?-->`)
-	traceLine    = lazy(`^\s*(?:File "?\S+?"?(?:, line |:)\d+|at .*:\d+|\S+\.\w+:\d+\b|\S+\.py in |-*>? *\d+ {2,}\S|-+> \d+ )`)
-	versionLine  = lazy(`^\W*[\w .()-]{1,30}?\W*(?:[:=| ]\s*v?\d+\.\d+\S*|: None)\W*$`)
-	codeLine     = lazy(`^(?:\t| {4}|>>>|\.\.\. |\$ |In \[|(?:from \S+ )?import \S|class \w+[(:]|def \w+\(|[\w.]+ = |[\w.]+\(.*\)$)`)
-	wordingTitle = lazy(`(?i)\b(?:typos?|misspel\w+|(?:broken|dead) links?)\b`)
-	messageLine  = lazy(`(?:Error|Exception|Warning|error|warning|panic\w*|ERROR|WARNING)\b.*:`)
+	hiddenText   = lazy.Regexp(`(?s)<!--.*?-->`)
+	traceLine    = lazy.Regexp(`^\s*(?:File "?\S+?"?(?:, line |:)\d+|at .*:\d+|\S+\.\w+:\d+\b|\S+\.py in |-*>? *\d+ {2,}\S|-+> \d+ )`)
+	versionLine  = lazy.Regexp(`^\W*[\w .()-]{1,30}?\W*(?:[:=| ]\s*v?\d+\.\d+\S*|: None)\W*$`)
+	codeLine     = lazy.Regexp(`^(?:\t| {4}|>>>|\.\.\. |\$ |In \[|(?:from \S+ )?import \S|class \w+[(:]|def \w+\(|[\w.]+ = |[\w.]+\(.*\)$)`)
+	wordingTitle = lazy.Regexp(`(?i)\b(?:typos?|misspel\w+|(?:broken|dead) links?)\b`)
+	messageLine  = lazy.Regexp(`(?:Error|Exception|Warning|error|warning|panic\w*|ERROR|WARNING)\b.*:`)
 )
 
 // NewQuery takes a text apart.

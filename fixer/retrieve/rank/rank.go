@@ -8,22 +8,18 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
+
+	"poing/internal/tree"
 )
 
 // Shortlist is how many files are read a second time.
 const Shortlist = 80
 
-// Tree is a repository's files. ReadFile is called from several goroutines,
-// and a file that it refuses is left out.
-type Tree interface {
-	Files() ([]string, error)
-	ReadFile(path string) ([]byte, error)
-}
+// Tree is a repository's files.
+type Tree = tree.Tree
 
 // File is a ranked file.
 type File struct {
@@ -98,20 +94,17 @@ func Files(ctx context.Context, tree Tree, text string) (Ranking, error) {
 }
 
 // each reads files in parallel.
-func (q *Query) each(ctx context.Context, tree Tree, files []*File, visit func(c *counter, i int, content []byte)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 8) {
-		workers.Go(func() {
-			c := q.counter()
-			for i := int(next.Add(1)) - 1; i < len(files) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				if content, err := tree.ReadFile(files[i].Path); err == nil {
-					visit(c, i, content)
-				}
-			}
-		})
+func (q *Query) each(ctx context.Context, t Tree, files []*File, visit func(c *counter, i int, content []byte)) {
+	paths := make([]string, len(files))
+	for i, f := range files {
+		paths[i] = f.Path
 	}
-	workers.Wait()
+	counters := sync.Pool{New: func() any { return q.counter() }}
+	tree.ReadEach(ctx, t, paths, func(i int, content []byte) {
+		c := counters.Get().(*counter)
+		defer counters.Put(c)
+		visit(c, i, content)
+	})
 }
 
 // Chances says how likely each of some ranked files is to be the one.
