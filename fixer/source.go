@@ -62,16 +62,22 @@ func withoutTests(places []retrieve.Place, broken []diag.Diagnostic) []retrieve.
 	return code
 }
 
+// Of a failing test, the test itself is shown, its innermost calls and the
+// likeliest places of its bug. More of them held the bug no more often.
+const shownFrames, shownRelated, likelyRelated = 2, 4, 2
+
 // stepPlaces returns the places that a step points at, and whether the fault
 // can be at one of them.
 func stepPlaces(planner *plan.Planner, step plan.Step) (places []retrieve.Place, located bool) {
 	places = []retrieve.Place{{Path: step.Path, Line: step.Span.Start.Line}}
-	for _, frame := range step.Frames {
-		places = append(places, retrieve.Place{Path: frame.Path, Line: frame.Line})
+	for i, frame := range step.Frames {
+		if i < shownFrames || gate.IsTestFile(frame.Path) {
+			places = append(places, retrieve.Place{Path: frame.Path, Line: frame.Line, Guess: i > 0})
+		}
 	}
-	for _, ref := range step.RelatedRefs {
-		if s := planner.Explain(ref).Symbol; s != nil {
-			places = append(places, retrieve.Place{Path: s.Path, Line: s.Span.Start.Line})
+	for i, ref := range step.RelatedRefs {
+		if s := planner.Explain(ref).Symbol; s != nil && (i < shownRelated || step.Kind != diag.Test) {
+			places = append(places, retrieve.Place{Path: s.Path, Line: s.Span.Start.Line, Guess: i >= likelyRelated})
 		}
 	}
 	return places, slices.ContainsFunc(places, func(p retrieve.Place) bool {

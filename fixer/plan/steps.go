@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/internal/symbols"
 )
 
 const (
@@ -35,8 +37,6 @@ type Step struct {
 	Mechanical []diag.TextEdit `json:"-"`
 	// Output is the diagnostic's Detail before it was cut.
 	Output string `json:"-"`
-	// Trace is its Frames before they were cut.
-	Trace []diag.Frame `json:"-"`
 }
 
 // Steps orders diagnostics for repair: compile errors, then lint, then tests; a
@@ -109,7 +109,7 @@ func remainder(rest []*failure) *failure {
 }
 
 func newStep(f *failure, taken claims) Step {
-	s := Step{Diagnostic: f.Diagnostic, Folded: len(f.folded), Keys: f.keys, Output: f.Detail, Trace: f.Frames}
+	s := Step{Diagnostic: f.Diagnostic, Folded: len(f.folded), Keys: f.keys, Output: f.Detail}
 	if taken.claim(f.mechanical) {
 		s.Mechanical = slices.Clone(f.mechanical)
 	}
@@ -156,6 +156,12 @@ func (c claims) claim(edits []diag.TextEdit) bool {
 
 // fit cuts a step down to size, giving up first what helps least.
 func (s *Step) fit() {
+	// Frames beyond the test's own are of its decorators and its runner.
+	if own := slices.IndexFunc(s.Frames, func(f diag.Frame) bool {
+		return f.Function != "" && strings.HasSuffix(testFamily(s.Test), f.Function) && symbols.IsTest(f.Path)
+	}); own >= 0 {
+		s.Frames = s.Frames[:own+1]
+	}
 	texts := func(n int) {
 		s.Message, s.Actual, s.Repair, s.Test = brief.Start(s.Message, 2*n), brief.Start(s.Actual, n), brief.Start(s.Repair, 2*n), brief.Start(s.Test, n)
 		s.Expected = slices.Clone(s.Expected)

@@ -25,6 +25,8 @@ const (
 type Place struct {
 	Path          string
 	Line, EndLine int
+	// Guess marks a place that may be beside the point. It gets no imports and no outline.
+	Guess bool
 }
 
 // Query says what source is wanted.
@@ -77,6 +79,9 @@ func (r *Retriever) Source(ctx context.Context, query Query) ([]Excerpt, error) 
 		}
 	}
 	for i, p := range sources {
+		if i < placed && onlyGuessed(query.Places, p.path) {
+			continue
+		}
 		if i < placed+2 {
 			s.addOutline(p, q, maxOutline)
 		} else {
@@ -116,13 +121,17 @@ func (s *selection) showPlaces(places []Place, q *rank.Query) {
 		}
 	})
 	each(func(p *page, _, _ int) {
-		if !s.showWhole(p, smallFile) {
+		if !s.showWhole(p, smallFile) && !onlyGuessed(places, p.path) {
 			s.showImports(p)
 		}
 	})
 	for _, p := range s.pages {
 		s.showNamed(p, q)
 	}
+}
+
+func onlyGuessed(places []Place, path string) bool {
+	return !slices.ContainsFunc(places, func(p Place) bool { return p.Path == path && !p.Guess })
 }
 
 // showDefinition shows the lines first..last with the definitions around them.
