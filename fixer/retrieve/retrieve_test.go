@@ -90,11 +90,12 @@ func TestSource(t *testing.T) {
 		query Query
 		want  string
 	}{
-		"a small file whole":       {Query{Places: []Place{{"shop/tax.go", 3, 0}}}, "shop/tax.go:1-3"},
-		"a definition and imports": {Query{Places: []Place{{"shop/ledger.go", 1210, 0}}}, "shop/ledger.go:2-6 shop/ledger.go:1208-1212"},
-		"overlapping places":       {Query{Places: []Place{{"shop/ledger.go", 1210, 1216}, {"shop/ledger.go", 1216, 0}}}, "shop/ledger.go:2-6 shop/ledger.go:1208-1218"},
+		"a small file whole":       {Query{Places: []Place{{Path: "shop/tax.go", Line: 3}}}, "shop/tax.go:1-3"},
+		"a definition and imports": {Query{Places: []Place{{Path: "shop/ledger.go", Line: 1210}}}, "shop/ledger.go:2-6 shop/ledger.go:1208-1212"},
+		"a guess without imports":  {Query{Places: []Place{{Path: "shop/ledger.go", Line: 1210, Guess: true}}}, "shop/ledger.go:1208-1212"},
+		"overlapping places":       {Query{Places: []Place{{Path: "shop/ledger.go", Line: 1210, EndLine: 1216}, {Path: "shop/ledger.go", Line: 1216}}}, "shop/ledger.go:2-6 shop/ledger.go:1208-1218"},
 		"a large file by its text": {Query{Text: "The refund fee", Places: []Place{{Path: "shop/ledger.go"}}}, "shop/ledger.go:2-6 shop/ledger.go:1208-1212"},
-		"places that are no more":  {Query{Places: []Place{{"gone.go", 1, 0}, {"shop/empty.go", 1, 0}, {"shop/tax.go", 99, 0}}}, "shop/tax.go:1-3"},
+		"places that are no more":  {Query{Places: []Place{{Path: "gone.go", Line: 1}, {Path: "shop/empty.go", Line: 1}, {Path: "shop/tax.go", Line: 99}}}, "shop/tax.go:1-3"},
 		"places before the ranked": {Query{Text: "Refund() keeps a fee", Rank: true, Places: []Place{{Path: "web/page.go"}}}, "web/page.go:1-3 shop/ledger.go:2-6 shop/ledger.go:1208-1212"},
 		"the closest test":         {Query{Text: "Refund() keeps a fee", Rank: true, WithTest: true}, "shop/ledger.go:2-6 shop/ledger.go:1208-1212 shop/ledger_test.go:1-5"},
 		"a frame's definition":     {Query{Text: "Crash\npanic: no\n\t/src/shop/ledger.go:9 +0x1d", Rank: true}, "shop/ledger.go:1-12"},
@@ -114,7 +115,7 @@ func TestSource(t *testing.T) {
 
 func TestSourceOutlinesWhatIsNearAndReadsNoMore(t *testing.T) {
 	tree := shop()
-	excerpts := source(t, tree, Query{Places: []Place{{"shop/ledger.go", 1210, 0}}, Budget: 5000})
+	excerpts := source(t, tree, Query{Places: []Place{{Path: "shop/ledger.go", Line: 1210}}, Budget: 5000})
 	if outline := excerpts[len(excerpts)-1].Outline; !strings.Contains(outline, "1214 step200\n") || strings.Contains(outline, "Refund") {
 		t.Errorf("outline:\n%s", outline)
 	}
@@ -125,7 +126,7 @@ func TestSourceOutlinesWhatIsNearAndReadsNoMore(t *testing.T) {
 
 func TestEveryPlaceIsSeenBeforeAnyAtLength(t *testing.T) {
 	long := "def f():\n" + strings.Repeat("    value = compute(value)\n", 120)
-	got := ranges(source(t, treeOf(map[string]string{"a.py": long, "b.py": long}), Query{Places: []Place{{"a.py", 60, 0}, {"b.py", 60, 0}}, Budget: 150}))
+	got := ranges(source(t, treeOf(map[string]string{"a.py": long, "b.py": long}), Query{Places: []Place{{Path: "a.py", Line: 60}, {Path: "b.py", Line: 60}}, Budget: 150}))
 	if !strings.Contains(got, "a.py:58-62") || !strings.Contains(got, "b.py:58-62") {
 		t.Errorf("got %s", got)
 	}
