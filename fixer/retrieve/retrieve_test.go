@@ -138,7 +138,7 @@ func TestExcerptsAreVerbatimDisjointAndWithinBudget(t *testing.T) {
 	paths, _ := tree.Files()
 	rapid.Check(t, func(rt *rapid.T) {
 		place := rapid.Custom(func(t *rapid.T) Place {
-			return Place{rapid.SampledFrom(paths).Draw(t, "path"), rapid.IntRange(-1, 2500).Draw(t, "line"), rapid.IntRange(-1, 2500).Draw(t, "end")}
+			return Place{Path: rapid.SampledFrom(paths).Draw(t, "path"), Line: rapid.IntRange(-1, 2500).Draw(t, "line"), EndLine: rapid.IntRange(-1, 2500).Draw(t, "end")}
 		})
 		query := Query{
 			Text: "refund step7", Places: rapid.SliceOfN(place, 0, 3).Draw(rt, "places"),
@@ -164,7 +164,7 @@ func TestUnfitFilesAreNeverShown(t *testing.T) {
 	}
 	r := New(treeOf(files), Options{})
 	for path := range files {
-		if got := source(t, treeOf(files), Query{Text: "needle in " + path, Places: []Place{{path, 1, 0}}, Rank: true, Budget: 1e6}); got != nil {
+		if got := source(t, treeOf(files), Query{Text: "needle in " + path, Places: []Place{{Path: path, Line: 1}}, Rank: true, Budget: 1e6}); got != nil {
 			t.Errorf("Source showed %s", ranges(got))
 		}
 		if e, err := r.Read(path, 1, 1e6); err == nil {
