@@ -62,11 +62,12 @@ func (g *GoTest) Line(line string) {
 		return
 	}
 	text := strings.TrimSuffix(e.Output, "\n")
-	if e.Action == "build-output" {
+	switch e.Action {
+	case "build-output":
 		for line := range strings.SplitSeq(text, "\n") {
 			g.build(line)
 		}
-	} else if e.Action == "build-fail" {
+	case "build-fail":
 		g.buildFailed(e.ImportPath)
 	}
 	if e.Package == "" {
