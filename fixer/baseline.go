@@ -25,18 +25,18 @@ type baseline struct {
 	err        error
 	installErr error
 	results    map[string]runners.Result
-	stored     map[string]bool // came from the store, so the world may have changed since
-	slow       map[string]bool // outlasts its limit with no test to blame
+	stored     map[string]bool   // came from the store, so the world may have changed since
+	slow       map[string]bool   // outlasts its limit with no test to blame
+	flukes     map[string]string // tests that failed and then passed, by key
 
 	known     bool           // every check of the first run is in the store
 	adopted   bool           // its failures have become findings
 	inherited map[string]int // failures that a pull request's merge base has too, by key
-	// retaken is set while failing tests run again, and gets the checks in which one then passed.
-	retaken map[string]runners.Result
+	retaking  bool           // failing tests are running again
 }
 
 func newBaseline() *baseline {
-	return &baseline{results: map[string]runners.Result{}, stored: map[string]bool{}, slow: map[string]bool{}}
+	return &baseline{results: map[string]runners.Result{}, stored: map[string]bool{}, slow: map[string]bool{}, flukes: map[string]string{}}
 }
 
 // start runs work beside the model.
@@ -48,10 +48,13 @@ func (b *baseline) start(work func() error) {
 	}()
 }
 
-func (b *baseline) wait() {
+// wait returns once nothing runs in the tree.
+func (b *baseline) wait() error {
 	if b.done != nil {
 		<-b.done
 	}
+	b.retaking = false
+	return b.err
 }
 
 // startBaseline fixes the checks, and starts those that the work is likely to
@@ -182,8 +185,8 @@ func (r *run) adoptBaseline(ctx context.Context) error {
 	if r.base.adopted {
 		return nil
 	}
-	if r.base.wait(); r.base.err != nil {
-		return r.base.err
+	if err := r.base.wait(); err != nil {
+		return err
 	}
 	r.base.adopted = true
 	var failures []diag.Diagnostic
@@ -254,7 +257,7 @@ func (r *run) cannotCheck(checks []runners.Check) error {
 		return nil
 	}
 	if r.base.installErr != nil {
-		causes = append(causes, brief.Ends(r.base.installErr.Error(), 1500))
+		causes = append(causes, brief.Ends(r.redact(r.base.installErr.Error()), 1500))
 	}
 	return fmt.Errorf("%w (%s)", ErrCannotCheck, strings.Join(causes, "; "))
 }

@@ -21,8 +21,11 @@ func (r *run) compare(v *verdict) {
 	for name := range r.base.results { // what was not run again is not known to be mended
 		failures := r.base.failures(name)
 		if after, ran := v.after[name]; ran {
-			is := gate.Statuses(after)
-			failures = slices.DeleteFunc(slices.Clone(failures), func(d diag.Diagnostic) bool { return !r.base.slow[name] || is[d.Test] == runners.Passed })
+			// A narrowed run says nothing of a test that fails only in the whole suite.
+			was, is := gate.Statuses(v.before[name]), gate.Statuses(after)
+			failures = slices.DeleteFunc(slices.Clone(failures), func(d diag.Diagnostic) bool {
+				return !r.base.slow[name] || was[d.Test] == runners.Failed && is[d.Test] == runners.Passed
+			})
 		}
 		maps.Copy(v.failing, gate.Count(failures))
 	}
@@ -151,6 +154,6 @@ func (r *run) weigh(v *verdict) {
 		v.Notes = append(v.Notes, fmt.Sprintf("No test speaks for the change: it passed only %s.", some(proof)))
 	}
 	if r.base.installErr != nil {
-		v.Caveats = append(v.Caveats, "The dependencies could not be installed: "+brief.Ends(r.base.installErr.Error(), 400))
+		v.Caveats = append(v.Caveats, "The dependencies could not be installed: "+brief.Ends(r.redact(r.base.installErr.Error()), 400))
 	}
 }

@@ -39,7 +39,7 @@ func (r *run) updateDependencies(ctx context.Context, v *verdict) error {
 	locks, err := r.site.Installer.Update(ctx, patch.Paths(manifests))
 	if err != nil {
 		end(Event{Text: "the changed dependencies could not be installed", Detail: err.Error()})
-		v.Refusals = append(v.Refusals, "The changed dependencies could not be installed: "+brief.Ends(err.Error(), 1500))
+		v.Refusals = append(v.Refusals, "The changed dependencies could not be installed: "+brief.Ends(r.redact(err.Error()), 1500))
 		return ctx.Err()
 	}
 	end(Event{Text: "dependencies are ready"})

@@ -18,14 +18,13 @@ import (
 // finding is a Finding being worked.
 type finding struct {
 	Finding
-	id        string
-	step      *plan.Step // for a failure seen here
-	asked     bool       // it has had its turn with the model
-	shown     bool       // it was in a prompt
-	dropped   bool       // its turn ended with it unfixed
-	withdrawn bool       // it passed with no change
-	declined  string     // the model's reason
-	trouble   string     // why it is not fixed
+	id       string
+	step     *plan.Step // for a failure seen here
+	asked    bool       // it has had its turn with the model
+	shown    bool       // it was in a prompt
+	dropped  bool       // its turn ended with it unfixed
+	declined string     // the model's reason
+	trouble  string     // why it is not fixed
 }
 
 func (f *finding) fromPerson() bool { return f.Origin != FromCheck && f.Origin != FromCI }
@@ -78,7 +77,7 @@ func describe(d diag.Diagnostic) string {
 // fixed reports whether f is fixed in v, were v to pass the gate.
 func (r *run) fixed(v *verdict, f *finding) bool {
 	if f.step != nil {
-		return v.after != nil && !slices.ContainsFunc(f.step.Keys, func(key string) bool { return v.failing[key] > r.base.inherited[key] })
+		return r.mended(v, f.step.Keys)
 	}
 	if f.Origin == FromCI && r.confirms(v, f) {
 		return true
@@ -94,9 +93,14 @@ func (r *run) fixed(v *verdict, f *finding) bool {
 	})
 }
 
+// mended reports whether some failures, by their keys, are all gone in v.
+func (r *run) mended(v *verdict, keys []string) bool {
+	return v.after != nil && !slices.ContainsFunc(keys, func(key string) bool { return v.failing[key] > r.base.inherited[key] })
+}
+
 // open reports whether f still needs work in v.
 func (r *run) open(v *verdict, f *finding) bool {
-	return f.declined == "" && !f.withdrawn && !r.fixed(v, f)
+	return f.declined == "" && !r.fixed(v, f)
 }
 
 // confirms reports whether a failure that CI reported was seen here too, and
@@ -183,12 +187,17 @@ func (r *run) promote(v *verdict, orEqual bool) {
 	}
 }
 
-// gainsGround reports whether v fixes a finding that the best state does not.
+// gainsGround reports whether v fixes a finding, or a part of one, that the best state does not.
 func (r *run) gainsGround(v *verdict) bool {
-	return slices.ContainsFunc(r.findings, func(f *finding) bool { return r.fixed(v, f) && !r.fixed(r.best, f) })
+	return r.mendsMore(v, r.best) || slices.ContainsFunc(r.findings, func(f *finding) bool { return r.fixed(v, f) && !r.fixed(r.best, f) })
 }
 
 // losesGround reports whether v brings back a failure that the best state has mended.
-func (r *run) losesGround(v *verdict) bool {
-	return slices.ContainsFunc(r.findings, func(f *finding) bool { return f.step != nil && r.fixed(r.best, f) && !r.fixed(v, f) })
+func (r *run) losesGround(v *verdict) bool { return r.mendsMore(r.best, v) }
+
+// mendsMore reports whether v mends a failure that other does not.
+func (r *run) mendsMore(v, other *verdict) bool {
+	return slices.ContainsFunc(r.findings, func(f *finding) bool {
+		return f.step != nil && slices.ContainsFunc(f.step.Parts, func(keys []string) bool { return r.mended(v, keys) && !r.mended(other, keys) })
+	})
 }

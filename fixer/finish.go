@@ -49,6 +49,9 @@ func (r *run) result() *Result {
 		result.Findings = append(result.Findings, outcome)
 		open = open || outcome.Outcome == NotFixed
 		failing = failing || f.step != nil
+		if fluke := r.fluke(f); fluke != "" {
+			result.Caveats = append(result.Caveats, fluke)
+		}
 	}
 	switch {
 	case len(result.Changes) == 0 && (open || failing):
@@ -101,6 +104,8 @@ func (r *run) outcome(f *finding) Outcome {
 	switch fixed := r.fixed(r.best, f); {
 	case fixed && f.Origin == FromCI && !r.confirms(r.best, f):
 		o.Outcome, o.Note = Unconfirmed, "This failure could not be reproduced here, so only CI can confirm the fix."
+	case fixed && r.fluke(f) != "":
+		o.Outcome, o.Note = Unconfirmed, r.fluke(f)
 	case fixed:
 		o.Outcome = WasFixed
 	case f.declined != "":

@@ -2,7 +2,6 @@ package fixer
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -30,54 +29,34 @@ func (r *run) retake(ctx context.Context) {
 	if len(jobs) == 0 {
 		return
 	}
-	retaken := map[string]runners.Result{}
-	r.base.retaken = retaken
+	r.base.retaking = true
 	r.base.start(func() error {
 		for _, j := range jobs {
 			again, err := r.execute(ctx, Baseline, []job{j}, nil)
-			if err == nil && again[0].Narrowed && anyPassed(j.scope.Tests, again[0]) { // it may fail only in company
+			if err == nil && again[0].Narrowed && len(passing(j.scope.Tests, again[0])) > 0 { // it may fail only in company
 				again, err = r.execute(ctx, Baseline, []job{{check: j.check}}, nil)
 			}
 			if err != nil {
 				return err
 			}
-			if again[0].Status != runners.TimedOut && anyPassed(j.scope.Tests, again[0]) {
-				retaken[j.check.Name] = again[0]
+			for _, test := range passing(j.scope.Tests, again[0]) {
+				r.base.flukes[testKey(j.check.Name, test)] = test.ID
 			}
 		}
 		return nil
 	})
 }
 
-func anyPassed(tests []runners.Test, result runners.Result) bool {
+// passing returns those of tests that passed in a run.
+func passing(tests []runners.Test, result runners.Result) []runners.Test {
 	is := gate.Statuses(result)
-	return slices.ContainsFunc(tests, func(t runners.Test) bool { return is[t.ID] == runners.Passed })
+	return slices.DeleteFunc(slices.Clone(tests), func(t runners.Test) bool { return is[t.ID] != runners.Passed })
 }
 
-// dropFlukes waits for retake, and withdraws the findings that passed in it.
-func (r *run) dropFlukes() error {
-	if r.base.wait(); r.base.err != nil || r.base.retaken == nil {
-		return r.base.err
+// fluke says why a finding's passing proves nothing, or "" if it does.
+func (r *run) fluke(f *finding) string {
+	if f.step == nil || slices.ContainsFunc(f.step.Keys, func(key string) bool { return r.base.flukes[key] == "" }) {
+		return ""
 	}
-	flukes := map[string]bool{}
-	for _, name := range slices.Sorted(maps.Keys(r.base.retaken)) {
-		again := r.base.retaken[name]
-		for _, test := range r.testsToFix(r.base.results[name]) {
-			if anyPassed([]runners.Test{test}, again) {
-				flukes[testKey(name, test)] = true
-				r.note("%s is flaky: it failed, and then passed with no change.", test.ID)
-			}
-		}
-		r.base.results[name] = again
-	}
-	r.base.retaken = nil
-	isFluke := func(step plan.Step) bool {
-		return !slices.ContainsFunc(step.Keys, func(key string) bool { return !flukes[key] })
-	}
-	r.current.steps = slices.DeleteFunc(slices.Clone(r.current.steps), isFluke)
-	r.findings = slices.DeleteFunc(r.findings, func(f *finding) bool {
-		f.withdrawn = f.step != nil && isFluke(*f.step)
-		return f.withdrawn
-	})
-	return nil
+	return r.base.flukes[f.step.Keys[0]] + " failed and then passed with no change, so it is not known to be fixed: it is flaky, or needs what an earlier run left."
 }

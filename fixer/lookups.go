@@ -96,7 +96,9 @@ func (c *conversation) runCommand(ctx context.Context, command string, budget in
 	if c.site.Lookups == nil {
 		return "", errors.New("commands cannot be run here, since there is no sandbox")
 	}
-	c.base.wait() // for the dependencies
+	if err := c.base.wait(); err != nil { // for the dependencies
+		return "", err
+	}
 	session, err := c.site.Lookups.OpenCopy(ctx)
 	if err != nil {
 		return "", err

@@ -117,7 +117,7 @@ func (c *conversation) open(ctx context.Context) error {
 // showCurrent makes the workspace hold the draft that the model works on.
 // While checks run beside the model, that is the untouched tree.
 func (c *conversation) showCurrent() error {
-	if !c.base.adopted || c.base.retaken != nil {
+	if !c.base.adopted || c.base.retaking {
 		return nil
 	}
 	return c.site.Workspace.Apply(c.current.set.Changes())

@@ -53,7 +53,7 @@ const (
 	WasFixed    Verdict = "fixed"
 	WasDeclined Verdict = "declined"
 	NotFixed    Verdict = "failed"
-	// Unconfirmed is an edit for a CI failure that could not be seen here.
+	// Unconfirmed is an edit for a failure that could not be seen here, or not every time.
 	Unconfirmed Verdict = "unconfirmed"
 )
 

@@ -3,6 +3,7 @@ package fixer
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -45,30 +46,52 @@ func (c *conversation) parse(text string) (reply.Reply, error) {
 		return reply.Reply{}, errors.New("the reply holds no code block")
 	}
 	now, _ := c.current.set.File(file.Path)
-	code, last := upToLastDefinition(file.Path, code, now.Content, file.Total)
-	after, _ := patch.ReplaceLines(now.Content, 1, last, code)
-	edits := slices.DeleteFunc(patch.Derive(file.Path, now.Content, after), isOmission)
-	if len(edits) == 0 {
-		return reply.Reply{}, errors.New("that code changes nothing")
-	}
-	return reply.Reply{Edits: edits}, nil
+	edits, err := rewriteEdits(file.Path, now.Content, code)
+	return reply.Reply{Edits: edits}, err
 }
 
-// upToLastDefinition cuts a rewrite after the last definition that the file has
-// too, and returns the line where it ends there. What a model adds after that is
-// an example of use, and what it leaves out was not meant to go.
-func upToLastDefinition(path, code string, old []byte, lines int) (string, int) {
-	had := symbols.Scan(path, old)
-	for _, s := range slices.Backward(symbols.Scan(path, []byte(code))) {
-		if s.Container != "" || !s.Callable() && s.Kind != symbols.Type {
-			continue
+// rewriteEdits returns what code changes in a file. What a model leaves out was
+// not meant to go, and what it adds after the last function is an example of use.
+func rewriteEdits(path string, old []byte, code string) ([]patch.Edit, error) {
+	had, first, last := functions(path, old), 1, len(slices.Collect(bytes.Lines(old)))
+	kept := slices.DeleteFunc(functions(path, []byte(code)), func(s symbols.Symbol) bool { return indexOf(had, s) < 0 })
+	if len(kept) > 0 {
+		head, tail, from := kept[0], kept[len(kept)-1], 1
+		if at := indexOf(had, head); at > 0 { // the model began further down
+			first, from = had[at].Span.Start.Line, head.Span.Start.Line
 		}
-		if at := slices.IndexFunc(had, func(h symbols.Symbol) bool { return h.FullName() == s.Name }); at >= 0 {
-			return lineRange([]byte(code), 1, s.Span.End.Line), had[at].Span.End.Line
-		}
-		break // a new helper, which has to stay
+		code, last = lineRange([]byte(code), from, tail.Span.End.Line), had[indexOf(had, tail)].Span.End.Line
 	}
-	return code, lines
+	after, ok := patch.ReplaceLines(old, first, last, code)
+	if !ok {
+		return nil, errors.New("that code has the functions in another order")
+	}
+	edits := slices.DeleteFunc(patch.Derive(path, old, after), isOmission)
+	if len(edits) == 0 {
+		return nil, errors.New("that code changes nothing")
+	}
+	for _, s := range had {
+		if at := s.Span.Start; indexOf(functions(path, after), s) < 0 && slices.ContainsFunc(edits, func(e patch.Edit) bool {
+			return strings.Contains(e.Find, strings.TrimSpace(lineRange(old, at.Line, at.Line)))
+		}) {
+			return nil, fmt.Errorf("that code lacks %s", s.FullName())
+		}
+	}
+	return edits, nil
+}
+
+// functions lists a file's functions and methods, but not those inside others.
+func functions(path string, content []byte) (found []symbols.Symbol) {
+	for _, s := range symbols.Scan(path, content) {
+		if s.Callable() && (len(found) == 0 || found[len(found)-1].Span.End.Line < s.Span.Start.Line) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+func indexOf(list []symbols.Symbol, s symbols.Symbol) int {
+	return slices.IndexFunc(list, func(other symbols.Symbol) bool { return other.FullName() == s.FullName() })
 }
 
 // isOmission reports whether an edit only leaves out comments, or a stretch of lines.

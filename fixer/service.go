@@ -52,7 +52,7 @@ func (s *Service) Fix(ctx context.Context, site Site, req Request) (*Result, err
 		err = context.Cause(limited)
 	}
 	cancel()
-	r.base.wait() // nothing may be left running in the tree
+	_ = r.base.wait() // nothing may be left running in the tree
 	if tree, ok := site.Workspace.(inPlace); ok && r.suite != nil {
 		tree.OnRollBack(func(strays []patch.Change) (map[string]patch.File, error) { return r.blame(ctx, strays) })
 	}
@@ -97,7 +97,7 @@ func (r *run) converse(ctx context.Context, c *conversation) error {
 	for retries := 0; ; {
 		d, err := c.propose(ctx)
 		if errors.Is(err, errNoProposal) {
-			return cmp.Or(r.dropFlukes(), r.salvage(ctx))
+			return r.salvage(ctx)
 		} else if err != nil {
 			return cmp.Or(r.salvage(ctx), err)
 		}

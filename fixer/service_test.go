@@ -259,10 +259,45 @@ class MoodyTest(unittest.TestCase):
             runs.write("x")
             self.assertNotEqual(runs.tell(), 1)
 `, filepath.Join(t.TempDir(), "runs"))
-	result := newFixture(t, sums+moody, replying(edits(replace("calc.py", "a + b", "b + a")))).fix(t, Request{Failures: AllFailures}, Clean)
-	if len(result.Findings) > 0 || !strings.Contains(fmt.Sprint(result.Notes), "test_moody is flaky") {
-		t.Errorf("the findings are %v, and the notes %q", result.Findings, result.Notes)
+	result := newFixture(t, sums+moody, replying(edits(replace("calc.py", "a + b", "b + a")))).fix(t, Request{Failures: AllFailures}, Fixed)
+	if wantOutcomes(t, result, Unconfirmed); !strings.Contains(fmt.Sprint(result.Caveats), "test_moody failed and then passed with no change") {
+		t.Errorf("the caveats are %q", result.Caveats)
 	}
+}
+
+func TestANarrowedRunCannotFixWhatFailsOnlyInTheWholeSuite(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	f := newFixture(t, slowSums()+`-- note.py --
+X = 1
+-- tests/test_a.py --
+import os
+
+os.environ["POKED"] = "1"
+-- tests/test_b.py --
+import os
+import unittest
+
+
+class AloneTest(unittest.TestCase):
+    def test_alone(self):
+        self.assertNotIn("POKED", list(os.environ))
+`, replying(edits(replace("note.py", "1", "2"))))
+	f.Config.TestTimeout, f.Config.MaxRetries = 5*time.Second, 0
+	wantOutcomes(t, f.fix(t, Request{Failures: AllFailures}, Failed), NotFixed)
+}
+
+func TestMendingOneOfTwoBugsInOneStepIsKept(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	archive := "-- calc.py --\ndef price(n):\n    if n >= 100:\n        return n * 7\n    return n * 3\n" +
+		"-- tests/test_calc.py --\nimport unittest\nfrom calc import price\nclass PriceTest(unittest.TestCase):\n"
+	for _, n := range []int{0, 1, 2, 3, 4, 5, 100} {
+		archive += fmt.Sprintf("    def test_%d(self):\n        self.assertEqual(price(%[1]d), %d)\n", n, 2*n)
+	}
+	f := newFixture(t, archive, replying(edits(replace("calc.py", "n * 3", "n * 2"))))
+	f.Config.MaxRetries = 0
+	wantOutcomes(t, f.fix(t, Request{Failures: AllFailures}, Partial), NotFixed)
 }
 
 func TestAFloodOfDiagnosticsStillFitsTheWindow(t *testing.T) {

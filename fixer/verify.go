@@ -57,7 +57,7 @@ func (r *run) verify(ctx context.Context, d draft, thorough bool) (*verdict, err
 	if err := r.adoptBaseline(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.dropFlukes(); err != nil {
+	if err := r.base.wait(); err != nil {
 		return nil, err
 	}
 	v := &verdict{draft: d}

@@ -16,7 +16,7 @@ import (
 const maxAlike = 5
 
 func (f *failure) absorb(other *failure) {
-	f.keys = append(f.keys, other.keys...)
+	f.keys, f.parts = append(f.keys, other.keys...), append(f.parts, other.parts...)
 	f.folded = append(append(f.folded, other), other.folded...)
 }
 
@@ -30,6 +30,9 @@ func (p *Planner) fold(failures []*failure) []*failure {
 	failures = foldBy(failures, afterCompileError(failures))
 	failures = foldBy(failures, droppedReturn(failures))
 	failures = foldBy(failures, manyAlike(failures, lintRule))
+	for _, f := range failures { // that the rest have one cause is only a guess
+		f.parts = [][]string{slices.Clip(f.keys)}
+	}
 	return foldBy(failures, manyAlike(failures, p.primeSuspect(failures)))
 }
 

@@ -47,6 +47,7 @@ type failure struct {
 	studied    bool
 	suspects   suspects // for a failing test
 	keys       []string
+	parts      [][]string // of keys
 	mechanical []diag.TextEdit
 	folded     []*failure
 }

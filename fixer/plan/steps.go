@@ -32,6 +32,8 @@ type Step struct {
 
 	// Keys holds the Key of each diagnostic given to Steps that this step stands for.
 	Keys []string `json:"-"`
+	// Parts divides Keys into groups that may each have a cause of its own.
+	Parts [][]string `json:"-"`
 	// Mechanical is a fix that needs no model. No two edits of one plan
 	// overlap, and their offsets are those of the tree that was planned for.
 	Mechanical []diag.TextEdit `json:"-"`
@@ -101,7 +103,7 @@ func remainder(rest []*failure) *failure {
 		Code: moreFailures, Severity: "error", Kind: first.Kind, Path: first.Path, Ref: first.Ref, Span: first.Span,
 		Message: fmt.Sprintf("%d more steps, starting with: %s", len(rest), brief.Line(first.Message)),
 		Repair:  "Repair the earlier steps, then plan again.",
-	}, keys: first.keys, folded: first.folded}
+	}, keys: first.keys, parts: first.parts, folded: first.folded}
 	for _, other := range rest[1:] {
 		f.absorb(other)
 	}
@@ -109,7 +111,7 @@ func remainder(rest []*failure) *failure {
 }
 
 func newStep(f *failure, taken claims) Step {
-	s := Step{Diagnostic: f.Diagnostic, Folded: len(f.folded), Keys: f.keys, Output: f.Detail}
+	s := Step{Diagnostic: f.Diagnostic, Folded: len(f.folded), Keys: f.keys, Parts: f.parts, Output: f.Detail}
 	if taken.claim(f.mechanical) {
 		s.Mechanical = slices.Clone(f.mechanical)
 	}

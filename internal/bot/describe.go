@@ -112,9 +112,6 @@ func findings(r *fixer.Result, links map[string]string) string {
 			name, title = title, ""
 		}
 		text := fmt.Sprintf("**%s:** %s", labels[max(0, slices.Index(order, o.Outcome))], strings.TrimSpace(link(name, links[o.Key])+" "+title))
-		if o.Outcome == fixer.Unconfirmed {
-			return text + " — the failure could not be reproduced here, so only CI can tell whether it is gone."
-		}
 		if o.Note != "" && o.Note != r.Reason && o.Outcome != fixer.WasFixed {
 			return text + " — " + line(o.Note)
 		}

@@ -99,7 +99,7 @@ func TestPostedTexts(t *testing.T) {
 			r.Findings = append(r.Findings,
 				fixer.Outcome{Origin: fixer.FromThread, Path: "cart/tax.go", Line: 9, Title: "Why a map?", Outcome: fixer.WasDeclined, Note: "Rates are looked up by country."},
 				fixer.Outcome{Origin: fixer.FromThread, Path: "cart/order.go", Title: "Split this file.", Outcome: fixer.NotFixed, Note: r.Reason},
-				fixer.Outcome{Origin: fixer.FromCI, Title: "CI: windows", Outcome: fixer.Unconfirmed})
+				fixer.Outcome{Origin: fixer.FromCI, Title: "CI: windows", Outcome: fixer.Unconfirmed, Note: "This failure could not be reproduced here, so only CI can confirm the fix."})
 			j.task.Skipped = []skipped{{Place: "cart/cart.go:7", Why: byStranger}, {Place: "README.md", Why: editedSince}}
 		}),
 		"failed": whole(func(j *job) {

@@ -30,7 +30,7 @@ func Start(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return strings.TrimRightFunc(strings.TrimSuffix(Cut(text, limit), ellipsis), inWord) + ellipsis
+	return wholeHead(strings.TrimSuffix(Cut(text, limit), ellipsis)) + ellipsis
 }
 
 // Ends returns the start and the end of text, in about limit, and no half of a word.
@@ -38,7 +38,7 @@ func Ends(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	head, tail := strings.TrimRightFunc(text[:limit/2], inWord), strings.TrimLeftFunc(text[len(text)-limit/2:], inWord)
+	head, tail := wholeHead(text[:limit/2]), wholeTail(text[len(text)-limit/2:])
 	gap := " [" + ellipsis + "] "
 	if strings.Contains(head, "\n") || strings.Contains(tail, "\n") { // so that two lines are not read as one
 		gap = "\n[" + ellipsis + "]\n"
@@ -46,9 +46,27 @@ func Ends(text string, limit int) string {
 	return strings.ToValidUTF8(strings.TrimRight(head, " \n")+gap+strings.TrimLeft(tail, " \n"), "")
 }
 
+// longestSecret is how far white space is looked for: a URL with a password
+// holds punctuation. Text with none, such as JSON, is cut between words.
+const longestSecret = 200
+
+func wholeHead(text string) string {
+	if at := strings.LastIndexAny(text, " \t\n"); at >= 0 && len(text)-at <= longestSecret {
+		return text[:at+1]
+	}
+	return strings.TrimRightFunc(text, inWord)
+}
+
+func wholeTail(text string) string {
+	if at := strings.IndexAny(text, " \t\n"); at >= 0 && at <= longestSecret {
+		return text[at:]
+	}
+	return strings.TrimLeftFunc(text, inWord)
+}
+
 // inWord reports whether a character can be part of a key or a token.
 func inWord(r rune) bool {
-	return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-+/", r))
+	return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-+/.:@%", r))
 }
 
 // Line returns the first line that is not blank, trimmed.

@@ -7,7 +7,7 @@ import (
 )
 
 func TestCutsKeepCharactersAndSecretsWhole(t *testing.T) {
-	const secret = "sk-QZ9/XK_7+VW"
+	const secret = "s://QZ.9:XK_7+V@W"
 	text := "naïve 日本語 key=" + secret + "\nand " + secret + " 終わり"
 	for limit := 3; limit <= len(text)+1; limit++ {
 		if got := Cut(text, limit); len(got) > limit || !utf8.ValidString(got) || (got == text) != (limit >= len(text)) {
