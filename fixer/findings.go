@@ -30,7 +30,7 @@ type finding struct {
 func (f *finding) fromPerson() bool { return f.Origin != FromCheck && f.Origin != FromCI }
 
 func (f *finding) title() string {
-	return brief.Ends(brief.Line(cmp.Or(f.Title, f.Text)), 140)
+	return brief.Start(brief.Line(cmp.Or(f.Title, f.Text)), 140)
 }
 
 // numberFindings puts people's findings first, by path and then line.
@@ -71,7 +71,7 @@ func describe(d diag.Diagnostic) string {
 	if d.Test != "" && !strings.Contains(message, d.Test) {
 		message = d.Test + ": " + message
 	}
-	return brief.Ends(message, 200)
+	return brief.Start(message, 200)
 }
 
 // fixed reports whether f is fixed in v, were v to pass the gate.
