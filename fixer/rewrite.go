@@ -70,10 +70,10 @@ func rewriteEdits(path string, old []byte, code string) ([]patch.Edit, error) {
 	if len(edits) == 0 {
 		return nil, errors.New("that code changes nothing")
 	}
+	has := functions(path, after)
 	for _, s := range had {
-		if at := s.Span.Start; indexOf(functions(path, after), s) < 0 && slices.ContainsFunc(edits, func(e patch.Edit) bool {
-			return strings.Contains(e.Find, strings.TrimSpace(lineRange(old, at.Line, at.Line)))
-		}) {
+		heading := strings.TrimSpace(lineRange(old, s.Span.Start.Line, s.Span.Start.Line))
+		if indexOf(has, s) < 0 && slices.ContainsFunc(edits, func(e patch.Edit) bool { return strings.Contains(e.Find, heading) }) {
 			return nil, fmt.Errorf("that code lacks %s", s.FullName())
 		}
 	}
