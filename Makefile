@@ -21,11 +21,11 @@ example: build ## repair a copy of testdata/example; needs no key
 
 demo: ## play a whole /fix against a stand-in for GitHub
 	@.ci/setup bubblewrap
-	CGO_ENABLED=0 go run ./internal/demo $(ARGS)
+	CGO_ENABLED=0 go run ./cmd/demo $(ARGS)
 
 bench: ## measure Poing beside its peers; ARGS=--help lists the measures
 	@.ci/setup bubblewrap postgres python time
-	CGO_ENABLED=0 go run ./internal/bench $(ARGS)
+	CGO_ENABLED=0 go run ./cmd/bench $(ARGS)
 
 test: ## install the test tools into .tools, and test with the race detector
 	@.ci/setup

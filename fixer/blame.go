@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
+	"poing/internal/tree"
+
 	"poing/fixer/patch"
 	"poing/runners"
 	"poing/runners/sandbox"
@@ -40,7 +42,7 @@ func (r *run) blame(ctx context.Context, strays []patch.Change) (map[string]patc
 	}
 	checks := slices.DeleteFunc(slices.Clone(r.suite.Checks()), func(c runners.Check) bool { return r.base.results[c.Name].Status == "" })
 	for _, check := range checks {
-		end := r.begin(Event{Phase: Verifying, Text: fmt.Sprintf("seeing, in a copy, whether %s changed %s", check.Name, some(patch.Paths(strays)))})
+		end := r.begin(Event{Phase: Verifying, Text: fmt.Sprintf("seeing, in a copy, whether %s changed %s", check.Name, some(tree.Paths(strays)))})
 		if _, err := r.suite.Run(ctx, session, r.site.Workspace, check, runners.Scope{}); err != nil {
 			return nil, err
 		}

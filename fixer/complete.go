@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"poing/internal/tree"
+
 	"poing/fixer/patch"
 	"poing/internal/brief"
 )
@@ -36,7 +38,7 @@ func (r *run) updateDependencies(ctx context.Context, v *verdict) error {
 	}
 	end := r.begin(Event{Phase: Installing, Text: "installing the changed dependencies"})
 	r.installed = "unknown" // an install that fails leaves neither state
-	locks, err := r.site.Installer.Update(ctx, patch.Paths(manifests))
+	locks, err := r.site.Installer.Update(ctx, tree.Paths(manifests))
 	if err != nil {
 		end(Event{Text: "the changed dependencies could not be installed", Detail: err.Error()})
 		v.Refusals = append(v.Refusals, "The changed dependencies could not be installed: "+brief.Ends(r.redact(err.Error()), 1500))

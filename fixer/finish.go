@@ -81,7 +81,7 @@ func (r *run) result() *Result {
 	}
 	result.Notes = slices.Concat(result.Notes, r.notes)
 	result.Summary, result.Diff = v.message(), patch.Diff(v.set.Changes())
-	result.Checks, result.OldFailures = r.evidence(v)
+	result.Checks, result.OldFailures = r.checkReports(v)
 	r.redactResult(result)
 	return result
 }
@@ -146,8 +146,8 @@ func (r *run) baselineCaveats() []string {
 	return caveats
 }
 
-func (r *run) evidence(v *verdict) (checks []Evidence, old []string) {
-	checks = []Evidence{}
+func (r *run) checkReports(v *verdict) (checks []CheckReport, old []string) {
+	checks = []CheckReport{}
 	if r.suite == nil {
 		return checks, nil
 	}
@@ -160,7 +160,7 @@ func (r *run) evidence(v *verdict) (checks []Evidence, old []string) {
 		if narrowed, ok := v.before[check.Name]; ok && r.base.slow[check.Name] {
 			before = narrowed
 		}
-		e := Evidence{Check: check, Before: tally(before)}
+		e := CheckReport{Check: check, Before: tally(before)}
 		if after, ran := v.after[check.Name]; ran {
 			e.After = new(tally(after))
 		} else {

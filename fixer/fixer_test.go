@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"poing/config"
-	"poing/internal/modeltest"
 	"poing/internal/testenv"
 	"poing/internal/workspace"
 	"poing/providers"
+	"poing/providers/modeltest"
 	"poing/runners/sandbox"
 )
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"poing/internal/tree"
+
 	"poing/fixer/gate"
 	"poing/fixer/patch"
 	"poing/runners"
@@ -26,7 +28,7 @@ func (r *run) reproduce(ctx context.Context) error {
 	}
 	var jobs []job
 	for _, check := range r.suite.Checks() {
-		if j, ok := reproductionJob(v, check, patch.Paths(tests)); ok {
+		if j, ok := reproductionJob(v, check, tree.Paths(tests)); ok {
 			jobs = append(jobs, j)
 		}
 	}

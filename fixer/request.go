@@ -5,6 +5,7 @@ import (
 
 	"poing/fixer/patch"
 	"poing/internal/tree"
+	"poing/providers"
 )
 
 // Origin says where a finding came from.
@@ -34,6 +35,8 @@ type Finding struct {
 	WriterText string `json:"writerText,omitempty"`
 	// Suggestion, if set, replaces the lines StartLine..Line with no model.
 	Suggestion *string `json:"suggestion,omitempty"`
+	// ByApp marks a review App's finding, which is a claim until a test bears it out.
+	ByApp bool `json:"byApp,omitempty"`
 }
 
 // Failures says which failing checks become findings.
@@ -63,6 +66,13 @@ type Request struct {
 	Destination Destination
 	// Background tells the model what the work is about, such as a PR's title.
 	Background string
+	// Images are the screenshots that the findings point to.
+	Images []providers.Image
+	// Work is the author's own change, which the tree already holds: a pull
+	// request since its merge base, or what is not committed.
+	Work []tree.Change
+	// Merge, if set, makes the run start with a merge.
+	Merge *Merge
 	// Diff is the work under discussion. Only its relevant part is shown.
 	Diff string
 	// Review asks the model to fix the bugs that it finds in Diff.
@@ -79,6 +89,23 @@ type Request struct {
 	// Redo is an earlier result for the same findings on a head that has since
 	// moved. Its edits are tried first, and its usage is carried on.
 	Redo *Result
+}
+
+// Merge is another branch to be merged into the tree. Its changes all start from the tree.
+type Merge struct {
+	Branch string // the other one's name
+	// Theirs leads to the other branch's head, and Base to the merge base.
+	Theirs, Base []tree.Change
+	// Merged leads to what git made of the two, conflict markers included.
+	Merged    []tree.Change
+	Conflicts []Conflict
+}
+
+// Conflict is a file that git could not merge.
+type Conflict struct {
+	Path         string
+	Kind         string   // in git's words, such as "modify/delete"
+	Ours, Theirs []string // the subjects of the commits that changed it, on each side
 }
 
 // Tree is a repository's files.

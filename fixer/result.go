@@ -3,6 +3,7 @@ package fixer
 import (
 	"time"
 
+	"poing/fixer/evidence"
 	"poing/fixer/patch"
 	"poing/providers"
 	"poing/runners"
@@ -29,11 +30,17 @@ type Result struct {
 	Attempts int       `json:"attempts"`
 	Diff     string    `json:"diff"` // as git apply takes it
 	Findings []Outcome `json:"findings"`
-	// Caveats stand first in a report, make a new PR a draft and leave threads open.
+	// Caveats stand first in a report. Each is also listed with the findings that it concerns.
 	Caveats []string `json:"caveats"`
+	// Ready says that nothing is left to doubt or to do: a new pull request
+	// need not be a draft, and the check run can be green.
+	Ready bool `json:"ready"`
+	// HandOver, if set, says why the change could not be tested. It must then
+	// not be pushed to a person's branch.
+	HandOver string `json:"handOver,omitempty"`
 	// Notes are lesser facts: flaky tests, tests removed on request.
 	Notes        []string        `json:"notes,omitempty"`
-	Checks       []Evidence      `json:"checks"`
+	Checks       []CheckReport   `json:"checks"`
 	OldFailures  []string        `json:"oldFailures,omitempty"`  // there before and after
 	Reproduction []string        `json:"reproduction,omitempty"` // tests seen to fail without the fix and pass with it
 	Model        string          `json:"model,omitempty"`
@@ -52,6 +59,7 @@ type Verdict string
 const (
 	WasFixed    Verdict = "fixed"
 	WasDeclined Verdict = "declined"
+	WasAnswered Verdict = "answered" // a question; Note is the answer
 	NotFixed    Verdict = "failed"
 	// Unconfirmed is an edit for a failure that could not be seen here, or not every time.
 	Unconfirmed Verdict = "unconfirmed"
@@ -67,10 +75,28 @@ type Outcome struct {
 	Line    int     `json:"line"`
 	Outcome Verdict `json:"outcome"`
 	Note    string  `json:"note"`
+	// Evidence is what was seen of its edits, and Tests are the tests that showed it.
+	Evidence evidence.Level `json:"evidence,omitempty"`
+	Tests    []string       `json:"tests,omitempty"`
+	Caveats  []string       `json:"caveats"`
+	// Settled says that its thread may be resolved. If a fixed finding is not, Note says why.
+	Settled bool `json:"settled"`
 }
 
-// Evidence is what one check showed before and after the change.
-type Evidence struct {
+// Verification is the gate's report on a change that somebody else made.
+type Verification struct {
+	OK       bool            `json:"ok"`
+	Refusals []string        `json:"refusals"`
+	Caveats  []string        `json:"caveats"`
+	Notes    []string        `json:"notes,omitempty"`
+	Checks   []CheckReport   `json:"checks"`
+	Changes  []evidence.Span `json:"changes"`
+	// Ready is OK with no caveat and no code that nothing runs.
+	Ready bool `json:"ready"`
+}
+
+// CheckReport is what one check showed before and after the change.
+type CheckReport struct {
 	runners.Check
 	Before Tally  `json:"before"`
 	After  *Tally `json:"after,omitempty"` // nil if it did not run on the change

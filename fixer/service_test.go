@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,7 +90,7 @@ func TestAThreadIsFixedOnlyByAnEditThatStays(t *testing.T) {
 		t.Errorf("findings are not in order of place: %+v", result.Findings)
 	}
 	for i, req := range model.requests[1:] {
-		if before := model.requests[i]; !slices.Equal(req.Messages[:len(before.Messages)], before.Messages) || req.System != before.System {
+		if before := model.requests[i]; !reflect.DeepEqual(req.Messages[:len(before.Messages)], before.Messages) || req.System != before.System {
 			t.Errorf("prompt %d does not extend the one before it", i+2)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // saying returns d with one more of the model's summaries.
@@ -39,7 +39,7 @@ func (d draft) message() string {
 	case len(d.summary) == 1:
 		text = d.summary[0]
 	default:
-		paths := patch.Paths(d.set.Changes())
+		paths := tree.Paths(d.set.Changes())
 		if text = fmt.Sprintf("Fix findings in %d files\n", len(paths)); len(paths) == 1 {
 			text = "Fix findings in " + paths[0] + "\n"
 		}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/tree"
+
 	"poing/fixer/gate"
 	"poing/fixer/patch"
 	"poing/fixer/plan"
@@ -61,7 +63,7 @@ func (r *run) verify(ctx context.Context, d draft, thorough bool) (*verdict, err
 		return nil, err
 	}
 	v := &verdict{draft: d}
-	r.emit(Event{Phase: Editing, Done: true, Text: "edited " + some(patch.Paths(d.set.Changes())), Diff: patch.Diff(d.set.Changes())})
+	r.emit(Event{Phase: Editing, Done: true, Text: "edited " + some(tree.Paths(d.set.Changes())), Diff: patch.Diff(d.set.Changes())})
 	err := r.judge(ctx, v, thorough)
 	if void := new(*rewriteError); errors.As(err, void) && r.req.Destination != ToWorkTree {
 		v.Refusals, err = append(v.Refusals, err.Error()+"."), nil
@@ -145,7 +147,7 @@ func (r *run) judge(ctx context.Context, v *verdict, thorough bool) error {
 // checksFor returns the checks that cover changes or that report a finding.
 func (r *run) checksFor(changes []patch.Change) []runners.Check {
 	wanted := map[string]bool{}
-	for _, check := range r.suite.Covering(patch.Paths(changes)) {
+	for _, check := range r.suite.Covering(tree.Paths(changes)) {
 		wanted[check.Name] = true
 	}
 	keys := r.findingKeys()
@@ -193,7 +195,7 @@ func (r *run) runChecks(ctx context.Context, v *verdict, checks []runners.Check,
 		case result.Status == runners.NotRun:
 			v.Caveats = append(v.Caveats, fmt.Sprintf("%s was not run: %s", check.Name, result.Cause))
 		case r.base.slow[check.Name]:
-			narrowed = append(narrowed, job{check, runners.Scope{Near: patch.Paths(changes), Tests: r.testsToFix(result)}})
+			narrowed = append(narrowed, job{check, runners.Scope{Near: tree.Paths(changes), Tests: r.testsToFix(result)}})
 			jobs = append(jobs, narrowed[len(narrowed)-1])
 		default:
 			jobs = append(jobs, job{check: check})

@@ -24,6 +24,7 @@ type Traits struct {
 	Window     int  // tokens of prompt and answer together
 	Small      bool // needs a short prompt and a simple task
 	TakesFiles bool // works on Request.Files in a sandbox of its own
+	Sees       bool // takes images
 }
 
 // Role says who wrote a message.
@@ -37,8 +38,18 @@ const (
 
 // Message is one turn of a conversation.
 type Message struct {
-	Role Role
-	Text string
+	Role   Role
+	Text   string
+	Images []Image // only for a model whose Traits say that it sees
+	// Native is an assistant's turn as the provider sent it, reasoning
+	// included. Only the provider and model that wrote it read it.
+	Native json.RawMessage
+}
+
+// Image is a picture in a user's turn.
+type Image struct {
+	MediaType string // such as image/png
+	Data      []byte
 }
 
 // File is a repository file handed to an agent.
@@ -85,6 +96,7 @@ type Response struct {
 	Stop         Stop
 	Model        string // the model that answered, which may be a fallback
 	Continuation string
+	Native       json.RawMessage // for the next request's Message
 	Usage        Usage
 }
 
@@ -95,6 +107,8 @@ type Usage struct {
 	InputTokens  int `json:"inputTokens"`
 	CachedTokens int `json:"cachedTokens"`
 	OutputTokens int `json:"outputTokens"`
+	// CostUSD is 0 where the price is not known.
+	CostUSD float64 `json:"costUSD,omitempty"`
 }
 
 // Add adds other to u.
@@ -103,6 +117,7 @@ func (u *Usage) Add(other Usage) {
 	u.InputTokens += other.InputTokens
 	u.CachedTokens += other.CachedTokens
 	u.OutputTokens += other.OutputTokens
+	u.CostUSD += other.CostUSD
 }
 
 // Tokens is what counts against a budget.

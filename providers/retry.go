@@ -16,6 +16,16 @@ const (
 	maxWait  = 3 * time.Minute // for one call, in all
 )
 
+// OutageError says that a service is down for now. A caller that can do other
+// work meanwhile gets it in place of a long wait.
+type OutageError struct {
+	Until time.Time // when to try again
+	Err   error
+}
+
+func (e *OutageError) Error() string { return e.Err.Error() }
+func (e *OutageError) Unwrap() error { return e.Err }
+
 // Retrier repeats calls that may succeed later.
 type Retrier struct {
 	Notify  func(string)  // hears of each wait and each change of model

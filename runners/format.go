@@ -8,7 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
+
 	"poing/runners/sandbox"
 )
 
@@ -24,10 +25,10 @@ type formatter struct {
 // was formatted before the edit. The executor's tree must have changes in
 // place; it is never written to. A formatter that fails or is missing changes
 // nothing.
-func (s *Suite) Format(ctx context.Context, e sandbox.Executor, changes []patch.Change) (map[string][]byte, error) {
+func (s *Suite) Format(ctx context.Context, e sandbox.Executor, changes []tree.Change) (map[string][]byte, error) {
 	f := &formatting{ctx: ctx, executor: e, suite: s, done: map[string][]byte{}}
 	defer f.close()
-	rewrites := map[[2]string][]patch.Change{}
+	rewrites := map[[2]string][]tree.Change{}
 	for _, c := range changes {
 		tool := &formatter{rewrite: s.formatCommand}
 		if chain := languageOf(c.Path); s.formatCommand == "" {
@@ -110,7 +111,7 @@ func (f *formatting) apply(tool *formatter, content []byte) []byte {
 
 // rewrite runs a formatter in a copy of the tree: on the edited files, and then
 // on their earlier content, to see whether that was formatted.
-func (f *formatting) rewrite(dir, command string, changes []patch.Change) {
+func (f *formatting) rewrite(dir, command string, changes []tree.Change) {
 	if f.close(); f.err != nil {
 		return
 	}

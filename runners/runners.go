@@ -65,6 +65,19 @@ type Result struct {
 	Output      string            `json:"output,omitempty"`   // a bounded tail, for a check that did not pass
 	Narrowed    bool              `json:"narrowed,omitempty"` // only part of the suite ran
 	Duration    time.Duration     `json:"duration"`
+	// EndedEarly says how the suite stopped before its last test, or is "" if it got there.
+	EndedEarly string `json:"endedEarly,omitempty"`
+	// Coverage has those of Scope.Cover that the run could measure, by path.
+	Coverage map[string][]Line `json:"coverage,omitempty"`
+}
+
+// Line is what a run saw of one line of code. Lines that hold none are left out.
+type Line struct {
+	Number int `json:"number"`
+	// Ran says that all of the line's code ran for a test that passed. A
+	// branch that no such test took, on this line, makes it false.
+	Ran   bool     `json:"ran"`
+	Tests []string `json:"tests,omitempty"` // the IDs of some such tests, where the tool can tell
 }
 
 // Scope narrows a run. The zero Scope runs everything, and so does a tool that
@@ -76,4 +89,8 @@ type Scope struct {
 	Timeout time.Duration
 	// OrNothing makes a tool that cannot narrow run no test at all.
 	OrNothing bool
+	// Fresh makes every test run, whatever results the tool has cached.
+	Fresh bool
+	// Cover names the files whose line coverage is wanted.
+	Cover []string
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"poing/internal/bot"
-	"poing/internal/github"
+	"poing/app/bot"
+	"poing/app/github"
 )
 
 // payload is the little that is read of an event.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"poing/internal/bot"
+	"poing/app/bot"
 	"poing/internal/testenv"
 	"poing/webhook"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-github/v62/github"
 
-	"poing/internal/bot"
+	"poing/app/bot"
 )
 
 // maxPayload is the most that GitHub ever sends.

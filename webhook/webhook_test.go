@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"poing/internal/bot"
-	"poing/internal/githubtest"
+	"poing/app/bot"
+	"poing/app/githubtest"
 	"poing/webhook"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/spf13/cobra"
 
+	"poing/cmd/poing/terminal"
 	"poing/fixer/plan"
 	"poing/internal/diag"
 	"poing/internal/redact"
-	"poing/internal/terminal"
 	"poing/runners"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"poing/internal/doctor"
+	"poing/cmd/poing/doctor"
+	"poing/cmd/poing/terminal"
 	"poing/internal/markdown"
 	"poing/internal/redact"
-	"poing/internal/terminal"
 )
 
 func newDoctorCommand(g *globals) *cobra.Command {

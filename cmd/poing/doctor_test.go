@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"poing/internal/doctor"
-	"poing/internal/githubtest"
-	"poing/internal/modeltest"
+	"poing/app/githubtest"
+	"poing/cmd/poing/doctor"
 	"poing/internal/testenv"
+	"poing/providers/modeltest"
 )
 
 // runDoctor runs the command in dir with nothing of the user's but the PATH.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"poing/app/bot"
+	"poing/app/worker"
+	"poing/cmd/poing/terminal"
 	"poing/config"
 	"poing/fixer"
-	"poing/internal/bot"
-	"poing/internal/terminal"
-	"poing/internal/worker"
 	"poing/webhook"
 )
 

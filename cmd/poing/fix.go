@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"poing/cmd/poing/terminal"
 	"poing/config"
 	"poing/fixer"
 	"poing/internal/redact"
-	"poing/internal/terminal"
 	"poing/internal/workspace"
 	"poing/providers"
 	"poing/providers/catalog"

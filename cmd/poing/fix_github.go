@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"poing/internal/bot"
-	"poing/internal/github"
-	"poing/internal/terminal"
-	"poing/internal/worker"
+	"poing/app/bot"
+	"poing/app/github"
+	"poing/app/worker"
+	"poing/cmd/poing/terminal"
 	"poing/runners/sandbox"
 )
 

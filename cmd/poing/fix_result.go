@@ -5,10 +5,10 @@ import (
 	"io"
 	"strings"
 
+	"poing/app/bot"
+	"poing/cmd/poing/terminal"
 	"poing/fixer"
-	"poing/internal/bot"
 	"poing/internal/markdown"
-	"poing/internal/terminal"
 )
 
 // delivery says where a change went, if not into the work tree.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"poing/internal/modeltest"
 	"poing/internal/testenv"
+	"poing/providers/modeltest"
 )
 
 // TestFixStories plays the stories in testdata/fix through the real binary.

@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
-	"poing/internal/github"
+	"poing/app/github"
 	"poing/runners/sandbox"
 )
 

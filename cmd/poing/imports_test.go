@@ -11,20 +11,16 @@ import (
 // package that is not named goes with its parent. Whatever is left out, such
 // as the stand-ins for tests, must not be in the binary at all.
 var layers = []string{
-	"cmd/poing", "internal/terminal", "internal/doctor", "internal/server", "internal/web", "webhook", "internal/jobs",
-	"internal/worker", "internal/bot", "internal/github", "internal/workspace",
-	"fixer", "fixer/gate", "fixer/plan", "fixer/retrieve", "fixer/reply",
-	"providers", "runners", "fixer/patch",
-	"config", "internal/symbols", "internal/diag", "internal/markdown", "internal/redact",
-	"internal/tree", "internal/brief", "internal/lazy",
+	"cmd/poing", "app/server", "app/web", "webhook", "app/jobs", "app/worker", "app/bot", "app/github", "app", "internal/workspace",
+	"fixer", "providers", "runners", "fixer/patch", "config", "internal",
 }
 
 // owners keeps each large library behind one layer.
 var owners = map[string][]string{
-	"github.com/google/go-github":  {"internal/github", "webhook"},
-	"github.com/shurcooL/githubv4": {"internal/github"},
+	"github.com/google/go-github":  {"app/github", "webhook"},
+	"github.com/shurcooL/githubv4": {"app/github"},
 	"github.com/go-git/go-git":     {"internal/workspace", "config"}, // which asks it what a branch may be called
-	"github.com/riverqueue/river":  {"internal/jobs"},
+	"github.com/riverqueue/river":  {"app/jobs"},
 	"github.com/sashabaranov":      {"providers"},
 	"google.golang.org/genai":      {"providers"},
 	"github.com/spf13/cobra":       {"cmd/poing"},

@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"poing/cmd/poing/terminal"
 	"poing/config"
 	"poing/internal/redact"
-	"poing/internal/terminal"
 	"poing/internal/workspace"
 	"poing/runners/sandbox"
 )

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"poing/cmd/poing/terminal"
 	"poing/config"
 	"poing/fixer/retrieve"
 	"poing/internal/markdown"
 	"poing/internal/redact"
-	"poing/internal/terminal"
 	"poing/providers/catalog"
 )
 

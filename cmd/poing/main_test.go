@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"poing/internal/modeltest"
 	"poing/internal/testenv"
+	"poing/providers/modeltest"
 )
 
 func TestTheFixFlagStandsForTheCommandOnly(t *testing.T) {

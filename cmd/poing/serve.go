@@ -16,10 +16,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"poing/app/github"
+	"poing/app/jobs"
+	"poing/app/server"
 	"poing/config"
-	"poing/internal/github"
-	"poing/internal/jobs"
-	"poing/internal/server"
 )
 
 func newServeCommand(g *globals) *cobra.Command {

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"poing/app/bot"
+	"poing/app/github"
+	"poing/app/server"
+	"poing/app/worker"
 	"poing/fixer"
-	"poing/internal/bot"
-	"poing/internal/github"
 	"poing/internal/redact"
-	"poing/internal/server"
-	"poing/internal/worker"
 	"poing/runners/sandbox"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"poing/internal/terminal"
+	"poing/cmd/poing/terminal"
 	"poing/internal/workspace"
 )
 

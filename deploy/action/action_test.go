@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"poing/internal/github"
+	"poing/app/github"
 	"poing/internal/testenv"
 )
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/tree"
+
 	"poing/fixer/patch"
 	"poing/runners"
 )
@@ -51,7 +53,7 @@ func WithoutRenumbered(lost []runners.Test, before, after runners.Result, change
 	for _, test := range before.Tests {
 		gained[table(test)]--
 	}
-	edited, listed := patch.Paths(changes), Statuses(after)
+	edited, listed := tree.Paths(changes), Statuses(after)
 	return slices.DeleteFunc(slices.Clone(lost), func(t runners.Test) bool {
 		return table(t) != "" && gained[table(t)] >= 0 && listed[t.ID] == "" && slices.Contains(edited, t.File)
 	})

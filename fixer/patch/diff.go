@@ -20,20 +20,20 @@ func Diff(changes []Change) string {
 		}
 		switch {
 		case !c.Before.Exists:
-			fmt.Fprintf(&out, "new file mode %s\n", c.After.mode())
+			fmt.Fprintf(&out, "new file mode %s\n", mode(c.After))
 			from = "/dev/null"
 		case !c.After.Exists:
-			fmt.Fprintf(&out, "deleted file mode %s\n", c.Before.mode())
+			fmt.Fprintf(&out, "deleted file mode %s\n", mode(c.Before))
 			to = "/dev/null"
 		case c.Before.Executable != c.After.Executable:
-			fmt.Fprintf(&out, "old mode %s\nnew mode %s\n", c.Before.mode(), c.After.mode())
+			fmt.Fprintf(&out, "old mode %s\nnew mode %s\n", mode(c.Before), mode(c.After))
 		}
 		out.WriteString(udiff.Unified(from, to, string(c.Before.Content), string(c.After.Content)))
 	}
 	return out.String()
 }
 
-func (f File) mode() string {
+func mode(f File) string {
 	if f.Executable {
 		return "100755"
 	}

@@ -1,6 +1,8 @@
 // Package patch applies edits to bytes. It does no I/O of its own.
 package patch
 
+import "poing/internal/tree"
+
 // Op is what an edit does.
 type Op string
 
@@ -10,6 +12,8 @@ const (
 	Create  Op = "create"
 	Delete  Op = "delete"
 	Rename  Op = "rename"
+	// Run is a command whose writes join the patch. Whoever can run it turns it into changes.
+	Run Op = "run"
 )
 
 // Edit is one step of a model's reply.
@@ -22,18 +26,14 @@ type Edit struct {
 	Line     int      `json:"line,omitempty"` // picks one of several matches
 	Findings []string `json:"findings,omitempty"`
 	Test     bool     `json:"test,omitempty"` // adds a test inside a source file
+	// Asked quotes the words in which a writer asked for this change to a test.
+	Asked      string `json:"asked,omitempty"`
+	Executable *bool  `json:"executable,omitempty"` // nil leaves the mode as it is
+	Command    string `json:"command,omitempty"`
 }
 
-// File is the state of one path. The zero File does not exist.
-type File struct {
-	Exists     bool   `json:"exists"`
-	Executable bool   `json:"executable,omitempty"`
-	Content    []byte `json:"content,omitempty"`
-}
+// File is the state of one path.
+type File = tree.File
 
-// Change is what became of one path. A rename is two changes.
-type Change struct {
-	Path   string `json:"path"`
-	Before File   `json:"before"`
-	After  File   `json:"after"`
-}
+// Change is what became of one path.
+type Change = tree.Change

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"poing/internal/tree"
+
 	"pgregory.net/rapid"
 
 	"poing/internal/redact"
@@ -106,7 +108,7 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("error %v lacks %q", err, want)
 		}
 		if len(set.Changes()) > 0 {
-			t.Errorf("%s: a refused set changed %v", want, Paths(set.Changes()))
+			t.Errorf("%s: a refused set changed %v", want, tree.Paths(set.Changes()))
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package patch
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -158,18 +157,4 @@ func (s Set) Change(path string) (Change, error) {
 	}
 	file, err := s.source.Original(path)
 	return Change{Path: path, Before: file, After: file}, err
-}
-
-// Equal reports whether two states of a path are the same.
-func (f File) Equal(other File) bool {
-	return f.Exists == other.Exists && f.Executable == other.Executable && bytes.Equal(f.Content, other.Content)
-}
-
-// Paths lists the paths of changes.
-func Paths(changes []Change) []string {
-	paths := make([]string, len(changes))
-	for i, change := range changes {
-		paths[i] = change.Path
-	}
-	return paths
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/object"
 
-	"poing/internal/githubtest"
+	"poing/app/githubtest"
 	"poing/internal/testenv"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"poing/app/githubtest"
 	"poing/fixer/patch"
-	"poing/internal/githubtest"
 	"poing/internal/testenv"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"poing/internal/githubtest"
+	"poing/app/githubtest"
 )
 
 // It lowers the package's limits, so it does not run in parallel.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/tree"
+
 	"poing/fixer/patch"
 )
 
@@ -82,7 +84,7 @@ func (l *Local) restoreStrays(start map[string]*patch.File, notes []string) ([]s
 	}
 	written, err := l.blame(strays)
 	if err != nil {
-		return append(notes, fmt.Sprintf("left as they are, since you or a check changed them meanwhile: %s", strings.Join(patch.Paths(strays), ", "))), nil //nolint:nilerr // nothing is lost
+		return append(notes, fmt.Sprintf("left as they are, since you or a check changed them meanwhile: %s", strings.Join(tree.Paths(strays), ", "))), nil //nolint:nilerr // nothing is lost
 	}
 	j := newJournal(l.root, l.statePath(pendingJournal))
 	for _, stray := range strays {

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"poing/app/githubtest"
 	"poing/fixer/patch"
-	"poing/internal/githubtest"
 )
 
 var botAuthor = Author{Name: "poing-ai[bot]", Email: "bot@example.com", When: time.Unix(1_800_000_000, 0)}

@@ -16,6 +16,8 @@ import (
 
 // Options say who wants which model.
 type Options struct {
+	// Pause asks for a [providers.OutageError] in place of a long wait.
+	Pause bool
 	// Operator holds the flags. What they leave open comes from POING_PROVIDER,
 	// POING_MODEL and POING_API_BASE, and then from Repo.
 	Operator config.Provider

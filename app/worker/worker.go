@@ -1,0 +1,125 @@
+// Package worker puts together what works a request from GitHub: the bot, the
+// fixer with its model and sandbox, and their caches.
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"poing/app/bot"
+	"poing/app/github"
+	"poing/config"
+	"poing/fixer"
+	"poing/internal/redact"
+	"poing/internal/workspace"
+	"poing/providers/catalog"
+	"poing/runners/deps"
+	"poing/runners/sandbox"
+)
+
+// Options are the operator's settings for work on GitHub.
+type Options struct {
+	// App serves many repositories. Without one, Client acts on one with a token.
+	App    *github.App
+	Pace   int // of the App's writes, a minute
+	Client *github.Client
+
+	DataDir     string
+	CacheSize   int64 // bytes that the caches in DataDir may keep
+	Provider    config.Provider
+	Sandbox     *sandbox.Sandbox
+	AllowOwners []string // none means the App's owner
+	MaxTokens   int      // for each run; 0 leaves it to the repository
+	// Override, if set, lays a command's flags over the repository's settings.
+	Override func(*config.Fix)
+	Redactor *redact.Redactor
+	Log      *slog.Logger
+}
+
+// Worker is a bot that is ready to work.
+type Worker struct {
+	*bot.Bot
+	opts Options
+}
+
+// New makes the worker for serve, event and fix --repo alike.
+func New(o Options) *Worker {
+	return &Worker{opts: o, Bot: &bot.Bot{
+		Connect: o.connect, Serves: o.serves, Fix: o.fix, Configure: o.configure,
+		Cache:  workspace.NewCache(filepath.Join(o.DataDir, "repos")),
+		Redact: o.Redactor.String, Log: o.Log, LookForStop: o.App == nil,
+	}}
+}
+
+func (o Options) connect(req bot.Request) *github.Client {
+	if o.App == nil {
+		return o.Client
+	}
+	return o.App.Client(req.Installation, req.Owner, req.Repo, o.Pace)
+}
+
+func (o Options) serves(ctx context.Context, owner string) (bool, error) {
+	if o.App == nil {
+		return true, nil
+	}
+	allowed := o.AllowOwners
+	if len(allowed) == 0 {
+		info, err := o.App.Info(ctx)
+		if err != nil {
+			return false, err
+		}
+		allowed = []string{info.Owner}
+	}
+	return slices.ContainsFunc(allowed, func(name string) bool { return strings.EqualFold(name, owner) }), nil
+}
+
+func (o Options) configure(settings *config.Fix) {
+	if o.Override != nil {
+		o.Override(settings)
+	}
+	if o.MaxTokens > 0 {
+		settings.MaxTokens = min(settings.MaxTokens, o.MaxTokens)
+	}
+}
+
+// fix runs the fixer on a checkout, in the sandbox.
+func (o Options) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) {
+	nothing := &fixer.Result{Status: fixer.Failed}
+	connection, err := catalog.Open(ctx, catalog.Options{
+		Operator: o.Provider, Repo: work.Config, Memo: work.Journal,
+		Notify: func(text string) {
+			work.Observe(fixer.Event{Phase: fixer.Asking, Done: true, Text: o.Redactor.String(text)})
+		},
+	})
+	if err != nil {
+		return nothing, err
+	}
+	box, err := o.Sandbox.Attach(ctx, sandbox.Tree{Dir: work.Checkout.Dir(), Repository: work.Repository, Trusted: work.Trusted})
+	if err != nil {
+		return nothing, err
+	}
+	defer box.Close()
+	site := SandboxedSite(work.Checkout, box, work.Config)
+	service := fixer.Service{
+		Model: connection.Model, Embedder: connection.Embedder, Config: work.Config, Redact: o.Redactor.String, Observe: work.Observe,
+		VectorDir: filepath.Join(o.DataDir, "vectors", strings.ToLower(work.Repository)),
+		Baselines: fixer.NewBaselineStore(filepath.Join(o.DataDir, "baselines")),
+	}
+	// A baseline holds what the code under test printed, so it stays in its repository.
+	if work.Trusted {
+		site.TreeID = work.Repository + "@" + work.Checkout.TreeID()
+	}
+	return service.Fix(ctx, site, work.Request)
+}
+
+// SandboxedSite runs a tree's checks, and installs what they need, in a box.
+func SandboxedSite(tree fixer.Workspace, box *sandbox.Box, settings config.Fix) fixer.Site {
+	site := fixer.Site{Workspace: tree, Executor: box, Installer: deps.New(tree, box, settings.SetupCommand)}
+	if box.Confined() {
+		site.Lookups = box
+	}
+	return site
+}
