@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 
 	"poing/app/bot"
+	"poing/internal/prune"
 )
 
 const (
@@ -49,32 +46,6 @@ func (w *Worker) trim(ctx context.Context, size int64) error {
 	return errors.Join(
 		w.Cache.Prune(ctx, half),
 		w.opts.Sandbox.Prune(ctx, half, 7*day),
-		trimFiles(w.opts.DataDir, tenth, 30*day, "vectors/*/*/*", "baselines/*"),
+		prune.Policy{MaxBytes: tenth, MaxAge: 30 * day}.Apply(ctx, w.opts.DataDir, "vectors/*/*/*", "baselines/*"),
 	)
-}
-
-// trimFiles keeps, of the files in dir that match a pattern, the newest that
-// fit in size bytes and are younger than age.
-func trimFiles(dir string, size int64, age time.Duration, patterns ...string) (err error) {
-	type file struct {
-		fs.FileInfo
-		path string
-	}
-	var files []file
-	for _, pattern := range patterns {
-		names, _ := fs.Glob(os.DirFS(dir), pattern) // it fails only on a bad pattern
-		for _, name := range names {
-			path := filepath.Join(dir, name)
-			if info, err := os.Stat(path); err == nil { // runs replace files meanwhile
-				files = append(files, file{info, path})
-			}
-		}
-	}
-	slices.SortFunc(files, func(a, b file) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, f := range files {
-		if size -= f.Size(); size < 0 || time.Since(f.ModTime()) > age {
-			err = errors.Join(err, os.RemoveAll(f.path))
-		}
-	}
-	return err
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // Checkout is a commit's files in a folder, with no .git. It is a
@@ -99,18 +99,18 @@ func (c *Checkout) ReadFile(path string) ([]byte, error) {
 }
 
 // Original returns path as the commit has it, or why it may not be touched.
-func (c *Checkout) Original(path string) (patch.File, error) {
+func (c *Checkout) Original(path string) (tree.File, error) {
 	return c.untouched.editable(path)
 }
 
 // Apply makes the folder the commit plus changes, in place of any earlier Apply.
-func (c *Checkout) Apply(changes []patch.Change) error {
+func (c *Checkout) Apply(changes []tree.Change) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.apply(changes)
 }
 
-func (c *Checkout) apply(changes []patch.Change) error {
+func (c *Checkout) apply(changes []tree.Change) error {
 	if c.unusable != nil {
 		return c.unusable
 	}

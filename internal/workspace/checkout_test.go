@@ -16,8 +16,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"poing/app/githubtest"
-	"poing/fixer/patch"
 	"poing/internal/testenv"
+	"poing/internal/tree"
 )
 
 const lfsPointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 5000000000\n"
@@ -35,7 +35,7 @@ var everyKind = []remoteFile{
 	{Path: "tracked.log", Content: "log\n"},
 }
 
-func textFile(content string) patch.File { return patch.File{Exists: true, Content: []byte(content)} }
+func textFile(content string) tree.File { return tree.File{Exists: true, Content: []byte(content)} }
 
 // describeFolder gives each path's kind and content.
 func describeFolder(t testing.TB, dir string) map[string]string {
@@ -125,7 +125,7 @@ func TestApplyReplacesTheLastOne(t *testing.T) {
 	t.Parallel()
 	h := host(t, everyKind...)
 	c := h.checkout("main")
-	h.check(c.Apply([]patch.Change{{Path: "new/deep/file", After: textFile("new")}, {Path: "a.txt"}}))
+	h.check(c.Apply([]tree.Change{{Path: "new/deep/file", After: textFile("new")}, {Path: "a.txt"}}))
 	h.expectFile(c, "new/deep/file", "new")
 	if files, _ := c.Files(); slices.Contains(files, "a.txt") || !slices.Contains(files, "new/deep/file") {
 		t.Errorf("the files are %q", files)
@@ -134,11 +134,11 @@ func TestApplyReplacesTheLastOne(t *testing.T) {
 		t.Error("Original follows Apply")
 	}
 	for _, path := range []string{"link/x", "link", "lib/x", "a", "../x", ".git/x"} {
-		if err := c.Apply([]patch.Change{{Path: path, After: textFile("x")}}); err == nil {
+		if err := c.Apply([]tree.Change{{Path: path, After: textFile("x")}}); err == nil {
 			t.Errorf("%s was written", path)
 		}
 	}
-	h.check(c.Apply([]patch.Change{{Path: "tracked.log", After: textFile("changed")}}))
+	h.check(c.Apply([]tree.Change{{Path: "tracked.log", After: textFile("changed")}}))
 	h.expectFile(c, "a.txt", "a\r\n")
 	h.check(c.Close())
 	if c.Apply(nil) == nil {
@@ -181,7 +181,7 @@ func TestAFolderLeftByACrashIsNotBelieved(t *testing.T) {
 	h.check(h.checkout("main").Close())
 	crashed, err := h.Checkout(t.Context(), "main")
 	h.check(err)
-	h.check(crashed.Apply([]patch.Change{{Path: "a.txt", After: textFile("edited")}, {Path: "left", After: textFile("over")}}))
+	h.check(crashed.Apply([]tree.Change{{Path: "a.txt", After: textFile("edited")}, {Path: "left", After: textFile("over")}}))
 	crashed.folder.release() // all that the kernel does for a process that is killed
 	c := h.checkout("main")
 	if c.Dir() != crashed.Dir() {
@@ -286,7 +286,7 @@ func BenchmarkRun(b *testing.B) {
 			head := h.advance(remoteFile{Path: files[i].Path, Content: "changed"})
 			b.StartTimer()
 			use(head)
-			commit, err := h.Commit(head, []patch.Change{{Path: files[i].Path, Before: textFile("changed"), After: textFile("fixed")}}, botAuthor, "Fix")
+			commit, err := h.Commit(head, []tree.Change{{Path: files[i].Path, Before: textFile("changed"), After: textFile("fixed")}}, botAuthor, "Fix")
 			h.check(err)
 			h.check(h.Push(b.Context(), h.remote, "main", commit.SHA, head))
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // Author is who makes a commit, and when.
@@ -24,7 +24,7 @@ type Commit struct{ SHA, Tree string }
 // Commit stores parent plus changes, from the changes' own bytes. The same
 // arguments always give the same commit. It refuses changes that were made to
 // other content than the parent's, since they would undo somebody's work.
-func (r *Repo) Commit(parent string, changes []patch.Change, author Author, message string) (Commit, error) {
+func (r *Repo) Commit(parent string, changes []tree.Change, author Author, message string) (Commit, error) {
 	base, err := r.commitAt(parent)
 	if err != nil {
 		return Commit{}, err
@@ -52,9 +52,9 @@ func (r *Repo) Commit(parent string, changes []patch.Change, author Author, mess
 	return Commit{SHA: id.String(), Tree: root.String()}, nil
 }
 
-func checkBefore(tree *Tree, changes []patch.Change) error {
+func checkBefore(t *Tree, changes []tree.Change) error {
 	for _, change := range changes {
-		e, at, err := tree.find(change.Path)
+		e, at, err := t.find(change.Path)
 		if err != nil {
 			return err
 		}

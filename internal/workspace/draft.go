@@ -11,7 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // treeDraft builds changed trees in memory, on top of stored ones. Checkouts
@@ -41,11 +41,11 @@ func (d *treeDraft) blob(id plumbing.Hash, limit int64) ([]byte, error) {
 }
 
 // apply returns the id of root with changes made.
-func (d *treeDraft) apply(root plumbing.Hash, changes []patch.Change) (plumbing.Hash, error) {
+func (d *treeDraft) apply(root plumbing.Hash, changes []tree.Change) (plumbing.Hash, error) {
 	if len(changes) == 0 {
 		return root, nil
 	}
-	files := make(map[string]patch.File, len(changes))
+	files := make(map[string]tree.File, len(changes))
 	for _, change := range changes {
 		for name := range strings.SplitSeq(change.Path, "/") {
 			if name == "" || name == "." || name == ".." || isGitDir(name) {
@@ -58,7 +58,7 @@ func (d *treeDraft) apply(root plumbing.Hash, changes []patch.Change) (plumbing.
 }
 
 // rewrite changes the folder dir; files holds paths below it.
-func (d *treeDraft) rewrite(id plumbing.Hash, dir string, files map[string]patch.File) (plumbing.Hash, error) {
+func (d *treeDraft) rewrite(id plumbing.Hash, dir string, files map[string]tree.File) (plumbing.Hash, error) {
 	stored, err := d.entries(id)
 	if err != nil {
 		return id, err
@@ -68,11 +68,11 @@ func (d *treeDraft) rewrite(id plumbing.Hash, dir string, files map[string]patch
 		entries[e.Name] = e
 	}
 	// Files go, then folders change, then files come: either can take the other's name.
-	below := map[string]map[string]patch.File{}
+	below := map[string]map[string]tree.File{}
 	for path, file := range files {
 		if name, rest, ok := strings.Cut(path, "/"); ok {
 			if below[name] == nil {
-				below[name] = map[string]patch.File{}
+				below[name] = map[string]tree.File{}
 			}
 			below[name][rest] = file
 		} else if isFileEntry(entries[name]) {
@@ -114,7 +114,7 @@ func (d *treeDraft) rewrite(id plumbing.Hash, dir string, files map[string]patch
 }
 
 // fileEntry is the zero entry for a file that does not exist.
-func fileEntry(name string, file patch.File) object.TreeEntry {
+func fileEntry(name string, file tree.File) object.TreeEntry {
 	if !file.Exists {
 		return object.TreeEntry{}
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // MaxFileSize is the largest file that can be edited, in bytes.
@@ -59,7 +59,7 @@ func checkContent(path string, content []byte) error {
 }
 
 // withChanges returns an ordered list of files as it is after changes.
-func withChanges(files []string, changes []patch.Change) []string {
+func withChanges(files []string, changes []tree.Change) []string {
 	copied := false
 	for _, change := range changes {
 		at, listed := slices.BinarySearch(files, change.Path)

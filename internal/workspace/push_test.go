@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"poing/app/githubtest"
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 var botAuthor = Author{Name: "poing-ai[bot]", Email: "bot@example.com", When: time.Unix(1_800_000_000, 0)}
@@ -18,7 +18,7 @@ var botAuthor = Author{Name: "poing-ai[bot]", Email: "bot@example.com", When: ti
 func (h *hosted) commitFile(path string) (sha, parent string) {
 	h.Helper()
 	parent = h.fetch("main")
-	commit, err := h.Commit(parent, []patch.Change{{Path: path, After: textFile("new\n")}}, botAuthor, "Add it")
+	commit, err := h.Commit(parent, []tree.Change{{Path: path, After: textFile("new\n")}}, botAuthor, "Add it")
 	h.check(err)
 	return commit.SHA, parent
 }
@@ -29,9 +29,9 @@ func TestACommitHoldsTheChangesAndNothingElse(t *testing.T) {
 	parent := h.advance(remoteFile{Path: "gone/only", Content: "x"})
 	c := h.checkout(parent)
 	script, _ := c.Original("a/run.sh")
-	changes := []patch.Change{
+	changes := []tree.Change{
 		{Path: "a-b/new", After: textFile("new")},
-		{Path: "a/run.sh", Before: script, After: patch.File{Exists: true, Executable: true, Content: []byte("exit\n")}},
+		{Path: "a/run.sh", Before: script, After: tree.File{Exists: true, Executable: true, Content: []byte("exit\n")}},
 		{Path: "gone", After: textFile("now a file")},
 		{Path: "gone/only", Before: textFile("x")},
 	}

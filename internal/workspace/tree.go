@@ -14,7 +14,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // Tree is a commit's files, read straight from the cache. It is a fixer.Tree.
@@ -101,34 +101,34 @@ func entryNamed(entries []object.TreeEntry, name string) object.TreeEntry {
 }
 
 // editable returns a path's state, or the reason why it may not be touched.
-func (t *Tree) editable(path string) (patch.File, error) {
+func (t *Tree) editable(path string) (tree.File, error) {
 	if err := checkPath(path); err != nil {
-		return patch.File{}, err
+		return tree.File{}, err
 	}
 	e, at, err := t.find(path)
 	switch {
 	case err != nil:
-		return patch.File{}, err
+		return tree.File{}, err
 	case e.Mode == filemode.Empty:
-		return patch.File{}, t.checkNotIgnored(path)
+		return tree.File{}, t.checkNotIgnored(path)
 	case e.Mode == filemode.Symlink:
-		return patch.File{}, fmt.Errorf("%s is a symbolic link; edit the file that it leads to by its own path", at)
+		return tree.File{}, fmt.Errorf("%s is a symbolic link; edit the file that it leads to by its own path", at)
 	case e.Mode == filemode.Submodule:
-		return patch.File{}, fmt.Errorf("%s is a submodule, whose files belong to another repository", at)
+		return tree.File{}, fmt.Errorf("%s is a submodule, whose files belong to another repository", at)
 	case e.Mode == filemode.Dir:
-		return patch.File{}, fmt.Errorf("%s is a folder", at)
+		return tree.File{}, fmt.Errorf("%s is a folder", at)
 	case at != path:
-		return patch.File{}, fmt.Errorf("%s is a file, not a folder", at)
+		return tree.File{}, fmt.Errorf("%s is a file, not a folder", at)
 	}
 	file, err := readEntry(t.source, e)
 	if errors.Is(err, errTooLarge) {
-		return patch.File{}, fmt.Errorf("%s is over %d MB, too large to edit", path, MaxFileSize>>20)
+		return tree.File{}, fmt.Errorf("%s is over %d MB, too large to edit", path, MaxFileSize>>20)
 	}
 	if err == nil {
 		err = checkContent(path, file.Content)
 	}
 	if err != nil {
-		return patch.File{}, err
+		return tree.File{}, err
 	}
 	return file, nil
 }
@@ -161,10 +161,10 @@ func isFileEntry(e object.TreeEntry) bool {
 }
 
 // readEntry reads anything but a regular file as one that does not exist.
-func readEntry(source objectSource, e object.TreeEntry) (patch.File, error) {
+func readEntry(source objectSource, e object.TreeEntry) (tree.File, error) {
 	if !isFileEntry(e) {
-		return patch.File{}, nil
+		return tree.File{}, nil
 	}
 	content, err := source.blob(e.Hash, MaxFileSize)
-	return patch.File{Exists: true, Executable: e.Mode == filemode.Executable, Content: content}, err
+	return tree.File{Exists: true, Executable: e.Mode == filemode.Executable, Content: content}, err
 }

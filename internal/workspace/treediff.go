@@ -10,7 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // compareEntries is git's order, in which a folder's name ends in a slash.
@@ -79,7 +79,7 @@ func diffTrees(source objectSource, from, to plumbing.Hash, visit func(path stri
 
 // Changes returns what takes one fetched commit to another, in order of path.
 // Symbolic links, submodules and files over MaxFileSize are left out.
-func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
+func (r *Repo) Changes(from, to string) ([]tree.Change, error) {
 	before, err := r.commitAt(from)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	var changes []patch.Change
+	var changes []tree.Change
 	var size int64
 	err = diffTrees(r.store, before.TreeHash, after.TreeHash, func(path string, a, b object.TreeEntry) error {
 		if !isFileEntry(a) && !isFileEntry(b) || isLinkEntry(a) || isLinkEntry(b) {
@@ -104,7 +104,7 @@ func (r *Repo) Changes(from, to string) ([]patch.Change, error) {
 		if size += int64(len(was.Content) + len(is.Content)); size > maxChangesSize {
 			return fmt.Errorf("%w: the changed files hold more than %d MB", ErrUnsupported, maxChangesSize>>20)
 		}
-		changes = append(changes, patch.Change{Path: path, Before: was, After: is})
+		changes = append(changes, tree.Change{Path: path, Before: was, After: is})
 		return nil
 	})
 	return changes, err
