@@ -36,17 +36,16 @@ func (d *document) decode(v hujson.Value, target reflect.Value, name string, tag
 			return d.mismatch(v, name, "true or false")
 		}
 		target.SetBool(literal.Bool())
-	case target.Kind() == reflect.Int:
-		if kind == '"' {
-			return d.mismatch(v, name, "a number without quotes")
+	case target.CanInt(), target.CanFloat():
+		return d.decodeNumber(v, target, name, tag)
+	case target.Type() == reflect.TypeFor[Signoff]():
+		if kind == 't' || kind == 'f' {
+			target.SetString(string(literal))
+		} else if kind != '"' || d.decodeString(v, target, name, `enum:"auto"`) != nil {
+			return d.mismatch(v, name, `"auto", or true or false without quotes`)
 		}
-		low, _ := strconv.ParseFloat(tag.Get("min"), 64)
-		high, _ := strconv.ParseFloat(tag.Get("max"), 64)
-		n, err := strconv.ParseFloat(string(literal), 64)
-		if err != nil || n != math.Trunc(n) || n < low || n > high {
-			return d.mismatch(v, name, fmt.Sprintf("a whole number from %.0f to %.0f", low, high))
-		}
-		target.SetInt(int64(n))
+	case target.Kind() == reflect.Map:
+		return d.decodeEnv(v, target, name)
 	case target.Kind() == reflect.String:
 		return d.decodeString(v, target, name, tag)
 	case target.Kind() == reflect.Slice:
@@ -57,19 +56,66 @@ func (d *document) decode(v hujson.Value, target reflect.Value, name string, tag
 	return nil
 }
 
-func (d *document) decodeString(v hujson.Value, target reflect.Value, name string, tag reflect.StructTag) error {
+func (d *document) decodeNumber(v hujson.Value, target reflect.Value, name string, tag reflect.StructTag) error {
+	if v.Value.Kind() == '"' {
+		return d.mismatch(v, name, "a number without quotes")
+	}
+	literal, _ := v.Value.(hujson.Literal)
+	low, _ := strconv.ParseFloat(tag.Get("min"), 64)
+	high, _ := strconv.ParseFloat(tag.Get("max"), 64)
+	n, err := strconv.ParseFloat(string(literal), 64)
+	fits := err == nil && n >= low && n <= high
+	switch {
+	case fits && target.CanFloat():
+		target.SetFloat(n)
+	case fits && n == math.Trunc(n):
+		target.SetInt(int64(n))
+	case target.CanFloat():
+		return d.mismatch(v, name, "a number from "+tag.Get("min")+" to "+tag.Get("max"))
+	default:
+		return d.mismatch(v, name, "a whole number from "+tag.Get("min")+" to "+tag.Get("max"))
+	}
+	return nil
+}
+
+// decodeEnv keeps each value as it is written: an empty one and a space are values too.
+func (d *document) decodeEnv(v hujson.Value, target reflect.Value, name string) error {
+	members, err := d.members(v, name)
+	if err != nil {
+		return err
+	}
+	env := map[string]string{}
+	for _, m := range members {
+		if !IsVariable(m.key) {
+			return d.errorAt(m.offset, "%.60q is no name for a variable; use letters, digits and _", m.key)
+		}
+		if env[m.key], err = d.stringOf(m.value, name+"."+m.key, func(s string) string { return s }); err != nil {
+			return err
+		}
+	}
+	target.Set(reflect.ValueOf(env))
+	return nil
+}
+
+// stringOf returns the text of v after trim.
+func (d *document) stringOf(v hujson.Value, name string, trim func(string) string) (string, error) {
 	if v.Value.Kind() != '"' {
-		return d.mismatch(v, name, "text in quotes")
+		return "", d.mismatch(v, name, "text in quotes")
 	}
-	text := strings.TrimSpace(v.Value.(hujson.Literal).String())
-	if text == "" { // like null
-		return nil
-	}
+	text := trim(v.Value.(hujson.Literal).String())
 	if strings.ContainsRune(text, utf8.RuneError) {
-		return d.errorAt(v.StartOffset, "%s holds a character that is not UTF-8; save the file as UTF-8", name)
+		return "", d.errorAt(v.StartOffset, "%s holds a character that is not UTF-8; save the file as UTF-8", name)
 	}
 	if i := strings.IndexFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }); i >= 0 {
-		return d.errorAt(v.StartOffset, `%s holds the control character %q; remove it, or write \\ if a backslash was meant`, name, text[i])
+		return "", d.errorAt(v.StartOffset, `%s holds the control character %q; remove it, or write \\ if a backslash was meant`, name, text[i])
+	}
+	return text, nil
+}
+
+func (d *document) decodeString(v hujson.Value, target reflect.Value, name string, tag reflect.StructTag) error {
+	text, err := d.stringOf(v, name, strings.TrimSpace)
+	if text == "" { // like null
+		return err
 	}
 	if enum := tag.Get("enum"); enum != "" {
 		if text = strings.ToLower(text); !slices.Contains(strings.Split(enum, ","), text) {
@@ -90,6 +136,7 @@ func (d *document) decodeList(v hujson.Value, target reflect.Value, name string,
 	if !ok {
 		return d.mismatch(v, name, "a list in [ ]")
 	}
+	target.Set(reflect.MakeSlice(target.Type(), 0, len(list.Elements))) // it replaces the default
 	for i, element := range list.Elements {
 		item := reflect.New(target.Type().Elem()).Elem()
 		itemName := fmt.Sprintf("%s[%d]", name, i)

@@ -10,25 +10,52 @@ import "time"
 // a key that may also stand outside the "fix" section, and "is" names a rule in
 // rules.go.
 type Fix struct {
-	Provider         string        `json:"provider" top:"true" enum:"auto,gemini,antigravity,openai,deepseek,groq,openrouter,openai-compatible,ollama,none" doc:"The model service, among those that the operator set up."`
-	Engine           string        `json:"engine" top:"true" enum:"auto,godot,unity,unreal,generic" doc:"The game engine whose guidelines apply."`
-	Enabled          bool          `json:"enabled" doc:"With false, the App ignores this repository."`
-	AutoWorkOnIssues bool          `json:"auto_work_on_issues" doc:"Work on new issues without being asked."`
-	AutoWorkAuthors  string        `json:"auto_work_authors" enum:"writers,anyone" doc:"Whose new issues are taken in a public repository."`
-	Model            string        `json:"model" top:"true" is:"model" doc:"The provider's model; for antigravity, the agent."`
-	FallbackModels   []string      `json:"fallback_models" is:"model" doc:"Models of the same provider to try, in order, when the first is unavailable."`
-	TestCommand      string        `json:"test_command" top:"true" doc:"A shell command that replaces the detected checks."`
-	SetupCommand     string        `json:"setup_command" doc:"A shell command that replaces the detected dependency install."`
-	Checks           []Check       `json:"checks" doc:"Named commands that replace the detected checks."`
-	FormatCommand    string        `json:"format_command" doc:"A shell command that replaces the detected formatter."`
-	TestTimeout      time.Duration `json:"test_timeout" doc:"The time limit of each check, such as 90s or 10m."`
-	MaxRetries       int           `json:"max_retries" min:"0" max:"20" doc:"Further attempts after a change fails the checks."`
-	MaxTokens        int           `json:"max_tokens" min:"1" max:"1000000000" doc:"Tokens that one run may spend; the operator's cap wins."`
-	MaxTime          time.Duration `json:"max_time" doc:"The time limit of a whole run, such as 30m."`
-	BranchPrefix     string        `json:"branch_prefix" is:"branch" doc:"What stands before the number in the name of an issue's branch."`
-	ResolveThreads   bool          `json:"resolve_threads" doc:"With false, fixed threads get a reply and stay open."`
-	ProtectedPaths   []string      `json:"protected_paths" is:"glob" doc:"Globs of files that are never edited."`
+	Provider           string            `json:"provider" top:"true" enum:"auto,gemini,antigravity,openai,deepseek,groq,openrouter,anthropic,azure,bedrock,vertex,openai-compatible,ollama,none" doc:"The model service, among those that the operator set up."`
+	Engine             string            `json:"engine" top:"true" enum:"auto,godot,unity,unreal,generic" doc:"The game engine whose guidelines apply."`
+	Enabled            bool              `json:"enabled" doc:"With false, the App ignores this repository."`
+	AutoWorkOnIssues   bool              `json:"auto_work_on_issues" doc:"Work on new issues without being asked."`
+	AutoWorkAuthors    string            `json:"auto_work_authors" enum:"writers,anyone" doc:"Whose new issues are taken in a public repository."`
+	AutoFix            []string          `json:"auto_fix" enum:"own,ci,dependencies,conflicts,default_branch" doc:"What makes Poing start by itself."`
+	VerifyPullRequests bool              `json:"verify_pull_requests" doc:"Verify each push to a writer's or an installed App's pull request."`
+	Model              string            `json:"model" top:"true" is:"model" doc:"The provider's model; for antigravity, the agent."`
+	FallbackModels     []string          `json:"fallback_models" is:"model" doc:"Models of the same provider to try, in order, when the first is unavailable."`
+	ReasoningEffort    string            `json:"reasoning_effort" enum:"low,medium,high,max" doc:"How long the model thinks, where it can be told."`
+	Tools              []string          `json:"tools" is:"tool" doc:"Packages of conda-forge for the sandbox, such as nodejs=22; by default from the repository's pins."`
+	Services           []string          `json:"services" enum:"postgresql,redis,mysql" doc:"Servers to start in the sandbox, on its loopback."`
+	Env                map[string]string `json:"env" doc:"Variables for the install and the checks."`
+	TestCommand        string            `json:"test_command" top:"true" doc:"A shell command that replaces the detected checks."`
+	SetupCommand       string            `json:"setup_command" doc:"A shell command that replaces the detected dependency install."`
+	Checks             []Check           `json:"checks" doc:"Named commands that replace the detected checks."`
+	FormatCommand      string            `json:"format_command" doc:"A shell command that replaces the detected formatter."`
+	TestTimeout        time.Duration     `json:"test_timeout" doc:"The time limit of each check, such as 90s or 10m."`
+	MaxRetries         int               `json:"max_retries" min:"0" max:"20" doc:"Further attempts after a change fails the checks."`
+	MaxTokens          int               `json:"max_tokens" min:"1" max:"1000000000" doc:"Tokens that one run may spend; the operator's cap wins."`
+	MaxCost            float64           `json:"max_cost" min:"0.01" max:"100000" doc:"US dollars that one run may spend; the operator's cap wins."`
+	MaxTime            time.Duration     `json:"max_time" doc:"The time limit of a whole run, such as 30m."`
+	BranchPrefix       string            `json:"branch_prefix" is:"branch" doc:"What stands before the number in the name of an issue's branch."`
+	Signoff            Signoff           `json:"signoff" doc:"Whether commits get a Signed-off-by line; with auto, where the repository asks for one."`
+	ResolveThreads     bool              `json:"resolve_threads" doc:"With false, fixed threads get a reply and stay open."`
+	ProtectedPaths     []string          `json:"protected_paths" is:"glob" doc:"Globs of files that are never edited."`
 }
+
+// What [Fix.AutoFix] may hold.
+const (
+	AutoFixOwn           = "own"
+	AutoFixCI            = "ci"
+	AutoFixDependencies  = "dependencies"
+	AutoFixConflicts     = "conflicts"
+	AutoFixDefaultBranch = "default_branch"
+)
+
+// Signoff says whether commits are signed off. It is written "auto", true or false.
+type Signoff string
+
+// The values of [Signoff].
+const (
+	SignoffAuto   Signoff = "auto"
+	SignoffAlways Signoff = "true"
+	SignoffNever  Signoff = "false"
+)
 
 // Check is a command that the repository names for itself.
 type Check struct {
@@ -52,6 +79,8 @@ func Default() Fix {
 		Engine:          "auto",
 		Enabled:         true,
 		AutoWorkAuthors: "writers",
+		AutoFix:         []string{AutoFixOwn},
+		Signoff:         SignoffAuto,
 		TestTimeout:     10 * time.Minute,
 		MaxRetries:      3,
 		MaxTokens:       400_000,

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,14 +15,34 @@ import (
 // Files lists where a repository's settings may be. The first that exists is used.
 var Files = []string{".github/poing.json", "poing.json", ".poing.json"}
 
+// OwnerFiles lists where the repository OWNER/.github may keep defaults for all
+// of the owner's repositories.
+var OwnerFiles = Files[:2:2]
+
 // Load reads a repository's settings through read, which reports a missing file
 // as [fs.ErrNotExist]. With no file it returns the defaults. Errors and warnings
 // about the file's content start with "file:line:column: ".
 func Load(read func(path string) ([]byte, error)) (fix Fix, warnings []string, err error) {
-	fix = Default()
+	return LoadOver(Default(), read)
+}
+
+// LoadOwner is [Load] for the files of OWNER/.github. Its messages name that repository.
+func LoadOwner(owner string, read func(path string) ([]byte, error)) (fix Fix, warnings []string, err error) {
+	return load(Default(), owner+"/.github/", OwnerFiles, read)
+}
+
+// LoadOver is [Load] with the result of [LoadOwner] for defaults. The repository's
+// keys overrule them one by one, but protected_paths add up.
+func LoadOver(defaults Fix, read func(path string) ([]byte, error)) (fix Fix, warnings []string, err error) {
+	return load(defaults, "", Files, read)
+}
+
+func load(defaults Fix, place string, files []string, read func(path string) ([]byte, error)) (fix Fix, warnings []string, err error) {
+	fix = defaults
 	used := ""
-	for _, name := range Files {
-		data, err := read(name)
+	for _, file := range files {
+		data, err := read(file)
+		name := place + file
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case used != "":
@@ -30,7 +51,7 @@ func Load(read func(path string) ([]byte, error)) (fix Fix, warnings []string, e
 			return Fix{}, nil, fmt.Errorf("reading %s: %w", name, err)
 		default:
 			used = name
-			if fix, warnings, err = parse(name, data); err != nil {
+			if fix, warnings, err = parse(defaults, name, data); err != nil {
 				return Fix{}, nil, err
 			}
 		}
@@ -38,22 +59,32 @@ func Load(read func(path string) ([]byte, error)) (fix Fix, warnings []string, e
 	return fix, warnings, nil
 }
 
-func parse(name string, data []byte) (Fix, []string, error) {
+func parse(defaults Fix, name string, data []byte) (Fix, []string, error) {
 	doc, root, err := readDocument(name, data)
 	if err != nil {
 		return Fix{}, nil, err
 	}
-	fix, err := doc.settings(root)
+	start := defaults
+	start.Provider, start.Model, start.FallbackModels, start.ProtectedPaths = "", "", nil, nil
+	fix, err := doc.settings(root, start)
+	fix.Provider = cmp.Or(fix.Provider, defaults.Provider)
+	// The owner's models belong to the owner's provider.
+	if defaults.Provider == "" || defaults.Provider == fix.Provider {
+		fix.Model = cmp.Or(fix.Model, defaults.Model)
+		if fix.FallbackModels == nil {
+			fix.FallbackModels = defaults.FallbackModels
+		}
+	}
+	fix.ProtectedPaths = slices.Concat(defaults.ProtectedPaths, fix.ProtectedPaths)
 	return fix, doc.warnings, err
 }
 
 // settings reads the outer object, which Poing shares with other tools.
-func (d *document) settings(root hujson.Value) (Fix, error) {
+func (d *document) settings(root hujson.Value, fix Fix) (Fix, error) {
 	members, err := d.members(root, "the file")
 	if err != nil {
 		return Fix{}, err
 	}
-	fix := Default()
 	target := reflect.ValueOf(&fix).Elem()
 	var section *hujson.Value
 	for _, m := range members {

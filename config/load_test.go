@@ -27,6 +27,14 @@ const everyKey = `{
     "checks": [{"name": "web", "command": "npm test", "dir": "./web/", "paths": ["web/**"]}, {"command": "make lint"}],
     "format_command": "make fmt",
     "test_timeout": "90s",
+    "auto_fix": ["ci", "conflicts"],
+    "verify_pull_requests": true,
+    "reasoning_effort": "high",
+    "tools": ["nodejs=22", "libpq", "python >= 3.11, <3.13"],
+    "services": ["postgresql"],
+    "env": {"TZ": "UTC", "EMPTY": ""},
+    "signoff": true,
+    "max_cost": 2.50,
     "max_retries": 0,
     "max_tokens": 5000,
     "max_time": "1h30m",
@@ -49,6 +57,8 @@ func TestEveryWayOfSavingGivesTheSameSettings(t *testing.T) {
 		Checks:      []Check{{"web", "npm test", "web", []string{"web/**"}}, {Name: "make lint", Command: "make lint"}},
 		TestTimeout: 90 * time.Second, MaxTokens: 5000, MaxTime: 90 * time.Minute,
 		BranchPrefix: "bot/", ProtectedPaths: []string{"docs/**", "*.lock"},
+		AutoFix: []string{AutoFixCI, AutoFixConflicts}, VerifyPullRequests: true, ReasoningEffort: "high", Signoff: SignoffAlways, MaxCost: 2.5,
+		Tools: []string{"nodejs=22", "libpq", "python>=3.11,<3.13"}, Services: []string{"postgresql"}, Env: map[string]string{"TZ": "UTC", "EMPTY": ""},
 	}
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everyKey)
 	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(everyKey)
@@ -79,7 +89,13 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		"{} {}":                       "1:4: more follows the closing brace",
 		"[]":                          "1:1: the file must be an object",
 
-		"{\"fix\": {\r\n  \"enabled\": \"true\"}}": `2:14: fix.enabled must be true or false without quotes, not "true"`,
+		"{\"fix\": {\r\n  \"enabled\": \"true\"}}":             `2:14: fix.enabled must be true or false without quotes, not "true"`,
+		`{"fix": {"signoff": "true"}}`:                         `1:21: fix.signoff must be "auto", or true or false without quotes`,
+		`{"fix": {"max_cost": 0}}`:                             "1:22: fix.max_cost must be a number from 0.01",
+		`{"fix": {"env": {"A=B": "c"}}}`:                       `1:18: "A=B" is no name for a variable`,
+		`{"fix": {"env": {"PORT": 80}}}`:                       "1:26: fix.env.PORT must be text in quotes",
+		`{"fix": {"tools": ["other::nodejs"]}}`:                "1:20: fix.tools[0] must be a package of conda-forge",
+		`{"fix": {"services": ["mongo"]}}`:                     "1:23: fix.services[0] must be one of postgresql, redis, mysql",
 		`{"fix": true}`:                                        "1:9: fix must be an object",
 		`{"fix": {}, "fix": {}}`:                               `1:13: "fix" is given twice`,
 		`{"fix": {"max_retries": "3"}}`:                        "1:25: fix.max_retries must be a number without quotes",
@@ -133,6 +149,34 @@ func TestTheFixSectionBeatsTheOuterKeys(t *testing.T) {
 		if got, _, err := loadText(text); err != nil || got.Provider+" "+got.Model != want {
 			t.Errorf("%s: got %+v, %v", text, got, err)
 		}
+	}
+}
+
+func TestARepositoryOverrulesItsOwnerKeyByKey(t *testing.T) {
+	owner, _, err := LoadOwner("acme", fstest.MapFS{"poing.json": {Data: []byte(`{"provider": "gemini", "model": "a", "fix": {
+		"fallback_models": ["b"], "max_retries": 1, "auto_fix": ["ci"], "protected_paths": ["x"], "checks": [{"command": "c"}]}}`)}}.ReadFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, change := range map[string]func(*Fix){
+		`{"fix": {"max_retries": null}}`:                func(*Fix) {},
+		`{"fix": {"max_retries": 0}}`:                   func(f *Fix) { f.MaxRetries = 0 },
+		`{"fix": {"auto_fix": []}}`:                     func(f *Fix) { f.AutoFix = []string{} },
+		`{"fix": {"protected_paths": []}}`:              func(*Fix) {},
+		`{"fix": {"protected_paths": ["y"]}}`:           func(f *Fix) { f.ProtectedPaths = []string{"x", "y"} },
+		`{"model": "c"}`:                                func(f *Fix) { f.Model = "c" },
+		`{"provider": "openai"}`:                        func(f *Fix) { f.Provider, f.Model, f.FallbackModels = "openai", "", nil },
+		`{"model": "c", "fix": {"provider": "openai"}}`: func(f *Fix) { f.Provider, f.Model, f.FallbackModels = "openai", "c", nil },
+	} {
+		want := owner
+		change(&want)
+		if got, _, err := LoadOver(owner, fstest.MapFS{"poing.json": {Data: []byte(text)}}.ReadFile); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", text, got, err)
+		}
+	}
+	_, _, err = LoadOwner("acme", fstest.MapFS{"poing.json": {Data: []byte(`[]`)}}.ReadFile)
+	if err == nil || !strings.HasPrefix(err.Error(), "acme/.github/poing.json:1:1: ") {
+		t.Errorf("a mistake in the owner's file: got %v", err)
 	}
 }
 

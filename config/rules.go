@@ -3,7 +3,9 @@ package config
 import (
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -19,6 +21,7 @@ var rules = map[string]rule{
 	"model":  {"a model's name, never an address", cleanModel},
 	"branch": {`the start of a git branch name, such as "fix/issue-"`, cleanBranchPrefix},
 	"folder": {`a folder inside the repository, such as "web/app"`, cleanFolder},
+	"tool":   {`a package of conda-forge with an optional version, such as "nodejs=22"`, cleanTool},
 	"glob":   {`a glob from the repository's root with / between folders, such as "docs/**"`, cleanGlob},
 }
 
@@ -30,6 +33,30 @@ func cleanModel(name string) (string, bool) {
 
 func cleanBranchPrefix(prefix string) (string, bool) {
 	return prefix, plumbing.NewBranchReferenceName(prefix+"1-fix").Validate() == nil
+}
+
+var toolSpec = sync.OnceValue(func() *regexp.Regexp {
+	const bound = `(==?|[<>]=?|[!~]=)[0-9][0-9a-z.*]*`
+	return regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*(` + bound + `(,` + bound + `)*)?$`)
+})
+
+// cleanTool takes no channel, address or option.
+func cleanTool(spec string) (string, bool) {
+	spec = strings.ToLower(spec)
+	if i := strings.IndexAny(spec, "=<>!~"); i > 0 {
+		spec = strings.TrimSpace(spec[:i]) + strings.ReplaceAll(spec[i:], " ", "")
+	}
+	return spec, toolSpec().MatchString(spec)
+}
+
+// IsTool reports whether spec may stand in [Fix.Tools].
+func IsTool(spec string) bool { return toolSpec().MatchString(spec) }
+
+// IsVariable reports whether name may be a key of [Fix.Env].
+func IsVariable(name string) bool {
+	return name != "" && (name[0] < '0' || name[0] > '9') && !strings.ContainsFunc(name, func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
+	})
 }
 
 func cleanFolder(dir string) (string, bool) {

@@ -22,8 +22,8 @@ type schemaNode struct {
 	Dialect     string                `json:"$schema,omitempty"`
 	Title       string                `json:"title,omitempty"`
 	Description string                `json:"description,omitempty"`
-	Type        string                `json:"type"`
-	Enum        []string              `json:"enum,omitempty"`
+	Type        string                `json:"type,omitempty"`
+	Enum        []any                 `json:"enum,omitempty"`
 	Pattern     string                `json:"pattern,omitempty"`
 	Minimum     json.Number           `json:"minimum,omitempty"`
 	Maximum     json.Number           `json:"maximum,omitempty"`
@@ -31,7 +31,7 @@ type schemaNode struct {
 	Items       *schemaNode           `json:"items,omitempty"`
 	Properties  map[string]schemaNode `json:"properties,omitempty"`
 	Required    []string              `json:"required,omitempty"`
-	Additional  *bool                 `json:"additionalProperties,omitempty"`
+	Additional  any                   `json:"additionalProperties,omitempty"`
 	// Visual Studio Code reads these two.
 	AllowComments       bool `json:"allowComments,omitempty"`
 	AllowTrailingCommas bool `json:"allowTrailingCommas,omitempty"`
@@ -53,10 +53,18 @@ func describe(value reflect.Value, tag reflect.StructTag) schemaNode {
 			node.Default = v
 		}
 		if enum := tag.Get("enum"); enum != "" {
-			node.Enum = strings.Split(enum, ",")
+			for word := range strings.SplitSeq(enum, ",") {
+				node.Enum = append(node.Enum, word)
+			}
 		}
+	case float64:
+		node.Type = "number"
+	case Signoff:
+		node.Enum, node.Default = []any{SignoffAuto, true, false}, v
+	case map[string]string:
+		node.Type, node.Additional = "object", schemaNode{Type: "string"}
 	case Fix, Check:
-		node.Type, node.Properties, node.Additional = "object", map[string]schemaNode{}, new(false)
+		node.Type, node.Properties, node.Additional = "object", map[string]schemaNode{}, false
 		for field, value := range value.Fields() {
 			node.Properties[keyOf(field)] = describe(value, field.Tag)
 			if field.Tag.Get("required") != "" {
@@ -64,7 +72,11 @@ func describe(value reflect.Value, tag reflect.StructTag) schemaNode {
 			}
 		}
 	default:
-		node.Type, node.Items = "array", new(describe(reflect.Zero(value.Type().Elem()), ""))
+		node.Type, node.Items = "array", new(describe(reflect.Zero(value.Type().Elem()), tag))
+		node.Items.Description = ""
+		if value.Len() > 0 {
+			node.Default = v
+		}
 	}
 	return node
 }
@@ -106,6 +118,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 	for _, text := range []string{
 		everyKey, `{}`, `{"provider": "nobody"}`, `{"fix": {"enabled": "true"}}`, `{"fix": {"max_retries": 21}}`, `{"fix": {"max_retries": 20}}`,
 		`{"fix": {"test_timeout": "10"}}`, `{"fix": {"max_time": "1.5h"}}`, `{"fix": {"checks": [{}]}}`, `{"fix": {"unknown": 1}}`,
+		`{"fix": {"signoff": "yes"}}`, `{"fix": {"signoff": "auto"}}`, `{"fix": {"auto_fix": ["all"]}}`, `{"fix": {"env": {"A": 1}}}`, `{"fix": {"max_cost": 0}}`,
 	} {
 		value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 		if err != nil {
