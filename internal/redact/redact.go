@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -12,38 +13,48 @@ import (
 // Marker stands where a secret was.
 const Marker = "[poing:redacted]"
 
-// minSecret is the length below which a value is too likely to occur by chance.
-const minSecret = 8
+// Below these lengths a value is too likely to occur by chance: anywhere, and
+// as a word of its own.
+const minSecret, minWord = 8, 4
 
-// Redactor hides the values that it was given, well-known kinds of token and
-// private keys. It is safe for concurrent use.
+// Redactor hides the values that it was given, well-known kinds of token,
+// private keys and generated values under a secret's name. It is safe for
+// concurrent use.
 type Redactor struct {
+	parent  *Redactor // whose values count too
 	mu      sync.RWMutex
-	secrets []string
+	secrets map[string]bool // true for one that is hidden only as a whole word
 }
 
 // New returns a Redactor that knows secrets.
 func New(secrets ...string) *Redactor {
 	r := &Redactor{}
-	for _, secret := range secrets {
-		r.Add(secret)
-	}
+	r.Add(secrets...)
 	return r
 }
 
-// Add makes a secret known, also as it would stand in a URL. A value of fewer
-// than eight bytes is ignored, since hiding it would damage ordinary text.
-func (r *Redactor) Add(secret string) {
-	secret = strings.TrimSpace(secret)
-	// A PEM key is found by its shape, which keeps the lines around it in place.
-	if len(secret) < minSecret || len(privateKeys(secret)) > 0 {
-		return
+// Add makes secrets known, also as they would stand in a URL or a string. A
+// value of fewer than eight bytes is ignored, since hiding it would damage
+// ordinary text.
+func (r *Redactor) Add(secrets ...string) {
+	for _, secret := range secrets {
+		// A PEM key is found by its shape, which keeps the lines around it in place.
+		if secret = strings.TrimSpace(secret); len(secret) >= minSecret && len(privateKeys(secret)) == 0 {
+			r.add(secret, false)
+		}
 	}
+}
+
+func (r *Redactor) add(secret string, asWord bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, form := range []string{secret, url.QueryEscape(secret)} {
-		if !slices.Contains(r.secrets, form) {
-			r.secrets = append(r.secrets, form)
+	if r.secrets == nil {
+		r.secrets = map[string]bool{}
+	}
+	quoted := strconv.Quote(secret)
+	for _, form := range []string{secret, url.QueryEscape(secret), quoted[1 : len(quoted)-1]} {
+		if _, known := r.secrets[form]; !known || !asWord {
+			r.secrets[form] = asWord
 		}
 	}
 }
@@ -54,7 +65,7 @@ type span struct{ start, end int }
 // String returns text with Marker in place of each secret. Line breaks stay, so
 // line numbers still hold.
 func (r *Redactor) String(text string) string {
-	spans := slices.Concat(r.known(text), tokens(text), privateKeys(text))
+	spans := slices.Concat(r.known(text), tokens(text), privateKeys(text), assigned(text))
 	if len(spans) == 0 {
 		return text
 	}
@@ -77,15 +88,51 @@ func (r *Redactor) String(text string) string {
 }
 
 func (r *Redactor) known(text string) []span {
+	if r == nil {
+		return nil
+	}
+	spans, hasDots := r.parent.known(text), strings.Contains(text, "...")
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	var spans []span
-	for _, secret := range r.secrets {
+	for secret, asWord := range r.secrets {
 		each(text, secret, func(at int) int {
-			spans = append(spans, span{at, at + len(secret)})
-			return at + len(secret)
+			end := at + len(secret)
+			if !asWord || !insideWord(text, at) && (end == len(text) || !isAlphanumeric(text[end])) {
+				spans = append(spans, span{at, end})
+			}
+			return end
 		})
+		if hasDots && !asWord {
+			spans = append(spans, elided(text, secret)...)
+		}
 	}
+	return spans
+}
+
+// elided finds what is left of a secret whose middle a test runner left out,
+// as in 'wJalrXUtnFEM...CYzR8kQ2'.
+func elided(text, secret string) []span {
+	const least = 6
+	if len(secret) < 2*least {
+		return nil
+	}
+	var spans []span
+	each(text, "...", func(at int) int {
+		for n := min(len(secret), at); n >= least; n-- {
+			if text[at-n:at] == secret[:n] {
+				spans = append(spans, span{at - n, at})
+				break
+			}
+		}
+		at += len("...")
+		for n := min(len(secret), len(text)-at); n >= least; n-- {
+			if text[at:at+n] == secret[len(secret)-n:] {
+				spans = append(spans, span{at, at + n})
+				break
+			}
+		}
+		return at
+	})
 	return spans
 }
 

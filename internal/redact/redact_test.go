@@ -111,9 +111,16 @@ func TestNoKnownValueSurvives(t *testing.T) {
 }
 
 func TestEnviron(t *testing.T) {
-	kept := []string{"PATH=/bin", "DATABASE_URL=postgres://localhost/test", "SECRET_KEY=for-the-tests", "MAX_TOKENS=5"}
-	all := append([]string{"OPENAI_API_KEY=a", "GITHUB_TOKEN=b", "POING_WEBHOOK_SECRET=c", "POING_PRIVATE_KEY=d", "POING_DATABASE_URL=e"}, kept...)
-	if got := Environ(all); !slices.Equal(got, kept) {
+	kept := []string{
+		"PATH=/bin", "PWD=/src", "OLDPWD=/", "DATABASE_URL=postgres://localhost/test", "MAX_TOKENS=5", "TOKENIZERS_PARALLELISM=1",
+		"GIT_CONFIG_KEY_0=user.name", "GIT_AUTHOR_NAME=a", "XAUTHORITY=/x", "KEYMAP=us", "SECRET_KEY=for-the-tests",
+	}
+	dropped := []string{
+		"OPENAI_API_KEY=a", "GITHUB_TOKEN=b", "POING_WEBHOOK_SECRET=c", "POING_PRIVATE_KEY_FILE=d", "POING_DATABASE_URL=e", "AWS_SECRET_ACCESS_KEY=f",
+		"AWS_ACCESS_KEY_ID=g", "AWS_BEARER_TOKEN_BEDROCK=h", "PGPASSWORD=i", "MYSQL_PWD=j", "npm_config__authToken=k", "GOOGLE_APPLICATION_CREDENTIALS=l",
+		"STRIPE_KEY=m", "SSH_AUTH_SOCK=n", "SECRET_KEY_BASE=o", "GITHUB_PAT=p", "DEPLOY=ghp_" + random(36),
+	}
+	if got := Environ(slices.Concat(dropped, kept), "SECRET_KEY"); !slices.Equal(got, kept) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -121,6 +128,7 @@ func TestEnviron(t *testing.T) {
 func TestSecretFile(t *testing.T) {
 	for file, want := range map[string]bool{
 		".env": true, "api/.ENV.local": true, "prod.env": true, "certs/server.key": true, "a/id_ed25519": true, ".aws/credentials": true,
+		".env~": true, "..env.swp": true, "#.env#": true, "prod.env.bak": true, "id_rsa.old": true, "kubeconfig": true, "a.tfstate.backup": true,
 		".env.example": false, "id_rsa.pub": false, "env.go": false, "src/.environment.ts": false, "secrets.go": false, "keyboard.js": false,
 	} {
 		if SecretFile(file) != want {

@@ -1,0 +1,175 @@
+package redact
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"poing/internal/textfile"
+	"poing/internal/tree"
+)
+
+// maxScanned is the largest file that is searched for secrets, in bytes.
+const maxScanned = 512 << 10
+
+// Folder is what a user's own tree has beyond a commit. A clone has the zero Folder.
+type Folder struct {
+	Root      string   // where ignored credential files are looked for
+	Untracked []string // the listed files that git does not track
+	Named     []string // those that the user pointed at, which need not be source
+}
+
+// Guard decides what of one repository may be sent to a model. It is safe for
+// concurrent use.
+type Guard struct {
+	tree      tree.Tree
+	root      string
+	untracked map[string]bool // true if the user named it
+	redactor  *Redactor
+	scanned   chan struct{}
+
+	mu          sync.Mutex
+	credentials map[string]string // their contents, by path
+}
+
+// ForTree returns a Guard that knows the secrets of r and those of t. It
+// searches t in the background.
+func (r *Redactor) ForTree(t tree.Tree, folder Folder) *Guard {
+	g := &Guard{tree: t, root: folder.Root, untracked: map[string]bool{}, redactor: &Redactor{parent: r}, scanned: make(chan struct{}), credentials: map[string]string{}}
+	for _, file := range folder.Untracked {
+		g.untracked[file] = slices.Contains(folder.Named, file)
+	}
+	go func() {
+		defer close(g.scanned)
+		g.scan(context.Background()) // a search cut short would let secrets through
+	}()
+	return g
+}
+
+// String is [Redactor.String]. It waits for the search of the tree to end.
+func (g *Guard) String(text string) string {
+	if len(text) < minWord {
+		return text
+	}
+	<-g.scanned
+	return g.redactor.String(text)
+}
+
+// Withheld reports whether a file must never be shown.
+func (g *Guard) Withheld(file string) bool { return g.Check(file) != nil }
+
+// Check returns why a file must never be shown, or nil.
+func (g *Guard) Check(file string) error {
+	var content []byte
+	if !isCode(file) {
+		content, _ = g.tree.ReadFile(file) // what is not there holds nothing
+	}
+	return g.CheckContent(file, content)
+}
+
+// CheckContent is Check for a version of a file that the caller has at hand.
+func (g *Guard) CheckContent(file string, content []byte) error {
+	if !isCode(file) && holdsCredentials(file, scannable(content)) {
+		return fmt.Errorf("%s may hold secrets, so it is neither shown nor edited", file)
+	}
+	if named, untracked := g.untracked[file]; untracked && !named && !plainlySource(file) {
+		return fmt.Errorf("%s is neither tracked by git nor plainly source, so it is neither shown nor edited; git add would change that", file)
+	}
+	return nil
+}
+
+// Masks returns the changes that make the tree fit for a model's own commands.
+// They remove each withheld file, and each ignored credential file. A dotenv
+// file, which tests often load, only loses its secrets.
+func (g *Guard) Masks() []tree.Change {
+	<-g.scanned
+	var masks []tree.Change
+	for _, file := range slices.Sorted(maps.Keys(g.credentials)) {
+		content := g.credentials[file]
+		mask := tree.Change{Path: file, Before: tree.File{Exists: true, Content: []byte(content)}}
+		if dotenv().MatchString("/" + file) {
+			mask.After = tree.File{Exists: true, Content: []byte(g.masked(content))}
+		}
+		masks = append(masks, mask)
+	}
+	for _, file := range slices.Sorted(maps.Keys(g.untracked)) {
+		if _, done := g.credentials[file]; !done && g.CheckContent(file, nil) != nil {
+			masks = append(masks, tree.Change{Path: file, Before: tree.File{Exists: true}})
+		}
+	}
+	return masks
+}
+
+// masked returns a dotenv file with no comments and no secrets.
+func (g *Guard) masked(content string) string {
+	var out strings.Builder
+	for line := range strings.Lines(content) {
+		if set := settings(line); len(set) > 0 && set[0].name != "" && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+			value := g.String(set[0].value)
+			if roleOf(set[0].name) >= maybeSecret && !slices.Contains(commonValues, value) {
+				value = Marker
+			}
+			fmt.Fprintf(&out, "%s=%q\n", set[0].name, value)
+		}
+	}
+	return out.String()
+}
+
+func (g *Guard) scan(ctx context.Context) {
+	files, _ := g.tree.Files() // a tree that cannot be listed cannot be shown either
+	code := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !isCode(file) })
+	others := slices.DeleteFunc(slices.Clone(files), isCode)
+
+	var doubtful []string
+	take := func(file, content string) {
+		if !holdsCredentials(file, content) {
+			g.redactor.Add(assignedIn(file, content)...)
+			return
+		}
+		sure, rest := valuesIn(content)
+		g.redactor.Add(sure...)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.credentials[file], doubtful = content, append(doubtful, rest...)
+	}
+	for _, file := range ignoredFiles(g.root, files) {
+		if content, err := os.ReadFile(filepath.Join(g.root, file)); err == nil {
+			take(file, scannable(content))
+		}
+	}
+	tree.ReadEach(ctx, g.tree, others, func(i int, content []byte) { take(others[i], scannable(content)) })
+
+	// A value that committed code holds too, such as the program's name, is no secret.
+	var public sync.Map
+	tree.ReadEach(ctx, g.tree, code, func(i int, data []byte) {
+		content := scannable(data)
+		g.redactor.Add(assignedIn(code[i], content)...)
+		if _, untracked := g.untracked[code[i]]; untracked {
+			return
+		}
+		for _, value := range doubtful {
+			if _, known := public.Load(value); !known && strings.Contains(content, value) {
+				public.Store(value, true)
+			}
+		}
+	})
+	for _, value := range doubtful {
+		if _, known := public.Load(value); !known && !slices.ContainsFunc(files, func(file string) bool { return strings.Contains(file, value) }) {
+			g.redactor.add(value, true)
+		}
+	}
+}
+
+// scannable returns the text of a file, or "" if it is large or binary.
+func scannable(content []byte) string {
+	if len(content) > maxScanned {
+		return ""
+	}
+	text, _ := textfile.Decode(content)
+	return strings.TrimPrefix(string(text), "\ufeff")
+}
