@@ -66,12 +66,12 @@ func (dotnet) projects(r *repo) []*project {
 	return projects
 }
 
-func runDotnetTest(j *job, args []string) error {
-	flags := []string{"--logger", "trx", "--results-directory", quote(j.scratch(""))}
+func runDotnetTest(x *execution, args []string) error {
+	flags := []string{"--logger", "trx", "--results-directory", quote(x.scratch(""))}
 	// A test platform that is killed writes no results, so its own limits are to
 	// come before ours. The one for a single test names it; neither counts the build.
 	if !hasFlag(args, "--blame-hang-timeout") {
-		flags = append(flags, fmt.Sprintf("--blame-hang-timeout %dms", j.timeout().Milliseconds()/2))
+		flags = append(flags, fmt.Sprintf("--blame-hang-timeout %dms", x.timeout().Milliseconds()/2))
 	}
 	if !hasFlag(args, "--blame-hang-dump-type") {
 		flags = append(flags, "--blame-hang-dump-type none")
@@ -79,20 +79,20 @@ func runDotnetTest(j *job, args []string) error {
 	if !slices.Contains(args, "--") {
 		args = append(args, "--")
 	}
-	args = append(args, fmt.Sprintf("RunConfiguration.TestSessionTimeout=%d", j.timeout().Milliseconds()*8/10))
-	err := runDotnet(j, append(flags, without(args, "--results-directory=")...))
-	if j.exit.Status != 0 {
-		j.report.DotnetHang(j.log.String())
+	args = append(args, fmt.Sprintf("RunConfiguration.TestSessionTimeout=%d", x.timeout().Milliseconds()*8/10))
+	err := runDotnet(x, append(flags, without(args, "--results-directory=")...))
+	if x.exit.Status != 0 {
+		x.report.DotnetHang(x.log.String())
 	}
 	return err
 }
 
-func runDotnet(j *job, args []string) error {
+func runDotnet(x *execution, args []string) error {
 	var litter []string
-	for _, dir := range j.repo.folders(dotnetProjects...) {
+	for _, dir := range x.repo.folders(dotnetProjects...) {
 		litter = append(litter, path.Join(dir, "bin"), path.Join(dir, "obj"))
 	}
 	// The build servers would be ended with the check in any case.
 	env := []string{"MSBUILDDISABLENODEREUSE=1", "UseSharedCompilation=false", "MSBUILDTERMINALLOGGER=off"}
-	return j.exec(launch{args: args, env: env, litter: litter, collect: j.readOwnReports})
+	return x.exec(launch{args: args, env: env, litter: litter, collect: x.readOwnReports})
 }

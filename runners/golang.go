@@ -20,10 +20,10 @@ type golang struct{}
 const installGo = "install Go from go.dev"
 
 var goTools = []*tool{
-	{command: "go test", kind: Tests, install: installGo, run: runGoTest},
-	{command: "go build", kind: Build, install: installGo, run: runGoBuild},
-	{command: "go vet", kind: Lint, install: installGo, run: asText()},
-	{command: "golangci-lint run", kind: Lint, install: "install it from golangci-lint.run", run: runGolangci},
+	{command: "go test", kind: Tests, install: installGo, run: runGoTest, reaches: goBuilds},
+	{command: "go build", kind: Build, install: installGo, run: runGoBuild, reaches: goBuilds},
+	{command: "go vet", kind: Lint, install: installGo, run: asText(), reaches: goBuilds},
+	{command: "golangci-lint run", kind: Lint, install: "install it from golangci-lint.run", run: runGolangci, reaches: goBuilds},
 }
 
 func (golang) tools() []*tool       { return goTools }
@@ -69,42 +69,46 @@ func (s *Suite) goModules() map[string]string {
 	return modules
 }
 
-func runGoTest(j *job, args []string) error {
-	args, left := j.narrowGo(without(args, "-failfast", "--failfast", "-json"))
+func runGoTest(x *execution, args []string) error {
+	args, left := x.narrowGo(without(args, "-failfast", "--failfast", "-json"))
 	if !left {
 		return nil
 	}
 	var parser *report.GoTest
-	flags := []string{"-json", j.goTimeout()}
+	flags := []string{"-json", "-failfast=false", x.goTimeout()}
+	if x.scope.Fresh || len(x.scope.Tests) > 0 {
+		flags = append(flags, "-count=1")
+	}
 	run := func(args []string) error {
-		parser = j.report.GoTest(j.suite.goModules(), j.log)
-		return j.exec(launch{args: slices.Concat(flags, args), parser: parser})
+		parser = x.report.GoTest(x.suite.goModules(), x.log)
+		return x.exec(launch{args: slices.Concat(flags, args), parser: parser})
 	}
 	err := run(args)
 
 	// Either flag would spoil Go's caches, so each is used only when needed.
 	plain := len(flags)
-	if parser.Imitated && len(j.report.Cases) > 0 && !hasFlag(args, "-exec") {
+	if parser.Imitated && len(x.report.Cases) > 0 && !hasFlag(args, "-exec") {
 		// After one line with the test binary's own mark, Go believes no other kind.
 		flags = append(flags, "-exec", quote(`sh -c 'printf "\026=== NAME  \n"; exec "$0" "$@"'`))
 	}
-	if strings.Contains(j.log.String(), ": too many errors\n") {
+	if strings.Contains(x.log.String(), ": too many errors\n") {
 		flags = append(flags, "-gcflags=-e")
 	}
-	if err == nil && len(flags) > plain && !j.timedOut() {
-		j.reset()
+	if err == nil && len(flags) > plain && !x.timedOut() {
+		x.reset()
 		err = run(args)
 	}
 
 	// A panic ends a package's tests, so go on with those that it kept from running.
-	others := slices.DeleteFunc(slices.Clone(args), j.isGoPackage)
+	others := slices.DeleteFunc(slices.Clone(args), x.isGoPackage)
 	crashed := parser.Crashed
 	for _, name := range slices.Sorted(maps.Keys(crashed)) {
 		var done []string
-		// Where every test panics, going on shows nothing more.
-		for runs, next := 0, crashed[name]; len(next) > 0 && runs < 20 && len(done) < 4*maxNarrowed; runs, next = runs+1, parser.Crashed[name] {
-			if err != nil || j.timedOut() || len(others) == len(args) || hasFlag(args, "-skip", "-args") {
-				return err
+		for runs, next := 0, crashed[name]; next != nil; runs, next = runs+1, parser.Crashed[name] {
+			// Where every test panics, going on shows nothing more.
+			if err != nil || x.timedOut() || len(others) == len(args) || hasFlag(args, "-skip", "-args") || len(next) == 0 || runs == 20 || len(done) > 4*maxNarrowed {
+				x.report.EndEarly(report.GoCrash(name))
+				break
 			}
 			done = append(done, next...)
 			err = run(slices.Concat(others, []string{"-skip", quote("^(" + strings.Join(done, "|") + ")$"), quote(name)}))
@@ -114,26 +118,26 @@ func runGoTest(j *job, args []string) error {
 }
 
 // goTimeout sets Go's own limit. That one shows where a test hangs, so it is to come before ours.
-func (j *job) goTimeout() string { return "-timeout=" + (j.timeout() * 9 / 10).String() }
+func (x *execution) goTimeout() string { return "-timeout=" + (x.timeout() * 9 / 10).String() }
 
-func (j *job) isGoPackage(arg string) bool {
-	module := j.suite.owner(golang{}, j.check.Dir)
+func (x *execution) isGoPackage(arg string) bool {
+	module := x.suite.owner(golang{}, x.check.Dir)
 	return arg == "." || strings.HasPrefix(arg, "./") || module != nil && module.name != "" && inside(arg, module.name)
 }
 
-// narrowGo applies the job's scope to the arguments of go test, and reports
+// narrowGo applies the execution's scope to the arguments of go test, and reports
 // whether anything is left to run.
-func (j *job) narrowGo(args []string) ([]string, bool) {
-	module := j.suite.owner(golang{}, j.check.Dir)
-	if len(j.scope.Tests)+len(j.scope.Near) == 0 || module == nil {
+func (x *execution) narrowGo(args []string) ([]string, bool) {
+	module := x.suite.owner(golang{}, x.check.Dir)
+	if len(x.scope.Tests)+len(x.scope.Near) == 0 || module == nil || !x.nearSource(golang{}.extensions()) {
 		return args, true
 	}
 	all := slices.IndexFunc(args, func(arg string) bool { return arg == "./..." || arg == module.name+"/..." })
-	dirs, names := j.goPackagesNear(module, args), []string{}
-	for _, test := range j.scope.Tests {
+	dirs, names := x.goPackagesNear(module), []string{}
+	for _, test := range x.scope.Tests {
 		name, _, _ := strings.Cut(test.Name, "/")
 		names = append(names, regexp.QuoteMeta(name))
-		if dirs = append(dirs, parent(test.File)); !j.repo.has(test.File) {
+		if dirs = append(dirs, parent(test.File)); !x.repo.has(test.File) {
 			all = -1
 		}
 	}
@@ -142,34 +146,43 @@ func (j *job) narrowGo(args []string) ([]string, bool) {
 	if dirs = slices.Compact(dirs); all >= 0 && len(dirs) <= maxNarrowed {
 		var packages []string
 		for _, dir := range dirs {
-			if inside(dir, j.check.Dir) {
-				packages = append(packages, quote("./"+below(dir, j.check.Dir)))
+			if inside(dir, x.check.Dir) {
+				packages = append(packages, quote("./"+below(dir, x.check.Dir)))
 			}
 		}
-		if j.narrowed = true; len(packages) == 0 {
+		if x.narrowed = true; len(packages) == 0 {
 			return nil, false
 		}
 		args = slices.Replace(args, all, all+1, packages...)
 	}
-	if names = slices.Compact(names); len(j.scope.Near) == 0 && len(names) <= maxNarrowed && !hasFlag(args, "-run") {
-		j.narrowed = true
+	if names = slices.Compact(names); len(x.scope.Near) == 0 && len(names) <= maxNarrowed && !hasFlag(args, "-run") {
+		x.narrowed = true
 		args = slices.Insert(args, 0, "-run", quote("^("+strings.Join(names, "|")+")$"))
-	}
-	if len(names) > 0 {
-		args = slices.Insert(args, 0, "-count=1") // a rerun is not to come from the cache
 	}
 	return args, true
 }
 
 var goTags = lazy.Regexp(`-tags[= ]('[^']*'|"[^"]*"|\S+)`)
 
+// goBuilds reports whether a file's name and build constraints let a step compile it.
+func goBuilds(r *repo, s step, file string) bool {
+	target := build.Default
+	target.CgoEnabled = true
+	target.BuildTags = strings.Fields(strings.ReplaceAll(unquote(capture(goTags(), s.String())), ",", " "))
+	target.OpenFile = func(file string) (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(r.read("", file))), nil
+	}
+	built, err := target.MatchFile(parent(file), path.Base(file))
+	return built || err != nil
+}
+
 // goPackagesNear lists the folders of the scope's packages and of their
-// importers. It leaves out those that args do not build: naming one is an error.
-func (j *job) goPackagesNear(module *project, args []string) []string {
+// importers. It leaves out those that are not built: naming one is an error.
+func (x *execution) goPackagesNear(module *project) []string {
 	var changed, imports, dirs []string
-	for _, file := range j.scope.Near {
+	for _, file := range x.scope.Near {
 		dir, _, _ := strings.Cut("/"+parent(file), "/testdata")
-		if owner := j.suite.owner(golang{}, file); owner != nil {
+		if owner := x.suite.owner(golang{}, file); owner != nil {
 			changed = append(changed, strings.TrimPrefix(dir, "/"))
 			imports = append(imports, `"`+path.Join(owner.name, below(changed[len(changed)-1], owner.dir))+`"`)
 		}
@@ -177,18 +190,13 @@ func (j *job) goPackagesNear(module *project, args []string) []string {
 	if len(changed) == 0 {
 		return nil
 	}
-	target := build.Default
-	target.BuildTags = strings.Fields(strings.ReplaceAll(unquote(capture(goTags(), strings.Join(args, " "))), ",", " "))
-	target.OpenFile = func(file string) (io.ReadCloser, error) {
-		return io.NopCloser(strings.NewReader(j.repo.read("", file))), nil
-	}
-	for _, file := range j.repo.under(module.dir) {
-		if !strings.HasSuffix(file, ".go") || foreign(file) || j.suite.owner(golang{}, file) != module {
+	for _, file := range x.repo.under(module.dir) {
+		if !strings.HasSuffix(file, ".go") || foreign(file) || x.suite.owner(golang{}, file) != module {
 			continue
 		}
-		source := j.repo.read("", file)
+		source := x.repo.read("", file)
 		if slices.Contains(changed, parent(file)) || slices.ContainsFunc(imports, func(name string) bool { return strings.Contains(source, name) }) {
-			if built, err := target.MatchFile(parent(file), path.Base(file)); built || err != nil {
+			if goBuilds(x.repo, x.check.step, file) {
 				dirs = append(dirs, parent(file))
 			}
 		}
@@ -196,20 +204,20 @@ func (j *job) goPackagesNear(module *project, args []string) []string {
 	return dirs
 }
 
-func runGoBuild(j *job, args []string) error {
-	if !hasFlag(args, "-o") && !j.check.step.chained {
+func runGoBuild(x *execution, args []string) error {
+	if !hasFlag(args, "-o") && !x.check.step.chained {
 		args = slices.Insert(args, 0, "-o", "/dev/null")
 	}
-	return j.exec(launch{args: args})
+	return x.exec(launch{args: args})
 }
 
 var golangciRule = lazy.Regexp(`^(.*) \((\w+)\)$`)
 
-func runGolangci(j *job, args []string) error {
+func runGolangci(x *execution, args []string) error {
 	flags := []string{"--fix=false", "--max-issues-per-linter=0", "--max-same-issues=0", "--allow-parallel-runners"}
-	err := j.exec(launch{args: append(args, flags...)})
-	for i := range j.report.Diagnostics {
-		d := &j.report.Diagnostics[i]
+	err := x.exec(launch{args: append(args, flags...)})
+	for i := range x.report.Diagnostics {
+		d := &x.report.Diagnostics[i]
 		if m := golangciRule().FindStringSubmatch(d.Message); m != nil {
 			if d.Message = m[1]; m[2] != "typecheck" {
 				d.Kind, d.Rule = diag.Lint, m[2]

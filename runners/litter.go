@@ -10,21 +10,21 @@ import (
 
 // litter returns those of a tool's outputs that are to be removed after it has
 // run: the ones that are not there yet and that git would not ignore.
-func (j *job) litter(names []string) []string {
-	if j.check.step.chained {
+func (x *execution) litter(names []string) []string {
+	if x.check.step.chained {
 		return nil
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
-		return j.repo.ignores(name) || j.exists(name)
+		return x.repo.ignores(name) || x.exists(name)
 	})
 }
 
 // exists reports whether anything at all has that path in the tree.
-func (j *job) exists(name string) bool {
-	if _, err := fs.Stat(j.session.Root().FS, name); !errors.Is(err, fs.ErrNotExist) {
+func (x *execution) exists(name string) bool {
+	if _, err := fs.Stat(x.session.Root().FS, name); !errors.Is(err, fs.ErrNotExist) {
 		return true
 	}
-	entries, err := fs.ReadDir(j.session.Root().FS, path.Dir(name))
+	entries, err := fs.ReadDir(x.session.Root().FS, path.Dir(name))
 	return err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == path.Base(name) })
 }
 

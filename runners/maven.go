@@ -49,41 +49,50 @@ func (maven) projects(r *repo) []*project {
 	return projects
 }
 
-func runMaven(j *job, args []string) error {
+func runMaven(x *execution, args []string) error {
 	// With failures ignored, the modules that depend on a failing one still run.
-	args = append(without(args, "-ff", "--fail-fast"), "-B", "--no-transfer-progress", "--fail-at-end", "-Dmaven.test.failure.ignore=true", "-DtrimStackTrace=false")
-	if classes := j.javaClasses(); len(classes) > 0 && len(classes) <= maxNarrowed && !hasFlag(args, "-Dtest") {
-		j.narrowed = true
+	args = append(without(args, "-ff", "--fail-fast"), "-B", "--no-transfer-progress", "--fail-at-end", "-Dmaven.test.failure.ignore=true", "-DtrimStackTrace=false",
+		"-Dsurefire.skipAfterFailureCount=0")
+	if x.scope.Fresh {
+		args = append(args, "-Dmaven.build.cache.enabled=false")
+	}
+	if classes := x.javaClasses(); len(classes) > 0 && len(classes) <= maxNarrowed && !hasFlag(args, "-Dtest") {
+		x.narrowed = true
 		args = append(args, quote("-Dtest="+strings.Join(classes, ",")), "-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false")
 	}
 	var globs, litter []string
-	for _, dir := range j.repo.folders("pom.xml") {
-		if inside(dir, j.check.Dir) {
-			globs = append(globs, path.Join(below(dir, j.check.Dir), "target/*-reports/TEST-*.xml"))
+	for _, dir := range x.repo.folders("pom.xml") {
+		if inside(dir, x.check.Dir) {
+			globs = append(globs, path.Join(below(dir, x.check.Dir), "target/*-reports/TEST-*.xml"))
 			litter = append(litter, path.Join(dir, "target"))
 		}
 	}
-	before := j.reportFiles(globs) // reports of earlier runs stay in target
-	err := j.exec(launch{args: args, litter: litter, collect: func() { j.readReports(globs, before) }})
-	if j.exit.TimedOut {
-		j.report.SurefireHang(j.log.String())
+	before := x.reportFiles(globs) // reports of earlier runs stay in target
+	err := x.exec(launch{args: args, litter: litter, collect: func() { x.readReports(globs, before) }})
+	if x.exit.TimedOut {
+		x.report.SurefireHang(x.log.String())
+	} else if strings.Contains(x.log.String(), "The forked VM terminated without properly saying goodbye") {
+		x.report.EndEarly("the JVM that ran the tests crashed, or System.exit was called")
 	}
 	return err
 }
 
 // javaClasses returns patterns for the test classes that the scope asks for.
-func (j *job) javaClasses() []string {
+func (x *execution) javaClasses() []string {
+	if !x.nearSource(maven{}.extensions()) {
+		return nil
+	}
 	var classes []string
-	for _, test := range j.scope.Tests {
+	for _, test := range x.scope.Tests {
 		if test.File == "" {
 			return nil
 		}
 		classes = append(classes, moduleName(test.File)+"*")
 	}
-	for _, file := range j.repo.under(j.check.Dir) {
-		if len(j.scope.Near) > 0 && strings.Contains(file, "src/test/") && hasExt(file, maven{}.extensions()) {
-			source := j.repo.read("", file)
-			if slices.ContainsFunc(j.scope.Near, func(near string) bool { return strings.Contains(source, moduleName(near)) }) {
+	for _, file := range x.repo.under(x.check.Dir) {
+		if len(x.scope.Near) > 0 && strings.Contains(file, "src/test/") && hasExt(file, maven{}.extensions()) {
+			source := x.repo.read("", file)
+			if slices.ContainsFunc(x.scope.Near, func(near string) bool { return strings.Contains(source, moduleName(near)) }) {
 				classes = append(classes, moduleName(file)+"*")
 			}
 		}

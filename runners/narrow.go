@@ -12,48 +12,57 @@ import (
 // list might not fit in a command.
 const maxNarrowed = 500
 
-// testFiles returns the test files that the job's scope asks for, and whether
+// testFiles returns the test files that the execution's scope asks for, and whether
 // the run is to be narrowed to them. isTest tells which files hold tests.
-func (j *job) testFiles(exts []string, isTest func(string) bool) ([]string, bool) {
+func (x *execution) testFiles(exts []string, isTest func(string) bool) ([]string, bool) {
+	if !x.nearSource(exts) {
+		return nil, false
+	}
 	var files []string
-	for _, test := range j.scope.Tests {
-		if !j.repo.has(test.File) || !inside(test.File, j.check.Dir) {
+	for _, test := range x.scope.Tests {
+		if !x.repo.has(test.File) || !inside(test.File, x.check.Dir) {
 			return nil, false
 		}
 		files = append(files, test.File)
 	}
-	if len(j.scope.Near) > 0 {
-		files = append(files, j.testsNear(exts, isTest)...)
+	if len(x.scope.Near) > 0 {
+		files = append(files, x.testsNear(exts, isTest)...)
 	}
 	slices.Sort(files)
 	files = slices.Compact(files)
-	j.narrowed = len(j.scope.Tests)+len(j.scope.Near) > 0 && len(files) <= maxNarrowed
-	return files, j.narrowed
+	x.narrowed = len(x.scope.Tests)+len(x.scope.Near) > 0 && len(files) <= maxNarrowed
+	return files, x.narrowed
+}
+
+// nearSource reports whether imports can tell which tests the scope's files
+// concern. Any test may read a file that is not source.
+func (x *execution) nearSource(exts []string) bool {
+	return !slices.ContainsFunc(x.scope.Near, func(file string) bool { return !hasExt(file, exts) || path.Base(file) == "conftest.py" })
 }
 
 // testsNear finds the tests of the scope's files and of their importers. A
 // file's tests are named after it or import it.
-func (j *job) testsNear(exts []string, isTest func(string) bool) []string {
+func (x *execution) testsNear(exts []string, isTest func(string) bool) []string {
 	changed := map[string]bool{}
-	for _, file := range j.scope.Near {
+	for _, file := range x.scope.Near {
 		changed[moduleName(file)] = true
 	}
 	var tests, found []string
 	importers := map[string]bool{}
-	for _, file := range j.repo.under(j.check.Dir) {
+	for _, file := range x.repo.under(x.check.Dir) {
 		switch {
 		case !hasExt(file, exts) || foreign(file):
 		case isTest(file):
 			tests = append(tests, file)
-		case imports(j.repo.read("", file), changed):
+		case imports(x.repo.read("", file), changed):
 			importers[moduleName(file)] = true
 		}
 	}
 	for _, test := range tests {
 		subject := strings.TrimSuffix(strings.TrimPrefix(moduleName(test), "test_"), "_test")
-		if slices.Contains(j.scope.Near, test) || changed[subject] || importers[subject] {
+		if slices.Contains(x.scope.Near, test) || changed[subject] || importers[subject] {
 			found = append(found, test)
-		} else if source := j.repo.read("", test); imports(source, changed) || imports(source, importers) {
+		} else if source := x.repo.read("", test); imports(source, changed) || imports(source, importers) {
 			found = append(found, test)
 		}
 	}
@@ -84,4 +93,4 @@ func imports(source string, modules map[string]bool) bool {
 	return false
 }
 
-func (j *job) timeout() time.Duration { return cmp.Or(j.scope.Timeout, j.suite.timeout) }
+func (x *execution) timeout() time.Duration { return cmp.Or(x.scope.Timeout, x.suite.timeout) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"path"
 	"slices"
 	"strconv"
@@ -15,8 +16,8 @@ import (
 	"poing/runners/sandbox"
 )
 
-// job is one run of one check.
-type job struct {
+// execution is one run of one check.
+type execution struct {
 	ctx      context.Context
 	session  sandbox.Session
 	suite    *Suite
@@ -24,7 +25,7 @@ type job struct {
 	check    *check
 	scope    Scope
 	deadline time.Time
-	folder   string // the job's own, within the session's scratch folder
+	folder   string // the execution's own, within the session's scratch folder
 
 	report   *report.Report
 	log      *report.Excerpt
@@ -32,15 +33,18 @@ type job struct {
 	narrowed bool
 }
 
+type job = execution
+
 // Run runs one of the suite's checks on tree, which session must be open on.
 // If the check follows build steps in a script, those that the session has not
-// run yet come first. An error means that ctx ended or the executor broke.
+// run yet come first. Runs in different sessions may overlap. An error means
+// that ctx ended or the executor broke.
 func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c Check, scope Scope) (Result, error) {
-	j := &job{ctx: ctx, session: session, suite: s, check: s.find(c.Name), scope: scope}
-	if j.check == nil {
+	x := &execution{ctx: ctx, session: session, suite: s, check: s.find(c.Name), scope: scope}
+	if x.check == nil {
 		return Result{}, fmt.Errorf("there is no check named %q", c.Name)
 	}
-	for _, earlier := range s.buildsFor(j.check) {
+	for _, earlier := range s.buildsFor(x.check) {
 		if ran, _ := fs.Glob(session.Scratch().FS, s.folderPrefix(earlier)+"*"); len(ran) == 0 {
 			if _, err := s.Run(ctx, session, tree, earlier.Check, Scope{}); err != nil {
 				return Result{}, err
@@ -48,20 +52,20 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 		}
 	}
 	var err error
-	if j.repo, err = newRepo(tree); err != nil {
+	if x.repo, err = newRepo(tree); err != nil {
 		return Result{}, err
 	}
-	j.reset()
+	x.reset()
 	began := time.Now()
-	j.deadline = began.Add(j.timeout())
-	step, run := j.check.step, runScript
+	x.deadline = began.Add(x.timeout())
+	step, run := x.check.step, runScript
 	if step.tool != nil {
 		run = step.tool.run
 	}
-	if err := run(j, slices.Clone(step.words[step.split:])); err != nil {
+	if err := run(x, slices.Clone(step.words[step.split:])); err != nil {
 		return Result{}, fmt.Errorf("running %s: %w", c.Name, err)
 	}
-	result := j.result()
+	result := x.result()
 	result.Duration = time.Since(began)
 	return result, nil
 }
@@ -81,76 +85,76 @@ func (s *Suite) folderPrefix(c *check) string {
 	return fmt.Sprintf("check%d-", slices.Index(s.checks, c))
 }
 
-// reset forgets what the job has run so far.
-func (j *job) reset() {
-	j.folder = j.suite.folderPrefix(j.check) + strconv.FormatInt(j.suite.jobs.Add(1), 10)
-	j.log, j.exit = &report.Excerpt{}, sandbox.Exit{}
-	j.report = report.New(&report.Files{Root: j.root(""), Dir: j.check.Dir, List: j.repo.files, Read: j.repo.tree.ReadFile})
+// reset forgets what the execution has run so far.
+func (x *execution) reset() {
+	x.folder = x.suite.folderPrefix(x.check) + strconv.FormatUint(rand.Uint64(), 36)
+	x.log, x.exit = &report.Excerpt{}, sandbox.Exit{}
+	x.report = report.New(&report.Files{Root: x.root(""), Dir: x.check.Dir, List: x.repo.files, Read: x.repo.tree.ReadFile})
 }
 
 // root returns a path of the tree as commands see it.
-func (j *job) root(name string) string { return path.Join(j.session.Root().Path, name) }
+func (x *execution) root(name string) string { return path.Join(x.session.Root().Path, name) }
 
-// scratch returns a path in the job's folder as commands see it.
-func (j *job) scratch(name string) string {
-	return path.Join(j.session.Scratch().Path, j.folder, name)
+// scratch returns a path in the execution's folder as commands see it.
+func (x *execution) scratch(name string) string {
+	return path.Join(x.session.Scratch().Path, x.folder, name)
 }
 
 // eventsFile is where our hooks write their results.
 const eventsFile = "events"
 
 // exec starts the check's program and reads its output and its hook's events.
-func (j *job) exec(l launch) error {
-	if j.scope.OrNothing && !j.narrowed {
+func (x *execution) exec(l launch) error {
+	if x.scope.OrNothing && !x.narrowed {
 		return nil
 	}
 	if l.parser == nil {
-		l.parser = j.text(false)
+		l.parser = x.text(false)
 	}
-	litter := j.litter(l.litter)
+	litter := x.litter(l.litter)
 	output := report.NewStream(l.parser)
-	exit, err := j.session.Run(j.ctx, sandbox.Command{
-		Args:    []string{"sh", "-c", j.script(l)},
-		Dir:     j.check.step.start,
-		Env:     slices.Concat(j.environment(), l.env),
+	exit, err := x.session.Run(x.ctx, sandbox.Command{
+		Args:    []string{"sh", "-c", x.script(l)},
+		Dir:     x.check.step.start,
+		Env:     slices.Concat(x.environment(), l.env),
 		Stdin:   []byte(l.hook.content),
 		Stdout:  output,
 		Stderr:  output,
-		Timeout: max(time.Until(j.deadline), time.Millisecond),
+		Timeout: max(time.Until(x.deadline), time.Millisecond),
 	})
 	// Where a check takes several runs, any one that fails fails it.
-	exit.Status = cmp.Or(exit.Status, j.exit.Status)
-	j.exit = exit
+	exit.Status = cmp.Or(exit.Status, x.exit.Status)
+	x.exit = exit
 	output.End()
 	if l.collect != nil {
 		l.collect()
 	}
 	if l.hook.name != "" {
-		j.readEvents()
+		x.readEvents()
 	}
-	if litter = slices.DeleteFunc(litter, func(name string) bool { return !j.exists(name) }); len(litter) > 0 {
+	if litter = slices.DeleteFunc(litter, func(name string) bool { return !x.exists(name) }); len(litter) > 0 {
 		// The tree is to be left tidy even if the run was interrupted.
-		if _, err := j.session.Run(context.WithoutCancel(j.ctx), sandbox.Command{Args: append([]string{"rm", "-rf", "--"}, litter...)}); err != nil {
+		if _, err := x.session.Run(context.WithoutCancel(x.ctx), sandbox.Command{Args: append([]string{"rm", "-rf", "--"}, litter...)}); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-func (j *job) timedOut() bool { return j.exit.TimedOut || j.report.TimedOut }
+func (x *execution) timedOut() bool { return x.exit.TimedOut || x.report.TimedOut }
 
-func (j *job) text(tests bool) report.Parser {
-	return j.report.Text(j.suite.goModules(), j.log, tests)
+func (x *execution) text(tests bool) report.Parser {
+	return x.report.Text(x.suite.goModules(), x.log, tests)
 }
 
 // script is the shell script that starts the check's program.
-func (j *job) script(l launch) string {
-	step := j.check.step
-	lines := []string{"mkdir -p " + quote(j.scratch(""))}
+func (x *execution) script(l launch) string {
+	step := x.check.step
+	lines := []string{"mkdir -p " + quote(x.scratch(""))}
 	if l.hook.name != "" {
-		lines = append(lines, "cat >"+quote(j.scratch(l.hook.name)))
+		lines = append(lines, "cat >"+quote(x.scratch(l.hook.name)))
 	}
-	lines = append(lines, "exec </dev/null", preferLocalTools(j.session, step.dir))
+	lines = append(lines, "exec </dev/null", preferLocalTools(x.session, step.dir))
 	for _, line := range step.prelude {
 		lines = append(lines, line+" || exit 127")
 	}
@@ -176,12 +180,14 @@ func preferLocalTools(session sandbox.Session, dir string) string {
 }
 
 // environment tells our hooks where they are, and keeps caches out of the tree.
-func (j *job) environment() []string {
-	shared := j.session.Scratch().Path
-	return append(quiet(),
-		"POING_ROOT="+j.root(""), "POING_EVENTS="+j.scratch(eventsFile), "POING_REPORTS="+j.scratch(""), "POING_ONLY=",
-		"MYPY_CACHE_DIR="+shared+"/mypy", "COVERAGE_FILE="+shared+"/coverage", "HYPOTHESIS_STORAGE_DIRECTORY="+shared+"/hypothesis",
-	)
+func (x *execution) environment() []string {
+	caches := x.session.Scratch().Path
+	env := append(quiet(), "POING_ROOT="+x.root(""), "POING_EVENTS="+x.scratch(eventsFile), "POING_REPORTS="+x.scratch(""), "POING_ONLY=")
+	if x.scope.Fresh {
+		caches = x.scratch("")
+		env = append(env, "GOLANGCI_LINT_CACHE="+caches+"/golangci", "TURBO_FORCE=true", "NX_SKIP_NX_CACHE=true", "WIREIT_CACHE=none")
+	}
+	return append(env, "MYPY_CACHE_DIR="+caches+"/mypy", "COVERAGE_FILE="+caches+"/coverage", "HYPOTHESIS_STORAGE_DIRECTORY="+caches+"/hypothesis")
 }
 
 // quiet turns off tools' caches in the tree, greetings and calls home.

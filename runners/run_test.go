@@ -50,7 +50,7 @@ import _ "shop/tax"
 package user
 import "testing"
 func TestFar(*testing.T) {}
-`, "tax/tax.go", "new/new.txt"},
+`, "tax/tax.go", "new/new.go"},
 		"pytest": {`
 -- tax.py --
 -- cart.py --
@@ -161,7 +161,7 @@ func TestReportsOfGradleSubprojectsCount(t *testing.T) {
 	}
 }
 
-func TestVerdictsOfCustomCommands(t *testing.T) {
+func TestStatusesOfCustomCommands(t *testing.T) {
 	for command, want := range map[string]Status{
 		"true":                             Passed,
 		"false":                            Failed,

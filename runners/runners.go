@@ -29,6 +29,9 @@ type Check struct {
 	Command string `json:"command"` // as a person would type it
 	Dir     string `json:"dir,omitempty"`
 	Source  string `json:"source"` // where the command came from
+	// Optional marks a linter or build step that Poing only inferred. If it
+	// cannot run, that is a note and not a caveat.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Status is how a check or a test ended.
@@ -67,6 +70,9 @@ type Result struct {
 	Duration    time.Duration     `json:"duration"`
 	// EndedEarly says how the suite stopped before its last test, or is "" if it got there.
 	EndedEarly string `json:"endedEarly,omitempty"`
+	// Printed says that some of Tests were read from the check's output, where
+	// the code under test could have written them.
+	Printed bool `json:"printed,omitempty"`
 	// Coverage has those of Scope.Cover that the run could measure, by path.
 	Coverage map[string][]Line `json:"coverage,omitempty"`
 }

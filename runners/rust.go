@@ -70,29 +70,29 @@ func (rust) projects(r *repo) []*project {
 
 var rustExcluded = lazy.Regexp(`(?m)^exclude\s*=\s*\[([^\]]*)`)
 
-func runCargoTest(j *job, args []string) error {
+func runCargoTest(x *execution, args []string) error {
 	args = slices.Insert(without(args, "--no-fail-fast", "-q", "--quiet", "--nocapture", "--no-capture", "--show-output"), 0, "--no-fail-fast")
 	var names []string
-	for _, test := range j.scope.Tests {
+	for _, test := range x.scope.Tests {
 		names = append(names, test.Name)
 	}
 	documented := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "doc ") })
-	if len(names) > 0 && len(names) <= maxNarrowed && len(j.scope.Near) == 0 && !documented && onlyFlags(args) && !slices.Contains(args, "--") {
-		j.narrowed = true
+	if len(names) > 0 && len(names) <= maxNarrowed && len(x.scope.Near) == 0 && !documented && onlyFlags(args) && !slices.Contains(args, "--") {
+		x.narrowed = true
 		args = slices.Concat(args, []string{"--", "--exact"}, quoteAll(names))
 	}
-	return runCargo(j, args)
+	return runCargo(x, args)
 }
 
-func runCargo(j *job, args []string) error {
+func runCargo(x *execution, args []string) error {
 	l := launch{
 		args:   slices.Insert(without(args, "--message-format="), 0, "--message-format=json"),
 		env:    []string{"RUST_BACKTRACE=1", "RUST_LIB_BACKTRACE=0"},
-		parser: j.report.Cargo(j.log),
-		litter: []string{path.Join(j.check.Dir, "Cargo.lock")},
+		parser: x.report.Cargo(x.log),
+		litter: []string{path.Join(x.check.Dir, "Cargo.lock")},
 	}
-	if len(j.litter([]string{path.Join(j.check.Dir, "target")})) > 0 {
-		l.setup = []string{`[ -n "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_DIR=` + quote(j.session.Scratch().Path+"/cargo")}
+	if len(x.litter([]string{path.Join(x.check.Dir, "target")})) > 0 {
+		l.setup = []string{`[ -n "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_DIR=` + quote(x.session.Scratch().Path+"/cargo")}
 	}
-	return j.exec(l)
+	return x.exec(l)
 }

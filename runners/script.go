@@ -15,30 +15,34 @@ import (
 
 // runScript runs a command that is no known tool, and reads whatever known
 // formats it prints or writes.
-func runScript(j *job, args []string) error {
+func runScript(x *execution, args []string) error {
 	globs := slices.Clone(usualReports)
-	if len(j.repo.folders(".gradle", ".gradle.kts")) > 0 { // it opens every folder at the top
+	if len(x.repo.folders(".gradle", ".gradle.kts")) > 0 { // it opens every folder at the top
 		globs = append(globs, "*/build/test-results/*/*.xml")
 	}
-	for _, word := range strings.FieldsFunc(j.check.Command, func(r rune) bool { return strings.ContainsRune(" \t\n=<>'\";", r) }) {
+	for _, word := range strings.FieldsFunc(x.check.Command, func(r rune) bool { return strings.ContainsRune(" \t\n=<>'\";", r) }) {
 		if hasExt(word, reportExtensions) {
 			globs = append(globs, word)
 		} else if path.Ext(word) == ".point" {
-			j.report.Subject = word
+			x.report.Subject = word
 		}
 	}
-	l := j.pythonLaunch(args)
-	l.parser = j.text(true)
+	l := x.pythonLaunch(args)
+	l.parser = x.text(true)
+	var goFlags string
 	if len(args) > 0 && args[0] == "make" {
 		l.args = slices.Insert(args, 1, "-k")
-		if j.suite.owner(golang{}, j.check.Dir) != nil {
-			// Only with -v does go test name the tests that pass.
-			l.setup = append(l.setup, `export GOFLAGS="`+j.goTimeout()+` $(go env GOFLAGS 2>/dev/null) -v"`)
-		}
+		goFlags = x.goTimeout() + " -v" // only with -v does go test name the tests that pass
 	}
-	before := j.reportFiles(globs)
-	l.collect = func() { j.readReports(globs, before) }
-	return j.exec(l)
+	if x.scope.Fresh {
+		goFlags += " -count=1"
+	}
+	if goFlags != "" && len(x.suite.goModules()) > 0 {
+		l.setup = append(l.setup, `export GOFLAGS="`+goFlags+` $(go env GOFLAGS 2>/dev/null)"`)
+	}
+	before := x.reportFiles(globs)
+	l.collect = func() { x.readReports(globs, before) }
+	return x.exec(l)
 }
 
 var (
@@ -51,10 +55,10 @@ var (
 
 // reportFiles finds the files that match globs in the check's folder, each with
 // the time at which it was written.
-func (j *job) reportFiles(globs []string) map[string]time.Time {
-	root, files := j.session.Root().FS, map[string]time.Time{}
+func (x *execution) reportFiles(globs []string) map[string]time.Time {
+	root, files := x.session.Root().FS, map[string]time.Time{}
 	for _, glob := range globs {
-		names, _ := fs.Glob(root, path.Join(j.check.Dir, glob))
+		names, _ := fs.Glob(root, path.Join(x.check.Dir, glob))
 		for _, name := range names {
 			if info, err := fs.Stat(root, name); err == nil {
 				files[name] = info.ModTime()
@@ -64,32 +68,32 @@ func (j *job) reportFiles(globs []string) map[string]time.Time {
 	return files
 }
 
-// readReports reads the files in the job's folder, and those in the tree that
+// readReports reads the files in the execution's folder, and those in the tree that
 // were written since before. Tests in them replace any read from the output.
-func (j *job) readReports(globs []string, before map[string]time.Time) {
-	j.preferring(func() {
-		after := j.reportFiles(globs)
+func (x *execution) readReports(globs []string, before map[string]time.Time) {
+	x.preferring(func() {
+		after := x.reportFiles(globs)
 		for _, name := range slices.Sorted(maps.Keys(after)) {
 			if !after[name].Equal(before[name]) {
-				read(j.session.Root().FS, name, j.report.Document)
+				read(x.session.Root().FS, name, x.report.Document)
 			}
 		}
-		names, _ := fs.Glob(j.session.Scratch().FS, j.folder+"/*.*")
+		names, _ := fs.Glob(x.session.Scratch().FS, x.folder+"/*.*")
 		for _, name := range names {
 			if hasExt(name, reportExtensions) {
-				read(j.session.Scratch().FS, name, j.report.Document)
+				read(x.session.Scratch().FS, name, x.report.Document)
 			}
 		}
 	})
 }
 
-// readOwnReports reads the reports that a tool was told to put in the job's folder.
-func (j *job) readOwnReports() { j.readReports(nil, nil) }
+// readOwnReports reads the reports that a tool was told to put in the execution's folder.
+func (x *execution) readOwnReports() { x.readReports(nil, nil) }
 
-func (j *job) readEvents() {
-	j.preferring(func() {
-		read(j.session.Scratch().FS, path.Join(j.folder, eventsFile), func(file io.Reader) {
-			stream := report.NewStream(j.report.Events())
+func (x *execution) readEvents() {
+	x.preferring(func() {
+		read(x.session.Scratch().FS, path.Join(x.folder, eventsFile), func(file io.Reader) {
+			stream := report.NewStream(x.report.Events())
 			_, _ = io.Copy(stream, file) // a file that is cut short shows as an unfinished run
 			stream.End()
 		})
@@ -98,8 +102,8 @@ func (j *job) readEvents() {
 
 // preferring calls readBetter, and if that finds tests, keeps them in place of
 // the earlier ones of the same languages.
-func (j *job) preferring(readBetter func()) {
-	r := j.report
+func (x *execution) preferring(readBetter func()) {
+	r := x.report
 	cases, diagnostics := len(r.Cases), len(r.Diagnostics)
 	readBetter()
 	if len(r.Cases) == cases && len(r.Diagnostics) == diagnostics {

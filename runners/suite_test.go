@@ -207,6 +207,9 @@ func render(r Result) string {
 		}
 		lines = append(lines, text)
 	}
+	if r.EndedEarly != "" {
+		lines = append(lines, "  ! "+r.EndedEarly+"\n")
+	}
 	slices.Sort(lines)
 	return strings.TrimSpace(fmt.Sprintf("%s: %s %s", r.Check.Command, r.Status, r.Cause)) + "\n" + strings.Join(lines, "")
 }

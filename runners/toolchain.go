@@ -39,7 +39,9 @@ type tool struct {
 	kind    Kind
 	install string // how to get it
 	// run is given the words that follow the command.
-	run func(j *job, args []string) error
+	run func(x *execution, args []string) error
+	// reaches, if set, tells which files of its language a step of it reads.
+	reaches func(r *repo, s step, file string) bool
 }
 
 // launch is how a tool wants its program started.
@@ -47,7 +49,7 @@ type launch struct {
 	args    []string      // shell words to follow the tool's command
 	env     []string      // KEY=value
 	setup   []string      // shell lines to run just before
-	hook    hook          // a file to put in the job's folder
+	hook    hook          // a file to put in the execution's folder
 	parser  report.Parser // for the output; nil reads diagnostics in any known format
 	litter  []string      // paths that it makes in the tree
 	collect func()        // reads its reports, before the litter is removed
@@ -57,8 +59,8 @@ type launch struct {
 type hook struct{ name, content string }
 
 // asText runs a tool whose output needs no parser of its own, with more flags.
-func asText(flags ...string) func(*job, []string) error {
-	return func(j *job, args []string) error {
-		return j.exec(launch{args: append(args, flags...)})
+func asText(flags ...string) func(*execution, []string) error {
+	return func(x *execution, args []string) error {
+		return x.exec(launch{args: append(args, flags...)})
 	}
 }

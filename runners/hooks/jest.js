@@ -11,6 +11,9 @@ module.exports = class {
     if (result.testExecError) {
       const { message, stack } = result.testExecError;
       const trace = clip(`${result.failureMessage}\n${stack || ''}`);
+      if (/child process exceptions|worker process .* (terminated|crashed)|worker ran out of memory/.test(message)) {
+        emit('stopped', { message: `the process that ran ${file} ended` });
+      }
       emit('error', { file, message: clip(message), trace, fixture: result.testResults.length > 0 });
     }
   }

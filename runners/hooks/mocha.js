@@ -1,7 +1,14 @@
 module.exports = function (runner) {
   const identify = (test) => ({ file: test.file, name: test.titlePath().join(' > ') });
-  runner.on('start', () => emit('begin'));
-  runner.on('end', () => emit('done'));
+  runner.on('start', () => {
+    emit('begin');
+    emit('plan', { count: runner.total });
+  });
+  runner.on('suite', (suite) => suite.bail(false));
+  runner.on('end', () => {
+    if (runner._abort) emit('stopped', { message: 'Mocha gave up at an error outside the tests' });
+    emit('done');
+  });
   runner.on('test', (test) => emit('start', identify(test)));
   runner.on('pass', (test) => emit('end', { ...identify(test), outcome: 'passed' }));
   runner.on('pending', (test) => emit('end', { ...identify(test), outcome: 'skipped' }));

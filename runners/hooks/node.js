@@ -1,10 +1,11 @@
 module.exports = async function* (source) {
-  const names = [], begun = [], stderr = new Map(), running = new Map();
+  const names = [], begun = [], stderr = new Map(), running = new Map(), waiting = new Map();
   const path = (file) => file && (file.startsWith('file:') ? require('url').fileURLToPath(file) : require('path').resolve(file));
   emit('begin');
   for await (const { type, data } of source) {
     const file = path(data.file), key = `${file}:${data.line}:${data.name}`;
     const whole = data.nesting === 0 && (!file || file === path(data.name));
+    if (!whole && data.nesting === 0) waiting.set(file, (waiting.get(file) || 0) + ({ 'test:enqueue': 1, 'test:pass': -1, 'test:fail': -1 }[type] || 0));
     if (type === 'test:stderr') {
       stderr.set(file, clip((stderr.get(file) || '') + data.message));
       yield data.message;
@@ -28,6 +29,7 @@ module.exports = async function* (source) {
       else if (error && !subtest) emit('error', { file, fixture: true, ...failure });
     }
   }
+  for (const [file, count] of waiting) if (count > 0) emit('stopped', { message: `the process that ran ${file} ended` });
   emit('done');
 };
 
@@ -39,8 +41,10 @@ function endFile(file, error, trace = '') {
   if (script && !/^SyntaxError|Cannot find/.test(message)) {
     emit('end', { file, name: 'the whole file', outcome: error ? 'failed' : 'passed', message, trace });
   } else if (error) {
+    if (!/^\w*Error/m.test(trace)) emit('stopped', { message: `the process that ran ${file} ended` });
     emit('error', { file, message, trace });
   } else if (!process.execArgv.some((arg) => /^--test-(name-pattern|only|skip-pattern)/.test(arg))) {
+    emit('stopped', { message: `the process that ran ${file} ended` });
     emit('error', { file, fixture: true, message: 'the test file ended without reporting its tests' });
   }
 }

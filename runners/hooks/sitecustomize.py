@@ -110,7 +110,7 @@ def watch_unittest(unittest):
         # Without it, the first failure crashes Django's parallel runner.
         os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
     reporter, Result = Reporter(), unittest.TextTestResult
-    state = dict(result=None, end=None, unloadable=set())
+    state = dict(result=None, end=None, unloadable=set(), count=0)
 
     def identify(test):
         if hasattr(test, "_dt_test"):
@@ -133,17 +133,27 @@ def watch_unittest(unittest):
     def _(original, loader, name, path, pattern):
         return original(loader, name, path, pattern) and (not ONLY or state["result"] or abspath(path) in ONLY)
 
+    @wrap(unittest.TextTestRunner, "run")
+    def _(original, runner, test):
+        if state["result"] is None and isinstance(test, unittest.BaseTestSuite):
+            state["count"] = test.countTestCases()
+        return original(runner, test)
+
     @wrap(Result, "startTestRun")
     def _(original, result):
         if state["result"] is None and "_pytest.config" not in sys.modules:
             state["result"], result.failfast = result, False
             reporter.begin()
+            reporter.emit("plan", count=state["count"])
+            state["handling"] = sys.exc_info()[1]
         return original(result)
 
     @wrap(Result, "stopTestRun")
     def _(original, result):
         if result is state["result"]:
-            state["result"] = None
+            state["result"], raised = None, sys.exc_info()[1]
+            if result.shouldStop or raised not in (None, state["handling"]):
+                reporter.emit("stopped", message="unittest was stopped" + (" by " + type(raised).__name__ if raised else ""))
             reporter.emit("done")
         return original(result)
 
@@ -197,6 +207,7 @@ def watch_unittest(unittest):
 class PytestPlugin:
     def __init__(self, config):
         self.root, self.reporter, self.compared, self.ends = str(getattr(config, "rootpath", None) or config.rootdir), Reporter(), None, {}
+        self.planned = self.finished = 0
 
     def identify(self, nodeid):
         file, _, name = nodeid.partition("::")
@@ -205,8 +216,16 @@ class PytestPlugin:
     def pytest_sessionstart(self):
         self.reporter.begin()
 
-    def pytest_sessionfinish(self):
+    def pytest_collection_finish(self, session):
+        self.planned = len(session.items)
+        self.reporter.emit("plan", count=self.planned)
+
+    def pytest_sessionfinish(self, session, exitstatus):
         self.reporter.stop()
+        if not self.planned:  # xdist's workers collected them
+            self.reporter.emit("plan", count=session.testscollected)
+        if self.finished < session.testscollected or exitstatus == 2:  # interrupted
+            self.reporter.emit("stopped", message="pytest was stopped")
         self.reporter.emit("done")
 
     def pytest_collectreport(self, report):
@@ -234,7 +253,10 @@ class PytestPlugin:
     def pytest_runtest_logreport(self, report):
         if self.ends.get(report.nodeid, {}).get("outcome") == "failed":
             return
-        if report.failed:
+        if report.when == "???":  # xdist's worker died in this test, and another takes the rest
+            self.finished += 1
+            self.reporter.emit("end", outcome="failed", message=report.longreprtext, **self.identify(report.nodeid))
+        elif report.failed:
             text = report.longreprtext[-8000:]
             marked = [line[1:].strip() for line in text.split("\n") if line.startswith("E ")]
             self.ends[report.nodeid] = dict(outcome="failed", message="\n".join(marked) or text, trace=text, line=(report.location[1] or 0) + 1)
@@ -243,6 +265,7 @@ class PytestPlugin:
 
     def pytest_runtest_logfinish(self, nodeid):
         self.reporter.stop()
+        self.finished += 1
         if nodeid in self.ends:
             self.reporter.emit("end", **self.ends.pop(nodeid), **self.identify(nodeid))
 
@@ -263,6 +286,7 @@ def pytest_configure(config):
         os.environ["PYTEST_PLUGINS"] = USERS_PLUGINS
     option = config.option
     option.maxfail, option.stepwise, option.continue_on_collection_errors = 0, False, True
+    option.lf = option.testmon = False  # both choose tests by earlier results
     if option.tbstyle == "auto":
         option.tbstyle = "short"
     if ONLY:

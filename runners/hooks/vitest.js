@@ -6,8 +6,10 @@ function ending(task) {
   return { outcome: { pass: 'passed', fail: 'failed' }[state] || 'skipped', ...(errors.length ? failure(errors[0]) : {}) };
 }
 
-function walk(file, task, names) {
+function walk(file, task, names, excused) {
   if (!task.tasks) {
+    const ended = ['pass', 'fail', 'skip', 'todo'].includes((task.result || {}).state);
+    if (task.mode === 'run' && !ended && !excused) emit('stopped', { message: `the process that ran ${file} ended` });
     emit('end', { file, name: names.join(' > '), ...ending(task) });
     return;
   }
@@ -18,7 +20,7 @@ function walk(file, task, names) {
     const place = line && !/: ERROR: /.test(error.message) ? { file: source, line, column: column + 1 } : { file };
     emit('error', { ...place, fixture: task.tasks.length > 0, ...failure(error) });
   }
-  for (const child of task.tasks) walk(file, child, [...names, child.name]);
+  for (const child of task.tasks) walk(file, child, [...names, child.name], excused || errors.length > 0);
 }
 
 module.exports = class {
@@ -35,6 +37,9 @@ module.exports = class {
     if (this.finished) return;
     this.finished = true;
     files.forEach((file) => this.report(file));
+    if (errors.some((error) => /Worker exited unexpectedly|Channel closed|Worker \w+ emitted error/.test(error.message))) {
+      emit('stopped', { message: 'a process that ran tests ended' });
+    }
     errors.forEach((error) => emit('error', { fixture: true, ...failure(error) }));
     emit('done');
   }

@@ -97,7 +97,7 @@ func (c *cargo) End() {
 	if c.announced == 0 {
 		return
 	}
-	stray := c.output.String()
+	unclaimed := c.output.String()
 	c.keepOutput()
 	for _, name := range slices.Sorted(maps.Keys(c.results)) {
 		c.result(name, c.results[name], c.failure(c.outputs[name]))
@@ -106,9 +106,12 @@ func (c *cargo) End() {
 	for _, name := range c.running {
 		if c.results[name] == "" {
 			d := unfinished(name)
-			d.Detail, told = stray, true
+			d.Detail, told = unclaimed, true
 			c.result(name, Failed, d)
 		}
+	}
+	if !c.summed {
+		c.report.EndEarly("the test binary of " + cmp.Or(c.root, "a crate") + " ended" + progress(len(c.results), c.announced))
 	}
 	// With --quiet no test is named, and only failures can be read.
 	if c.summed && len(c.results) == 0 {
@@ -116,7 +119,7 @@ func (c *cargo) End() {
 			c.report.unlisted(name, c.failure(c.outputs[name]))
 		}
 	} else if !told {
-		c.report.Add(diag.Diagnostic{Kind: diag.Test, Rule: RuleUnfinished, Path: c.root, Detail: stray,
+		c.report.Add(diag.Diagnostic{Kind: diag.Test, Rule: RuleUnfinished, Path: c.root, Detail: unclaimed,
 			Message: "the test binary did not report each of its tests once: one hung, crashed or ended the process"})
 	}
 	c.announced, c.running, c.listing, c.summed = 0, nil, false, false
@@ -128,7 +131,7 @@ func (c *cargo) result(name string, outcome Outcome, d diag.Diagnostic) {
 		// The line is no part of the name, because it moves.
 		file := files.resolve(m[1])
 		d.Path, d.Span = file, at(number(m[3]), 0)
-		c.report.record(file, "doc "+m[2], outcome, d)
+		c.report.printed(file, "doc "+m[2], outcome, d)
 		return
 	}
 	file := c.root
@@ -139,7 +142,7 @@ func (c *cargo) result(name string, outcome Outcome, d diag.Diagnostic) {
 			break
 		}
 	}
-	c.report.record(file, name, outcome, d)
+	c.report.printed(file, name, outcome, d)
 }
 
 func (c *cargo) failure(output string) diag.Diagnostic {

@@ -15,7 +15,8 @@ import (
 // runner. They write to a file, so nothing that a test prints is an event.
 type event struct {
 	// Event is begin or done for a whole run; start, at or end for a test, or for
-	// a file if it has no Name; and error for a file that could not be loaded.
+	// a file if it has no Name; error for a file that could not be loaded; plan for
+	// the Count of tests collected; and stopped if some of them will not run.
 	Event            string
 	File, Name       string
 	Outcome          Outcome
@@ -23,6 +24,7 @@ type event struct {
 	Frames           []diag.Frame // innermost first; if nil, they are read from Trace
 	Line, Column     int          // in File; the column is in bytes
 	Actual, Expected *string
+	Count            int
 	Subtest          bool
 	Early            bool // the result counts only if the file never ends and gives its final ones
 	Fixture          bool // the error came from set-up or tear-down, not from loading
@@ -34,6 +36,9 @@ type events struct {
 	report  *Report
 	running map[testKey]event
 	runs    int // begun and not done
+
+	planned, ended int
+	stopped        string // why, in the reporter's words
 
 	early     map[string][]event // by file
 	earlySize int
@@ -53,6 +58,10 @@ func (p *events) Line(line string) {
 	switch e.Event {
 	case "begin":
 		p.runs++
+	case "plan":
+		p.planned += e.Count
+	case "stopped":
+		p.stopped = cmp.Or(p.stopped, e.Message)
 	case "done":
 		p.runs--
 		maps.DeleteFunc(p.running, func(key testKey, _ event) bool { return key.name == "" })
@@ -77,6 +86,9 @@ func (p *events) Line(line string) {
 }
 
 func (p *events) record(e event) {
+	if e.Outcome != "" {
+		p.ended++
+	}
 	switch files := p.report.files; e.Outcome {
 	case Passed, Skipped:
 		p.report.record(files.name(e.File), e.Name, e.Outcome, diag.Diagnostic{})
@@ -145,5 +157,15 @@ func (p *events) End() {
 	}
 	if p.runs > 0 && len(keys) == 0 && len(p.report.Diagnostics) == 0 {
 		p.report.Add(diag.Diagnostic{Kind: diag.Test, Rule: RuleUnfinished, Message: "the test run ended before it was complete"})
+	}
+	how := p.stopped
+	if len(keys) > 0 {
+		last := keys[len(keys)-1]
+		how = cmp.Or(how, "the process ended inside "+cmp.Or(last.name, p.report.files.name(last.file)))
+	} else if p.runs > 0 {
+		how = cmp.Or(how, "the process ended")
+	}
+	if how != "" {
+		p.report.EndEarly(p.report.files.relative(how) + progress(p.ended, p.planned))
 	}
 }

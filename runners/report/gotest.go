@@ -19,7 +19,7 @@ type GoTest struct {
 	// Go believes such a line if it is printed before the tests start.
 	Imitated bool
 	// Crashed lists each package whose test binary ended early, with the
-	// top-level tests that it got to.
+	// top-level tests that it got to. The caller runs the rest, or notes the early end.
 	Crashed map[string][]string
 
 	report   *Report
@@ -39,6 +39,7 @@ type goPackage struct {
 	output   Excerpt
 	failed   bool
 	crashed  bool
+	summed   bool // the test binary printed its last line, never started, or was skipped by its TestMain
 }
 
 type goRun struct {
@@ -88,10 +89,12 @@ func (g *GoTest) Line(line string) {
 		if run != nil && (strings.HasPrefix(text, "ok  \t"+e.Package+"\t") || strings.HasPrefix(text, "FAIL\t"+e.Package+"\t")) {
 			run.exited = true
 		}
+		p.summed = p.summed || e.Test == "" && (text == "PASS" || text == "FAIL")
 		g.output(p, run, text)
 	case "pass", "fail", "skip":
 		outcome := map[string]Outcome{"pass": Passed, "fail": Failed, "skip": Skipped}[e.Action]
 		if e.Test == "" {
+			p.summed = p.summed || e.FailedBuild != "" || outcome == Skipped || outcome == Passed && len(p.order) == 0 && p.declared["TestMain"].Path != ""
 			g.close(e.Package, outcome == Failed && e.FailedBuild == "")
 		} else if run != nil && run.exited {
 			// Go gives the package's result to the test that was running.
@@ -255,6 +258,8 @@ func (g *GoTest) close(name string, failed bool) {
 	}
 	if p.crashed {
 		g.Crashed[name] = slices.DeleteFunc(p.order, func(test string) bool { return strings.Contains(test, "/") || p.running[test] != nil })
+	} else if !p.summed && len(p.declared) > 0 && !strings.Contains(p.output.String(), " failed]") {
+		g.report.EndEarly(GoCrash(name))
 	}
 	if output := p.output.String(); failed && !p.failed && !strings.Contains(output, " failed]") {
 		d := g.report.files.goFailure(p.dir, output)
@@ -262,6 +267,9 @@ func (g *GoTest) close(name string, failed bool) {
 		g.report.Add(d)
 	}
 }
+
+// GoCrash words the early end of a package's tests.
+func GoCrash(name string) string { return "the test binary of " + name + " ended before its last test" }
 
 // End implements Parser.
 func (g *GoTest) End() {

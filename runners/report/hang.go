@@ -35,6 +35,9 @@ var (
 // fails the tests that it says were running.
 func (r *Report) DotnetHang(log string) {
 	r.TimedOut = r.TimedOut || dotnetLimit().MatchString(log)
+	if strings.Contains(log, "The active test run was aborted") || strings.Contains(log, "Test Run Aborted") {
+		r.EndEarly("the test host crashed, or a test ended it")
+	}
 	for _, m := range dotnetRunning().FindAllStringSubmatch(log, -1) {
 		for line := range strings.Lines(m[1]) {
 			name := strings.TrimSpace(line)

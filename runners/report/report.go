@@ -3,6 +3,7 @@
 package report
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,7 @@ type Case struct {
 	File, Name string
 	Outcome    Outcome
 	Failure    *diag.Diagnostic // set if it failed
+	Printed    bool             // it was read from output that the code under test shares
 }
 
 // Report gathers the results of one run.
@@ -52,6 +54,8 @@ type Report struct {
 	Diagnostics []diag.Diagnostic // those that belong to no test
 	TimedOut    bool              // the tool's own time limit ended the run
 	Overflowed  bool              // results past the bounds were left out
+	// EndedEarly says how the tests stopped before the last one, or is "".
+	EndedEarly string
 	// Subject is the file that the command names, for a format that names none.
 	Subject string
 
@@ -103,6 +107,28 @@ func (r *Report) record(file, name string, outcome Outcome, failure diag.Diagnos
 		c.Failure = &d
 	}
 	r.Cases = append(r.Cases, c)
+}
+
+// printed is like record, for a result that was read from a runner's text.
+func (r *Report) printed(file, name string, outcome Outcome, failure diag.Diagnostic) {
+	if r.record(file, name, outcome, failure); !r.Overflowed {
+		r.Cases[len(r.Cases)-1].Printed = true
+	}
+}
+
+// EndEarly notes how the tests stopped before the last one. The first account stands.
+func (r *Report) EndEarly(how string) {
+	if r.EndedEarly == "" {
+		r.EndedEarly = clip(how, maxMessage)
+	}
+}
+
+// progress words how far a run got, if it is known how many tests it had.
+func progress(ended, planned int) string {
+	if ended >= planned {
+		return ""
+	}
+	return fmt.Sprintf(", after %d of %d tests", ended, planned)
 }
 
 // unfinished is the failure of a test that began and never ended.

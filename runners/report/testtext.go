@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"poing/internal/diag"
@@ -76,6 +77,9 @@ func (g *goText) Line(line string) {
 func (g *goText) turnTo(name string) {
 	if output, test := g.output.String(), g.tests[g.name]; test == nil && output != "" {
 		g.report.unlisted(g.name, g.report.files.goFailure(g.report.files.Dir, output))
+		if goPanic().MatchString(output) {
+			g.report.EndEarly("the test binary ended inside " + g.name)
+		}
 	} else if test != nil && g.logged < maxDocument {
 		test.output, g.logged = test.output+output, g.logged+len(output)
 	}
@@ -100,8 +104,11 @@ func (g *goText) close(p *goPackage) {
 		default:
 			continue // it was waiting, or its result was never printed
 		}
+		if d.Rule == RuleUnfinished || goPanic().MatchString(d.Message) {
+			g.report.EndEarly("the test binary ended inside " + name)
+		}
 		top, _, _ := strings.Cut(name, "/")
-		g.report.record(p.declared[top].Path, name, cmp.Or(test.outcome, Failed), d)
+		g.report.printed(p.declared[top].Path, name, cmp.Or(test.outcome, Failed), d)
 	}
 	g.tests, g.order, g.logged = nil, nil, 0
 }
@@ -122,6 +129,9 @@ func (u *unittestText) Line(line string) {
 			u.name = m[1] + m[2]
 			return
 		}
+	}
+	if strings.HasPrefix(line, "!!!") && strings.Contains(line, " stopping after ") {
+		u.report.EndEarly("pytest stopped at a failure")
 	}
 	if strings.HasPrefix(line, "=====") || strings.HasPrefix(line, "Ran ") {
 		u.End()
@@ -154,35 +164,54 @@ type tap struct {
 	name    string
 	outcome Outcome
 	output  Excerpt
+
+	planned, ended int // at the top level
 }
 
 var (
+	tapPlan   = lazy.Regexp(`^1\.\.(\d+)$`)
 	tapStart  = lazy.Regexp(`^(?:TAP version \d+|1\.\.\d+)$`)
-	tapResult = lazy.Regexp(`^\s*(not )?ok \d+ (?:- )?(.*?)(?: # (?i:(skip|todo))\b.*)?$`)
+	tapResult = lazy.Regexp(`^\s*(not )?ok \d+(?: -)?(?: (.*?))??(?: # (?i:(skip|todo))\b.*)?$`)
 	tapError  = lazy.Regexp(`(?m)^\s*(?:error|message): (?:[|>]-?\n\s*)?(.*)`)
 )
 
 func (t *tap) Line(line string) {
+	if strings.HasPrefix(line, "1..") {
+		if m := tapPlan().FindStringSubmatch(line); m != nil {
+			t.planned += number(m[1])
+		}
+	}
 	if !t.started {
 		t.started = len(line) < 20 && tapStart().MatchString(line)
 		return
 	}
-	if m := tapResult().FindStringSubmatch(line); m != nil {
-		t.End()
-		t.name, t.outcome = m[2], Passed
+	if strings.HasPrefix(line, "Bail out!") {
+		t.report.EndEarly("it said: " + line)
+	} else if m := tapResult().FindStringSubmatch(line); m != nil {
+		if t.finish(); line[0] != ' ' {
+			t.ended++
+		}
+		t.name, t.outcome = cmp.Or(m[2], "test "+strconv.Itoa(t.ended)), Passed
 		if m[3] != "" {
 			t.outcome = Skipped
 		} else if m[1] != "" {
 			t.outcome = Failed
 		}
 	} else if strings.TrimSpace(line) == "..." {
-		t.End()
+		t.finish()
 	} else if t.outcome == Failed {
 		t.output.Line(line)
 	}
 }
 
 func (t *tap) End() {
+	if t.finish(); t.ended > 0 && (t.ended < t.planned || t.planned == 0) {
+		t.report.EndEarly("its TAP output ended" + cmp.Or(progress(t.ended, t.planned), " with no plan"))
+	}
+}
+
+// finish records the test whose output was being read.
+func (t *tap) finish() {
 	if t.name != "" {
 		var d diag.Diagnostic
 		if trace := t.output.String(); trace != "" {
@@ -191,7 +220,7 @@ func (t *tap) End() {
 				d.Message = strings.Trim(m[1], `"'`)
 			}
 		}
-		t.report.record("", t.name, t.outcome, d)
+		t.report.printed("", t.name, t.outcome, d)
 	}
 	t.name, t.outcome, t.output = "", "", Excerpt{}
 }

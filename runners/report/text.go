@@ -2,6 +2,8 @@ package report
 
 import (
 	"bytes"
+	"maps"
+	"slices"
 	"strings"
 
 	"poing/internal/lazy"
@@ -12,11 +14,13 @@ type text struct {
 	log     *Excerpt
 	report  *Report
 	parsers []Parser
-	goTest  Parser
+	goTest  *GoTest
 	cargo   Parser
 
 	document []byte // JSON or XML that has begun and not ended
 	depth    int
+	// cargoStopped is set while cargo's last word is that one test binary failed.
+	cargoStopped bool
 }
 
 // Text returns a parser for every format that is known. modules and log are as
@@ -51,6 +55,10 @@ func (t *text) Line(line string) {
 	}
 	t.log.Line(line)
 	t.gather(line)
+	if strings.HasPrefix(line, "error: ") {
+		// With --no-fail-fast, a count of the failed targets follows.
+		t.cargoStopped = strings.HasPrefix(line, "error: test failed, to rerun")
+	}
 	for _, parser := range t.parsers {
 		parser.Line(line[:min(len(line), maxLine)])
 	}
@@ -106,8 +114,14 @@ func (t *text) End() {
 	t.flush()
 	if t.goTest != nil {
 		t.goTest.End()
+		for _, name := range slices.Sorted(maps.Keys(t.goTest.Crashed)) {
+			t.report.EndEarly(GoCrash(name))
+		}
 	}
 	for _, parser := range t.parsers {
 		parser.End()
+	}
+	if t.cargoStopped {
+		t.report.EndEarly("cargo stopped at the first test binary that failed")
 	}
 }

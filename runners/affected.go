@@ -9,10 +9,10 @@ import (
 )
 
 // Covering lists, in order, the checks that an edit to any of paths can
-// affect, those of the projects that depend on the edited ones included.
+// affect. Any file may be a test's input, so these are the tests of every
+// project around it, and of the projects that depend on those.
 func (s *Suite) Covering(paths []string) []Check {
-	code := slices.DeleteFunc(slices.Clone(paths), isProse)
-	affected := s.affected(code)
+	affected := s.affected(paths)
 	var checks []Check
 	for _, c := range s.checks {
 		var covers bool
@@ -20,11 +20,11 @@ func (s *Suite) Covering(paths []string) []Check {
 		case c.custom:
 			covers = slices.ContainsFunc(paths, c.matches)
 		case c.project == nil:
-			covers = slices.ContainsFunc(code, func(file string) bool { return inside(file, c.Dir) })
+			covers = slices.ContainsFunc(paths, func(file string) bool { return inside(file, c.Dir) })
 		case c.Kind == Lint:
-			covers = slices.ContainsFunc(code, c.project.lints)
+			covers = slices.ContainsFunc(paths, c.project.lints)
 		default:
-			covers = affected[c.project] || c.Kind == Build && slices.ContainsFunc(code, c.project.lints)
+			covers = affected[c.project] || c.Kind == Build && slices.ContainsFunc(paths, c.project.lints)
 		}
 		if covers {
 			checks = append(checks, c.Check)
@@ -69,34 +69,24 @@ func (s *Suite) affected(files []string) map[*project]bool {
 				mark(p)
 			}
 		}
+		owned := false
 		for _, chain := range toolchains() {
-			if !reaches(chain, file) {
-				continue
-			}
 			// A project with no tests of its own is left to the one around it.
 			for p := s.owner(chain, file); p != nil; p = s.owner(chain, parent(p.dir)) {
+				owned = owned || p.apart || p.tested() || chain == languageOf(file)
 				if mark(p); p.apart || p.tested() || p.dir == "" {
 					break
 				}
 			}
 		}
+		// What lies between the projects, such as a shared schema, may be read by any.
+		if !owned {
+			for _, p := range s.projects {
+				mark(p)
+			}
+		}
 	}
 	return affected
-}
-
-// reaches reports whether an edit to a file can show in a toolchain's tests.
-func reaches(chain toolchain, file string) bool {
-	switch language := languageOf(file); {
-	case inFolder(file, dataFolders):
-		return true
-	case language != nil:
-		return language == chain
-	case hasExt(file, []string{".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".m"}):
-		return chain == golang{} || chain == rust{} // the others do not compile before they test
-	case hasExt(file, []string{".scala", ".groovy"}):
-		return chain == maven{}
-	}
-	return !hasExt(file, []string{".rb", ".php", ".swift", ".dart", ".ex", ".exs", ".erl", ".hs", ".ml", ".clj", ".jl", ".zig", ".pyx"})
 }
 
 // owner returns the innermost project of a toolchain that name is in, or nil.
@@ -117,19 +107,4 @@ func languageOf(file string) toolchain {
 		}
 	}
 	return nil
-}
-
-// isProse reports whether a file is only for people or for the hosting site.
-func isProse(file string) bool {
-	name := strings.ToLower(path.Base(file))
-	if languageOf(file) != nil || inFolder(file, dataFolders) || inFolder(file, testFolders) {
-		return false
-	}
-	for _, start := range []string{"readme", "license", "licence", "copying", "notice", "authors", "changelog", "changes", "codeowners"} {
-		if strings.TrimSuffix(name, ".txt") == start {
-			return true
-		}
-	}
-	return hasExt(name, []string{".md", ".mdx", ".rst", ".adoc", ".gitignore", ".editorconfig"}) ||
-		inside(file, ".github") || inside(file, "docs") || inside(file, "doc")
 }
