@@ -1,12 +1,16 @@
 package patch
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"poing/internal/textfile"
 )
 
 // Diff returns changes as a patch that git apply takes.
@@ -28,9 +32,29 @@ func Diff(changes []Change) string {
 		case c.Before.Executable != c.After.Executable:
 			fmt.Fprintf(&out, "old mode %s\nnew mode %s\n", mode(c.Before), mode(c.After))
 		}
-		out.WriteString(udiff.Unified(from, to, string(c.Before.Content), string(c.After.Content)))
+		if (textfile.HasNUL(c.Before.Content) || textfile.HasNUL(c.After.Content)) && !bytes.Equal(c.Before.Content, c.After.Content) {
+			writeBinary(&out, c)
+		} else {
+			out.WriteString(udiff.Unified(from, to, string(c.Before.Content), string(c.After.Content)))
+		}
 	}
 	return out.String()
+}
+
+// Readable returns changes as a person or a model reads them: text decoded, of
+// a notebook the cells, and of a binary file only its size. Their Diff does not apply.
+func Readable(changes []Change) []Change {
+	readable := slices.Clone(changes)
+	for i, c := range changes {
+		for _, file := range []*File{&readable[i].Before, &readable[i].After} {
+			text, ok := textfile.Readable(c.Path, file.Content)
+			if !ok {
+				text = fmt.Appendf(nil, "(binary, %d bytes, %.4x)\n", len(file.Content), blobID(*file))
+			}
+			file.Content = text
+		}
+	}
+	return readable
 }
 
 func mode(f File) string {
@@ -81,7 +105,11 @@ func MoveLine(before, after []byte, line int) int {
 
 // Derive returns the substring edits that turn one version of a file into
 // another. Unlike offsets, they can be tried again after the file has moved on.
+// A file that is not plain text is replaced whole.
 func Derive(path string, before, after []byte) []Edit {
+	if _, notebook := textfile.OpenNotebook(path, before); notebook || textfile.HasNUL(before) || textfile.HasNUL(after) {
+		return []Edit{{Op: Run, Path: path, Wrote: &Change{Path: path, Before: File{Exists: true, Content: before}, After: File{Exists: true, Content: after}}}}
+	}
 	body := strings.TrimPrefix(string(before), bom)
 	target := strings.TrimPrefix(string(after), bom)
 	hunks := Hunks([]byte(body), []byte(target))
@@ -107,7 +135,8 @@ func Derive(path string, before, after []byte) []Edit {
 // ReplaceLines returns content with its lines first..last replaced by text, in
 // the file's own line ends. It reports false if there are no such lines.
 func ReplaceLines(content []byte, first, last int, text string) ([]byte, bool) {
-	body, hasBOM := strings.CutPrefix(string(content), bom)
+	decoded, _ := textfile.Decode(content)
+	body, hasBOM := strings.CutPrefix(string(decoded), bom)
 	all := lines(body)
 	if first < 1 || last < first || last > len(all) {
 		return nil, false
@@ -119,5 +148,5 @@ func ReplaceLines(content []byte, first, last int, text string) ([]byte, bool) {
 	if hasBOM {
 		head = bom + head
 	}
-	return []byte(head + text + strings.Join(all[last:], "")), true
+	return textfile.Encode([]byte(head+text+strings.Join(all[last:], "")), content), true
 }

@@ -12,7 +12,8 @@ const (
 	Create  Op = "create"
 	Delete  Op = "delete"
 	Rename  Op = "rename"
-	// Run is a command whose writes join the patch. Whoever can run it turns it into changes.
+	// Run is a command whose writes join the patch. Whoever can run it replaces
+	// the edit by [Set.Outputs], one for each file that it wrote.
 	Run Op = "run"
 )
 
@@ -30,7 +31,13 @@ type Edit struct {
 	Asked      string `json:"asked,omitempty"`
 	Executable *bool  `json:"executable,omitempty"` // nil leaves the mode as it is
 	Command    string `json:"command,omitempty"`
+	// Wrote is what the command made of Path.
+	Wrote *Change `json:"wrote,omitempty"`
 }
+
+// makesExecutable ignores false, which some models write wherever a schema
+// allows it. Only an edit that changes no text takes the mode away.
+func (e Edit) makesExecutable() bool { return e.Executable != nil && *e.Executable }
 
 // File is the state of one path.
 type File = tree.File

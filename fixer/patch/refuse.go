@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"poing/internal/brief"
-	"poing/internal/redact"
 )
 
 // maxQuoted is how much of a line a refusal quotes.
@@ -43,8 +42,8 @@ var elision = sync.OnceValue(func() *regexp.Regexp {
 
 // checkReplacement refuses text that would lose code or a secret's real value.
 func checkReplacement(text, with string) error {
-	if strings.Count(with, redact.Marker) > strings.Count(text, redact.Marker) {
-		return fmt.Errorf("the replacement holds %s, which only hides a secret from you; edit around that line", redact.Marker)
+	if added := marker().FindAllString(with, -1); len(added) > len(marker().FindAllString(text, -1)) {
+		return fmt.Errorf("the replacement holds %s, which only stands for text that you are not shown; it can stay where it is, but not be copied", added[0])
 	}
 	before, after := trimmed(text), trimmed(with)
 	if !slices.ContainsFunc(before, func(line string) bool { return !slices.Contains(after, line) }) {

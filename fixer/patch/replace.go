@@ -9,12 +9,38 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"poing/internal/textfile"
 )
 
-// replace applies one substring edit. seen is the file as the edit's author
-// saw it, before the other edits of the same reply.
+// replace applies one substring edit, in the file's own form. seen is the file
+// as the edit's author saw it, before the other edits of the same reply.
 func replace(content, seen []byte, edit Edit) ([]byte, error) {
+	text, ok := textfile.Decode(content)
+	if !ok {
+		return nil, errors.New("it is a binary file, which only a command can write")
+	}
+	seen, _ = textfile.Readable(edit.Path, seen)
+	if notebook, ok := textfile.OpenNotebook(edit.Path, content); ok {
+		cells, err := replaceText(notebook.Text(), seen, edit)
+		if err == nil {
+			return notebook.With(cells)
+		}
+		if !errors.Is(err, errNoMatch) || !Holds(text, edit.Find) { // else it edits the JSON around the cells
+			return nil, err
+		}
+	}
+	text, err := replaceText(text, seen, edit)
+	return textfile.Encode(text, content), err
+}
+
+func replaceText(content, seen []byte, edit Edit) ([]byte, error) {
 	body, hasBOM := strings.CutPrefix(string(content), bom)
+	moved := func() int { return MoveLine(seen, content, edit.Line) }
+	edit, err := reveal(body, edit, moved)
+	if err != nil {
+		return nil, err
+	}
 	text, with := strings.TrimPrefix(edit.Find, bom), strings.TrimPrefix(edit.Replace, bom)
 	if text == "" && body != "" {
 		return nil, errors.New(`"find" is empty; to insert, find the line next to the place and repeat it in "replace"`)
@@ -31,7 +57,7 @@ func replace(content, seen []byte, edit Edit) ([]byte, error) {
 	if len(matches) == 0 {
 		return nil, notFound(body, text)
 	}
-	m, err := choose(body, matches, edit.Line, func() int { return MoveLine(seen, content, edit.Line) })
+	m, err := choose(body, matches, edit.Line, moved)
 	if err != nil {
 		return nil, err
 	}

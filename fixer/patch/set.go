@@ -1,11 +1,14 @@
 package patch
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"poing/internal/textfile"
 )
 
 // Source gives the files that edits start from.
@@ -93,37 +96,69 @@ func (s Set) Apply(edits []Edit) (Set, error) {
 	return next, nil
 }
 
+// Outputs turns a Run edit, and the files that its command wrote on top of s,
+// into edits that Apply takes. A file may be binary, large or removed.
+func (s Set) Outputs(run Edit, written map[string]File) []Edit {
+	var removals, writes []Edit // removals first, since a folder may take a file's place
+	for _, path := range slices.Sorted(maps.Keys(written)) {
+		before, err := s.File(path) // Apply refuses a path that may not be touched
+		if err == nil && before.Equal(written[path]) {
+			continue
+		}
+		run.Path, run.Wrote = path, &Change{Path: path, Before: before, After: written[path]}
+		if written[path].Exists {
+			writes = append(writes, run)
+		} else {
+			removals = append(removals, run)
+		}
+	}
+	return append(removals, writes...)
+}
+
 // apply changes s in place. seen is the set that the edit's author looked at.
 func (s Set) apply(edit Edit, seen Set) error {
+	if edit.Op == Run && edit.Wrote == nil {
+		return errors.New("commands cannot be run here")
+	}
 	change, err := s.Change(edit.Path)
 	if err != nil {
 		return err
 	}
-	if edit.Op == Create && !change.After.Exists { // it may have been deleted only to be written anew
-		if err := checkReplacement(string(change.Before.Content), edit.Replace); err != nil {
-			return err
+	switch {
+	case edit.Op == Run:
+		if change.After.Exists != edit.Wrote.Before.Exists || !bytes.Equal(change.After.Content, edit.Wrote.Before.Content) {
+			return errors.New("the file has changed since the command ran")
 		}
-	}
-	if edit.Op == Create {
-		return s.create(edit.Path, File{Exists: true, Content: []byte(edit.Replace)})
-	}
-	if !change.After.Exists {
+		executable := change.After.Executable != (edit.Wrote.Before.Executable != edit.Wrote.After.Executable)
+		change.After = edit.Wrote.After
+		change.After.Executable = executable && change.After.Exists
+	case edit.Op == Create:
+		if !change.After.Exists { // it may have been deleted only to be written anew
+			if err := checkReplacement(string(change.Before.Content), edit.Replace); err != nil {
+				return err
+			}
+		}
+		return s.create(edit.Path, File{Exists: true, Content: textfile.Encode([]byte(edit.Replace), change.Before.Content)}, edit.makesExecutable())
+	case !change.After.Exists:
 		return errNoFile
-	}
-	switch edit.Op {
-	case Replace:
+	case edit.Op == Replace:
 		earlier := change.Before
 		if old, ok := seen.changes[edit.Path]; ok {
 			earlier = old.After
 		}
-		change.After.Content, err = replace(change.After.Content, earlier.Content, edit)
-	case Rename:
-		err = s.create(edit.To, change.After)
+		if edit.Executable != nil && edit.Find == edit.Replace {
+			change.After.Executable = *edit.Executable
+		} else {
+			change.After.Executable = change.After.Executable || edit.makesExecutable()
+			change.After.Content, err = replace(change.After.Content, earlier.Content, edit)
+		}
+	case edit.Op == Rename:
+		err = s.create(edit.To, change.After, edit.makesExecutable())
 		change.After = File{}
-	case Delete:
+	case edit.Op == Delete:
 		change.After = File{}
 	default:
-		err = fmt.Errorf("%q is not an op; use replace, create, delete or rename", edit.Op)
+		err = fmt.Errorf("%q is not an op; use replace, create, delete, rename or run", edit.Op)
 	}
 	if err == nil {
 		s.changes[edit.Path] = change
@@ -131,7 +166,7 @@ func (s Set) apply(edit Edit, seen Set) error {
 	return err
 }
 
-func (s Set) create(path string, file File) error {
+func (s Set) create(path string, file File, executable bool) error {
 	change, err := s.Change(path)
 	if err != nil {
 		return err
@@ -144,7 +179,7 @@ func (s Set) create(path string, file File) error {
 			return fmt.Errorf("%s and %s cannot both be files", path, other)
 		}
 	}
-	file.Executable = file.Executable || change.Before.Executable
+	file.Executable = file.Executable || change.Before.Executable || executable
 	change.After = file
 	s.changes[path] = change
 	return nil

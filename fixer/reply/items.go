@@ -2,6 +2,7 @@ package reply
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -33,9 +34,10 @@ func decodeEdit(data []byte, name string) (patch.Edit, error) {
 	var in struct {
 		patch.Edit
 		// An empty replacement deletes code; a forgotten one must not.
-		Replace  *string    `json:"replace"`
-		Line     lineNumber `json:"line"`
-		Findings findingIDs `json:"findings"`
+		Replace  *string         `json:"replace"`
+		Line     lineNumber      `json:"line"`
+		Findings findingIDs      `json:"findings"`
+		Wrote    json.RawMessage `json:"wrote"` // not the model's to say
 	}
 	if err := unmarshal(data, &in, name); err != nil {
 		return patch.Edit{}, err
@@ -56,6 +58,9 @@ func decodeEdit(data []byte, name string) (patch.Edit, error) {
 	need := ""
 	switch edit.Op {
 	case patch.Replace:
+		if edit.Find == "" && edit.Replace == "" && edit.Executable != nil {
+			break // it changes only the mode
+		}
 		if edit.Find == "" {
 			need = `"find", the exact text to replace (a new file takes "op": "create")`
 		} else if in.Replace == nil {
@@ -73,10 +78,14 @@ func decodeEdit(data []byte, name string) (patch.Edit, error) {
 		if edit.Find != "" {
 			need = `"op": "replace" with "replace": "" to remove some text; "delete" removes the whole file and takes no "find"`
 		}
+	case patch.Run:
+		if edit.Path = ""; strings.TrimSpace(edit.Command) == "" {
+			need = `"command", the shell command whose writes join the patch`
+		}
 	default:
-		need = `"op" to be "replace", "create", "delete" or "rename"`
+		need = `"op" to be "replace", "create", "delete", "rename" or "run"`
 	}
-	if edit.Path == "" {
+	if edit.Path == "" && edit.Op != patch.Run {
 		need = `"path", the file's path from the repository's root`
 	}
 	if need != "" {
@@ -88,16 +97,19 @@ func decodeEdit(data []byte, name string) (patch.Edit, error) {
 func decodeLookup(data []byte, name string) (Lookup, error) {
 	var in struct {
 		Lookup
-		Line lineNumber `json:"line"`
+		Line    lineNumber `json:"line"`
+		End     lineNumber `json:"end"`
+		Command string     `json:"command"` // as an edit has it
 	}
 	if err := unmarshal(data, &in, name); err != nil {
 		return Lookup{}, err
 	}
 	lookup := in.Lookup
-	lookup.Kind, lookup.Line = strings.ToLower(lookup.Kind), int(in.Line)
+	lookup.Kind, lookup.Line, lookup.End = strings.ToLower(lookup.Kind), int(in.Line), int(in.End)
+	lookup.Query = cmp.Or(lookup.Query, in.Command)
 	switch lookup.Kind {
 	case "read":
-		if lookup.Path == "" {
+		if lookup.Path == "" && lookup.Query == "" {
 			return Lookup{}, fmt.Errorf(`%s needs "path", the file to read`, name)
 		}
 	case "search", "explain", "run":
@@ -119,6 +131,17 @@ func decodeDecline(data []byte, name string) (Decline, error) {
 		return Decline{}, fmt.Errorf(`%s needs "finding", an id such as "F1"`, name)
 	}
 	return decline, nil
+}
+
+func decodeAnswer(data []byte, name string) (Answer, error) {
+	var answer Answer
+	if err := unmarshal(data, &answer, name); err != nil {
+		return Answer{}, err
+	}
+	if answer.Finding = findingID(answer.Finding); answer.Finding == "" || strings.TrimSpace(answer.Text) == "" {
+		return Answer{}, fmt.Errorf(`%s needs "finding", an id such as "F1", and "text"`, name)
+	}
+	return answer, nil
 }
 
 func findingID(id string) string { return strings.ToUpper(strings.TrimSpace(id)) }

@@ -14,9 +14,9 @@ import (
 // maxSize is far more than any model writes in one turn.
 const maxSize = 4 << 20
 
-const shape = `one JSON object with "summary" and any of "lookups", "edits" and "declined"`
+const shape = `one JSON object with "summary" and any of "lookups", "edits", "answers" and "declined"`
 
-var keys = []string{"summary", "lookups", "edits", "declined"}
+var keys = []string{"summary", "lookups", "edits", "declined", "answers", "dispute"}
 
 // ErrCutOff is returned for a reply that ends inside its JSON object.
 var ErrCutOff = errors.New("the reply ends in the middle of its JSON object, so none of it was used; send fewer or smaller edits, and close every string and bracket")
@@ -60,7 +60,9 @@ func Parse(text string) (Reply, error) {
 	}
 }
 
-func (r Reply) acts() bool { return len(r.Lookups)+len(r.Edits)+len(r.Declined) > 0 }
+func (r Reply) acts() bool {
+	return len(r.Lookups)+len(r.Edits)+len(r.Declined)+len(r.Answers)+len(r.Dispute) > 0
+}
 
 // isReply tells an attempt at the reply from other JSON that the model quotes.
 func (o object) isReply() bool {
@@ -93,7 +95,7 @@ func members(data []byte) []member {
 
 func decode(data []byte) (Reply, error) {
 	var reply Reply
-	stray := ""
+	unknown := ""
 	for _, m := range members(data) {
 		var err error
 		switch m.key {
@@ -105,9 +107,13 @@ func decode(data []byte) (Reply, error) {
 			err = decodeList(m, &reply.Edits, decodeEdit)
 		case "declined":
 			err = decodeList(m, &reply.Declined, decodeDecline)
+		case "answers":
+			err = decodeList(m, &reply.Answers, decodeAnswer)
+		case "dispute":
+			err = unmarshal(m.value, &reply.Dispute, m.key)
 		default:
 			if bytes.HasPrefix(m.value, []byte("[{")) || m.key == "path" {
-				stray = m.key
+				unknown = m.key
 			}
 		}
 		if err != nil {
@@ -115,8 +121,8 @@ func decode(data []byte) (Reply, error) {
 		}
 	}
 	// Edits under another name must not read as "nothing to change".
-	if stray != "" && !reply.acts() {
-		return Reply{}, fmt.Errorf("%.40q is not a key of the reply; send %s", stray, shape)
+	if unknown != "" && !reply.acts() {
+		return Reply{}, fmt.Errorf("%.40q is not a key of the reply; send %s", unknown, shape)
 	}
 	return reply, nil
 }

@@ -20,6 +20,9 @@ type Reply struct {
 	Lookups  []Lookup     `json:"lookups,omitempty"`
 	Edits    []patch.Edit `json:"edits,omitempty"`
 	Declined []Decline    `json:"declined,omitempty"`
+	Answers  []Answer     `json:"answers,omitempty"`
+	// Dispute says why an alarm about the edits is false. They stay as they are.
+	Dispute string `json:"dispute,omitempty"`
 }
 
 // Lookup asks for more context. Kind is read, search, explain or run.
@@ -27,7 +30,14 @@ type Lookup struct {
 	Kind  string `json:"kind"`
 	Path  string `json:"path,omitempty"`
 	Line  int    `json:"line,omitempty"`
+	End   int    `json:"end,omitempty"` // the last line to read
 	Query string `json:"query,omitempty"`
+}
+
+// Answer replies to a finding that is a question.
+type Answer struct {
+	Finding string `json:"finding"`
+	Text    string `json:"text"`
 }
 
 // Decline says why a finding gets no edit.

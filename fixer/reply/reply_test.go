@@ -130,9 +130,11 @@ func TestSchemaDescribesWhatIsParsed(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{
-		answer, draft, `{"summary":""}`,
+		answer, `{"summary":""}`, `{"summary":"","answers":[{"finding":"F1","text":"Yes."}],"dispute":"It is flaky."}`,
+		`{"summary":"","edits":[{"op":"run","command":"make","findings":["F1"]}]}`, `{"summary":"","edits":[{"op":"run","findings":[]}]}`,
+		`{"summary":"","answers":[{"finding":"F1"}]}`,
 		`{"summary":"","lookups":[{"kind":"read","path":"a","line":1},{"kind":"run","query":"ls"}],"declined":[{"finding":"F2","reason":"no"}]}`,
-		`{"summary":"","edits":[{"op":"create","path":"a","replace":""},{"op":"rename","path":"a","to":"b"}]}`,
+		`{"summary":"","edits":[{"op":"create","path":"a","replace":"","findings":[],"executable":true},{"op":"rename","path":"a","to":"b","findings":[],"asked":"move it"}]}`,
 		`{"summary":"","edits":[{"op":"replace","path":"a","find":"x"}]}`,
 		`{"summary":"","lookups":[{"kind":"read"}]}`,
 	} {
@@ -176,5 +178,12 @@ func BenchmarkParse(b *testing.B) {
 				_, _ = Parse(text)
 			}
 		})
+	}
+}
+
+func TestAModelCannotSayWhatACommandWrote(t *testing.T) {
+	got, err := Parse(`{"edits":[{"op":"run","command":"make","path":"a","wrote":{"path":"a","after":{"exists":true}}}]}`)
+	if err != nil || got.Edits[0].Wrote != nil || got.Edits[0].Path != "" || got.Edits[0].Command != "make" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
