@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"poing/internal/tree"
 	"poing/internal/workspace"
 	"poing/runners/sandbox"
 )
@@ -25,7 +26,9 @@ func newLookupSandbox(tree *workspace.Local) *lookupSandbox {
 	return &lookupSandbox{tree: tree}
 }
 
-func (l *lookupSandbox) Open(ctx context.Context) (sandbox.Session, error) { return l.OpenCopy(ctx) }
+func (l *lookupSandbox) Open(ctx context.Context, _ ...tree.Change) (sandbox.Session, error) {
+	return l.OpenCopy(ctx)
+}
 
 func (l *lookupSandbox) OpenCopy(ctx context.Context) (sandbox.Session, error) {
 	if l.box == nil {

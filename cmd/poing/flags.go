@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 type checkFlags struct {
 	command string
 	timeout time.Duration
+	passEnv []string
 }
 
 func addCheckFlags(cmd *cobra.Command) *checkFlags {
@@ -27,7 +29,22 @@ func addCheckFlags(cmd *cobra.Command) *checkFlags {
 		}
 		return nil
 	})
+	cmd.Flags().Func("pass-env", "let the checks see the variable `NAME`, though it is named like a secret", func(value string) error {
+		for name := range strings.SplitSeq(value, ",") {
+			if name = strings.TrimSpace(name); name == "" || strings.Contains(name, "=") {
+				return errors.New("give a variable's name, without a value")
+			}
+			f.passEnv = append(f.passEnv, name)
+		}
+		return nil
+	})
 	return f
+}
+
+// apply puts the flags above a project's settings.
+func (f *checkFlags) apply(p *project) {
+	f.override(&p.config)
+	p.passEnv(f.passEnv)
 }
 
 func (f *checkFlags) override(settings *config.Fix) {

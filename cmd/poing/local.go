@@ -18,6 +18,7 @@ type project struct {
 	tree   *workspace.Local
 	config config.Fix
 	host   sandbox.Executor
+	views  *sandbox.Local
 }
 
 // openTree opens the work tree, first taking back what a killed run left in it.
@@ -42,7 +43,21 @@ func openProject(ctx context.Context, g *globals) (*project, error) {
 		return nil, err
 	}
 	warn(warnings...)
-	return &project{tree: tree, config: settings, host: sandbox.NewHost(tree.Root(), redact.Environ(os.Environ()))}, nil
+	p := &project{tree: tree, config: settings, host: sandbox.NewHost(tree.Root(), redact.Environ(os.Environ()))}
+	p.passEnv(nil)
+	return p, nil
+}
+
+// passEnv says which secret-looking variables the views get. It comes before any is opened.
+func (p *project) passEnv(names []string) {
+	p.views = sandbox.NewLocal(sandbox.LocalOptions{Dir: p.tree.Root(), Environ: os.Environ(), PassEnv: names, CacheDir: cacheDir("views")})
+}
+
+// Close waits until the views are cleared away.
+func (p *project) Close() {
+	if err := p.views.Close(); err != nil {
+		warn(err.Error())
+	}
 }
 
 func warn(messages ...string) {

@@ -98,7 +98,7 @@ func (j *journal) apply(changes []patch.Change) error {
 		}
 		now, mode, err := readState(j.root, change.Path)
 		if err != nil || !now.Equal(change.Before) {
-			return fmt.Errorf("%s has changed since Poing read it", change.Path)
+			return &ChangedError{change.Path}
 		}
 		j.Files[change.Path] = &journalEntry{Mode: mode, Before: now, After: now}
 		for dir := path.Dir(change.Path); !exists(filepath.Join(j.root, dir)); dir = path.Dir(dir) {

@@ -27,6 +27,7 @@ type Local struct {
 	gitDir string
 	plain  bool // no repository: gitDir is an empty one of ours, for the ignore rules
 
+	held    bool // this value has the lock
 	listing func() (listing, error)
 	journal *journal // set while Edit's work runs
 	blame   Blame    // likewise, once checks have run

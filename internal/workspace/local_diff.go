@@ -12,14 +12,6 @@ import (
 // maxUntrackedDiff bounds how much of the untracked files joins a diff.
 const maxUntrackedDiff = 2 << 20
 
-// DiffOptions chooses the work to review. The zero value is all that is not
-// committed, untracked files included.
-type DiffOptions struct {
-	Staged bool
-	Range  string   // as git diff takes it
-	Paths  []string // files or folders, from the root
-}
-
 // Diff returns the user's own work as a unified diff.
 func (l *Local) Diff(ctx context.Context, opts DiffOptions) (string, error) {
 	list, err := l.listing()

@@ -11,6 +11,11 @@ import (
 	"poing/fixer/patch"
 )
 
+// maxState is the size above which a file is not worth reading only to refuse it.
+const maxState = 2 * MaxFileSize
+
+var errNotEditable = errors.New("cannot be edited")
+
 // readState reads what is at a path now, and its permissions.
 func readState(root, name string) (patch.File, fs.FileMode, error) {
 	full := filepath.Join(root, name)
@@ -21,9 +26,9 @@ func readState(root, name string) (patch.File, fs.FileMode, error) {
 	case err != nil:
 		return patch.File{}, 0, err
 	case !info.Mode().IsRegular():
-		return patch.File{}, 0, fmt.Errorf("%s is a folder or a symbolic link, not a file", name)
-	case info.Size() > 2*MaxFileSize: // not worth reading only to refuse it
-		return patch.File{}, 0, fmt.Errorf("%s is too large to edit", name)
+		return patch.File{}, 0, fmt.Errorf("%s %w: it is a folder or a symbolic link, not a file", name, errNotEditable)
+	case info.Size() > maxState:
+		return patch.File{}, 0, fmt.Errorf("%s %w: it is too large", name, errNotEditable)
 	}
 	content, err := os.ReadFile(full)
 	return patch.File{Exists: true, Executable: info.Mode()&0o100 != 0, Content: content}, info.Mode().Perm(), err

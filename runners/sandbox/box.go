@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"poing/internal/tree"
 )
 
 // Where confined commands find things. The paths never vary, so that build
@@ -47,8 +49,12 @@ type Box struct {
 	installed string   // the layer that Install made or found
 	amended   string   // the layer that Amend put on it
 	cached    *os.File // keeps Prune away from the cache in use
-	env       func(root, dir string) []string
+	env       Env
 }
+
+// Env gives what is added to the environment of a command that runs in dir,
+// where root is the session's Root().Path.
+type Env = func(root, dir string) []string
 
 // Attach returns a Box on tree. The caller closes it.
 func (s *Sandbox) Attach(ctx context.Context, tree Tree) (*Box, error) {
@@ -84,24 +90,36 @@ func (s *Sandbox) Attach(ctx context.Context, tree Tree) (*Box, error) {
 }
 
 // Open starts a session with no network.
-func (b *Box) Open(ctx context.Context) (Session, error) {
+func (b *Box) Open(ctx context.Context, changes ...tree.Change) (Session, error) {
 	b.mu.Lock()
-	layers, env := b.layers(), b.env
+	v := &variant{box: b, layers: b.layers(), env: b.env}
 	b.mu.Unlock()
-	s, err := b.open(ctx, layers, nil)
+	return v.Open(ctx, changes...)
+}
+
+// variant is a Box with one set of dependencies.
+type variant struct {
+	box    *Box
+	layers []string // lowest first
+	env    Env
+}
+
+func (v *variant) Open(ctx context.Context, changes ...tree.Change) (Session, error) {
+	s, err := v.box.open(ctx, v.layers, changes, nil)
 	if err != nil {
 		return nil, err
 	}
-	s.env = env
+	s.env = v.env
 	return s, nil
 }
+
+func (v *variant) OpenCopy(ctx context.Context) (Session, error) { return v.Open(ctx) }
 
 // OpenCopy is Open: no session of a Box writes to the tree.
 func (b *Box) OpenCopy(ctx context.Context) (Session, error) { return b.Open(ctx) }
 
-// SetEnv makes later sessions add env(root, dir) to the environment of a
-// command that runs in dir, where root is the session's Root().Path.
-func (b *Box) SetEnv(env func(root, dir string) []string) {
+// SetEnv applies env to later sessions.
+func (b *Box) SetEnv(env Env) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.env = env

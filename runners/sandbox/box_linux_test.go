@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"poing/internal/testenv"
+	"poing/internal/tree"
 )
 
 // eachMode runs test with overlays and with copies. TestUnprivileged repeats it as another user.
@@ -116,4 +118,43 @@ func BenchmarkOpenAndRun(b *testing.B) {
 		run(b, s, Command{Args: []string{"true"}})
 		_ = s.Close()
 	}
+}
+
+func TestBoxViewsHoldTheirChanges(t *testing.T) {
+	eachMode(t, func(t *testing.T, start func(Options) *Sandbox) {
+		box := attach(t, start(Options{}), Tree{}, viewFiles)
+		checkViews(t, box, box.tree.Dir)
+	})
+	box := attach(t, newSandbox(t, Options{Disabled: true, Environ: os.Environ()}), Tree{}, viewFiles)
+	checkViews(t, box, box.tree.Dir)
+}
+
+func TestDerivedExecutorsExistSideBySide(t *testing.T) {
+	eachMode(t, func(t *testing.T, start func(Options) *Sandbox) {
+		box := attach(t, start(Options{}), Tree{}, "-- manifest --\n1\n")
+		step := Install{Run: func(_ context.Context, s Session) error {
+			sh(t, s, "mkdir -p deps; cat manifest >> deps/history")
+			return nil
+		}}
+		if err := box.Install(t.Context(), step); err != nil {
+			t.Fatal(err)
+		}
+		derived := map[string]Executor{"1": box}
+		for _, version := range []string{"2", "3"} {
+			e, err := box.Derive(t.Context(), []tree.Change{{Path: "manifest", After: text(version + "\n")}, {Path: "added", After: text("")}}, step, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			derived["1\n"+version] = e
+		}
+		for want, e := range derived {
+			s := open(t, e.Open)
+			if got := sh(t, s, "test ! -e added && cat deps/history"); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+			if got, err := s.Written(t.Context()); len(got) != 0 || err != nil {
+				t.Errorf("installed files count as written: %v, %v", got, err)
+			}
+		}
+	})
 }

@@ -14,11 +14,12 @@ import (
 	"time"
 
 	"poing/internal/testenv"
+	"poing/internal/tree"
 )
 
-func open(t testing.TB, opener func(context.Context) (Session, error)) Session {
+func open(t testing.TB, opener func(context.Context, ...tree.Change) (Session, error), changes ...tree.Change) Session {
 	t.Helper()
-	s, err := opener(context.Background())
+	s, err := opener(context.Background(), changes...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -114,7 +115,7 @@ func TestHostCopyLeavesTheTreeAlone(t *testing.T) {
 	if err := os.Symlink(filepath.Join(dir, "a"), filepath.Join(dir, "link")); err != nil {
 		t.Fatal(err)
 	}
-	s := open(t, NewHost(dir, os.Environ()).OpenCopy)
+	s := open(t, NewLocal(LocalOptions{Dir: dir, Environ: os.Environ()}).Open)
 	if got := sh(t, s, "echo new > link; test ! -e target && cat a node_modules/pkg/index.js"); got != "new\npkg" {
 		t.Errorf("the copy holds %q", got)
 	}

@@ -155,7 +155,15 @@ func serveCall(lineFile *os.File, streams []*os.File) error {
 	defer line.Close()
 	pid, status := 0, statusKilled
 	var c call
-	if gob.NewDecoder(line).Decode(&c) == nil {
+	switch {
+	case gob.NewDecoder(line).Decode(&c) != nil:
+	case len(c.Args) == 0:
+		status = 0
+		if err := applyChanges(c.Dir, c.Changes); err != nil {
+			fmt.Fprint(streams[2], err)
+			status = 1
+		}
+	default:
 		os.Clearenv()
 		for _, entry := range c.Env {
 			name, value, _ := strings.Cut(entry, "=")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"os"
+
+	"poing/internal/tree"
 )
 
 var errNeedsLinux = errors.New("the sandbox needs Linux: run Poing in its container or in a virtual machine. " + lastResort)
@@ -22,6 +24,8 @@ func startJail(context.Context, *boxSession, []string, *rules) (*jail, error) {
 func (*jail) run(context.Context, func(error), Command, string, []string) (Exit, error) {
 	return Exit{}, errNeedsLinux
 }
+
+func (*jail) apply([]tree.Change) error { return errNeedsLinux }
 
 func (*jail) repoView() string { return "" }
 

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"poing/internal/tree"
 )
 
 // patience is how long a jail gets to start, or to end its processes.
@@ -124,8 +126,30 @@ func (j *jail) launch(s *boxSession, layers []string, settings initSettings, con
 	return <-started
 }
 
+// apply has the jail's first process make changes, so that the files are the commands' own.
+func (j *jail) apply(changes []tree.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	c := call{Dir: innerRoot}
+	for _, change := range changes {
+		c.Changes = append(c.Changes, tree.Change{Path: change.Path, After: change.After})
+	}
+	var complaint bytes.Buffer
+	exit, err := j.call(context.Background(), func(error) {}, Command{Stderr: &complaint, Timeout: 10 * patience}, c)
+	if err == nil && exit != (Exit{}) {
+		err = errors.New(cmp.Or(complaint.String(), "the sandbox ended before it had the changes"))
+	}
+	return err
+}
+
 // run has the jail's first process run a command. It calls stop at a limit.
 func (j *jail) run(ctx context.Context, stop func(error), cmd Command, dir string, environ []string) (Exit, error) {
+	return j.call(ctx, stop, cmd, call{Dir: dir, Args: cmd.Args, Env: environ})
+}
+
+// call takes its streams and its time limit from cmd.
+func (j *jail) call(ctx context.Context, stop func(error), cmd Command, c call) (Exit, error) {
 	if err := ctx.Err(); err != nil {
 		return Exit{}, err
 	}
@@ -156,7 +180,7 @@ func (j *jail) run(ctx context.Context, stop func(error), cmd Command, dir strin
 	watching.Go(func() { j.meter.watch(limited, stop) })
 
 	var status int
-	if err = gob.NewEncoder(line).Encode(call{dir, cmd.Args, environ}); err == nil || limited.Err() != nil {
+	if err = gob.NewEncoder(line).Encode(c); err == nil || limited.Err() != nil {
 		err = gob.NewDecoder(line).Decode(&status)
 	}
 	interrupted := !spare()
@@ -228,7 +252,7 @@ func openStreams(cmd Command) (*streams, error) {
 			})
 		} else {
 			s.theirs[i], s.ours = w, append(s.ours, r)
-			s.copying.Go(func() { _, _ = io.Copy(to, r) })
+			s.copying.Go(func() { _, _ = io.Copy(cmp.Or(to, io.Discard), r) })
 		}
 	}
 	return s, nil

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"poing/internal/tree"
 )
 
 // A layer is what an install left behind: a folder with "repo", the files that
@@ -21,6 +23,8 @@ type Install struct {
 	Key string
 	// Mirrors are added to the operator's, and must come from the operator too.
 	Mirrors []string
+	// Offline runs the step with no network.
+	Offline bool
 	Run     func(ctx context.Context, s Session) error
 	// Reusable, if set, is shown what Run added to the tree, and says whether
 	// that holds for every tree with the same Key.
@@ -37,7 +41,7 @@ func (b *Box) Install(ctx context.Context, step Install) error {
 	if cacheable && b.useCached(cache) {
 		return nil
 	}
-	layer, err := b.makeLayer(ctx, step, nil)
+	layer, err := b.makeLayer(ctx, step, nil, nil)
 	if layer == "" {
 		return err
 	}
@@ -63,6 +67,30 @@ func (b *Box) Install(ctx context.Context, step Install) error {
 	return nil
 }
 
+// Derive runs step on the tree plus changes, on top of what Install gave. The
+// Executor's sessions see the result and have env. It lasts until the Box is
+// closed, and nothing of it is kept for another run.
+func (b *Box) Derive(ctx context.Context, changes []tree.Change, step Install, env Env) (Executor, error) {
+	v := &variant{box: b, env: env}
+	b.mu.Lock()
+	if b.installed != "" {
+		v.layers = []string{b.installed}
+	}
+	b.mu.Unlock()
+	if step.Run == nil {
+		return v, nil
+	}
+	layer, err := b.makeLayer(ctx, step, v.layers, changes)
+	if err != nil {
+		return nil, err
+	}
+	if !b.overlays { // made from a copy, it holds the other one too
+		v.layers = nil
+	}
+	v.layers = append(v.layers, layer)
+	return v, nil
+}
+
 // Amend runs step on top of what Install gave, in place of any earlier Amend.
 // The tree may hold edits, so the result is never kept for another run.
 func (b *Box) Amend(ctx context.Context, step Install) error {
@@ -77,7 +105,7 @@ func (b *Box) Amend(ctx context.Context, step Install) error {
 	if step.Run == nil {
 		return nil
 	}
-	layer, err := b.makeLayer(ctx, step, layers)
+	layer, err := b.makeLayer(ctx, step, layers, nil)
 	if err == nil {
 		b.mu.Lock()
 		b.amended = layer
@@ -125,9 +153,13 @@ func (b *Box) useCached(dir string) bool {
 }
 
 // makeLayer runs step over layers. It may return both a layer and step's error.
-func (b *Box) makeLayer(ctx context.Context, step Install, layers []string) (string, error) {
+func (b *Box) makeLayer(ctx context.Context, step Install, layers []string, changes []tree.Change) (string, error) {
 	network := b.sandbox.rules.withMirrors(step.Mirrors)
-	s, err := b.open(ctx, layers, &network)
+	online := &network
+	if step.Offline {
+		online = nil
+	}
+	s, err := b.open(ctx, layers, changes, online)
 	if err != nil {
 		return "", err
 	}
@@ -149,7 +181,7 @@ func (b *Box) makeLayer(ctx context.Context, step Install, layers []string) (str
 	home := filepath.Join(s.dir, "home")
 	err = errors.Join(
 		os.Chmod(s.repo, 0o755), os.Chmod(home, 0o755), // whatever the step made of them
-		b.dropShadowed(s.repo, ""),
+		dropChanged(s.repo, changes), b.dropShadowed(s.repo, ""),
 		os.Rename(s.repo, filepath.Join(layer, "repo")),
 		os.Rename(home, filepath.Join(layer, "home")),
 		b.sandbox.user.take(layer))
@@ -157,6 +189,17 @@ func (b *Box) makeLayer(ctx context.Context, step Install, layers []string) (str
 		return "", fmt.Errorf("keeping what was installed: %w", err)
 	}
 	return layer, stepErr
+}
+
+// dropChanged removes from a layer the files that came from changes and not from the install.
+func dropChanged(layer string, changes []tree.Change) error {
+	var removals []tree.Change
+	for _, c := range changes {
+		if c.After.Exists {
+			removals = append(removals, tree.Change{Path: c.Path})
+		}
+	}
+	return applyChanges(layer, removals)
 }
 
 // dropShadowed removes from a folder of layer whatever the tree shows too, so

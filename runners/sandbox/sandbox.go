@@ -1,5 +1,5 @@
-// Package sandbox runs commands on a tree: confined by bubblewrap, or on the
-// host for a user's own work tree.
+// Package sandbox runs commands on throw-away views of a tree: a Box for code
+// from elsewhere, and a Local for a user's own work tree.
 package sandbox
 
 import (
@@ -7,15 +7,16 @@ import (
 	"io"
 	"io/fs"
 	"time"
+
+	"poing/internal/tree"
 )
 
-// Executor opens sessions on one tree. The tree's files must not be changed
-// from outside while a session is open.
+// Executor opens sessions on one tree, which it never writes to. It is safe
+// for concurrent use, and its sessions may overlap.
 type Executor interface {
-	// Open starts a session on the tree as it is now. Only the host executor
-	// lets its commands write to the tree itself.
-	Open(ctx context.Context) (Session, error)
-	// OpenCopy is like Open, but what commands write never reaches the tree.
+	// Open starts a session on a view of the tree plus changes.
+	Open(ctx context.Context, changes ...tree.Change) (Session, error)
+	// OpenCopy is Open with no changes.
 	OpenCopy(ctx context.Context) (Session, error)
 }
 
@@ -29,6 +30,9 @@ type Session interface {
 	Root() Folder
 	// Scratch is an empty folder outside the tree, for reports.
 	Scratch() Folder
+	// Written returns the regular files that commands have created, changed or
+	// removed since Open, less those that git ignores.
+	Written(ctx context.Context) (map[string]tree.File, error)
 	Close() error
 }
 
@@ -47,6 +51,9 @@ type Command struct {
 	Stdout  io.Writer // nil discards; may be the same writer as Stderr
 	Stderr  io.Writer
 	Timeout time.Duration // 0 is the executor's own limit
+	// Untrusted says that a model chose the command. Nothing that its session
+	// builds is then kept for later ones.
+	Untrusted bool
 }
 
 // Exit is how a command ended.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"poing/internal/tree"
 )
 
 // boxSession is a session of a Box. Its folder holds what commands wrote:
@@ -21,12 +23,13 @@ type boxSession struct {
 	copied bool   // repo starts as a copy of the tree
 	jail   *jail  // nil when unconfined
 	proxy  []string
-	env    func(root, dir string) []string
+	env    Env
+	origin origin
 	closed sync.Once
 }
 
 // open starts a session on the tree and layers. With rules it has a network.
-func (b *Box) open(ctx context.Context, layers []string, network *rules) (*boxSession, error) {
+func (b *Box) open(ctx context.Context, layers []string, changes []tree.Change, network *rules) (*boxSession, error) {
 	dir, err := os.MkdirTemp(b.dir, "session-")
 	if err != nil {
 		return nil, err
@@ -39,6 +42,9 @@ func (b *Box) open(ctx context.Context, layers []string, network *rules) (*boxSe
 	if err == nil && !b.sandbox.disabled {
 		s.jail, err = startJail(ctx, s, layers, network)
 	}
+	if err == nil {
+		err = s.apply(layers, changes)
+	}
 	if err != nil {
 		_ = s.Close()
 		return nil, err
@@ -47,6 +53,25 @@ func (b *Box) open(ctx context.Context, layers []string, network *rules) (*boxSe
 		s.proxy = b.proxyEnv()
 	}
 	return s, nil
+}
+
+// apply puts changes in the view, and notes what it then holds.
+func (s *boxSession) apply(layers []string, changes []tree.Change) error {
+	s.origin = origin{dirs: []string{s.box.tree.Dir}, hidden: s.box.tree.Hide, changes: changes, scratch: filepath.Join(s.dir, "scratch")}
+	for _, layer := range slices.Backward(layers) {
+		s.origin.dirs = append(s.origin.dirs, filepath.Join(layer, "repo"))
+	}
+	if s.jail == nil {
+		return errors.Join(applyChanges(s.repo, changes), s.origin.mark())
+	}
+	return errors.Join(s.jail.apply(changes), s.origin.mark())
+}
+
+func (s *boxSession) Written(ctx context.Context) (map[string]tree.File, error) {
+	if s.jail == nil {
+		return s.origin.written(ctx, s, s.repo)
+	}
+	return s.origin.written(ctx, s, s.jail.repoView())
 }
 
 // fill makes the session's folders, and copies into them what is not overlaid.

@@ -1,0 +1,71 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"syscall"
+
+	"poing/internal/tree"
+)
+
+// applyChanges writes changes to the view at dir. Removals come first, so that
+// a file can take a folder's place.
+func applyChanges(dir string, changes []tree.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, c := range changes {
+		if !c.After.Exists {
+			err = errors.Join(err, removeFile(root, c.Path))
+		}
+	}
+	for _, c := range changes {
+		if c.After.Exists {
+			err = errors.Join(err, writeFile(root, c.Path, c.After))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("putting the changes in the view: %w", err)
+	}
+	return nil
+}
+
+// removeFile also removes the folders that it leaves empty, as git does.
+func removeFile(root *os.Root, name string) error {
+	if err := root.Remove(name); err != nil && !absent(err) {
+		return err
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if info, err := root.Lstat(dir); err != nil || !info.IsDir() || root.Remove(dir) != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// writeFile makes a new file, so that it neither follows a link nor minds a read-only one.
+func writeFile(root *os.Root, name string, file tree.File) error {
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	if err := root.RemoveAll(name); err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o644)
+	if file.Executable {
+		mode = 0o755
+	}
+	return root.WriteFile(name, file.Content, mode)
+}
+
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
