@@ -1,7 +1,9 @@
 package retrieve
 
 import (
+	"bytes"
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -10,42 +12,16 @@ import (
 	"poing/internal/symbols"
 )
 
-// maxExample is the most lines of a test that are shown as an example.
-const maxExample = 30
+const (
+	maxExample  = 30 // lines of a test that are shown as an example
+	maxExamined = 10 // test files that are read to choose one
+)
 
-// showTest shows how tests are written here, from the test file that is
-// closest to the first source file of the selection.
-func (s *selection) showTest(ranking rank.Ranking) error {
-	if len(s.pages) == 0 || slices.ContainsFunc(s.pages, func(p *page) bool { return symbols.IsTest(p.path) }) {
-		return nil
-	}
-	source := s.pages[0]
-	for _, sym := range source.syms {
-		if sym.Kind == symbols.Module && sym.Name == "tests" { // Rust's are in the file itself
-			s.showFrom(source, sym.Span.Start.Line-1, min(sym.Span.End.Line, sym.Span.Start.Line+maxExample))
-			return nil
-		}
-	}
-	paths, err := s.tree.Files()
-	if err != nil {
-		return fmt.Errorf("listing files: %w", err)
-	}
-	tests := closestTests(source.path, paths, ranking)
-	for _, test := range tests[:min(len(tests), 5)] {
-		p, err := s.open(test)
-		if err != nil || len(p.lines) == 0 {
-			continue
-		}
-		if !s.showWhole(p, smallFile/3) {
-			s.showExample(p, ranking.Query)
-		}
-		break
-	}
-	return nil
-}
-
-// showExample shows a test file's imports and its most relevant test.
+// showExample shows a small test file, or the imports and the most relevant test of a larger one.
 func (s *selection) showExample(p *page, q *rank.Query) {
+	if s.showWhole(p, smallFile/3) {
+		return
+	}
 	s.showImports(p)
 	passages := rank.Passages(p.content, p.syms)
 	if slices.ContainsFunc(passages, isTestFunction) {
@@ -63,17 +39,55 @@ func isTestFunction(p rank.Passage) bool {
 	return p.Symbol.Callable() && strings.Contains(strings.ToLower(p.Symbol.Name), "test")
 }
 
-// closestTests orders the tests in a source file's language by how alike their
-// paths are and by how they rank.
-func closestTests(source string, paths []string, ranking rank.Ranking) []string {
+// closestTests returns the test files for the selection's first source file,
+// the best first. They go by how alike the paths are, by how they rank, and by
+// how many of that file's relevant definitions they use.
+func (s *selection) closestTests(ranking rank.Ranking) ([]*page, error) {
+	if len(s.pages) == 0 || symbols.IsTest(s.pages[0].path) {
+		return nil, nil
+	}
+	source := s.pages[0]
+	if slices.ContainsFunc(source.syms, func(sym symbols.Symbol) bool { return sym.Kind == symbols.Module && sym.Name == "tests" }) {
+		return []*page{source}, nil // Rust's are in the file itself
+	}
+	paths, err := s.tree.Files()
+	if err != nil {
+		return nil, fmt.Errorf("listing files: %w", err)
+	}
+	tests, scores := testsByPath(source.path, paths, ranking)
+	var names []string
+	for _, d := range (&page{content: source.content, syms: source.syms, shown: make([]bool, len(source.lines))}).entry(ranking.Query, 4).Definitions {
+		names = append(names, strings.Split(d.Name, ".")...)
+	}
+	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "lines" || len(name) < 4 })
+	var pages []*page
+	var worth []float64
+	for _, i := range bestFirst(scores)[:min(len(tests), maxExamined)] {
+		if p, err := s.open(tests[i]); err == nil && len(p.lines) > 0 {
+			for _, name := range names {
+				if bytes.Contains(p.content, []byte(name)) {
+					scores[i] += 1 / float64(len(names))
+				}
+			}
+			pages, worth = append(pages, p), append(worth, scores[i])
+		}
+	}
+	ordered := make([]*page, len(pages))
+	for n, i := range bestFirst(worth) {
+		ordered[n] = pages[i]
+	}
+	return ordered, nil
+}
+
+// testsByPath scores the tests in a source file's language without reading them.
+func testsByPath(source string, paths []string, ranking rank.Ranking) (tests []string, scores []float64) {
 	family := func(p string) string { return strings.Replace(symbols.Language(p), "typescript", "javascript", 1) }
 	ranks := map[string]int{}
 	for _, f := range ranking.Files {
-		if symbols.IsTest(f.Path) && len(ranks) < 10 {
+		if symbols.IsTest(f.Path) && len(ranks) < maxExamined {
 			ranks[f.Path] = len(ranks) + 1
 		}
 	}
-	var tests []string
 	var names [][]byte
 	for _, p := range paths {
 		if symbols.IsTest(p) && family(p) == family(source) {
@@ -81,32 +95,32 @@ func closestTests(source string, paths []string, ranking rank.Ranking) []string 
 		}
 	}
 	if len(tests) == 0 {
-		return nil
+		return nil, nil
 	}
-	scores := rank.NewQuery(source).Score(names)
+	subject := strings.Trim(stem(source), "_")
+	if slices.Contains([]string{"index", "init", "mod", "lib"}, subject) {
+		subject = stem(path.Dir(source))
+	}
+	scores = rank.NewQuery(source).Score(names)
 	highest := max(slices.Max(scores), 1e-9)
 	for i, p := range tests {
 		scores[i] /= highest
 		name := stem(p)
 		bare := strings.NewReplacer("tests", "", "test", "", "spec", "").Replace(name)
-		if strings.Trim(bare, "_.-") == strings.Trim(stem(source), "_") {
-			scores[i]++
+		if strings.Trim(bare, "_.-") == subject {
+			scores[i] += 0.5
 		}
 		if path.Dir(p) == path.Dir(source) {
 			scores[i] += 0.5
 		}
 		if ranks[p] > 0 {
-			scores[i] += 1.2 / float64(ranks[p])
+			scores[i] += 2 / math.Sqrt(float64(ranks[p]))
 		}
-		if bare == name || name == "conftest" { // a helper or a fixture
+		if bare == name && path.Base(path.Dir(p)) != "tests" || name == "conftest" { // a helper or a fixture
 			scores[i]--
 		}
 	}
-	ordered := make([]string, len(tests))
-	for n, i := range bestFirst(scores) {
-		ordered[n] = tests[i]
-	}
-	return ordered
+	return tests, scores
 }
 
 func stem(file string) string {

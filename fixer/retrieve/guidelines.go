@@ -27,12 +27,12 @@ var engines embed.FS
 // paths that text describes: the nearest AGENTS.md, the guidelines of the game
 // engine, and the relevant passages of other documents. The engine is godot,
 // unity, unreal or generic; "auto" or "" goes by the tree's files.
-func Guidelines(tree Tree, engine string, paths []string, text string, budget int) ([]Excerpt, error) {
-	files, err := tree.Files()
+func (r *Retriever) Guidelines(engine string, paths []string, text string, budget int) ([]Excerpt, error) {
+	files, err := r.tree.Files()
 	if err != nil {
 		return nil, fmt.Errorf("listing files: %w", err)
 	}
-	s := newSelection(textTree{tree}, budget)
+	s := newSelection(r.tree, budget)
 	q := rank.NewQuery(text + "\n" + strings.Join(paths, "\n"))
 	for _, file := range nearestAgents(files, paths) {
 		if p, err := s.open(file); err == nil && !s.showWhole(p, s.left*3/4) {

@@ -10,7 +10,7 @@ import (
 
 func guidelines(t *testing.T, tree Tree, engine, path, text string, budget int) string {
 	t.Helper()
-	excerpts, err := Guidelines(tree, engine, strings.Fields(path), text, budget)
+	excerpts, err := New(tree, Options{}).Guidelines(engine, strings.Fields(path), text, budget)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,6 @@
 // Package retrieve chooses what a model is shown: the source that a finding is
 // about, and the guidelines that apply to it. It never returns a file that
-// holds secrets, nor one that is binary, minified or very large.
+// holds secrets, nor one that is binary or very large.
 package retrieve
 
 import (
@@ -12,12 +12,13 @@ import (
 
 	"poing/fixer/retrieve/rank"
 	"poing/internal/redact"
+	"poing/internal/textfile"
 	"poing/internal/tree"
 	"poing/providers"
 )
 
-// maxFileSize is the largest file that is ranked or shown, in bytes.
-const maxFileSize = 2 << 20
+// The largest text that is ranked, and that is shown or searched, in bytes.
+const maxRankedSize, maxFileSize = 2 << 20, 16 << 20
 
 // Tree is a repository's files.
 type Tree = tree.Tree
@@ -26,8 +27,10 @@ type Tree = tree.Tree
 type Options struct {
 	Embedder  providers.Embedder
 	VectorDir string              // where vectors are cached; "" keeps none
-	Redact    func(string) string // if set, is applied to each text before it is cut and embedded
-	Notify    func(string)        // if set, is told why ranking stayed lexical
+	Redact    func(string) string // if set, is applied to each text before it is cut
+	// Withhold says why a file may not be shown. If it is nil, only the name counts.
+	Withhold func(path string, content []byte) error
+	Notify   func(string) // if set, is told why ranking stayed lexical
 }
 
 // Retriever finds source in a tree. It keeps no file contents, so it sees
@@ -38,7 +41,12 @@ type Retriever struct {
 }
 
 // New returns a Retriever, and reads nothing yet.
-func New(tree Tree, opts Options) *Retriever { return &Retriever{textTree{tree}, opts} }
+func New(tree Tree, opts Options) *Retriever {
+	if opts.Redact == nil {
+		opts.Redact = func(text string) string { return text }
+	}
+	return &Retriever{textTree{Tree: tree, opts: opts}, opts}
+}
 
 // Match is a ranked file.
 type Match struct {
@@ -52,8 +60,9 @@ type Match struct {
 type Excerpt struct {
 	Path               string
 	First, Last, Total int    // lines
-	Text               string // verbatim, with no line numbers
+	Text               string // with no line numbers; secrets and the middles of very long lines are left out
 	Outline            string // of what is not shown, on a file's last excerpt
+	page               *page
 }
 
 // Locate returns up to n files for a text whose first line is its title, best first.
@@ -86,23 +95,43 @@ func (r *Retriever) Rank(ctx context.Context, text string) (rank.Ranking, error)
 	return ranking, ctx.Err()
 }
 
-// textTree refuses the files that a model must not be shown.
-type textTree struct{ Tree }
+// textTree reads files as text, and refuses those that a model must not be shown.
+type textTree struct {
+	Tree
+	opts    Options
+	isWhole bool // else it reads for ranking: no large files, and long lines shortened
+}
+
+func (t textTree) whole() textTree {
+	t.isWhole = true
+	return t
+}
 
 func (t textTree) ReadFile(path string) ([]byte, error) {
 	if redact.SecretFile(path) {
 		return nil, fmt.Errorf("%s may hold secrets, so it is never shown", path)
 	}
 	content, err := t.Tree.ReadFile(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(content) > maxFileSize:
-		return nil, fmt.Errorf("%s is over %d MB, too large to show", path, maxFileSize>>20)
-	case bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0:
-		return nil, fmt.Errorf("%s is a binary file", path)
-	case len(content) > 4000 && len(content) > 500*(1+bytes.Count(content, []byte("\n"))):
-		return nil, fmt.Errorf("%s is minified or generated, so it is not shown", path)
+	if err == nil && t.opts.Withhold != nil {
+		err = t.opts.Withhold(path, content)
 	}
-	return content, nil
+	if err != nil {
+		return nil, err
+	}
+	text, ok := textfile.Readable(path, content)
+	switch {
+	case !ok:
+		return nil, fmt.Errorf("%s is a binary file", path)
+	case len(text) > maxFileSize || len(text) > maxRankedSize && !t.isWhole:
+		return nil, fmt.Errorf("%s is over %d MB, too large to show", path, maxFileSize>>20)
+	case !t.isWhole && len(text) > 500*(1+bytes.Count(text, []byte("\n"))): // minified
+		return []byte(textfile.Shorten(string(text))), nil
+	}
+	return text, nil
+}
+
+// shown returns a file as a model sees it.
+func (t textTree) shown(path string) ([]byte, error) {
+	text, err := t.whole().ReadFile(path)
+	return []byte(textfile.Shorten(t.opts.Redact(string(text)))), err
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"strings"
 
 	"poing/internal/brief"
@@ -23,17 +24,19 @@ const (
 	maxHitLength = 160  // bytes of a line
 )
 
-// Search answers a model's search within a budget, in tokens. The query is
-// taken as exact text; failing that as a regular expression in any letter case;
-// failing that as words to rank files by. Definitions come first, tests last.
-func (r *Retriever) Search(ctx context.Context, query string, budget int) (string, error) {
+// Find answers a model's search within a budget, in tokens, in a file, under a
+// folder or, with "", anywhere. The query is taken as exact text; failing that
+// as a regular expression in any letter case; failing that as words to rank
+// files by. Definitions come first, tests last. A name that is defined once
+// comes with its source, which the model would ask for next.
+func (r *Retriever) Find(ctx context.Context, query, within string, budget int) (Found, error) {
 	query = strings.TrimSpace(query)
 	if query == "" || len(query) > maxQuery {
-		return "", fmt.Errorf("a search needs a query of 1 to %d characters", maxQuery)
+		return Found{}, fmt.Errorf("a search needs a query of 1 to %d characters", maxQuery)
 	}
-	paths, err := r.tree.Files()
+	paths, err := r.under(within)
 	if err != nil {
-		return "", fmt.Errorf("listing files: %w", err)
+		return Found{}, err
 	}
 	files := r.grep(ctx, paths, query, finder{literal: []byte(query)})
 	if len(files) == 0 {
@@ -47,16 +50,25 @@ func (r *Retriever) Search(ctx context.Context, query string, budget int) (strin
 	}
 	answer = append(answer, listHits(files)...)
 	if len(answer) == 0 {
-		matches, err := New(r.tree.Tree, Options{}).Locate(ctx, query, 5)
+		matches, err := New(r.tree.Tree, Options{Withhold: r.opts.Withhold}).Locate(ctx, query, 5)
 		if err != nil {
-			return "", err
+			return Found{}, err
 		}
 		answer = append(answer, "No line holds that text.\n")
 		for _, m := range matches {
 			answer = append(answer, fmt.Sprintf("Related: %s (%s)\n", m.Path, m.Why))
 		}
 	}
-	return fit(answer, budget*providers.BytesPerToken), ctx.Err()
+	found := Found{Text: fit(answer, budget*providers.BytesPerToken)}
+	var defined []symbols.Symbol
+	for _, f := range files {
+		defined = append(defined, f.defined...)
+	}
+	if len(defined) == 1 && defined[0].Span.End.Line-defined[0].Span.Start.Line < maxSureLines {
+		shown := r.showDefined(defined, budget-providers.EstimateTokens(found.Text))
+		found = Found{shown.Source, shown.Text + found.Text}
+	}
+	return found, ctx.Err()
 }
 
 // finder matches lines. Patterns are slow, so one is tried only on the lines
@@ -113,10 +125,17 @@ func (f finder) hits(content []byte) (hits []hit) {
 		text, _, _ := bytes.Cut(content[start:], []byte("\n"))
 		column := from + at - start
 		from = start + len(text) + 1
-		if f.pattern == nil || f.pattern.Match(bytes.TrimSuffix(text, []byte("\r"))) {
-			text = bytes.TrimSpace(text[max(0, column-maxHitLength/2):])
-			hits = append(hits, hit{line: line, text: strings.ToValidUTF8(string(text[:min(len(text), maxHitLength)]), "")})
+		if f.pattern != nil {
+			at := f.pattern.FindIndex(bytes.TrimSuffix(text, []byte("\r")))
+			if at == nil {
+				continue
+			}
+			column = at[0]
 		}
+		if len(text) > maxHitLength && column > maxHitLength/2 {
+			text = append([]byte("…"), text[column-maxHitLength/2:]...)
+		}
+		hits = append(hits, hit{line: line, text: strings.ToValidUTF8(brief.Cut(string(bytes.TrimSpace(text)), maxHitLength), "")})
 	}
 	return hits
 }
@@ -125,19 +144,23 @@ func (f finder) hits(content []byte) (hits []hit) {
 type hit struct {
 	line    int
 	text    string
+	in      Definition // that holds it, if any
 	defines bool
 }
 
-// fileHits is a file's first hits, its definitions before the others.
+// fileHits is a file's first hits, its definitions of the query before the others.
 type fileHits struct {
-	path string
-	hits []hit
+	path    string
+	hits    []hit
+	defined []symbols.Symbol
 }
 
 func (r *Retriever) grep(ctx context.Context, paths []string, query string, find finder) []fileHits {
 	files := make([]fileHits, len(paths))
-	tree.ReadEach(ctx, r.tree, paths, func(i int, content []byte) {
-		files[i] = fileHits{paths[i], hitsIn(paths[i], content, query, find)}
+	tree.ReadEach(ctx, r.tree.whole(), paths, func(i int, content []byte) {
+		if len(find.hits(content)) > 0 { // again without the secrets, which could else be guessed or cut in two
+			files[i] = hitsIn(paths[i], []byte(r.opts.Redact(string(content))), query, find)
+		}
 	})
 	files = slices.DeleteFunc(files, func(f fileHits) bool { return len(f.hits) == 0 })
 	slices.SortStableFunc(files, func(a, b fileHits) int { return cmp.Compare(a.order(), b.order()) })
@@ -156,39 +179,59 @@ func (f fileHits) order() int {
 	return 3
 }
 
-// hitsIn returns a file's hits, with the definitions of query first.
-func hitsIn(path string, content []byte, query string, find finder) []hit {
-	hits := find.hits(content)
-	if len(hits) == 0 {
-		return nil
+func hitsIn(path string, content []byte, query string, find finder) fileHits {
+	f := fileHits{path: path, hits: find.hits(content)}
+	syms := symbols.Scan(path, content)
+	for i, h := range f.hits {
+		if sym, ok := symbols.Enclosing(syms, h.line); ok && sym.Span.End.Line > sym.Span.Start.Line {
+			f.hits[i].in = definitionOf(sym)
+		}
 	}
-	for _, sym := range symbols.Scan(path, content) {
-		if !strings.EqualFold(sym.Name, query) {
+	for _, sym := range syms {
+		if !strings.EqualFold(sym.Name, query[strings.LastIndexByte(query, ' ')+1:]) { // after "def" or "class"
 			continue
 		}
-		if i := slices.IndexFunc(hits, func(h hit) bool { return h.line == sym.Span.Start.Line }); i >= 0 {
-			h := hits[i]
+		if i := slices.IndexFunc(f.hits, func(h hit) bool { return h.line == sym.Span.Start.Line }); i >= 0 {
+			h := f.hits[i]
 			h.defines = true
-			hits = slices.Insert(slices.Delete(hits, i, i+1), 0, h)
+			f.hits, f.defined = slices.Insert(slices.Delete(f.hits, i, i+1), 0, h), append(f.defined, sym)
 		}
 	}
-	return hits
+	return f
 }
+
+const narrower = `search for something rarer, or give a "path"`
 
 // listHits shares maxHits lines among the files.
 func listHits(files []fileHits) (lines []string) {
-	shown, each := 0, max(maxHits/max(len(files), 1), 3)
+	total := 0
+	for _, f := range files {
+		total += len(f.hits)
+	}
+	shown, each := 0, maxHits
+	if total > maxHits {
+		each = max(maxHits/len(files), 3)
+	}
 	for i, f := range files {
 		if shown >= maxHits {
-			return append(lines, fmt.Sprintf("… and %d more files; search for something rarer.\n", len(files)-i))
+			return append(lines, fmt.Sprintf("… and %d more files; %s.\n", len(files)-i, narrower))
 		}
 		lines = append(lines, f.path+"\n")
+		var last Definition
 		for _, h := range f.hits[:min(len(f.hits), each)] {
-			lines = append(lines, fmt.Sprintf("  %d: %s\n", h.line, h.text))
+			where := ""
+			if h.in != last && h.in.Name != "" {
+				where = fmt.Sprintf(" (%s %d-%d)", h.in.Name, h.in.First, h.in.Last)
+			}
+			lines, last = append(lines, fmt.Sprintf("  %d%s: %s\n", h.line, where, h.text)), h.in
 			shown++
 		}
 		if len(f.hits) > each {
-			lines = append(lines, "  … and more\n")
+			var rest []string
+			for _, h := range f.hits[each:] {
+				rest = append(rest, strconv.Itoa(h.line))
+			}
+			lines = append(lines, "  also at "+brief.List(rest, maxListed)+"\n")
 		}
 	}
 	return lines
@@ -196,7 +239,7 @@ func listHits(files []fileHits) (lines []string) {
 
 // fit joins as many lines as fit in size bytes, and says if some did not.
 func fit(lines []string, size int) string {
-	const cut = "… the rest is left out.\n"
+	const cut = "… the rest is left out; " + narrower + ".\n"
 	text := strings.Join(lines, "")
 	if len(text) <= size {
 		return text

@@ -30,6 +30,10 @@ func newPage(path string, content []byte) *page {
 	return &page{path: path, content: content, lines: lines, syms: symbols.Scan(path, content), shown: make([]bool, len(lines))}
 }
 
+func (p *page) excerpt(first, last int) Excerpt {
+	return Excerpt{Path: p.path, First: first, Last: last, Total: len(p.lines), Text: string(bytes.Join(p.lines[first-1:last], nil)), page: p}
+}
+
 // selection chooses lines until its budget is spent. What is asked for first
 // is served first.
 type selection struct {
@@ -46,7 +50,7 @@ func (s *selection) open(path string) (*page, error) {
 	if i := slices.IndexFunc(s.pages, func(p *page) bool { return p.path == path }); i >= 0 {
 		return s.pages[i], nil
 	}
-	content, err := s.tree.ReadFile(path)
+	content, err := s.tree.shown(path)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +130,7 @@ func (s *selection) addOutline(p *page, q *rank.Query, limit int) {
 	}
 	entries, room := make([]string, len(hidden)), min(limit, s.left)
 	for _, i := range bestFirst(worth) {
-		entry := fmt.Sprintf("%d %s\n", hidden[i].Span.Start.Line, hidden[i].FullName())
+		entry := fmt.Sprintf("%s %d-%d\n", hidden[i].FullName(), hidden[i].Span.Start.Line, hidden[i].Span.End.Line)
 		if room -= len(entry); room < 0 {
 			break
 		}
@@ -173,10 +177,10 @@ func (s *selection) excerpts() []Excerpt {
 			for to < len(p.lines) && p.shown[to] {
 				to++
 			}
-			excerpts = append(excerpts, Excerpt{Path: p.path, First: from + 1, Last: to, Total: len(p.lines), Text: string(bytes.Join(p.lines[from:to], nil))})
+			excerpts = append(excerpts, p.excerpt(from+1, to))
 			from = to
 		}
-		if p.outline != "" {
+		if p.outline != "" && slices.Contains(p.shown, true) {
 			excerpts[len(excerpts)-1].Outline = p.outline
 		}
 	}

@@ -34,25 +34,31 @@ type Query struct {
 	Text     string // its first line is the title
 	Places   []Place
 	Rank     bool // also rank the repository for Text
-	WithTest bool // add the head of a nearby test file, as an example
+	WithTest bool // an Overview also says where a test may go
 	Budget   int  // tokens; a cap, not a goal
 }
 
-// Source returns what a model needs to see: the places first, then the files
-// that rank best. A place that cannot be shown is left out. Without Rank it
-// reads only the files that it returns.
-func (r *Retriever) Source(ctx context.Context, query Query) ([]Excerpt, error) {
-	s := newSelection(r.tree, query.Budget)
-	ranking := rank.Ranking{Query: rank.NewQuery(query.Text)}
+// start shows a query's places, and ranks if it asks for that.
+func (r *Retriever) start(ctx context.Context, query Query) (s *selection, ranking rank.Ranking, err error) {
+	s, ranking = newSelection(r.tree, query.Budget), rank.Ranking{Query: rank.NewQuery(query.Text)}
 	if query.Rank {
-		var err error
 		if ranking, err = r.Rank(ctx, query.Text); err != nil {
-			return nil, err
+			return nil, ranking, err
 		}
 	}
-	q := ranking.Query
-	s.showPlaces(query.Places, q)
-	placed := len(s.pages)
+	s.showPlaces(query.Places, ranking.Query)
+	return s, ranking, nil
+}
+
+// Source is for a model that cannot ask for more. It returns the places first,
+// then the code that ranks best. A place that cannot be shown is left out.
+// Without Rank it reads only the files that it returns.
+func (r *Retriever) Source(ctx context.Context, query Query) ([]Excerpt, error) {
+	s, ranking, err := r.start(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	q, placed := ranking.Query, len(s.pages)
 
 	// Every likely file gets its best passage before the first gets more.
 	likely := likelyFiles(ranking.Files)
@@ -65,11 +71,6 @@ func (r *Retriever) Source(ctx context.Context, query Query) ([]Excerpt, error) 
 		}
 	}
 	sources := slices.Clone(s.pages)
-	if query.WithTest {
-		if err := s.showTest(ranking); err != nil {
-			return nil, err
-		}
-	}
 	for i, f := range likely {
 		if p, err := s.open(f.Path); err == nil && !s.showWhole(p, f.wholeUpTo()) {
 			s.showRelevant(p, q, 1+int(math.Round(16*f.chance)))

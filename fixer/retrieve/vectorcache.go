@@ -2,14 +2,19 @@ package retrieve
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/google/renameio/v2"
+
+	"poing/internal/prune"
 )
 
 const (
@@ -125,19 +130,12 @@ func (c *vectorCache) write(entries []cachedVector) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	others, _ := os.ReadDir(dir)
-	for _, other := range others {
-		if info, err := other.Info(); err == nil && filepath.Ext(other.Name()) == ".vectors" && time.Since(info.ModTime()) > maxCacheAge {
-			_ = os.Remove(filepath.Join(dir, other.Name()))
-		}
-	}
-	temp, err := os.CreateTemp(dir, "new-*.vectors")
-	if err != nil {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(entries); err != nil {
 		return err
 	}
-	defer os.Remove(temp.Name())
-	if err := errors.Join(gob.NewEncoder(temp).Encode(entries), temp.Close()); err != nil {
+	if err := renameio.WriteFile(c.file, data.Bytes(), 0o600); err != nil {
 		return err
 	}
-	return os.Rename(temp.Name(), c.file)
+	return prune.Policy{MaxBytes: prune.AnySize, MaxAge: maxCacheAge}.Apply(context.Background(), dir, "*.vectors")
 }

@@ -77,7 +77,7 @@ func (r *Retriever) chunks(ctx context.Context, ranking rank.Ranking) (chunks []
 		if n >= contenders && !f.IsSource() || ctx.Err() != nil {
 			continue
 		}
-		content, err := r.tree.ReadFile(f.Path)
+		content, err := r.tree.shown(f.Path)
 		if err != nil {
 			continue
 		}
@@ -132,10 +132,7 @@ func (r *Retriever) embedMissing(ctx context.Context, chunks []chunk, cache *vec
 
 func (r *Retriever) embed(ctx context.Context, purpose providers.Purpose, texts []string) ([]vector, error) {
 	for i, text := range texts {
-		if r.opts.Redact != nil {
-			text = r.opts.Redact(text)
-		}
-		texts[i] = gist(text)
+		texts[i] = gist(r.opts.Redact(text))
 	}
 	raw, err := r.opts.Embedder.Embed(ctx, purpose, texts)
 	if err != nil {

@@ -27,7 +27,7 @@ var (
 	otherCode = list(`.vue .svelte .astro .scala .dart .lua .ex .exs .erl .hs .ml .clj .m .mm .pl .pm .r .jl .zig
 		.nim .groovy .fs .vb .sh .bash .ps1 .sql .cu .f90 .sol .tf .gdshader .shader .point`)
 	dataFiles = list(`.po .pot .mo .lock .sum .map .snap .csv .tsv .dat .log .svg .png .jpg .jpeg .gif .ico .webp .pdf
-		.eps .ps .afm .ttf .otf .woff .woff2 .eot .zip .gz .bz2 .xz .jar .so .dll .exe .bin .npy .npz .fits .ipynb
+		.eps .ps .afm .ttf .otf .woff .woff2 .eot .zip .gz .bz2 .xz .jar .so .dll .exe .bin .npy .npz .fits
 		.wav .mp3 .ogg .mp4 .meta .uasset .umap .import .jsonl`)
 	asideFolders = list(`doc docs example examples sample samples demo demos tutorial tutorials galleries bench benches
 		benchmark benchmarks vendor vendored _vendor third_party thirdparty extern external externals node_modules dist`)
@@ -41,6 +41,8 @@ func roleOf(file string) role {
 	switch {
 	case slices.Contains(dataFiles, ext), strings.Contains(base, ".min."), strings.Contains(base, "-lock."):
 		return data
+	case ext == ".ipynb":
+		return aside
 	case symbols.IsTest(file) && !code:
 		return data
 	case symbols.IsTest(file):

@@ -1,0 +1,115 @@
+package retrieve
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"testing"
+
+	"poing/internal/redact"
+)
+
+func TestUnfitFilesAreNeverShown(t *testing.T) {
+	tree := treeOf(map[string]string{
+		".env": "needle=1\n", "deploy/id_rsa": "needle\n", "blob.go": "needle\x00", "docs/needle.md": "# Style\nneedle\n",
+		"huge.py": strings.Repeat("needle = 1\n", maxFileSize/10),
+	})
+	guard := redact.New().ForTree(tree, redact.Folder{Untracked: []string{"docs/needle.md"}})
+	r := New(tree, Options{Withhold: guard.CheckContent})
+	for path := range tree.files {
+		if got, err := r.Overview(t.Context(), Query{Text: "needle in " + path, Places: []Place{{Path: path, Line: 1}}, Rank: true, Budget: 1e6}); got.Source != nil || got.Map != nil || err != nil {
+			t.Errorf("Overview showed %s, %v, %v", ranges(got.Source), got.Map, err)
+		}
+		if _, err := r.Lines(path, 1, 0, 1e6); err == nil {
+			t.Errorf("Lines showed %s", path)
+		}
+	}
+	if got, err := r.Find(t.Context(), "needle=", "", 1000); got.Text != "No line holds that text.\n" || err != nil {
+		t.Errorf("Find gave %q, %v", got.Text, err)
+	}
+}
+
+func TestOverviewMapsWhatItDoesNotShow(t *testing.T) {
+	o, err := New(shop(), Options{}).Overview(t.Context(), Query{Text: "Refund() keeps a fee, as step7 does", Rank: true, WithTest: true, Budget: 5000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := ranges(o.Source); got != "shop/ledger.go:1208-1212" {
+		t.Errorf("showed %s", got)
+	}
+	if got := fmt.Sprint(o.Map[0], o.Tests[0].Path); !strings.Contains(got, "{step7 50 54}") || strings.Contains(got, "Refund") || !strings.HasSuffix(got, "_test.go") {
+		t.Errorf("mapped %s", got)
+	}
+}
+
+func TestLookUpsReturnWhatWasAskedFor(t *testing.T) {
+	r := New(shop(), Options{})
+	check := func(wantRanges, wantText string) func(Found, error) {
+		return func(found Found, err error) {
+			t.Helper()
+			if ranges(found.Source) != wantRanges || !strings.Contains(found.Text, wantText) || err != nil {
+				t.Errorf("got %s, %q, %v; want %s, %q", ranges(found.Source), found.Text, err, wantRanges, wantText)
+			}
+		}
+	}
+	check("shop/tax.go:1-3", "")(r.Lines("./shop/tax.go", 0, 0, 500))
+	check("shop/ledger.go:100-700", "")(r.Lines("shop/ledger.go", 100, 700, 5000))
+	check("shop/ledger.go:1208-1251", "")(r.Lines("shop/ledger.go", 1211, 0, 500))
+	check("shop/ledger.go:1-40", "Read the rest")(r.Lines("shop/ledger.go", 0, 0, 5000))
+	check("shop/ledger.go:1208-1209", `"line": 1210, "end": 1300`)(r.Lines("shop/ledger.go", 1208, 1300, 32))
+	check("shop/ledger.go:1208-1212", "")(r.Definitions(t.Context(), "shop.Refund()", "", 500))
+	check("", "1210 (Refund 1209-1212): fee")(r.Definitions(t.Context(), "Ceil", "shop", 500))
+
+	for query, want := range map[string]string{
+		"math.Ceil(":     "shop/ledger.go\n  1210 (Refund 1209-1212): fee := math.Ceil(3)\n",
+		`func (tax|vat)`: "shop/tax.go\n  3: func Tax()",
+		`^\s+FEE\b.*\)$`: "shop/ledger.go\n  1210 ",
+		"tax.go":         "Paths: shop/tax.go\n",
+		"fee of refunds": "No line holds that text.\nRelated: shop/ledger.go",
+	} {
+		check("", want)(r.Find(t.Context(), query, "", 500))
+	}
+	check("shop/ledger.go:1208-1212", "web/page_test.go\n")(r.Find(t.Context(), "Refund", "", 500))
+	check("", "web/page_test.go\n")(r.Find(t.Context(), "Refund", "*_test.go", 500))
+	check("", "the rest is left out; search")(r.Find(t.Context(), "return", "", 50))
+
+	for path, hint := range map[string]string{"tax.go": "there is shop/tax.go", "web": "page.go, page_test.go", ".": "shop/, web/", "../x": "no file ../x"} {
+		if _, err := r.Lines(path, 1, 0, 500); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), hint) {
+			t.Errorf("%s: got %v, want %q", path, err, hint)
+		}
+	}
+}
+
+func TestAnyTextCanBeReadAndSearched(t *testing.T) {
+	r := New(treeOf(map[string]string{
+		"logo.js": "const logo = '" + strings.Repeat("Ab0", 2000) + "needle" + strings.Repeat("Ab0", 2000) + "';\nexport default logo;\n",
+		"req.txt": "\xff\xfe" + strings.Join(strings.Split("needle==1\n", ""), "\x00") + "\x00",
+		"n.ipynb": `{"cells": [{"cell_type": "code", "source": ["needle(\"a\")"], "outputs": ["noise"]}]}`,
+	}), Options{})
+	search, err := r.Find(t.Context(), "needle", "", 1000)
+	for path, want := range map[string]string{"logo.js": "characters left out]", "req.txt": "needle==1\n", "n.ipynb": "# %% cell 1 [code]\nneedle(\"a\")\n"} {
+		found, readErr := r.Lines(path, 0, 0, 1000)
+		if text := joined(found.Source); !strings.Contains(text, want) || len(text) > 500 || !strings.Contains(search.Text, path) {
+			t.Errorf("%s: read %q, %v; found %q, %v", path, text, readErr, search.Text, err)
+		}
+	}
+}
+
+func TestNoLineIsShownTwice(t *testing.T) {
+	tree := shop()
+	var seen Seen
+	read := func(first, last int, want string) {
+		t.Helper()
+		found, err := New(tree, Options{}).Lines("shop/ledger.go", first, last, 5000)
+		if fresh, _ := seen.Fresh(found.Source); strings.ReplaceAll(ranges(fresh), "shop/ledger.go:", "") != want || err != nil {
+			t.Errorf("%d-%d gave %s, %v; want %s", first, last, ranges(fresh), err, want)
+		}
+	}
+	read(20, 40, "20-40")
+	read(10, 50, "10-19 41-50")
+	read(12, 13, "")
+	read(48, 60, "48-60")
+	tree.files["shop/ledger.go"] = "// one\n// two\n" + strings.Replace(ledger, "n * 3\n", "n * 33\n", 1)
+	read(12, 62, "31-31")
+}
