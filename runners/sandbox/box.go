@@ -28,13 +28,14 @@ type Tree struct {
 	// Trusted says that the tree, as it is before any edit, holds only code of
 	// the repository's own writers. Only then is its install kept for other runs.
 	Trusted bool
-	// Hide names paths in the tree that commands do not see, besides .git. An
-	// install may put its own files there.
+	// Clone says that the tree's .git holds no credentials. Otherwise it is hidden.
+	Clone bool
+	// Hide names paths in the tree that commands do not see. An install may put
+	// its own files there.
 	Hide []string
 }
 
-// Box is an Executor on one tree, which it never writes to. Every session
-// starts from the tree as it is then, plus what was installed.
+// Box confines the sessions on one tree, and owns their files.
 type Box struct {
 	sandbox  *Sandbox
 	tree     Tree
@@ -45,16 +46,12 @@ type Box struct {
 	rootBusy atomic.Bool // unconfined: a session is using the path that installs saw
 	cleanup  sync.WaitGroup
 
-	mu        sync.Mutex
-	installed string   // the layer that Install made or found
-	amended   string   // the layer that Amend put on it
-	cached    *os.File // keeps Prune away from the cache in use
-	env       Env
-}
+	filling *Toolset // the one that its sessions may write to
 
-// Env gives what is added to the environment of a command that runs in dir,
-// where root is the session's Root().Path.
-type Env = func(root, dir string) []string
+	mu                 sync.Mutex
+	held               []*os.File // keep Prune away from the caches in use
+	current, installed *Environment
+}
 
 // Attach returns a Box on tree. The caller closes it.
 func (s *Sandbox) Attach(ctx context.Context, tree Tree) (*Box, error) {
@@ -68,8 +65,11 @@ func (s *Sandbox) Attach(ctx context.Context, tree Tree) (*Box, error) {
 	if within(tree.Dir, s.dir) {
 		return nil, fmt.Errorf("the sandbox's folder %s is inside the repository: choose a data folder outside it", s.dir)
 	}
-	tree.Hide = slices.Concat(tree.Hide, []string{".git"})
+	if !tree.Clone {
+		tree.Hide = slices.Concat(tree.Hide, []string{".git"})
+	}
 	b := &Box{sandbox: s, tree: tree, overlays: s.overlays}
+	b.current, b.installed = b.Bare(), b.Bare()
 	if b.dir, err = os.MkdirTemp(filepath.Join(s.dir, "live"), "box-"); err != nil {
 		return nil, err
 	}
@@ -91,38 +91,41 @@ func (s *Sandbox) Attach(ctx context.Context, tree Tree) (*Box, error) {
 
 // Open starts a session with no network.
 func (b *Box) Open(ctx context.Context, changes ...tree.Change) (Session, error) {
-	b.mu.Lock()
-	v := &variant{box: b, layers: b.layers(), env: b.env}
-	b.mu.Unlock()
-	return v.Open(ctx, changes...)
+	return b.current.Open(ctx, changes...)
 }
-
-// variant is a Box with one set of dependencies.
-type variant struct {
-	box    *Box
-	layers []string // lowest first
-	env    Env
-}
-
-func (v *variant) Open(ctx context.Context, changes ...tree.Change) (Session, error) {
-	s, err := v.box.open(ctx, v.layers, changes, nil)
-	if err != nil {
-		return nil, err
-	}
-	s.env = v.env
-	return s, nil
-}
-
-func (v *variant) OpenCopy(ctx context.Context) (Session, error) { return v.Open(ctx) }
 
 // OpenCopy is Open: no session of a Box writes to the tree.
 func (b *Box) OpenCopy(ctx context.Context) (Session, error) { return b.Open(ctx) }
 
 // SetEnv applies env to later sessions.
-func (b *Box) SetEnv(env Env) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.env = env
+func (b *Box) SetEnv(env Env) { b.current = b.current.WithEnv(env) }
+
+// Install is Environment.Install for the Box's own sessions.
+func (b *Box) Install(ctx context.Context, step Install) (err error) {
+	b.installed, err = b.current.Install(ctx, step)
+	b.current = b.installed
+	return err
+}
+
+// Amend is Environment.Derive for the Box's own sessions, in place of any earlier Amend.
+func (b *Box) Amend(ctx context.Context, step Install) error {
+	b.current = b.installed.WithEnv(b.current.env)
+	next, err := b.current.Derive(ctx, nil, step)
+	if err == nil {
+		b.current = next
+	}
+	return err
+}
+
+// hold keeps Prune away from a cache until the Box is closed.
+func (b *Box) hold(dir string) error {
+	held, err := claim(dir, shared)
+	if err == nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.held = append(b.held, held)
+	}
+	return err
 }
 
 // Home is the commands' home folder, as they see it.
@@ -159,7 +162,9 @@ func (b *Box) Close() error {
 	b.cleanup.Wait()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_ = b.cached.Close()
+	for _, held := range b.held {
+		_ = held.Close()
+	}
 	_ = b.idmap.Close()
 	defer b.claim.Close()
 	return removeAll(b.dir)
@@ -167,10 +172,9 @@ func (b *Box) Close() error {
 
 // makeUnconfinedHome makes the one home of all unconfined sessions. Nothing
 // could keep them from the repository's cache, so a trusted tree's use it directly.
-func (b *Box) makeUnconfinedHome() (err error) {
+func (b *Box) makeUnconfinedHome() error {
 	if err := errors.Join(os.Mkdir(b.Home(), 0o700), os.MkdirAll(b.Cache(), 0o700)); err != nil {
 		return err
 	}
-	b.cached, err = claim(b.Cache(), shared)
-	return err
+	return b.hold(b.Cache())
 }

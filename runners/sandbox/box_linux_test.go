@@ -136,12 +136,13 @@ func TestDerivedExecutorsExistSideBySide(t *testing.T) {
 			sh(t, s, "mkdir -p deps; cat manifest >> deps/history")
 			return nil
 		}}
-		if err := box.Install(t.Context(), step); err != nil {
+		installed, err := box.Bare().Install(t.Context(), step)
+		if err != nil {
 			t.Fatal(err)
 		}
-		derived := map[string]Executor{"1": box}
+		derived := map[string]Executor{"1": installed}
 		for _, version := range []string{"2", "3"} {
-			e, err := box.Derive(t.Context(), []tree.Change{{Path: "manifest", After: text(version + "\n")}, {Path: "added", After: text("")}}, step, nil)
+			e, err := installed.Derive(t.Context(), []tree.Change{{Path: "manifest", After: text(version + "\n")}, {Path: "added", After: text("")}}, step)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,46 +1,85 @@
 package sandbox
 
 import (
-	"os"
-	"path/filepath"
+	"context"
 	"slices"
 	"strings"
+
+	"poing/internal/tree"
 )
 
-// environment is a list of KEY=value in which the last of a key counts.
-type environment []string
-
-func (e environment) get(name string) string {
-	for _, entry := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
+// Environment is an Executor on a Box's tree with one set of tools, services
+// and dependencies. It never changes: its methods return new ones, which all
+// last until the Box is closed.
+type Environment struct {
+	box      *Box
+	layers   []string // lowest first
+	env      Env
+	tools    []Toolset
+	vars     variables // what its tools and services need
+	services []Service
 }
 
-// pick returns the entries of the names that are set.
-func (e environment) pick(names ...string) []string {
-	var picked []string
-	for _, name := range names {
-		if value := e.get(name); value != "" {
-			picked = append(picked, name+"="+value)
-		}
+// Env gives what is added to the environment of a command that runs in dir,
+// where root is the session's Root().Path.
+type Env = func(root, dir string) []string
+
+// Bare returns the Environment that has only the host's toolchains.
+func (b *Box) Bare() *Environment { return &Environment{box: b} }
+
+// Open starts a session with no network.
+func (e *Environment) Open(ctx context.Context, changes ...tree.Change) (Session, error) {
+	s, err := e.open(ctx, changes, nil)
+	if err != nil {
+		return nil, err
 	}
-	return picked
+	return s, nil
 }
 
-// lookPath finds a program on a PATH other than this process's, or returns "".
-func lookPath(path, program string) string {
-	for _, dir := range filepath.SplitList(path) {
-		if file := filepath.Join(dir, program); filepath.IsAbs(file) && isProgram(file) {
+// OpenCopy is Open.
+func (e *Environment) OpenCopy(ctx context.Context) (Session, error) { return e.Open(ctx) }
+
+// WithEnv returns e with env in place of its own. Install steps do not get it.
+func (e *Environment) WithEnv(env Env) *Environment {
+	next := *e
+	next.env = env
+	return &next
+}
+
+func (e *Environment) withLayers(layers ...string) *Environment {
+	next := *e
+	next.layers = layers
+	return &next
+}
+
+// Path is the commands' PATH.
+func (e *Environment) Path() string {
+	var dirs []string
+	for _, set := range e.tools {
+		dirs = append(dirs, set.Path+"/bin")
+	}
+	return strings.Join(append(dirs, e.box.sandbox.tools.path), ":")
+}
+
+// LookPath returns the file on the host that a program's name stands for, or "".
+func (e *Environment) LookPath(program string) string {
+	for _, set := range e.tools {
+		if file := set.lookPath(program); file != "" {
 			return file
 		}
 	}
-	return ""
+	return lookPath(e.box.sandbox.tools.path, program)
 }
 
-func isProgram(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+// Getenv reads the variables that the tools and services set.
+func (e *Environment) Getenv(name string) string { return e.vars.get(name) }
+
+// WithVariables returns e with more variables, each as KEY=value, for all commands and steps.
+func (e *Environment) WithVariables(vars ...string) *Environment {
+	next := *e
+	next.vars = slices.Concat(e.vars, vars)
+	return &next
 }
+
+// Box is the Box that e belongs to.
+func (e *Environment) Box() *Box { return e.box }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 )
 
 // copyWorkTree copies a user's tree. What is large and not source is left
@@ -142,27 +141,6 @@ func removeAll(dir string) error {
 	})
 	return os.RemoveAll(dir)
 }
-
-// diskUse adds up the space that dir takes. Every entry counts for at least a
-// block, because inodes run out too. It also reports whether it could see everything.
-func diskUse(dir string) (bytes int64, complete bool) {
-	complete = true
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		var info fs.FileInfo
-		if err == nil {
-			info, err = entry.Info()
-		}
-		if err == nil {
-			bytes += max(allocated(info), 4096)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			complete = false
-		}
-		return nil
-	})
-	return bytes, complete
-}
-
-func allocated(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }
 
 func isDir(path string) bool {
 	info, err := os.Stat(path)

@@ -11,10 +11,12 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -52,6 +54,7 @@ func serveJail(encoded string) error {
 	if err := handOver(control, settings.Ports); err != nil {
 		return err
 	}
+	var services []int
 	for {
 		files, err := receiveFiles(control, 4)
 		if errors.Is(err, io.EOF) {
@@ -59,7 +62,7 @@ func serveJail(encoded string) error {
 		} else if err != nil {
 			return err
 		}
-		if err := serveCall(files[0], files[1:]); err != nil {
+		if err := serveCall(files[0], files[1:], &services); err != nil {
 			return err
 		}
 	}
@@ -146,46 +149,82 @@ func handOver(control *net.UnixConn, ports []int) error {
 	return sendFiles(control, files...)
 }
 
-// serveCall runs one command and leaves no process behind.
-func serveCall(lineFile *os.File, streams []*os.File) error {
+// serveCall runs one command and leaves no process behind but the services'.
+func serveCall(lineFile *os.File, streams []*os.File, services *[]int) error {
 	line, err := unixConn(lineFile)
 	if err != nil {
 		return err
 	}
 	defer line.Close()
+	_ = syscall.Kill(-1, syscall.SIGCONT)
 	pid, status := 0, statusKilled
 	var c call
-	switch {
-	case gob.NewDecoder(line).Decode(&c) != nil:
-	case len(c.Args) == 0:
-		status = 0
-		if err := applyChanges(c.Dir, c.Changes); err != nil {
-			fmt.Fprint(streams[2], err)
-			status = 1
-		}
-	default:
-		os.Clearenv()
-		for _, entry := range c.Env {
-			name, value, _ := strings.Cut(entry, "=")
-			_ = os.Setenv(name, value)
-		}
-		pid, status = spawn(c.Dir, c.Args, streams[0], streams[1], streams[2])
+	if gob.NewDecoder(line).Decode(&c) == nil {
+		pid, status = begin(c, streams)
 	}
 	closeAll(streams)
+	if c.Service && pid != 0 {
+		*services, pid = append(*services, pid), 0
+	}
 
 	var listening sync.WaitGroup
 	defer listening.Wait() // or it might end the next command
 	listening.Go(func() {
 		_, _ = io.Copy(io.Discard, line)
-		_ = syscall.Kill(-1, syscall.SIGKILL)
+		killAllBut(*services)
 	})
 	if pid != 0 {
 		status = reapUntil(pid)
 	}
-	_ = syscall.Kill(-1, syscall.SIGKILL)
-	for {
-		if _, err := syscall.Wait4(-1, nil, syscall.WALL, nil); errors.Is(err, syscall.ECHILD) {
-			return gob.NewEncoder(line).Encode(status)
+	for killAllBut(*services) {
+		time.Sleep(time.Millisecond)
+		reapEnded()
+	}
+	return gob.NewEncoder(line).Encode(status)
+}
+
+// begin starts what a call asks for. It returns a process to wait for, or else a status.
+func begin(c call, streams []*os.File) (pid, status int) {
+	if len(c.Args) == 0 {
+		if err := applyChanges(c.Dir, c.Changes); err != nil {
+			fmt.Fprint(streams[2], err)
+			return 0, 1
+		}
+		return 0, 0
+	}
+	os.Clearenv()
+	for _, entry := range c.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value)
+	}
+	if !c.Service {
+		return spawn(c.Dir, c.Args, streams[0], streams[1], streams[2])
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0) // the call's own streams must end with it
+	if err != nil {
+		return 0, statusCannotRun
+	}
+	defer null.Close()
+	return spawn(c.Dir, c.Args, null, null, null)
+}
+
+// killAllBut kills every process that is not part of a service, and reports
+// whether there was any. The services stay stopped until the next call, so
+// that nothing runs while the meter does not.
+func killAllBut(services []int) bool {
+	if len(services) == 0 {
+		return syscall.Kill(-1, syscall.SIGKILL) == nil
+	}
+	_ = syscall.Kill(-1, syscall.SIGSTOP) // none can fork while they are told apart
+	spared := append([]int{1}, services...)
+	for _, pid := range services {
+		spared = append(spared, descendants(pid)...)
+	}
+	found := false
+	for _, p := range processes() {
+		if !slices.Contains(spared, p.pid) {
+			found = syscall.Kill(p.pid, syscall.SIGKILL) == nil || found
 		}
 	}
+	return found
 }

@@ -13,7 +13,7 @@ var errNeedsLinux = errors.New("the sandbox needs Linux: run Poing in its contai
 // jail does not exist on macOS, where New succeeds only with Options.Disabled.
 type jail struct{}
 
-func findBubblewrap(environment) (string, error) { return "", errNeedsLinux }
+func findBubblewrap(variables) (string, error) { return "", errNeedsLinux }
 
 func mapOwner(string, owner) (*os.File, error) { return nil, errNeedsLinux }
 
@@ -26,6 +26,10 @@ func (*jail) run(context.Context, func(error), Command, string, []string) (Exit,
 }
 
 func (*jail) apply([]tree.Change) error { return errNeedsLinux }
+
+func (*jail) call(context.Context, func(error), Command, call) (Exit, error) {
+	return Exit{}, errNeedsLinux
+}
 
 func (*jail) repoView() string { return "" }
 

@@ -35,7 +35,7 @@ type jail struct {
 	closed  sync.Once
 }
 
-func findBubblewrap(environ environment) (string, error) {
+func findBubblewrap(environ variables) (string, error) {
 	if path := lookPath(environ.get("PATH"), "bwrap"); path != "" {
 		return path, nil
 	}

@@ -22,6 +22,7 @@ type Install struct {
 	// Key stands for all that the result depends on.
 	Key string
 	// Mirrors are added to the operator's, and must come from the operator too.
+	// The proxy adds the login in such a URL to requests; commands never see it.
 	Mirrors []string
 	// Offline runs the step with no network.
 	Offline bool
@@ -31,100 +32,58 @@ type Install struct {
 	Reusable func(added fs.FS) bool
 }
 
-// Install gives later sessions the result of step: the one that a trusted tree
-// of the repository left under the same key, or else a new one. The tree must
-// be unedited. If step fails, its error is returned and what it did install
-// serves this Box alone.
-func (b *Box) Install(ctx context.Context, step Install) error {
-	cache := b.cacheDir(step.Key)
+// Install returns e with the result of step in place of its layers: the one
+// that a trusted tree of the repository left under the same key, or else a new
+// one. If step fails, what it did install comes beside its error, and serves
+// this Box alone.
+func (e *Environment) Install(ctx context.Context, step Install) (*Environment, error) {
+	b := e.box
+	cache := b.cacheDir(step.Key + e.stamp())
 	cacheable := b.tree.Repository != "" && !b.sandbox.disabled
 	if cacheable && b.useCached(cache) {
-		return nil
+		return e.withLayers(cache), nil
 	}
-	layer, err := b.makeLayer(ctx, step, nil, nil)
+	layer, err := e.withLayers().makeLayer(ctx, step, nil)
 	if layer == "" {
-		return err
+		return e.withLayers(), err
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.installed, b.amended = layer, ""
-	if err != nil || !cacheable || !b.keeps() {
-		return err
-	}
-	if step.Reusable != nil && !step.Reusable(guardedFS(filepath.Join(layer, "repo"))) {
-		return nil
-	}
-	held, err := claim(layer, shared)
-	if err != nil {
-		return err
+	if err != nil || !cacheable || !b.keeps() || step.Reusable != nil && !step.Reusable(guardedFS(filepath.Join(layer, "repo"))) {
+		return e.withLayers(layer), err
 	}
 	// If another run was quicker, the rename fails and this layer stays private.
-	if os.Rename(layer, cache) == nil {
-		b.installed = cache
+	if err = b.hold(layer); err == nil && os.Rename(layer, cache) == nil {
+		layer = cache
 	}
-	_ = b.cached.Close()
-	b.cached = held
-	return nil
+	return e.withLayers(layer), err
 }
 
-// Derive runs step on the tree plus changes, on top of what Install gave. The
-// Executor's sessions see the result and have env. It lasts until the Box is
-// closed, and nothing of it is kept for another run.
-func (b *Box) Derive(ctx context.Context, changes []tree.Change, step Install, env Env) (Executor, error) {
-	v := &variant{box: b, env: env}
-	b.mu.Lock()
-	if b.installed != "" {
-		v.layers = []string{b.installed}
+// stamp stands for what an install gets from e.
+func (e *Environment) stamp() (stamp string) {
+	for _, set := range e.tools {
+		// Tools that were pruned and fetched again may be newer ones.
+		made, _ := os.Readlink(filepath.Join(filepath.Dir(set.dir), "done"))
+		stamp += fmt.Sprintf(" %q %q", set.Path, made)
 	}
-	b.mu.Unlock()
+	for _, service := range e.services {
+		stamp += fmt.Sprintf(" %q", service)
+	}
+	return stamp
+}
+
+// Derive returns e plus the result of step, which runs on the tree plus
+// changes. Nothing of it is kept for another run.
+func (e *Environment) Derive(ctx context.Context, changes []tree.Change, step Install) (*Environment, error) {
 	if step.Run == nil {
-		return v, nil
+		return e, nil
 	}
-	layer, err := b.makeLayer(ctx, step, v.layers, changes)
-	if err != nil {
-		return nil, err
-	}
-	if !b.overlays { // made from a copy, it holds the other one too
-		v.layers = nil
-	}
-	v.layers = append(v.layers, layer)
-	return v, nil
-}
-
-// Amend runs step on top of what Install gave, in place of any earlier Amend.
-// The tree may hold edits, so the result is never kept for another run.
-func (b *Box) Amend(ctx context.Context, step Install) error {
-	b.mu.Lock()
-	earlier := b.amended
-	b.amended = ""
-	layers := b.layers()
-	b.mu.Unlock()
-	if earlier != "" {
-		b.cleanup.Go(func() { _ = removeAll(earlier) })
-	}
-	if step.Run == nil {
-		return nil
-	}
-	layer, err := b.makeLayer(ctx, step, layers, nil)
-	if err == nil {
-		b.mu.Lock()
-		b.amended = layer
-		b.mu.Unlock()
-	}
-	return err
-}
-
-// layers lists the layers in use, lowest first. The caller holds b.mu.
-func (b *Box) layers() []string {
+	layer, err := e.makeLayer(ctx, step, changes)
 	switch {
-	case b.amended != "" && b.installed != "" && b.overlays:
-		return []string{b.installed, b.amended}
-	case b.amended != "": // made from a copy, it holds the other one too
-		return []string{b.amended}
-	case b.installed != "":
-		return []string{b.installed}
+	case err != nil:
+		return nil, err
+	case !e.box.overlays: // made from a copy, it holds the others too
+		return e.withLayers(layer), nil
 	}
-	return nil
+	return e.withLayers(append(slices.Clone(e.layers), layer)...), nil
 }
 
 func (b *Box) keeps() bool { return b.tree.Trusted && b.tree.Repository != "" }
@@ -136,30 +95,22 @@ func (b *Box) cacheDir(key string) string {
 }
 
 func (b *Box) useCached(dir string) bool {
-	held, err := claim(dir, shared)
-	if err != nil {
-		return false
-	}
-	if !isDir(filepath.Join(dir, "repo")) || !isDir(filepath.Join(dir, "home")) {
-		_ = held.Close()
+	if exists(dir) && (!isDir(filepath.Join(dir, "repo")) || !isDir(filepath.Join(dir, "home"))) {
 		_ = b.sandbox.discard(dir) // damaged: make room for a new one
 		return false
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	_ = b.cached.Close()
-	b.installed, b.amended, b.cached = dir, "", held
-	return true
+	return b.hold(dir) == nil
 }
 
-// makeLayer runs step over layers. It may return both a layer and step's error.
-func (b *Box) makeLayer(ctx context.Context, step Install, layers []string, changes []tree.Change) (string, error) {
+// makeLayer runs step over e's layers. It may return both a layer and step's error.
+func (e *Environment) makeLayer(ctx context.Context, step Install, changes []tree.Change) (string, error) {
+	b := e.box
 	network := b.sandbox.rules.withMirrors(step.Mirrors)
 	online := &network
 	if step.Offline {
 		online = nil
 	}
-	s, err := b.open(ctx, layers, changes, online)
+	s, err := e.WithEnv(nil).open(ctx, changes, online)
 	if err != nil {
 		return "", err
 	}
@@ -217,7 +168,7 @@ func (b *Box) dropShadowed(layer, dir string) error {
 		case errors.Is(err, fs.ErrNotExist), !whiteOut && slices.Contains(b.tree.Hide, name):
 			err = nil
 		case err != nil:
-		case entry.IsDir() && info.IsDir():
+		case entry.IsDir() && info.IsDir() && entry.Name() != ".git":
 			err = errors.Join(os.Chmod(ours, 0o755), b.dropShadowed(layer, name))
 			_ = os.Remove(ours) // if that left it empty
 		default:

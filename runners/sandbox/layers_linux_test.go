@@ -197,7 +197,7 @@ func TestPrune(t *testing.T) {
 	if left, _ := os.ReadDir(filepath.Join(sandbox.dir, "cache")); len(left) != 3 {
 		t.Errorf("age alone left %d caches", len(left))
 	}
-	if err := sandbox.Prune(t.Context(), 3<<19, 24*time.Hour); err != nil {
+	if err := sandbox.Prune(t.Context(), 5<<19, 24*time.Hour); err != nil {
 		t.Fatal(err)
 	}
 	for dir, kept := range want {
@@ -277,7 +277,7 @@ func TestInstallUsesTheOperatorsProxy(t *testing.T) {
 	}
 	defer listener.Close()
 	file, _ := listener.File()
-	p, err := startProxy(r.withMirrors(nil), environment{"HTTPS_PROXY=http://a:b@" + upstream}, []*os.File{file})
+	p, err := startProxy(r.withMirrors(nil), variables{"HTTPS_PROXY=http://a:b@" + upstream}, []*os.File{file})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"poing/internal/prune"
 )
 
 const (
@@ -138,7 +140,7 @@ func (m *meter) checkDisk() error {
 func (m *meter) countFiles() (bytes int64, complete bool) {
 	complete = true
 	for _, dir := range m.written {
-		size, all := diskUse(dir)
+		size, all := prune.DiskUse(dir)
 		bytes, complete = bytes+size, complete && all
 	}
 	return bytes, complete

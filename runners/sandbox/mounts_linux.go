@@ -84,6 +84,12 @@ func (s *boxSession) bwrapArgs(layers []string, st *stage) []string {
 			add("--ro-bind", st.reach(path), path)
 		}
 	}
+	for _, set := range s.environment.tools {
+		add("--ro-bind", st.reach(set.dir), set.Path)
+	}
+	if set := s.box.filling; set != nil {
+		add("--bind", st.reach(set.dir), set.Path)
+	}
 	for _, link := range slices.Sorted(maps.Keys(tools.links)) {
 		add("--symlink", tools.links[link], link)
 	}

@@ -54,7 +54,7 @@ func (l Limits) orDefaults() Limits {
 // Sandbox confines commands. It is safe for concurrent use and needs no closing.
 type Sandbox struct {
 	dir      string
-	environ  environment
+	environ  variables
 	limits   Limits
 	rules    rules
 	tools    toolchains

@@ -10,6 +10,7 @@ import (
 
 const (
 	markName = "POING_SUPERVISOR"
+	waitAll  = 0
 	launchd  = 1
 	zombie   = 5 // SZOMB in sys/proc.h
 )

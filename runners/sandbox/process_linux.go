@@ -5,9 +5,13 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+// waitAll also collects children that were cloned without a signal for their end.
+const waitAll = syscall.WALL
 
 // executable names this program, even after an upgrade has replaced its file.
 func executable() (string, error) { return "/proc/self/exe", nil }

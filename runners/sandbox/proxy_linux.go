@@ -39,7 +39,7 @@ type proxy struct {
 }
 
 // startProxy serves the listeners for rules.ports, and closes their files.
-func startProxy(r rules, environ environment, listeners []*os.File) (*proxy, error) {
+func startProxy(r rules, environ variables, listeners []*os.File) (*proxy, error) {
 	defer closeAll(listeners)
 	upstream := httpproxy.Config{
 		HTTPSProxy: cmp.Or(environ.get("HTTPS_PROXY"), environ.get("https_proxy")),

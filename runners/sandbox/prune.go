@@ -7,51 +7,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
+
+	"poing/internal/prune"
 )
 
 // Prune removes what dead processes left, caches unused for maxAge, and then
 // the least recently used until the rest fit in maxBytes. What a run of any
 // process is using stays.
 func (s *Sandbox) Prune(ctx context.Context, maxBytes int64, maxAge time.Duration) error {
-	live, liveErr := byLastUse(filepath.Join(s.dir, "live"))
-	caches, cacheErr := byLastUse(filepath.Join(s.dir, "cache"))
-	errs := []error{liveErr, cacheErr}
-	for _, info := range live {
-		if time.Since(info.ModTime()) > time.Minute { // a new folder is not yet claimed
-			errs = append(errs, s.discard(filepath.Join(s.dir, "live", info.Name())))
-		}
-	}
-	var kept int64
-	for _, info := range caches {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		dir := filepath.Join(s.dir, "cache", info.Name())
-		size, _ := diskUse(dir)
-		if kept+size > maxBytes || time.Since(info.ModTime()) > maxAge {
-			errs = append(errs, s.discard(dir))
-		}
-		if exists(dir) {
-			kept += size
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// byLastUse lists a folder, most recently claimed first.
-func byLastUse(dir string) ([]fs.FileInfo, error) {
-	entries, err := os.ReadDir(dir)
-	var infos []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			infos = append(infos, info)
-		}
-	}
-	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	return infos, err
+	live := prune.Policy{MaxBytes: prune.AnySize, MaxAge: time.Minute, Remove: s.discard} // a new folder is not yet claimed
+	caches := prune.Policy{MaxBytes: maxBytes, MaxAge: maxAge, Remove: s.discard}
+	return errors.Join(live.Apply(ctx, s.dir, "live/*"), caches.Apply(ctx, s.dir, "cache/*"))
 }
 
 // discard removes dir unless it is in use. It moves it first, so that half a

@@ -17,24 +17,32 @@ import (
 // boxSession is a session of a Box. Its folder holds what commands wrote:
 // repo and home (an overlay's upper layers, or whole copies), tmp, shm and scratch.
 type boxSession struct {
-	box    *Box
-	dir    string
-	repo   string // where writes to the tree land
-	copied bool   // repo starts as a copy of the tree
-	jail   *jail  // nil when unconfined
-	proxy  []string
-	env    Env
-	origin origin
-	closed sync.Once
+	box         *Box
+	environment *Environment
+	dir         string
+	repo        string // where writes to the tree land
+	copied      bool   // repo starts as a copy of the tree
+	jail        *jail  // nil when unconfined
+	proxy       []string
+	origin      origin
+	closed      sync.Once
+
+	started  error // whether the services did, once tried
+	tried    bool
+	lifetime context.Context // of unconfined services
+	end      func()
+	serving  sync.WaitGroup
 }
 
 // open starts a session on the tree and layers. With rules it has a network.
-func (b *Box) open(ctx context.Context, layers []string, changes []tree.Change, network *rules) (*boxSession, error) {
+func (e *Environment) open(ctx context.Context, changes []tree.Change, network *rules) (*boxSession, error) {
+	b, layers := e.box, e.layers
 	dir, err := os.MkdirTemp(b.dir, "session-")
 	if err != nil {
 		return nil, err
 	}
-	s := &boxSession{box: b, dir: dir, repo: filepath.Join(dir, "repo"), copied: !b.overlays || b.replacesHidden(layers)}
+	s := &boxSession{box: b, environment: e, dir: dir, repo: filepath.Join(dir, "repo"), copied: !b.overlays || b.replacesHidden(layers)}
+	s.lifetime, s.end = context.WithCancel(context.Background())
 	if b.sandbox.disabled && b.rootBusy.CompareAndSwap(false, true) {
 		s.repo = filepath.Join(b.dir, "repo") // editable installs point here
 	}
@@ -136,6 +144,16 @@ func (s *boxSession) Run(ctx context.Context, cmd Command) (Exit, error) {
 	if err := cmd.check(); err != nil {
 		return Exit{}, err
 	}
+	if !s.tried {
+		s.tried, s.started = true, s.startServices(ctx)
+	}
+	if s.started != nil {
+		return Exit{}, s.started
+	}
+	return s.run(ctx, cmd)
+}
+
+func (s *boxSession) run(ctx context.Context, cmd Command) (Exit, error) {
 	limits := s.box.sandbox.limits
 	if cmd.Timeout == 0 {
 		cmd.Timeout = limits.Time
@@ -167,13 +185,13 @@ func (s *boxSession) environ(cmd Command, dir string) []string {
 		temp = filepath.Join(s.dir, "tmp")
 	}
 	env := slices.Concat([]string{
-		"PATH=" + s.box.Path(), "HOME=" + s.box.Home(), "XDG_CACHE_HOME=" + s.box.Cache(), "TMPDIR=" + temp, "PWD=" + dir,
+		"PATH=" + s.environment.Path(), "HOME=" + s.box.Home(), "XDG_CACHE_HOME=" + s.box.Cache(), "TMPDIR=" + temp, "PWD=" + dir,
 		"USER=poing", "LOGNAME=poing", "LANG=C.UTF-8", "CI=true",
 		// .NET would map a file of terabytes, which the disk cap forbids.
 		"DOTNET_EnableWriteXorExecute=0",
-	}, s.box.sandbox.tools.env, s.proxy)
-	if s.env != nil {
-		env = append(env, s.env(s.Root().Path, filepath.Clean(cmd.Dir))...)
+	}, s.box.sandbox.tools.env, s.environment.vars, s.proxy)
+	if s.environment.env != nil {
+		env = append(env, s.environment.env(s.Root().Path, filepath.Clean(cmd.Dir))...)
 	}
 	return append(env, cmd.Env...)
 }
@@ -182,6 +200,8 @@ func (s *boxSession) environ(cmd Command, dir string) []string {
 // removing files takes time, so both happen behind the caller's back.
 func (s *boxSession) Close() (err error) {
 	s.closed.Do(func() {
+		s.end()
+		s.serving.Wait() // the next session needs their ports
 		if filepath.Dir(s.repo) != s.dir {
 			if err = os.Rename(s.repo, filepath.Join(s.dir, "repo")); errors.Is(err, os.ErrNotExist) {
 				err = nil
@@ -198,6 +218,8 @@ func (s *boxSession) Close() (err error) {
 
 // stop ends the jail, after which nothing changes the session's folders.
 func (s *boxSession) stop() {
+	s.end()
+	s.serving.Wait()
 	if s.jail != nil {
 		s.jail.close()
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"poing/internal/tree"
 )
 
 // A supervisor is this program started again under another name. It outlives
@@ -34,6 +36,15 @@ const (
 	statusSignal    = 128
 	statusKilled    = statusSignal + int(syscall.SIGKILL)
 )
+
+// call is what a jail is asked for: a command, or with no Args the changes to make in Dir.
+type call struct {
+	Dir     string
+	Args    []string
+	Env     []string
+	Changes []tree.Change
+	Service bool // start it, and let it live through later calls
+}
 
 func (c Command) check() error {
 	if len(c.Args) == 0 {
@@ -114,7 +125,7 @@ func supervise(dir string, args []string, lifeline *os.File) int {
 // reapEnded collects the children that have ended, and reports whether any is left.
 func reapEnded() bool {
 	for {
-		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
+		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG|waitAll, nil); pid <= 0 {
 			return !errors.Is(err, syscall.ECHILD)
 		}
 	}

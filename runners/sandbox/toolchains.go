@@ -65,7 +65,7 @@ type finder struct {
 }
 
 // findToolchains works out what the programs on the operator's PATH need.
-func findToolchains(environ environment, private []string) toolchains {
+func findToolchains(environ variables, private []string) toolchains {
 	f := finder{toolchains: toolchains{links: map[string]string{}}, roots: map[string]string{}}
 	f.home, _ = realPath(environ.get("HOME"))
 	for _, path := range private {

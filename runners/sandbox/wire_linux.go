@@ -5,8 +5,6 @@ import (
 	"net"
 	"os"
 	"syscall"
-
-	"poing/internal/tree"
 )
 
 // How Poing and a jail's first process talk. On the control socket only open
@@ -20,14 +18,6 @@ const handedFiles = 3
 type initSettings struct {
 	Limits Limits
 	Ports  []int // to listen on, on the jail's own loopback
-}
-
-// call is a command, or with no Args the changes to make in Dir.
-type call struct {
-	Dir     string
-	Args    []string
-	Env     []string
-	Changes []tree.Change
 }
 
 func socketPair() (*net.UnixConn, *os.File, error) {
