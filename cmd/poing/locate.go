@@ -16,6 +16,7 @@ import (
 	"poing/fixer/retrieve"
 	"poing/internal/markdown"
 	"poing/internal/redact"
+	"poing/internal/workspace"
 	"poing/providers/catalog"
 )
 
@@ -45,7 +46,7 @@ func newLocateCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		options, err := locateOptions(cmd.Context(), *provider)
+		options, err := locateOptions(cmd.Context(), tree, *provider)
 		if err != nil {
 			return err
 		}
@@ -95,14 +96,18 @@ func readAll(ctx context.Context, r io.Reader) ([]byte, error) {
 
 // locateOptions asks for embeddings only when the flag does: a key in the
 // environment is no reason to send code anywhere.
-func locateOptions(ctx context.Context, provider config.Provider) (retrieve.Options, error) {
+func locateOptions(ctx context.Context, tree *workspace.Local, provider config.Provider) (retrieve.Options, error) {
 	if provider.Name == "" {
 		return retrieve.Options{}, nil
 	}
-	secrets := redact.FromEnv(os.Environ())
+	untracked, err := tree.Untracked()
+	if err != nil {
+		return retrieve.Options{}, err
+	}
+	secrets := redact.FromEnv(os.Environ()).ForTree(tree, redact.Folder{Root: tree.Root(), Untracked: untracked})
 	notify := func(message string) { warn(secrets.String(message)) }
 	connection, err := catalog.Open(ctx, catalog.Options{Operator: provider, Notify: notify})
-	return retrieve.Options{Embedder: connection.Embedder, VectorDir: cacheDir("vectors"), Redact: secrets.String, Notify: notify}, err
+	return retrieve.Options{Embedder: connection.Embedder, VectorDir: cacheDir("vectors"), Redact: secrets.String, Withhold: secrets.CheckContent, Notify: notify}, err
 }
 
 func writeMatches(w io.Writer, output format, matches []retrieve.Match) error {

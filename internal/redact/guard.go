@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"poing/internal/symbols"
 	"poing/internal/textfile"
 	"poing/internal/tree"
 )
@@ -85,12 +86,15 @@ func (g *Guard) CheckContent(file string, content []byte) error {
 
 // Masks returns the changes that make the tree fit for a model's own commands.
 // They remove each withheld file, and each ignored credential file. A dotenv
-// file, which tests often load, only loses its secrets.
+// file, which tests often load, only loses its secrets, and the tests' own keys stay.
 func (g *Guard) Masks() []tree.Change {
 	<-g.scanned
 	var masks []tree.Change
 	for _, file := range slices.Sorted(maps.Keys(g.credentials)) {
 		content := g.credentials[file]
+		if _, untracked := g.untracked[file]; !untracked && symbols.IsTest(file) && strings.Contains(content, "PRIVATE KEY") {
+			continue
+		}
 		mask := tree.Change{Path: file, Before: tree.File{Exists: true, Content: []byte(content)}}
 		if dotenv().MatchString("/" + file) {
 			mask.After = tree.File{Exists: true, Content: []byte(g.masked(content))}
