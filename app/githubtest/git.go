@@ -24,6 +24,7 @@ const gitConfig = `[core]
 	receivepack = true
 [uploadpack]
 	allowAnySHA1InWant = true
+	allowFilter = true
 [receive]
 	autogc = false
 	fsckObjects = true

@@ -20,11 +20,18 @@ import (
 
 // serveGit checks the token and the repository's rules, and leaves the rest to git http-backend.
 func (s *Server) serveGit(w http.ResponseWriter, r *http.Request, fullName, service string) {
+	if path, ok := strings.CutPrefix(service, "info/lfs/"); ok {
+		s.serveLFS(w, r, fullName, path)
+		return
+	}
 	route := map[string]string{"info/refs": GitRefs, "git-upload-pack": GitFetch, "git-receive-pack": GitPush}[service]
 	body, err := io.ReadAll(r.Body)
 	if route == "" || err != nil {
 		http.NotFound(w, r)
 		return
+	}
+	if bytes.Contains(body[:min(len(body), 64)], []byte("command=ls-refs")) {
+		route = GitRefs
 	}
 	fault := s.interfere(route)
 	answer := httptest.NewRecorder()

@@ -132,11 +132,14 @@ func TestLaterFetchesBringOnlyWhatChanged(t *testing.T) {
 	large := noise(1, 5000)
 	h := host(t, remoteFile{Path: "large", Content: large}, remoteFile{Path: "same/file", Content: "same"})
 	h.fetch("main")
+	before := len(h.objectFiles("??/*"))
 	h.advance(remoteFile{Path: "large", Content: large + "skipped\n"})
 	h.advance(remoteFile{Path: "large", Content: large + "more\n"})
-	h.expectFile(h.checkout("main"), "large", large+"more\n")
-	if loose, fetches := h.objectFiles("??/*"), h.github.Calls(githubtest.GitFetch); len(loose) != 3 || len(fetches) != 2 {
-		t.Errorf("%d new objects in %d fetches, want a commit, a tree and a blob in the second", len(loose), len(fetches))
+	fetched, err := h.Tree(h.fetch("main"))
+	h.check(err)
+	h.expectFile(fetched, "large", large+"more\n")
+	if added := len(h.objectFiles("??/*")) - before; added != 3 {
+		t.Errorf("%d new objects, want a commit, a tree and a blob", added)
 	}
 }
 
@@ -201,6 +204,7 @@ func TestADamagedCacheIsFetchedAgain(t *testing.T) {
 				text := noise(2, 1000)
 				h := host(t, remoteFile{Path: "a", Content: text})
 				sha := h.fetch("main")
+				h.check(h.store.repack(t.Context()))
 				for _, path := range h.objectFiles("pack/*") {
 					h.check(os.Chmod(path, 0o600))
 				}
@@ -231,11 +235,11 @@ func TestRunsShareARepository(t *testing.T) {
 				return
 			}
 			defer c.Close()
-			if err := repo.repack(t.Context()); err != nil {
+			if err := repo.locked(t.Context(), objectsLock, func() error { return repo.store.repack(t.Context()) }); err != nil {
 				t.Error(err)
 			}
 			h.expectFile(c, "a", fmt.Sprint(i))
-			h.expectFile(c.untouched, "same", noise(3, 100))
+			h.expectFile(c.tree, "same", noise(3, 100))
 		})
 	}
 	runs.Wait()
@@ -251,12 +255,11 @@ func TestPruneRepacksAndForgetsOldCommits(t *testing.T) {
 	oldest := h.fetch("main")
 	h.backdate(filepath.Join(h.store.tipsDir(), oldest), 2*keepTipsFor)
 	var many []remoteFile
-	for i := range repackAt {
-		many = append(many, remoteFile{Path: fmt.Sprint("many/", i), Content: fmt.Sprint(i)})
-	}
-	h.fetch(h.advance(many...))
 	for i := range keepTips {
-		h.fetch(h.advance(remoteFile{Path: "a", Content: fmt.Sprint("version ", i)}))
+		for range manyLoose / keepTips {
+			many = append(many, remoteFile{Path: fmt.Sprint("many/", len(many)), Content: fmt.Sprint(len(many))})
+		}
+		h.fetch(h.advance(append(many, remoteFile{Path: "a", Content: fmt.Sprint("version ", i)})...))
 	}
 	tree, err := h.Tree(h.origin.Head("main"))
 	h.check(err)
@@ -272,11 +275,32 @@ func TestPruneRepacksAndForgetsOldCommits(t *testing.T) {
 	h.expectFile(h.checkout(oldest), "a", "first")
 }
 
+func folderSize(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
+		if err == nil && d.Type().IsRegular() {
+			info, _ := d.Info()
+			size += info.Size()
+		}
+		return nil
+	})
+	return size
+}
+
+func TestAKilledFetchLeavesNothingInTheWay(t *testing.T) {
+	t.Parallel()
+	h := host(t, remoteFile{Path: "a"})
+	first := h.fetch(h.advance(remoteFile{Path: "b"}))
+	h.check(os.WriteFile(filepath.Join(h.store.dir, "shallow.lock"), nil, 0o600))
+	if h.fetch(h.advance(remoteFile{Path: "c"})); !h.Has(first) {
+		t.Error("the cache was thrown away")
+	}
+}
+
 func TestPruneSparesWhatIsInUse(t *testing.T) {
 	t.Parallel()
 	h := host(t, remoteFile{Path: "a", Content: "1"})
 	prune := func(age time.Duration, limit int64) int64 {
-		h.backdate(filepath.Join(h.dir, "locks"), age)
+		h.backdate(h.dir, age)
 		h.check(h.cache.Prune(t.Context(), limit))
 		return folderSize(h.dir)
 	}
@@ -286,7 +310,7 @@ func TestPruneSparesWhatIsInUse(t *testing.T) {
 		t.Error("a repository with a checkout was pruned")
 	}
 	h.check(c.Close())
-	if prune(time.Hour, 1<<20) < full {
+	if prune(time.Hour, 1<<30) < full {
 		t.Error("a cache within its limit was pruned")
 	}
 	if prune(0, 0) == 0 {

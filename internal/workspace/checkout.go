@@ -1,145 +1,163 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
-
-	"github.com/go-git/go-git/v5/plumbing"
+	"slices"
+	"sync/atomic"
 
 	"poing/internal/tree"
 )
 
-// Checkout is a commit's files in a folder, with no .git. It is a
-// fixer.Workspace. Nothing else may write to the folder, which is used again.
+// Checkout is a folder that holds what a recursive clone of a commit would: the
+// files as .gitattributes has them, .git, submodules and LFS files. It is a
+// fixer.Workspace. Nothing may write to the folder, which is used again and
+// shares files with the cache.
 type Checkout struct {
-	repo      *Repo
-	folder    *poolFolder
-	untouched *Tree
+	repo    *Repo
+	folder  *poolFolder
+	tree    *Tree
+	merge   *Merge // or nil
+	missing []string
+	closed  atomic.Bool
 
-	mu      sync.RWMutex
-	draft   *treeDraft
-	current *Tree // what the folder holds
-	// unusable is set by Close, and by an Apply that stopped half way.
-	unusable error
+	applied []tree.Change
+	current *Tree
 }
 
-var errCheckoutClosed = errors.New("the checkout is closed")
+// CheckoutOptions are the choices of [Repo.CheckoutWith].
+type CheckoutOptions struct {
+	Private *PrivateSubmodules
+	// Merge, which is one into the same commit, brings in what its changes cannot hold.
+	Merge *Merge
+}
 
 // Checkout holds a folder with a commit's files until Close. It fetches the
-// commit if need be.
+// commit if need be, and only the submodules that anyone may read.
 func (r *Repo) Checkout(ctx context.Context, sha string) (*Checkout, error) {
+	return r.CheckoutWith(ctx, sha, CheckoutOptions{})
+}
+
+// CheckoutWith is Checkout with options.
+func (r *Repo) CheckoutWith(ctx context.Context, sha string, opts CheckoutOptions) (*Checkout, error) {
 	folder, err := r.takeFolder()
 	if err != nil {
 		return nil, fmt.Errorf("taking a folder for the checkout: %w", err)
 	}
-	tree, err := r.fill(ctx, folder, sha)
-	if errors.Is(err, errNotCached) {
-		tree, err = r.fill(ctx, folder, sha)
+	c := &Checkout{repo: r, folder: folder, merge: opts.Merge}
+	if err = c.fill(ctx, sha, opts.Private); errors.Is(err, errNotCached) {
+		err = c.fill(ctx, sha, opts.Private)
 	}
 	if err != nil {
 		folder.release()
 		return nil, fmt.Errorf("checking out %s: %w", sha, err)
 	}
-	return &Checkout{repo: r, folder: folder, untouched: tree, current: tree, draft: newTreeDraft(r.store)}, nil
+	return c, nil
 }
 
-func (r *Repo) fill(ctx context.Context, folder *poolFolder, sha string) (*Tree, error) {
-	sha, err := r.Fetch(ctx, sha)
+func (c *Checkout) fill(ctx context.Context, refOrSHA string, private *PrivateSubmodules) error {
+	head, err := c.repo.Fetch(ctx, refOrSHA)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tree, err := r.Tree(sha)
+	if c.merge != nil {
+		c.tree = c.merge.start
+	} else if c.tree, err = c.repo.Tree(head); err != nil {
+		return err
+	}
+	if _, err := c.tree.inventory(); err != nil { // a tree that is refused costs no warm folder
+		return err
+	}
+	held, err := c.folder.unseal()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if _, err := tree.files(); err != nil { // a tree that is refused costs no warm folder
-		return nil, err
+	shared := &cloner{root: c.repo, private: private}
+	if held, err = (clone{cloner: shared, repo: c.repo, head: head, tree: c.tree, dir: c.folder.dir}).update(ctx, held); err != nil {
+		return err
 	}
-	held, err := folder.unseal()
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(folder.dir); err != nil || held.IsZero() || !r.store.has(held) {
-		held = plumbing.ZeroHash
-		if err := errors.Join(os.RemoveAll(folder.dir), os.MkdirAll(folder.dir, 0o755)); err != nil {
-			return nil, err
-		}
-	}
-	return tree, exportTree(ctx, r.store, folder.dir, held, tree.root)
+	c.missing = shared.missing
+	return c.folder.seal(held)
 }
 
 // Dir is the folder.
 func (c *Checkout) Dir() string { return c.folder.dir }
 
-// TreeID is git's id of the untouched tree.
-func (c *Checkout) TreeID() string { return c.untouched.ID() }
+// Missing names, in a sentence each, what a clone would have and the folder lacks.
+func (c *Checkout) Missing() []string { return slices.Clone(c.missing) }
 
-// Files lists the regular files in order, with the last Apply in place.
-func (c *Checkout) Files() ([]string, error) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.current.Files()
+// TreeID is git's id of the tree. It has a suffix if something is missing,
+// since tests may then end differently.
+func (c *Checkout) TreeID() string {
+	if len(c.missing) == 0 {
+		return c.tree.ID()
+	}
+	return fmt.Sprintf("%s-%.8x", c.tree.ID(), sha256.Sum256(fmt.Append(nil, c.missing)))
 }
+
+// Files lists the regular files in order, without those of submodules.
+func (c *Checkout) Files() ([]string, error) { return cmp.Or(c.current, c.tree).Files() }
 
 // ReadFile reads a listed file; any other path is fs.ErrNotExist.
 func (c *Checkout) ReadFile(path string) ([]byte, error) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	if c.unusable != nil {
-		return nil, c.unusable
+	if c.closed.Load() {
+		return nil, os.ErrClosed
 	}
-	if _, err := c.current.regularFile(path); err != nil {
+	if _, err := cmp.Or(c.current, c.tree).regularFile(path); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(filepath.Join(c.folder.dir, path))
 }
 
-// Original returns path as the commit has it, or why it may not be touched.
+// Original returns path as the folder has it, or why it may not be touched.
 func (c *Checkout) Original(path string) (tree.File, error) {
-	return c.untouched.editable(path)
+	file, err := c.tree.editable(path)
+	if err == nil && file.Exists {
+		file.Content, err = c.ReadFile(path)
+	}
+	if i := slices.IndexFunc(c.applied, func(c tree.Change) bool { return c.Path == path }); i >= 0 {
+		return c.applied[i].Before, nil
+	}
+	if err != nil {
+		return tree.File{}, err
+	}
+	return file, nil
 }
 
-// Apply makes the folder the commit plus changes, in place of any earlier Apply.
-func (c *Checkout) Apply(changes []tree.Change) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.apply(changes)
-}
-
-func (c *Checkout) apply(changes []tree.Change) error {
-	if c.unusable != nil {
-		return c.unusable
+// Normalize returns changes as a fresh clone of their commit would have them,
+// which is what the tests have to see: .gitattributes may give a new file other
+// line ends, and an edit of it may change files that nobody touched.
+func (c *Checkout) Normalize(changes []tree.Change) ([]tree.Change, error) {
+	ctx, base, merged := context.Background(), c.tree, []tree.Change(nil)
+	if c.merge != nil {
+		base, merged, changes = c.merge.result, c.merge.Merged, c.merge.beyond(changes)
 	}
-	root, err := c.draft.apply(c.untouched.root, changes)
-	if err != nil || root == c.current.root {
-		return err
+	stored, err := base.stored(ctx, changes)
+	if err != nil {
+		return nil, err
 	}
-	if c.unusable = exportTree(context.Background(), c.draft, c.folder.dir, c.current.root, root); c.unusable != nil {
-		return c.unusable
+	next, _, err := base.with(stored)
+	if err != nil {
+		return nil, err
 	}
-	files, err := c.untouched.files()
-	files = withChanges(files, changes)
-	c.current = &Tree{source: c.draft, root: root, files: func() ([]string, error) { return files, err }}
-	return nil
+	changes, err = base.changesTo(ctx, next, maxBlobSize)
+	return tree.Compose(merged, changes), err
 }
 
 // Close gives the folder back to the pool.
 func (c *Checkout) Close() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if errors.Is(c.unusable, errCheckoutClosed) {
+	if c.closed.Swap(true) {
 		return nil
 	}
 	defer c.folder.release()
 	c.repo.touch()
-	keep := c.folder.number < poolSize && c.apply(nil) == nil
-	c.unusable = errCheckoutClosed
-	if !keep {
+	if c.folder.number >= poolSize {
 		return c.folder.remove()
 	}
-	return c.folder.seal(c.untouched.root)
+	return nil
 }

@@ -14,16 +14,18 @@ import (
 	"poing/internal/tree"
 )
 
-// treeDraft builds changed trees in memory, on top of stored ones. Checkouts
-// and commits both go through it, so the tree tested is the tree pushed.
+// treeDraft builds changed trees in memory, on top of stored ones.
 type treeDraft struct {
 	base  objectSource
 	trees map[plumbing.Hash][]object.TreeEntry
 	blobs map[plumbing.Hash][]byte
 }
 
-func newTreeDraft(base objectSource) *treeDraft {
-	return &treeDraft{base, map[plumbing.Hash][]object.TreeEntry{}, map[plumbing.Hash][]byte{}}
+// with returns the tree after changes, whose bytes are taken as they are, and the objects that this adds.
+func (t *Tree) with(changes []tree.Change) (*Tree, *treeDraft, error) {
+	draft := &treeDraft{t.source, map[plumbing.Hash][]object.TreeEntry{}, map[plumbing.Hash][]byte{}}
+	root, err := draft.apply(t.root, changes)
+	return newTree(draft, root), draft, err
 }
 
 func (d *treeDraft) entries(id plumbing.Hash) ([]object.TreeEntry, error) {

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-
-	"poing/app/githubtest"
 )
 
 // It lowers the package's limits, so it does not run in parallel.
@@ -45,37 +43,5 @@ func TestFoldersNestOnlySoDeep(t *testing.T) {
 	_, err := h.Checkout(t.Context(), h.advance(remoteFile{Path: "d/" + deepest}))
 	if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), "nest") {
 		t.Errorf("one folder more gave %v", err)
-	}
-}
-
-func TestMeetFindsWhereBranchesParted(t *testing.T) {
-	t.Parallel()
-	h := host(t, remoteFile{Path: "a"})
-	tree := h.origin.Git("rev-parse", "main^{tree}")
-	commit := func(branch string, parents ...string) string {
-		args := []string{"-c", "user.name=" + githubtest.Maintainer, "-c", "user.email=t@example.com", "commit-tree", "-m", branch, tree}
-		for _, parent := range parents {
-			args = append(args, "-p", parent)
-		}
-		sha := h.origin.Git(args...)
-		h.origin.Git("update-ref", "refs/heads/"+branch, sha)
-		return sha
-	}
-	root := h.origin.Head("main")
-	work, merged := commit("work", root), commit("main", root)
-	base, updated, apart := commit("main", commit("main", merged)), commit("work", work, merged), commit("apart")
-	for name, c := range map[string]struct {
-		from, goals []string
-		want        string
-	}{
-		"the base moved on":       {[]string{work, base}, nil, root},
-		"the base was merged in":  {[]string{updated, base}, nil, merged},
-		"the same commit":         {[]string{base, base}, nil, base},
-		"nothing in common":       {[]string{apart, base}, nil, ""},
-		"the nearer of two goals": {[]string{updated}, []string{root, work}, work},
-	} {
-		if got, err := h.Meet(t.Context(), c.from, c.goals); got != c.want || err != nil {
-			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
-		}
 	}
 }

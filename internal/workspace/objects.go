@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,9 +11,13 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 )
+
+// maxNameLength is what file systems allow, in bytes.
+const maxNameLength = 255
 
 // errNotCached is cured by fetching.
 var errNotCached = errors.New("missing from the cache, or damaged there")
@@ -30,23 +32,16 @@ type objectSource interface {
 
 // objectStore reads a repository's objects while others add to them or repack them.
 type objectStore struct {
-	dir   string
+	bareRepo
 	trees *treeCache
 
 	mu   sync.Mutex
 	idle []*filesystem.Storage // go-git's readers serve one goroutine at a time
 }
 
-// storage is go-git's view of the objects that are on disk now, for adding to them and packing them.
+// storage is go-git's view of the objects that are on disk now, for adding to them and pushing them.
 func (s *objectStore) storage() *filesystem.Storage {
 	return filesystem.NewStorage(osfs.New(s.dir), cache.NewObjectLRU(32*cache.MiByte))
-}
-
-func (s *objectStore) packDir() string { return filepath.Join(s.dir, "objects", "pack") }
-
-// packsAreSound reports whether the index of every pack can be read.
-func (s *objectStore) packsAreSound() bool {
-	return errors.Is(s.storage().HasEncodedObject(plumbing.ZeroHash), plumbing.ErrObjectNotFound)
 }
 
 // takeReader returns a reader that keeps its packs open.
@@ -77,6 +72,10 @@ func (s *objectStore) close() {
 
 // errTooLarge is an object over the limit that its reader gave.
 var errTooLarge = errors.New("a file is too large")
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("%w: %w: the limit is %d MB", ErrUnsupported, errTooLarge, limit>>20)
+}
 
 // lookUp reads an object, wherever it is by now.
 func (s *objectStore) lookUp(id plumbing.Hash, limit int64) (kind plumbing.ObjectType, content []byte, err error) {
@@ -128,9 +127,9 @@ func (s *objectStore) read(kind plumbing.ObjectType, id plumbing.Hash, limit int
 	found, content, err := s.lookUp(id, limit)
 	switch {
 	case errors.Is(err, errTooLarge):
-		return nil, fmt.Errorf("%w: %w: the limit is %d MB", ErrUnsupported, err, limit>>20)
+		return nil, tooLarge(limit)
 	case err != nil:
-		_ = os.RemoveAll(s.tipsDir())
+		_ = s.markDamaged()
 		return nil, fmt.Errorf("%s %s is %w: %w", kind, id, errNotCached, err)
 	case found != kind:
 		return nil, fmt.Errorf("%w: %s is a %s, not a %s", ErrUnsupported, id, found, kind)
@@ -183,7 +182,8 @@ func (s *objectStore) entries(id plumbing.Hash) ([]object.TreeEntry, error) {
 	}
 	seen := make(map[string]bool, len(tree.Entries))
 	for _, e := range tree.Entries {
-		if e.Name == "." || e.Name == ".." || strings.Contains(e.Name, "/") || isGitDir(e.Name) || seen[e.Name] {
+		if e.Name == "." || e.Name == ".." || strings.Contains(e.Name, "/") || isGitDir(e.Name) || seen[e.Name] ||
+			len(e.Name) > maxNameLength || e.Mode == filemode.Symlink && strings.EqualFold(e.Name, ".gitmodules") {
 			return nil, fmt.Errorf("%w: it holds the unsafe or repeated file name %q", ErrUnsupported, e.Name)
 		}
 		seen[e.Name] = true

@@ -4,7 +4,6 @@
 package workspace
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -15,7 +14,7 @@ import (
 )
 
 // MaxFileSize is the largest file that can be edited, in bytes.
-const MaxFileSize = 8 << 20
+const MaxFileSize = 64 << 20
 
 // checkPath refuses a path that is not a plain one inside the tree.
 func checkPath(path string) error {
@@ -45,15 +44,13 @@ func isGitDir(name string) bool {
 	return name == ".git" || name == "git~1"
 }
 
-// checkContent refuses a file that is not text.
+// checkContent refuses a file whose bytes cannot be changed here.
 func checkContent(path string, content []byte) error {
 	switch {
 	case len(content) > MaxFileSize:
 		return fmt.Errorf("%s is over %d MB, too large to edit", path, MaxFileSize>>20)
-	case bytes.HasPrefix(content, []byte("version https://git-lfs.github.com/spec/")):
+	case isPointer(content):
 		return fmt.Errorf("%s is a Git LFS pointer", path)
-	case bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0: // git's own test
-		return fmt.Errorf("%s is a binary file", path)
 	}
 	return nil
 }

@@ -1,15 +1,14 @@
 package workspace
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/gofrs/flock"
 )
 
@@ -17,8 +16,8 @@ import (
 const poolSize = 4
 
 // poolFolder is one folder of a repository's pool, held under its lock. A seal
-// beside it names the tree that it holds. The seal is there only while nobody
-// holds the folder, so one that a crash left is never believed.
+// beside it says what it holds. The seal is away while the folder is written,
+// so what a crash left half done is never believed.
 type poolFolder struct {
 	number int
 	dir    string
@@ -32,7 +31,7 @@ func (r *Repo) tryFolder(number int) (*poolFolder, error) {
 	if locked, err := lock.TryLock(); !locked {
 		return nil, err
 	}
-	return &poolFolder{number, filepath.Join(r.dir, "trees", name), lock}, nil
+	return &poolFolder{number, filepath.Join(r.dir, treesDir, name), lock}, nil
 }
 
 func (r *Repo) takeFolder() (*poolFolder, error) {
@@ -47,28 +46,38 @@ func (r *Repo) takeFolder() (*poolFolder, error) {
 // after a power cut a seal could outlive what it vouches for.
 var bootID = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return " " + string(id)
+	return string(id)
 })
 
 func (f *poolFolder) sealPath() string { return f.dir + ".seal" }
 
-// unseal returns the tree that the folder holds, or zero if that is not known.
-func (f *poolFolder) unseal() (plumbing.Hash, error) {
-	seal, err := os.ReadFile(f.sealPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return plumbing.ZeroHash, nil
-	}
-	if err := errors.Join(err, os.Remove(f.sealPath())); err != nil {
-		return plumbing.ZeroHash, err
-	}
-	if id, ok := strings.CutSuffix(string(seal), bootID()); ok && plumbing.IsHash(id) {
-		return plumbing.NewHash(id), nil
-	}
-	return plumbing.ZeroHash, nil
+type seal struct {
+	Boot string
+	Held contents
 }
 
-func (f *poolFolder) seal(tree plumbing.Hash) error {
-	return os.WriteFile(f.sealPath(), []byte(tree.String()+bootID()), 0o600)
+// unseal returns what the folder holds, or the zero value if that is not known.
+func (f *poolFolder) unseal() (contents, error) {
+	text, err := os.ReadFile(f.sealPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return contents{}, nil
+	}
+	if err := errors.Join(err, os.Remove(f.sealPath())); err != nil {
+		return contents{}, err
+	}
+	var s seal
+	if sound := json.Unmarshal(text, &s) == nil; !sound || s.Boot != bootID() {
+		return contents{}, nil
+	}
+	return s.Held, nil
+}
+
+func (f *poolFolder) seal(held contents) error {
+	text, err := json.Marshal(seal{bootID(), held})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(f.sealPath(), text, 0o600)
 }
 
 func (f *poolFolder) remove() error {

@@ -34,7 +34,7 @@ func (e *RefusedError) Error() string { return "the push was refused: " + e.Mess
 const pushTimeout = 5 * time.Minute
 
 // Push moves a branch from expectedHead, or from nowhere if that is empty, to
-// a commit that Commit made. It never forces: it returns ErrMoved if the branch
+// a commit that Commit or CommitMerge made. It never forces: it returns ErrMoved if the branch
 // is elsewhere, and nil if it is at the commit already. After any error but
 // that and *RefusedError the push may have happened, and can be repeated.
 func (r *Repo) Push(ctx context.Context, remote Remote, branch, sha, expectedHead string) error {
@@ -42,7 +42,7 @@ func (r *Repo) Push(ctx context.Context, remote Remote, branch, sha, expectedHea
 	if err != nil {
 		return err
 	}
-	if len(commit.ParentHashes) != 1 || expectedHead != "" && commit.ParentHashes[0].String() != expectedHead {
+	if len(commit.ParentHashes) == 0 || expectedHead != "" && commit.ParentHashes[0].String() != expectedHead {
 		return fmt.Errorf("commit %s does not follow %s", sha, expectedHead)
 	}
 	command := &packp.Command{Name: plumbing.NewBranchReferenceName(branch), Old: plumbing.NewHash(expectedHead), New: commit.Hash}
@@ -55,7 +55,15 @@ func (r *Repo) Push(ctx context.Context, remote Remote, branch, sha, expectedHea
 	}
 	ctx, cancel := context.WithTimeout(ctx, pushTimeout)
 	defer cancel()
-	err = remote.exchange(ctx, func(endpoint *transport.Endpoint, auth transport.AuthMethod) error {
+	err = remote.exchange(ctx, func(c connection) error {
+		endpoint, err := transport.NewEndpoint(c.url.String())
+		if err != nil {
+			return err
+		}
+		var auth transport.AuthMethod
+		if c.auth != nil {
+			auth = c.auth
+		}
 		session, err := githttp.DefaultClient.NewReceivePackSession(endpoint, auth)
 		if err != nil {
 			return err
@@ -115,35 +123,30 @@ func sendPack(ctx context.Context, session transport.ReceivePackSession, command
 	return &RefusedError{Message: strings.TrimSpace(said.String() + "\n" + refusal.Error())}
 }
 
-// packCommit packs what a commit adds to its parent, which the server has.
+// packCommit packs what a commit has and none of its parents, which the server has.
 func (r *Repo) packCommit(commit *object.Commit) ([]byte, error) {
-	parent, err := r.commitAt(commit.ParentHashes[0].String())
-	if err != nil {
-		return nil, err
+	var added map[plumbing.Hash]bool
+	for _, id := range commit.ParentHashes {
+		parent, err := r.commitAt(id.String())
+		if err != nil {
+			return nil, err
+		}
+		differs := map[plumbing.Hash]bool{commit.Hash: true, commit.TreeHash: true}
+		err = diffTrees(r.store, parent.TreeHash, commit.TreeHash, func(_ string, _, e object.TreeEntry) error {
+			if e.Mode != filemode.Empty && e.Mode != filemode.Submodule && (added == nil || added[e.Hash]) {
+				differs[e.Hash] = true
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		added = differs
 	}
-	ids := map[plumbing.Hash]bool{}
-	if err := r.collect(ids, parent.TreeHash, commit); err != nil {
-		return nil, err
-	}
+	const noDeltas = 0 // go-git's search for them is slow, and holds every object in memory
 	var packed bytes.Buffer
-	if _, err := r.writePack(&packed, ids); err != nil {
+	if _, err := packfile.NewEncoder(&packed, r.store.storage(), false).Encode(slices.Collect(maps.Keys(added)), noDeltas); err != nil {
 		return nil, fmt.Errorf("packing the commit: %w", err)
 	}
 	return packed.Bytes(), nil
-}
-
-// collect adds to ids a commit and those of its objects that differ from the tree since.
-func (r *Repo) collect(ids map[plumbing.Hash]bool, since plumbing.Hash, commit *object.Commit) error {
-	ids[commit.Hash], ids[commit.TreeHash] = true, true
-	return diffTrees(r.store, since, commit.TreeHash, func(_ string, _, e object.TreeEntry) error {
-		if e.Mode != filemode.Empty && e.Mode != filemode.Submodule {
-			ids[e.Hash] = true
-		}
-		return nil
-	})
-}
-
-func (r *Repo) writePack(w io.Writer, ids map[plumbing.Hash]bool) (name plumbing.Hash, err error) {
-	const noDeltas = 0 // go-git's search for them is slow, and holds every object in memory
-	return packfile.NewEncoder(w, r.store.storage(), false).Encode(slices.Collect(maps.Keys(ids)), noDeltas)
 }

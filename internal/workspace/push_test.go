@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -35,17 +33,16 @@ func TestACommitHoldsTheChangesAndNothingElse(t *testing.T) {
 		{Path: "gone", After: textFile("now a file")},
 		{Path: "gone/only", Before: textFile("x")},
 	}
-	h.check(c.Apply(changes))
-	h.check(os.WriteFile(filepath.Join(c.Dir(), "scratch"), nil, 0o644))
 	commit, err := h.Commit(parent, changes, botAuthor, "Fix it")
 	h.check(err)
-	h.check(os.Remove(filepath.Join(c.Dir(), "scratch")))
 	if again, _ := h.reopen().Commit(parent, changes, botAuthor, "Fix it"); again != commit {
 		t.Errorf("the same arguments gave %v and %v", commit, again)
 	}
 	h.check(h.Push(t.Context(), h.remote, "main", commit.SHA, parent))
 	h.origin.Git("fsck", "--strict")
-	h.expectAsGit(c, "main")
+	if got := h.origin.Git("diff", "--name-status", parent, "main"); got != "A\ta-b/new\nM\ta/run.sh\nA\tgone\nD\tgone/only" {
+		t.Errorf("the commit changes %q", got)
+	}
 	if got := h.origin.Git("log", "-1", "--format=%an %T %s"); got != "poing-ai[bot] "+commit.Tree+" Fix it" {
 		t.Errorf("the commit is %q", got)
 	}
@@ -53,11 +50,16 @@ func TestACommitHoldsTheChangesAndNothingElse(t *testing.T) {
 	back, err := h.Changes(commit.SHA, parent)
 	h.check(err)
 	reverted, err := h.Commit(commit.SHA, back, botAuthor, "Revert")
-	if h.check(err); len(back) != len(changes) || reverted.Tree != c.TreeID() {
+	if h.check(err); len(back) != len(changes) || reverted.Tree != c.tree.ID() {
 		t.Errorf("the %d changes back do not lead to the parent", len(back))
 	}
 	if _, err := h.Commit(commit.SHA, changes[1:2], botAuthor, "Stale"); err == nil {
 		t.Error("a change to another version was committed")
+	}
+	for _, path := range []string{"link/x", "link", "lib/x", "a", "../x", ".git/x", "/x"} {
+		if _, err := h.Commit(parent, []tree.Change{{Path: path, After: textFile("x")}}, botAuthor, "Escape"); err == nil {
+			t.Errorf("%s was committed", path)
+		}
 	}
 }
 

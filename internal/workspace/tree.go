@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,11 +19,17 @@ import (
 	"poing/internal/tree"
 )
 
-// Tree is a commit's files, read straight from the cache. It is a fixer.Tree.
+// Tree is a commit's files as git stores them, read straight from the cache. It is a fixer.Tree.
 type Tree struct {
-	source objectSource
-	root   plumbing.Hash
-	files  func() ([]string, error)
+	source    objectSource
+	root      plumbing.Hash
+	inventory func() (inventory, error)
+}
+
+// inventory is what a walk of a whole tree finds.
+type inventory struct {
+	files      []string          // the regular ones, in order
+	submodules map[string]string // their commits, by path
 }
 
 // Tree returns the files of a commit that was fetched.
@@ -34,15 +42,17 @@ func (r *Repo) Tree(sha string) (*Tree, error) {
 }
 
 func newTree(source objectSource, root plumbing.Hash) *Tree {
-	return &Tree{source: source, root: root, files: sync.OnceValues(func() ([]string, error) {
-		var files []string
+	return &Tree{source: source, root: root, inventory: sync.OnceValues(func() (inventory, error) {
+		all := inventory{submodules: map[string]string{}}
 		err := diffTrees(source, plumbing.ZeroHash, root, func(path string, _, e object.TreeEntry) error {
 			if isFileEntry(e) {
-				files = append(files, path)
+				all.files = append(all.files, path)
+			} else if e.Mode == filemode.Submodule {
+				all.submodules[path] = e.Hash.String()
 			}
 			return nil
 		})
-		return slices.Clip(files), err
+		return all, err
 	})}
 }
 
@@ -51,8 +61,8 @@ func (t *Tree) ID() string { return t.root.String() }
 
 // Files lists the regular files in order.
 func (t *Tree) Files() ([]string, error) {
-	files, err := t.files()
-	return slices.Clone(files), err
+	all, err := t.inventory()
+	return slices.Clone(all.files), err
 }
 
 // ReadFile reads a regular file; any other path is fs.ErrNotExist.
@@ -110,7 +120,7 @@ func (t *Tree) editable(path string) (tree.File, error) {
 	case err != nil:
 		return tree.File{}, err
 	case e.Mode == filemode.Empty:
-		return tree.File{}, t.checkNotIgnored(path)
+		return tree.File{}, cmp.Or(t.checkNotIgnored(path), t.checkNotLFS(path))
 	case e.Mode == filemode.Symlink:
 		return tree.File{}, fmt.Errorf("%s is a symbolic link; edit the file that it leads to by its own path", at)
 	case e.Mode == filemode.Submodule:
@@ -120,7 +130,7 @@ func (t *Tree) editable(path string) (tree.File, error) {
 	case at != path:
 		return tree.File{}, fmt.Errorf("%s is a file, not a folder", at)
 	}
-	file, err := readEntry(t.source, e)
+	file, err := readEntry(t.source, e, MaxFileSize)
 	if errors.Is(err, errTooLarge) {
 		return tree.File{}, fmt.Errorf("%s is over %d MB, too large to edit", path, MaxFileSize>>20)
 	}
@@ -133,6 +143,17 @@ func (t *Tree) editable(path string) (tree.File, error) {
 	return file, nil
 }
 
+// checkNotLFS refuses a new file that would be committed whole where a pointer belongs.
+func (t *Tree) checkNotLFS(path string) error {
+	found, err := t.having(context.Background(), []string{path}, inLFS)
+	if len(found) > 0 {
+		return fmt.Errorf("%s would belong in Git LFS, to which Poing does not upload", path)
+	}
+	return err
+}
+
+var utf8BOM = []byte("\xef\xbb\xbf")
+
 // checkNotIgnored judges each folder on the way in turn, since git never looks
 // inside one that is ignored.
 func (t *Tree) checkNotIgnored(path string) error {
@@ -144,7 +165,7 @@ func (t *Tree) checkNotIgnored(path string) error {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		for line := range strings.Lines(string(bytes.TrimPrefix(rules, []byte("\xef\xbb\xbf")))) {
+		for line := range strings.Lines(string(bytes.TrimPrefix(rules, utf8BOM))) {
 			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
 				patterns = append(patterns, gitignore.ParsePattern(line, dir))
 			}
@@ -161,10 +182,10 @@ func isFileEntry(e object.TreeEntry) bool {
 }
 
 // readEntry reads anything but a regular file as one that does not exist.
-func readEntry(source objectSource, e object.TreeEntry) (tree.File, error) {
+func readEntry(source objectSource, e object.TreeEntry, limit int64) (tree.File, error) {
 	if !isFileEntry(e) {
 		return tree.File{}, nil
 	}
-	content, err := source.blob(e.Hash, MaxFileSize)
+	content, err := source.blob(e.Hash, limit)
 	return tree.File{Exists: true, Executable: e.Mode == filemode.Executable, Content: content}, err
 }

@@ -2,15 +2,12 @@ package workspace
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
-
-	"poing/internal/tree"
 )
 
 // compareEntries is git's order, in which a folder's name ends in a slash.
@@ -75,39 +72,6 @@ func diffTrees(source objectSource, from, to plumbing.Hash, visit func(path stri
 		return nil
 	}
 	return walk("", 0, from, to)
-}
-
-// Changes returns what takes one fetched commit to another, in order of path.
-// Symbolic links, submodules and files over MaxFileSize are left out.
-func (r *Repo) Changes(from, to string) ([]tree.Change, error) {
-	before, err := r.commitAt(from)
-	if err != nil {
-		return nil, err
-	}
-	after, err := r.commitAt(to)
-	if err != nil {
-		return nil, err
-	}
-	var changes []tree.Change
-	var size int64
-	err = diffTrees(r.store, before.TreeHash, after.TreeHash, func(path string, a, b object.TreeEntry) error {
-		if !isFileEntry(a) && !isFileEntry(b) || isLinkEntry(a) || isLinkEntry(b) {
-			return nil
-		}
-		was, errBefore := readEntry(r.store, a)
-		is, errAfter := readEntry(r.store, b)
-		if err := errors.Join(errBefore, errAfter); errors.Is(err, errTooLarge) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if size += int64(len(was.Content) + len(is.Content)); size > maxChangesSize {
-			return fmt.Errorf("%w: the changed files hold more than %d MB", ErrUnsupported, maxChangesSize>>20)
-		}
-		changes = append(changes, tree.Change{Path: path, Before: was, After: is})
-		return nil
-	})
-	return changes, err
 }
 
 func isLinkEntry(e object.TreeEntry) bool {
