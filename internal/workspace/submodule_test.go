@@ -201,7 +201,7 @@ func TestLFSFilesAreFetchedOrNamed(t *testing.T) {
 	for path, want := range map[string]string{"a.bin": "two", "same.bin": "same", "forged.bin": forged, "pointer.txt": text} {
 		h.expectFile(c, path, want)
 	}
-	if changes, err := h.Changes(first, second); changes != nil || err != nil || h.inView(c)("status", "--porcelain") != "" {
+	if changes, err := h.Changes(first, second); len(changes) != 0 || err != nil || h.inView(c)("status", "--porcelain") != "" {
 		t.Errorf("LFS files count as changes: %v, %v", changes, err)
 	}
 }
