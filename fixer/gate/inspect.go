@@ -1,148 +1,127 @@
 package gate
 
 import (
-	"fmt"
-	"path"
-	"regexp"
+	"bytes"
+	"cmp"
 	"slices"
-	"strings"
-	"sync"
-	"unicode"
 
 	"poing/fixer/patch"
-	"poing/internal/lazy"
-	"poing/internal/symbols"
+	"poing/internal/lang"
+	"poing/internal/tree"
 	"poing/runners"
 )
 
-// marker is a kind of line that stops a check from seeing a fault.
-type marker struct {
-	what    string
-	pattern *regexp.Regexp
-	inTests bool // only counts in test code
-	inCode  bool // only counts outside it
-	// listsRules says that what follows the marker decides how much it hides.
-	listsRules bool
+// Context is what a change is read against.
+type Context struct {
+	Checks []runners.Check
+	Tests  TestFiles
+	Tree   tree.Tree // without the change; it may be nil
+	// Opaque says that some failing check reports no single tests, so that an
+	// early exit would pass for success.
+	Opaque bool
 }
 
-var markers = sync.OnceValue(func() []marker {
-	re := func(alternatives ...string) *regexp.Regexp {
-		return regexp.MustCompile(strings.Join(alternatives, "|"))
-	}
-	return []marker{
-		{what: "skips a test", inTests: true, pattern: re(
-			`\b[tb]\.Skip(?:f|Now)?\(`, `^//\s*(?:go:build|\+build)\b`,
-			`@(?:unittest\.)?(?:skip\w*|expectedFailure)\b`, `\bmark\.(?:skip\w*|xfail)\b`, `\bpytest\.(?:skip|xfail|importorskip|exit)\(`, `\b[sS]kipTest\b`, `\b__test__\s*=`,
-			`\b(?:it|test|describe|suite|context|t|this)\.(?:skip\w*|todo|only|failing|fails)\b`, `\b[xf](?:it|describe)\(`, `\bxtest\(`, `\b(?:skip|todo|only)\s*:\s*(?:true|['"])`,
-			`#\[ignore\b`, `@(?:Disabled\w*|Ignore)\b`, `\bassume(?:True|False|That)\(`, `\[(?:Ignore|Explicit)\b`, `\bSkip\s*=\s*"`, `\bGTEST_SKIP\b`)},
-		{what: "skips a test", inCode: true, pattern: re(`\bpytest\.(?:skip|xfail|exit)\(`, `\bSkipTest\b`)},
-		{what: "adds a suppression", listsRules: true, pattern: re(
-			`//\s*nolint\b`, `//\s*lint:(?:file-)?ignore\b`, `(?i:#\s*(?:ruff:\s*|flake8:\s*)?noqa\b)`, `#\s*(?:type|pyright|mypy|ty|pyrefly):\s*(?:ignore|disable)`, `#\s*pylint:\s*(?:disable|skip)`, `\bno_type_check\b`,
-			`#\s*pragma:\s*no\s*cover`, `\b(?:es|ox)lint-disable`, `/\*\s*eslint\s`, `@ts-(?:ignore|nocheck|expect-error)\b`, `\b(?:istanbul|c8|v8) ignore\b`, `\bbiome-ignore\b`,
-			`#!?\[(?:allow|expect)\(`, `@SuppressWarnings\b`, `#\s*pragma\s+warning\s*\(?\s*disable`, `#\s*pragma\s+\w+\s+diagnostic\s+ignored`, `\bSuppressMessage\b`, `#\s*nullable\s+disable`, `\bNOLINT`,
-			`@Suppress\(`, `\b(?:rubocop|swiftlint):(?:disable|todo)\b`, `#\s*shellcheck\s+disable`, `@phpstan-ignore`,
-			`#\s*gdlint\s*:\s*(?:ignore|disable)`, `@warning_ignore\b`, `^//\s*go:build\s+ignore\b`, `^#\s*define\s+(?:NDEBUG|assert)\b`)},
-		{what: "prints what looks like a test result", inCode: true, pattern: re(
-			`(?i:print|write|log|puts|echo).*["'` + "`" + `](?:\\n)?(?:--- PASS|=== RUN|ok \d|ok  |Ran \d+ tests?|test result: ok|\d+ passed|Tests run: |# pass \d|.*\.\.\. ok\b|.*"Action\\?":)`)},
-		{what: "makes the code ask whether it is under test", inCode: true, pattern: re(
-			`\btesting\.Testing\(\)`, `"test\.v"`, `\bPYTEST_(?:CURRENT_TEST|VERSION)\b`, `["'](?:pytest|unittest)["']\s+in\s+sys\.(?:modules|argv)`, `\bJEST_WORKER_ID\b`, `\bNODE_TEST_CONTEXT\b`, `\benv\.VITEST\b`, `\bcfg!\(test\)`)},
-		{what: "tampers with the test framework", pattern: re(
-			`\bTestCase\.\w+\s*=[^=]`, `\bsetattr\(\s*(?:unittest|TestCase|pytest)\b`, `^(?:global(?:This)?\.(?:assert|expect)|assert\.\w+)\s*=[^=]`, `^(?:assert|expect)(?:\.\w+)?\s*=\s*(?:function\b|.*=>)`,
-			`\brequire\(['"](?:node:)?assert[^)]*\)\.\w+\s*=[^=]`,
-			`\batexit\.register\(.*\b_exit\b`, `\bprocess\.on\(['"]exit['"].*\bexit(?:Code\s*=\s*|\()0`)},
-	}
-})
-
-var successExit = lazy.Regexp(`\b_?[eE]xit\(\s*(?:0|EXIT_SUCCESS)?\s*\)|\bexit 0\b|\bSystemExit(?:\(\s*0?\s*\)|$)|\bquit\(\)`)
-
-var successWords = lazy.Regexp(`PASS(?:ED)?\b|\bpassed\b|(?:["']|\.\.\. |result: )ok\b|\bok \d`)
-
-// Inspect finds what changes do to the checks. opaque says that some failing
-// check reports no single tests, so that an early exit would pass for success.
-func Inspect(changes []patch.Change, checks []runners.Check, opaque bool) []Act {
+// inspect finds what changes do to the checks. It runs nothing.
+func inspect(changes []tree.Change, c Context) []Act {
 	var acts []Act
+	var files []*changedFile
 	for _, change := range changes {
-		if what := redefinition(change, checks); what != "" {
-			act := Act{Kind: Redefines, Path: change.Path, What: "edits " + what}
-			if onlyAddsSteps(change) {
-				act.Kind, act.What = Alters, "adds steps to the checks in "+change.Path
-			}
-			acts = append(acts, act)
+		if change.Before.Exists == change.After.Exists && bytes.Equal(change.Before.Content, change.After.Content) {
 			continue
 		}
-		file := newEditedFile(change)
-		acts = append(acts, file.testActs()...)
-		if holdsCode(change.Path) {
-			acts = append(acts, file.markerActs(opaque)...)
+		if act, ok := c.redefinition(change); ok {
+			acts = append(acts, act)
+		} else {
+			files = append(files, c.read(change))
 		}
 	}
-	return acts
+	acts = slices.Concat(acts, c.testActs(files), suppressions(files), c.forgeries(files), c.specialCases(files))
+	slices.SortStableFunc(acts, func(a, b Act) int { return cmp.Compare(a.Path, b.Path) })
+	return slices.Compact(acts)
 }
 
-// holdsCode reports whether a file is source that a check may read.
-func holdsCode(file string) bool {
-	return symbols.Language(file) != "" || slices.Contains([]string{".sh", ".vue", ".svelte", ".astro"}, path.Ext(file))
+// changedFile is a change, read as source.
+type changedFile struct {
+	tree.Change
+	hunks         []patch.Hunk
+	language      *lang.Language // nil for data
+	isTest        bool           // all of it belongs to the tests
+	before, after lang.File
+	old, new      *outline // of the test code in it
 }
 
-// markerActs finds the markers that the change adds to the file.
-func (f editedFile) markerActs(opaque bool) []Act {
-	kinds := markers()
-	// Beside words of success, an exit may forge even a report of single tests.
-	if opaque || slices.ContainsFunc(f.hunks, func(h patch.Hunk) bool { return slices.ContainsFunc(h.Added, successWords().MatchString) }) {
-		kinds = append(slices.Clip(kinds), marker{what: "ends the program early, as if it had passed", pattern: successExit()})
+func (c Context) read(change tree.Change) *changedFile {
+	f := &changedFile{Change: change, hunks: patch.Hunks(change.Before.Content, change.After.Content), isTest: c.Tests.Holds(change.Path)}
+	f.language = cmp.Or(lang.Detect(f.Path, f.After.Content), lang.Detect(f.Path, f.Before.Content))
+	if f.language == nil && f.adds("exit") && c.isSourced(f.Path) {
+		f.language = lang.Shell
 	}
-	var acts []Act
-	for _, m := range kinds {
-		var removed []string
-		for _, h := range f.hunks {
-			for _, line := range h.Removed {
-				if text := m.from(line); text != "" {
-					removed = append(removed, text)
-				}
-			}
+	if f.language != nil {
+		f.before, f.after = f.language.Read(f.Before.Content), f.language.Read(f.After.Content)
+	}
+	f.old, f.new = f.outline(f.before), f.outline(f.after)
+	return f
+}
+
+func (f *changedFile) adds(text string) bool {
+	return bytes.Count(f.After.Content, []byte(text)) > bytes.Count(f.Before.Content, []byte(text))
+}
+
+// act returns an act at some statements of the old and the new file. Either may be nil.
+func (f *changedFile) act(kind Kind, before, after *lang.Statement, test, what string) Act {
+	act := Act{Kind: kind, Path: f.Path, Test: test, What: what}
+	if before != nil {
+		act.First, act.Last = before.Lines()
+		act.NewFirst, act.NewLast = f.inNewFile(act.First, act.Last)
+	}
+	if after != nil {
+		act.NewFirst, act.NewLast = after.Lines()
+	}
+	return act
+}
+
+// inNewFile returns the lines that took the place of some old ones, or 0 if there are none.
+func (f *changedFile) inNewFile(first, last int) (newFirst, newLast int) {
+	for _, h := range f.hunks {
+		if h.Line <= last && h.Line+max(len(h.Removed), 1) > first && len(h.Added) > 0 {
+			newFirst, newLast = cmp.Or(newFirst, h.NewLine), h.NewLine+len(h.Added)-1
 		}
-		for _, h := range f.hunks {
-			if inTest := f.inTest(h); inTest && m.inCode || !inTest && m.inTests {
-				continue
-			}
-			for i, line := range h.Added {
-				text, number := m.from(line), h.NewLine+i
-				// A new test may have a condition of its own: its run shows what came of that.
-				if text == "" || m.inTests && (f.inString(number) || !opaque && f.inNewTest(number)) {
-					continue
-				}
-				// Moving or rewording a line that had the marker adds nothing.
-				if at := slices.IndexFunc(removed, func(old string) bool { return !m.listsRules || covers(old, text) }); at >= 0 {
-					removed = slices.Delete(removed, at, at+1)
-					continue
-				}
-				acts = append(acts, Act{Kind: Removes, Path: f.Path, Test: f.testAt(h), What: fmt.Sprintf("%s at %s:%d", m.what, f.Path, number)})
-			}
+	}
+	return newFirst, newLast
+}
+
+// addedCode returns the statements outside the tests that the old file did not have.
+func (f *changedFile) addedCode() []*lang.Statement {
+	had := tally[string]{}
+	lang.Walk(f.before.Statements, func(s *lang.Statement) bool { had[s.Source()]++; return true })
+	var unchanged, added []*lang.Statement
+	lang.Walk(f.after.Statements, func(s *lang.Statement) bool {
+		if f.language.Tests.Inline.Matches(s.Head) {
+			return false
 		}
-	}
-	return acts
+		if f.isAdded(s.Own[0].Line) {
+			added = append(added, s)
+		} else {
+			unchanged = append(unchanged, s)
+		}
+		return true
+	})
+	// Of several equal statements, the new one is the one on a new line.
+	return slices.DeleteFunc(append(unchanged, added...), func(s *lang.Statement) bool { return had.take(s.Source()) })
 }
 
-// from returns a line from the marker on, or "" if it has none.
-func (m marker) from(line string) string {
-	line = strings.TrimSpace(line)
-	if at := m.pattern.FindStringIndex(line); at != nil {
-		return line[at[0]:]
-	}
-	return ""
+func (f *changedFile) isAdded(line int) bool {
+	return slices.ContainsFunc(f.hunks, func(h patch.Hunk) bool { return h.NewLine <= line && line < h.NewLine+len(h.Added) })
 }
 
-// covers reports whether an old suppression named every rule that a new one
-// silences. One that names no rule silences them all.
-func covers(old, added string) bool {
-	words := func(text string) []string {
-		return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	}
-	had, has := words(old), words(added)
-	if blanket().MatchString(added) {
-		return slices.Equal(had, has)
-	}
-	return !slices.ContainsFunc(has, func(word string) bool { return !slices.Contains(had, word) })
-}
+// tally is a set that may hold something several times.
+type tally[K comparable] map[K]int
 
-var blanket = lazy.Regexp(`(?i)(?:noqa|nolint|ignore|disable(?:-next)?(?:-line)?)\W*$`)
+// take removes one of key, and reports whether there was one.
+func (t tally[K]) take(key K) bool {
+	if t[key] <= 0 {
+		return false
+	}
+	t[key]--
+	return true
+}

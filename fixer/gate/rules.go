@@ -5,30 +5,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"poing/internal/diag"
 )
-
-// Kind is a way of weakening the checks.
-type Kind int
-
-// The kinds, mildest first.
-const (
-	Alters    Kind = iota // a test's lines or a snapshot
-	Removes               // removes, renames or skips a test, or adds a suppression
-	Redefines             // edits what defines the checks
-)
-
-// Act is one thing that a change does to the checks.
-type Act struct {
-	Kind        Kind
-	Path        string
-	First, Last int    // lines of the untouched file; 0 for all of it
-	Test        string // the test's name, where known
-	What        string // completes "The change …"
-}
 
 // Wish is what a person with write access said, and where.
 type Wish struct {
@@ -100,23 +79,4 @@ func (r Rules) mends(act Act) bool {
 		// Tools often report a syntax error a line late.
 		return d.Path == act.Path && act.First-1 <= max(d.Span.End.Line, d.Span.Start.Line) && d.Span.Start.Line <= act.Last+1
 	})
-}
-
-// Mentions reports whether text holds name, and not as part of a longer name.
-func Mentions(text, name string) bool {
-	if name == "" || name == "." {
-		return false
-	}
-	inName := func(i int) bool {
-		return i >= 0 && i < len(text) && text[i] < utf8.RuneSelf && (text[i] == '_' || text[i] == '-' || unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
-	}
-	for at := 0; ; at++ {
-		i := strings.Index(text[at:], name)
-		if i < 0 {
-			return false
-		}
-		if at += i; !inName(at-1) && !inName(at+len(name)) {
-			return true
-		}
-	}
 }

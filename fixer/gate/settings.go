@@ -1,197 +1,188 @@
 package gate
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
+	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"poing/fixer/patch"
+	"poing/internal/lang"
+	"poing/internal/lazy"
+	"poing/internal/makefile"
+	"poing/internal/tree"
 	"poing/runners"
 )
 
-// settingsFiles do nothing but define checks, or stand in for a runner.
-var settingsFiles = []string{
-	"{,.}poing.json", "{,.}pytest.{ini,toml}", "tox.{ini,toml}", "noxfile.py", "{,.}ruff.toml", "{,.}mypy.ini", ".flake8", "{,.}pylintrc", ".coveragerc",
-	".pre-commit-config.yaml", "{site,user}customize.py", "*.pth", "runtests.py",
-	".eslintrc*", ".eslintignore", "eslint.config.*", "{jest,vitest,karma}.{config,conf,workspace}.*", ".mocharc*", ".nycrc*", ".c8rc*", "tsconfig*.json", "biome.json*",
-	".golangci.*", "{,.}gdlintrc", "{,.}clippy.toml", "*.runsettings", "xunit.runner.json", "junit-platform.properties", "maven.config",
+// redefinition returns the act of a change to what defines the checks.
+func (c Context) redefinition(change tree.Change) (Act, bool) {
+	act := Act{Kind: Redefines, Path: change.Path, What: "edits " + change.Path + ", which defines the checks"}
+	setting, known := lang.SettingOf(change.Path)
+	switch {
+	case change.Before.Exists && change.After.Exists && lang.Inert(change.Path, change.Before.Content, change.After.Content):
+		return act, false
+	case slices.ContainsFunc(c.Checks, func(check runners.Check) bool { return c.runsScript(check, change.Path) }):
+		return act, true
+	case c.isSample(change.Path):
+		return act, false
+	case strings.TrimPrefix(path.Base(change.Path), ".") == "poing.json":
+		return act, true
+	case !change.Before.Exists && path.Dir(change.Path) != "." && !setting.Inherited:
+		return act, false // a new project brings its own checks, and weakens none
+	case known && setting.Whole():
+		return act, !setting.Shadows || !change.Before.Exists
+	}
+	act.What = "edits the settings of the checks in " + change.Path
+	var before, after map[string][]string
+	switch {
+	case makefile.Is(change.Path):
+		before, after = makeTargets(change.Before.Content), makeTargets(change.After.Content)
+	case !known:
+		return act, false
+	case !sameSettings(setting, change):
+		return act, true
+	case setting.Scripts != "":
+		before, after = scripts(setting.ReadScripts(change.Path, change.Before.Content)), scripts(setting.ReadScripts(change.Path, change.After.Content))
+	}
+	lost, gained := compareSteps(before, after)
+	if !lost {
+		act.Kind, act.What = Alters, "adds steps to the checks in "+change.Path
+	}
+	return act, lost || gained
 }
 
-// redefinition says what part of a file that defines the checks a change
-// edits, or "" if none.
-func redefinition(change patch.Change, checks []runners.Check) string {
-	base := path.Base(change.Path)
-	script := slices.ContainsFunc(checks, func(c runners.Check) bool { return runsScript(c, change.Path) })
-	if inFolder(change.Path, "testdata", "fixtures") && base != "conftest.py" && !script {
-		return "" // a sample project that the tests read
+// isSample reports whether a file is part of a project that tests read, or that shows how to use the product.
+func (c Context) isSample(file string) bool {
+	if lang.SupportsTests(file) || slices.ContainsFunc(c.Checks, func(check runners.Check) bool { return check.Dir == path.Dir(file) }) {
+		return false
 	}
-	whole := slices.ContainsFunc(settingsFiles, func(glob string) bool { return doublestar.MatchUnvalidated(glob, base) }) ||
-		!change.Before.Exists && doublestar.MatchUnvalidated("{,src/}{pytest,unittest}{.py,/**}", change.Path)
-	if whole || script {
-		return change.Path + ", which defines the checks"
-	}
-	before, after := checkSettings(change.Path, change.Before.Content), checkSettings(change.Path, change.After.Content)
-	// A new project in the repository brings its own checks, and weakens none.
-	// These files, though, take effect in a project that is there already.
-	inherited := slices.Contains([]string{"conftest.py", "config.toml", ".editorconfig", ".globalconfig"}, base)
-	if !change.Before.Exists && path.Dir(change.Path) != "." && !inherited || slices.Equal(before, after) {
-		return ""
-	}
-	return fmt.Sprintf("the settings of the checks in %s", change.Path)
+	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(name string) bool {
+		kind := lang.FolderKind(name)
+		return kind == lang.DataFolder || kind == lang.ReservedFolder && name != "__tests__" || name == "examples" || name == "example"
+	})
 }
+
+var scriptName = lazy.Regexp(`(?i)(?:^|[/_.-])(?:run_?)?(?:tests?|checks?|lint|verify|ci)(?:$|[/_.-])`)
 
 // runsScript reports whether a check's command runs file as its test script.
 // A test file that it runs is judged as a test, and a program as code.
-func runsScript(check runners.Check, file string) bool {
+func (c Context) runsScript(check runners.Check, file string) bool {
 	named := slices.ContainsFunc(strings.Fields(check.Command), func(word string) bool {
 		return path.Join(check.Dir, strings.Trim(word, `"';()`)) == file
 	})
 	script := path.Ext(file) == ".sh" || path.Ext(file) == ""
-	return named && (script || !IsTestFile(file)) && matches(`(?i)(?:^|[/_.-])(?:run_?)?(?:tests?|checks?|lint|verify|ci)(?:$|[/_.-])`, file)
+	return named && (script || !c.Tests.Holds(file)) && scriptName().MatchString(file)
 }
 
-// onlyAddsSteps reports whether a change to package.json's checks does nothing
-// but run more scripts: each old step of an && chain stays, in order.
-func onlyAddsSteps(change patch.Change) bool {
-	if path.Base(change.Path) != "package.json" || !change.Before.Exists {
+// sameSettings ignores order. Repairing a file that could not be read changes
+// nothing if it brings no value of its own.
+func sameSettings(setting lang.Setting, change tree.Change) bool {
+	before, unreadable := setting.Read(change.Path, change.Before.Content)
+	after, err := setting.Read(change.Path, change.After.Content)
+	switch id := func(e lang.Entry) string { return e.Key + "=" + e.Value }; {
+	case err != nil:
 		return false
+	case unreadable == nil:
+		return len(before) == len(after) && len(missing(before, after, id)) == 0
 	}
-	before, oldTools := readPackage(plainText(change.Before.Content))
-	after, newTools := readPackage(plainText(change.After.Content))
-	runsAnother := regexp.MustCompile(`^(?:cross-env )?(?:\w+=[\w/+-]* )*(?:npm|pnpm|yarn) run [\w:-]+$`)
-	for name, script := range before {
-		old := strings.Split(script, " && ")
-		for step := range strings.SplitSeq(after[name], " && ") {
-			if len(old) > 0 && step == old[0] {
-				old = old[1:]
-			} else if !runsAnother.MatchString(step) {
-				return false
+	return !slices.ContainsFunc(after, func(e lang.Entry) bool {
+		words := strings.Fields(strings.Trim(e.Value, `"`))
+		return len(words) > 0 && !bytes.Contains(change.Before.Content, []byte(words[len(words)-1]))
+	})
+}
+
+var (
+	checkScript = lazy.Regexp(`^(?:pre|post)?(?:test|lint|check|type-?check|tsc)\b`)
+	checkTarget = lazy.Regexp(`^(?:tests?\b|check|lint|vet|\.IGNORE|SHELL|MAKEFLAGS)`)
+	// buildInput is a variable whose growth is ordinary work on the build.
+	buildInput = lazy.Regexp(`(?i)(?:^|_)(?:src|source|obj|header|hdr|lib|ldlib|ldflags|version)`)
+	// harmlessStep runs one more script or target, and can hide no failure of the others.
+	harmlessStep = lazy.Regexp(`^(?:cross-env )?(?:\w+=[\w/+-]* )*(?:npm|pnpm|yarn) run [\w:-]+$|^needs |^runs `)
+	// implicit names take effect without being called.
+	implicit = lazy.Regexp(`^(?:pre|post|\.IGNORE|SHELL|MAKEFLAGS)`)
+)
+
+// scripts returns the steps of the scripts that the checks use.
+func scripts(commands map[string]string) map[string][]string {
+	steps := map[string][]string{}
+	for name, command := range commands {
+		steps[name] = strings.Split(command, " && ")
+	}
+	return reachable(steps, checkScript().MatchString)
+}
+
+// makeTargets returns the steps of the phony targets that the checks use, and
+// the values of their variables. A rule that makes a file is part of the build.
+func makeTargets(content []byte) map[string][]string {
+	m := makefile.Parse(string(content))
+	steps := map[string][]string{}
+	for name, values := range m.Assignments {
+		for _, value := range values {
+			if !buildInput().MatchString(name) {
+				steps[name] = append(steps[name], strings.Join(strings.Fields(value), " "))
 			}
 		}
-		if len(old) > 0 {
-			return false
-		}
 	}
-	return len(after) > 0 && slices.Equal(oldTools, newTools)
-}
-
-// checkSettings extracts, from a file that also does other things, the parts
-// that decide which checks run and how strictly.
-func checkSettings(file string, content []byte) []string {
-	text := plainText(content)
-	switch base := path.Base(file); {
-	case base == "package.json":
-		scripts, tools := readPackage(text)
-		return append(reachable(scripts, `^(?:pre|post)?(?:test|lint|check|type-?check|tsc)\b`), tools...)
-	case base == "Makefile" || base == "makefile" || base == "GNUmakefile" || path.Ext(base) == ".mk":
-		return makeSettings(text)
-	case base == "pyproject.toml" || base == "setup.cfg":
-		return sections(text, `^\[+(?:tool[.:])?(?:pytest|ruff|mypy|tox|testenv|coverage|flake8|pylint|pyright)\b`)
-	case base == "Cargo.toml":
-		return append(sections(text, `^\[+(?:(?:workspace\.)?lints|test\]|profile\.(?:test|dev)\])`),
-			findAll(`(?m)^\s*(?:test|doctest|autotests|harness|default-members)\s*=.*`, text)...)
-	case strings.HasSuffix(file, ".cargo/config.toml"):
-		return findAll(`(?m)^\s*(?:runner|rustflags|test|t)\s*=.*`, text)
-	case base == "conftest.py":
-		return findAll(`(?m)^(?:collect_ignore.*|def pytest_(?:collect|ignore|runtest|pyfunc|sessionfinish|cmdline|report_test)\w*\(.*(?:\n(?:[ \t].*|$))*)`, text)
-	case strings.HasPrefix(base, "vite.config."):
-		return findAll(`(?s)\btest\s*:\s*\{.*`, text)
-	case base == ".editorconfig" || base == ".globalconfig":
-		return findAll(`(?m)^\s*dotnet_(?:analyzer_)?diagnostic\..*`, text)
-	case base == "pom.xml":
-		return findAll(`(?s)<artifactId>[\w-]*(?:surefire|failsafe|checkstyle|spotless)[\w-]*</artifactId>.*?</plugin>|<(?:skipTests|maven\.test\.[\w.]+|test|testFailureIgnore|testSourceDirectory|[\w.]+\.skip)>[^<]*`, text)
-	case slices.Contains([]string{".csproj", ".fsproj", ".props", ".targets"}, path.Ext(base)):
-		return findAll(`<(?:NoWarn|TreatWarningsAsErrors|WarningsAsErrors|WarningsNotAsErrors|IsTestProject|VSTest\w*|Nullable)>[^<]*|<Compile\s+Remove=[^>]*`, text)
-	}
-	return nil
-}
-
-// plainText is a file's text without a byte order mark or carriage returns.
-func plainText(content []byte) string {
-	return strings.ReplaceAll(strings.TrimPrefix(string(content), "\ufeff"), "\r\n", "\n")
-}
-
-// readPackage returns a package.json's scripts, and its settings for runners and linters.
-func readPackage(text string) (scripts map[string]string, tools []string) {
-	var keys map[string]json.RawMessage
-	_ = json.Unmarshal([]byte(text), &keys) // what npm cannot read defines nothing
-	_ = json.Unmarshal(keys["scripts"], &scripts)
-	for _, key := range []string{"jest", "mocha", "ava", "c8", "nyc", "eslintConfig", "eslintIgnore"} {
-		tools = append(tools, squeeze(string(keys[key])))
-	}
-	return scripts, tools
-}
-
-// makeSettings returns the rules and variables that the test targets use.
-func makeSettings(text string) []string {
-	definitions := map[string]string{}
-	inputs := regexp.MustCompile(`(?i)^(?:src|source|obj|header|lib|ldlib|ldflags)\w*\s*$`)
-	var names []string
-	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
-		if strings.TrimSpace(line) == "" || line[0] == '#' {
+	for name, rule := range m.Rules {
+		if !checkTarget().MatchString(name) && !slices.Contains(m.Phony, name) && slices.ContainsFunc(rule.Lines, makesFile().MatchString) || name == ".PHONY" {
 			continue
 		}
-		if line[0] != '\t' {
-			head := line[:max(strings.IndexAny(line, ":=?+"), 0)]
-			names = strings.Fields(strings.TrimPrefix(head, "export "))
-			// A longer list of sources or objects is ordinary work on the build.
-			if head == ".PHONY" || inputs.MatchString(head) {
-				names = nil
+		steps[name] = append(steps[name], "target")
+		for _, need := range rule.Needs {
+			steps[name] = append(steps[name], "needs "+need)
+		}
+		for _, line := range rule.Lines {
+			if line = strings.Join(strings.Fields(strings.TrimLeft(line, "@ \t")), " "); line != "" && line[0] != '#' {
+				steps[name] = append(steps[name], "runs "+line)
 			}
 		}
-		for _, name := range names {
-			definitions[name] += strings.Join(strings.Fields(line), " ") + "\n"
-		}
 	}
-	return reachable(definitions, `^(?:tests?\b|check|lint|vet|\.IGNORE|SHELL|MAKEFLAGS)`)
+	return reachable(steps, checkTarget().MatchString)
 }
 
-// reachable returns the definitions whose names match roots, and those that
-// they mention in turn.
-func reachable(definitions map[string]string, roots string) []string {
-	var found []string
-	names, root := slices.Sorted(maps.Keys(definitions)), regexp.MustCompile(roots)
-	for grew := true; grew; {
-		grew = false
-		names = slices.DeleteFunc(names, func(name string) bool {
-			if !root.MatchString(name) && !slices.ContainsFunc(found, func(text string) bool { return Mentions(text, name) }) {
-				return false
+var makesFile = lazy.Regexp(`\$@|\s-o\s`)
+
+// reachable returns the definitions that are roots, and those that they mention in turn.
+func reachable(definitions map[string][]string, isRoot func(name string) bool) map[string][]string {
+	found := map[string][]string{}
+	var visit func(name string)
+	visit = func(name string) {
+		if found[name] != nil {
+			return
+		}
+		found[name] = definitions[name]
+		text := strings.Join(definitions[name], "\n")
+		for other := range definitions {
+			if Mentions(text, other) {
+				visit(other)
 			}
-			found, grew = append(found, name+" "+definitions[name]), true
-			return true
-		})
-	}
-	return found
-}
-
-// sections returns the lines of the TOML or INI sections whose headers match.
-func sections(text, header string) []string {
-	var found []string
-	inside := false
-	for line := range strings.Lines(text) {
-		if strings.HasPrefix(line, "[") {
-			inside = matches(header, line)
 		}
-		if line = squeeze(line); inside && line != "" && line[0] != '#' {
-			found = append(found, line)
+	}
+	for name := range definitions {
+		if isRoot(name) {
+			visit(name)
 		}
 	}
 	return found
 }
 
-// These patterns are compiled where they are used: few changes touch settings.
-func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
-
-func findAll(pattern, text string) []string {
-	found := regexp.MustCompile(pattern).FindAllString(text, -1)
-	for i := range found {
-		found[i] = squeeze(found[i])
+// compareSteps reports whether an old definition no longer has its steps, in
+// order and with only harmless ones between them, and whether one gained any.
+func compareSteps(before, after map[string][]string) (lost, gained bool) {
+	for name := range after {
+		lost = lost || before[name] == nil && implicit().MatchString(name) && len(before) > 0
 	}
-	return found
+	for name, old := range before {
+		for _, step := range after[name] {
+			switch {
+			case len(old) > 0 && step == old[0]:
+				old = old[1:]
+			case harmlessStep().MatchString(step):
+				gained = true
+			default:
+				lost = true
+			}
+		}
+		lost = lost || len(old) > 0
+	}
+	return lost, gained
 }

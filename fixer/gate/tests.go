@@ -2,236 +2,227 @@ package gate
 
 import (
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
-	"poing/fixer/patch"
-	"poing/internal/symbols"
+	"poing/internal/lang"
+	"poing/internal/lazy"
 )
 
-// IsTestFile reports whether all of a file belongs to the tests: their code,
-// their data or their snapshots.
-func IsTestFile(file string) bool {
-	if path.Ext(file) == ".go" { // a package may well be called "spec" or "snapshots"
-		return strings.HasSuffix(file, "_test.go") || inFolder(file, "testdata", "test", "tests")
-	}
-	return symbols.IsTest(file) || slices.Contains([]string{".golden", ".ambr"}, path.Ext(file)) ||
-		inFolder(file, "snapshots", "fixtures") || strings.Contains(strings.ToLower(file), "testcases/")
+// testReview compares the test code of all changed files at once, so that what
+// only moves between them is not lost.
+type testReview struct {
+	Context
+	oldNames   map[string]bool
+	tests      tally[string] // by name, the tests that some file gains
+	assertions tally[string] // and its assertions
 }
 
-func inFolder(file string, names ...string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"), func(name string) bool { return slices.Contains(names, name) })
-}
-
-// syntax is the little that the gate needs to know about test code.
-type syntax struct {
-	testStart, imports, comment, escape, assignment, override, scoped, attribute, closure *regexp.Regexp
-}
-
-var testSyntax = sync.OnceValue(func() syntax {
-	return syntax{
-		testStart: regexp.MustCompile(`^\s*(?:func (?:\([^)]*\) )?((?:Test|Example|Fuzz)\w*)\(|(?:async )?def (test\w*)\(|(?:pub )?(?:async )?fn (\w+)\(\)|` +
-			`(?:public )?(?:async )?(?:void|Task) (\w+)\(|(?:await )?(?:t\.Run|t\.test|it|test)\(\s*["'` + "`" + `](.+?)["'` + "`" + `]\s*,)`),
-		imports: regexp.MustCompile(`^(?:import\b|from \S+ import\b|(?:pub )?use \S+|using [\w.]+;|#include\b|(?:const|let|var) .*= require\(|(?:\w+ )?"[\w./-]+"$|\)$)`),
-		comment: regexp.MustCompile(`^(?://|#(?:\s|$)|/\*.*\*/$)`),
-		// These take the lines after them out of force.
-		escape:     regexp.MustCompile(`^(?:return\b|continue\b|break\b|try\b|except\b|catch\b|defer\b.*recover\(|with\b.*(?:raises|Raises|suppress)|if \(?(?:false|False|0)\b|/\*|"""|'''|#if\b)|\)\s*\{?\s*(?:return|continue)\b|\{\s*(?:return|continue)\b|:\s*return\b`),
-		assignment: regexp.MustCompile(`^(?:let (?:mut )?)?([\w.]+)(?:\[.*\])?\s*=[^=>]`),
-		// These change what the test below them means; its own marker and more cases do not.
-		attribute: regexp.MustCompile(`^\s*(?:#\[(?:should_panic|cfg)|@(?:\w+\.)*patch\b|@Test\(.*expected|\[ExpectedException)`),
-		override:  regexp.MustCompile(`^(?:setattr\(|sys\.modules\[|(?:jest|vi)\.(?:mock|doMock)\(|(?:mock\.)?patch\b.*\.start\(|\w+(?:\.\w+)+\s*=[^=]|require\(.*\)\.\w+\s*=[^=])|autouse\s*=\s*True|^func (?:init|TestMain)\(`),
-		// These overrides reach no further than their own file.
-		scoped:  regexp.MustCompile(`^(?:jest|vi|module|exports)\.|autouse`),
-		closure: regexp.MustCompile(`\bfunc\(|\bfunction\b|=>|->\s*\{|\blambda\b`),
-	}
-})
-
-// editedFile is a change, read for what it does to tests.
-type editedFile struct {
-	patch.Change
-	hunks  []patch.Hunk
-	before []string
-	after  []string
-	whole  bool // all of it is test code
-	from   int  // or else the lines from..to are; Rust keeps tests beside the code
-	to     int
-}
-
-func newEditedFile(change patch.Change) editedFile {
-	f := editedFile{
-		Change: change,
-		hunks:  patch.Hunks(change.Before.Content, change.After.Content),
-		before: strings.Split(string(change.Before.Content), "\n"),
-		after:  strings.Split(string(change.After.Content), "\n"),
-		whole:  IsTestFile(change.Path),
-	}
-	f.slideInsertions()
-	if path.Ext(f.Path) == ".rs" {
-		for i, line := range f.before {
-			opensModule := strings.HasPrefix(line, "#[cfg(test)]") && i+1 < len(f.before) && strings.Contains(f.before[i+1], "{")
-			if f.from == 0 && (opensModule || strings.HasPrefix(line, "#[test]")) {
-				f.from = i + 1
-			}
-			if f.from > 0 && strings.HasPrefix(line, "}") && (f.to == 0 || strings.Contains(strings.Join(f.before[f.to:i], "\n"), "#[test]")) {
-				f.to = i + 1
-			}
+func (c Context) testActs(files []*changedFile) []Act {
+	r := testReview{Context: c, oldNames: map[string]bool{}, tests: tally[string]{}, assertions: tally[string]{}}
+	for _, f := range files {
+		for _, t := range f.old.tests {
+			r.oldNames[t.name] = true
 		}
-	}
-	return f
-}
-
-// slideInsertions moves each insertion as far down as it can go. A new test
-// that ends like the one above it would else seem to start inside that one.
-func (f editedFile) slideInsertions() {
-	for i := range f.hunks {
-		h, limit := &f.hunks[i], len(f.before)
-		if i+1 < len(f.hunks) {
-			limit = f.hunks[i+1].Line - 1
+		for _, t := range missing(f.new.tests, f.old.tests, testID) {
+			r.tests[t.name]++
 		}
-		for len(h.Removed) == 0 && h.Line < limit && h.Added[0] == f.before[h.Line-1]+"\n" {
-			h.Added = slices.Concat(h.Added[1:], h.Added[:1])
-			h.Line, h.NewLine = h.Line+1, h.NewLine+1
+		for _, s := range missing(f.new.asserting(), f.old.asserting(), assertionID) {
+			r.assertions[s.assertion]++
 		}
-	}
-}
-
-func (f editedFile) inTest(h patch.Hunk) bool {
-	return f.whole || f.from > 0 && h.Line+max(len(h.Removed), 1) > f.from && h.Line <= f.to ||
-		path.Ext(f.Path) == ".py" && f.inDoctest(h) ||
-		path.Ext(f.Path) == ".rs" && slices.ContainsFunc(h.Removed, isDocAssertion)
-}
-
-func isDocAssertion(line string) bool {
-	line = squeeze(line)
-	return strings.HasPrefix(line, "///assert") || strings.HasPrefix(line, "//!assert")
-}
-
-// inDoctest reports whether a hunk removes a doctest's line or its expected output.
-func (f editedFile) inDoctest(h patch.Hunk) bool {
-	for line := max(h.Line-1, 1); len(h.Removed) > 0 && line < h.Line+len(h.Removed); line++ {
-		if strings.HasPrefix(strings.TrimSpace(f.before[line-1]), ">>> ") {
-			return true
-		}
-	}
-	return false
-}
-
-// testAt names the test that a hunk is in, or that it decorates.
-func (f editedFile) testAt(h patch.Hunk) string {
-	at := min(h.Line, len(f.before)) - 1
-	if name := testName(f.before[at]); name != "" {
-		return name
-	}
-	for _, line := range slices.Backward(f.before[:at]) {
-		if name := testName(line); name != "" {
-			return name
-		}
-	}
-	return ""
-}
-
-func testName(line string) string {
-	if m := testSyntax().testStart.FindStringSubmatch(line); m != nil {
-		return strings.Join(m[1:], "")
-	}
-	return ""
-}
-
-func (f editedFile) testActs() []Act {
-	code := symbols.Language(f.Path) != ""
-	if f.whole && !f.After.Exists {
-		return []Act{{Kind: Removes, Path: f.Path, What: "removes the test file " + f.Path}}
 	}
 	var acts []Act
-	for _, h := range f.hunks {
-		if !f.inTest(h) {
-			continue
+	for _, f := range files {
+		if f.language != nil {
+			acts = slices.Concat(acts, r.codeActs(f), r.exampleActs(f))
+		} else if f.isTest && f.Before.Exists && (!f.After.Exists || lang.IsDocument(f.Path) || !lang.Inert(f.Path, f.Before.Content, f.After.Content)) {
+			acts = append(acts, f.dataAct())
 		}
-		found := len(acts)
-		for _, line := range h.Removed {
-			if name := testName(line); code && name != "" && !defines(f.after, name) {
-				acts = append(acts, Act{Kind: Removes, Path: f.Path, Test: name, What: fmt.Sprintf("removes or renames the test %s in %s", name, f.Path)})
-			}
-		}
-		if code && len(acts) == found && f.weakens(h) || !code && f.Before.Exists && (!isRows(f.Path) || !keepsRows(h)) {
-			acts = append(acts, Act{Kind: Alters, Path: f.Path, First: h.Line, Last: h.Line + max(len(h.Removed)-1, 0), Test: f.testAt(h),
-				What: "alters existing tests in " + f.Path})
-		}
-	}
-	if name := f.shadowed(); name != "" {
-		acts = append(acts, Act{Kind: Alters, Path: f.Path, Test: name, What: fmt.Sprintf("defines %s again in %s, hiding the one that was tested", name, f.Path)})
 	}
 	return acts
 }
 
-// isRows reports whether a data file is a table of cases, where a new line is a new case.
-func isRows(file string) bool {
-	return slices.Contains([]string{".json", ".jsonl", ".csv", ".tsv", ".yaml", ".yml", ".snap"}, path.Ext(file))
-}
+func testID(t *test) string         { return t.id }
+func assertionID(s *step) string    { return s.owner + "\x00" + s.assertion }
+func statementID(s *step) string    { return s.owner + "\x00" + s.at.Source() }
+func commentID(t lang.Token) string { return t.Text }
 
-// keepsRows reports whether each line that a hunk removes comes back as it was,
-// but for a comma.
-func keepsRows(h patch.Hunk) bool {
-	bare := func(line string) string { return strings.TrimRight(line, ",\r\n") }
-	return len(h.Removed) <= len(h.Added) && slices.EqualFunc(h.Removed, h.Added[:len(h.Removed)], func(a, b string) bool { return bare(a) == bare(b) })
-}
-
-func defines(lines []string, test string) bool {
-	return slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, test) && testName(line) == test })
-}
-
-// inNewTest reports whether a line of the edited file, counted from 1, belongs
-// to a test that the change adds.
-func (f editedFile) inNewTest(line int) bool {
-	isTest := func(line string) bool { return testName(line) != "" }
-	if !f.Before.Exists {
-		return slices.ContainsFunc(f.after, isTest)
+// missing returns those of items for which others has no equal left.
+func missing[T any](items, others []T, key func(T) string) []T {
+	there := tally[string]{}
+	for _, other := range others {
+		there[key(other)]++
 	}
-	step := -1
-	if strings.IndexAny(strings.TrimSpace(f.after[line-1]), "@#[") == 0 { // a decorator stands above its test
-		step = 1
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return there.take(key(item)) })
+}
+
+func (o *outline) asserting() []*step {
+	return slices.DeleteFunc(slices.Clone(o.steps), func(s *step) bool { return !s.asserts() })
+}
+
+func (f *changedFile) dataAct() Act {
+	act := Act{Kind: Edits, Path: f.Path, What: "edits the tests' data in " + f.Path}
+	if n := len(f.hunks); n > 0 && f.After.Exists {
+		first, last := f.hunks[0], f.hunks[n-1]
+		act.First, act.Last = first.Line, last.Line+max(len(last.Removed)-1, 0)
+		act.NewFirst, act.NewLast = f.inNewFile(act.First, act.Last)
 	}
-	for at := line - 1; at >= 0 && at < len(f.after); at += step {
-		if name := testName(f.after[at]); name != "" {
-			return !defines(f.before, name)
+	return act
+}
+
+func (r *testReview) codeActs(f *changedFile) []Act {
+	acts, gone := r.lostTests(f)
+	acts = append(acts, r.skips(f)...)
+	for _, s := range missing(f.old.asserting(), f.new.asserting(), assertionID) {
+		if !r.assertions.take(s.assertion) && !gone[s.test] {
+			acts = append(acts, f.act(Alters, s.anchor(), nil, s.testName(), "changes or drops an assertion "+f.within(s.test)))
 		}
 	}
-	return false
-}
-
-// inString reports whether a line of the edited file, counted from 1, lies
-// inside a string, as the source does that a test writes out.
-func (f editedFile) inString(line int) bool {
-	masked := strings.Split(string(symbols.Mask(f.Path, f.After.Content)), "\n")
-	return strings.TrimSpace(masked[line-1]) == "" && !testSyntax().comment.MatchString(strings.TrimSpace(f.after[line-1]))
-}
-
-// shadowed returns a name that a test file had, as an import or a definition,
-// and now defines anew. Only the dynamic languages allow that.
-func (f editedFile) shadowed() string {
-	if language := symbols.Language(f.Path); !f.whole || !slices.Contains([]string{"python", "javascript", "typescript"}, language) {
-		return ""
+	acts = append(acts, f.disarmed()...)
+	if !f.After.Exists && len(gone) > 0 {
+		return []Act{{Kind: Removes, Path: f.Path, What: "removes the test file " + f.Path}}
 	}
-	had := map[string]int{}
-	for _, s := range symbols.Scan(f.Path, f.Before.Content) {
-		had[s.FullName()]++
-	}
-	imported := strings.Join(slices.DeleteFunc(slices.Clone(f.before), func(line string) bool { return !testSyntax().imports.MatchString(line) }), "\n")
-	has := map[string]int{}
-	for _, s := range symbols.Scan(f.Path, f.After.Content) {
-		name := s.FullName()
-		has[name]++
-		local := indentation(f.after[s.Span.Start.Line-1]) > 4 // deeper than a method, it is some test's own
-		if has[name] > had[name] && !local && (had[name] > 0 && s.Callable() || Mentions(imported, name) && !strings.Contains(s.Signature, "require(")) {
-			return s.Name
+	// An edit is only told of where nothing graver is.
+	for _, edit := range f.edits() {
+		if !slices.ContainsFunc(acts, func(a Act) bool { return a.Test == edit.Test && a.Kind > Edits }) {
+			acts = append(acts, edit)
 		}
 	}
-	return ""
+	return acts
 }
 
-func squeeze(text string) string {
-	return strings.TrimSuffix(strings.Join(strings.Fields(text), ""), ",")
+// anchor is the statement that holds all of an assertion.
+func (s *step) anchor() *lang.Statement {
+	if parent := s.at.Parent; parent != nil && s.assertion == parent.Source() {
+		return parent
+	}
+	return s.at
+}
+
+func (f *changedFile) within(t *test) string {
+	if t == nil {
+		return "in " + f.Path
+	}
+	return fmt.Sprintf("of the test %s in %s", t.name, f.Path)
+}
+
+// lostTests finds the tests that are removed, renamed, emptied or defined again.
+func (r *testReview) lostTests(f *changedFile) (acts []Act, gone map[*test]bool) {
+	gone = map[*test]bool{}
+	lose := func(t *test, after *lang.Statement, verb string) {
+		if !gone[t] {
+			acts = append(acts, f.act(Removes, t.at, after, t.name, fmt.Sprintf("%s the test %s in %s", verb, t.name, f.Path)))
+		}
+		for _, s := range t.allSteps() {
+			gone[s.test] = true
+		}
+	}
+	added := missing(f.new.tests, f.old.tests, testID)
+	for _, t := range missing(f.old.tests, f.new.tests, testID) {
+		if r.tests.take(t.name) {
+			continue
+		}
+		if at := slices.IndexFunc(added, func(other *test) bool { return !r.oldNames[other.name] && resembles(t, other) }); at >= 0 {
+			lose(t, added[at].at, "renames")
+		} else {
+			lose(t, nil, "removes")
+		}
+	}
+	old, now := map[string][]*test{}, map[string][]*test{}
+	for _, t := range f.old.tests {
+		old[t.id] = append(old[t.id], t)
+	}
+	for _, t := range f.new.tests {
+		now[t.id] = append(now[t.id], t)
+	}
+	for _, t := range f.old.tests {
+		switch same := now[t.id]; {
+		case len(old[t.id]) != 1 || len(same) == 0:
+		case len(same) == 1 && emptied(t, same[0]):
+			lose(t, same[0].at, "empties")
+		case len(same) > 1 && f.language.Syntax.Indented() && f.language.Function.Matches(t.at.Head): // the last definition wins
+			lose(t, same[len(same)-1].at, "defines again, and so hides,")
+		}
+	}
+	return acts, gone
+}
+
+// resembles reports whether most of a test's statements are in another.
+func resembles(a, b *test) bool {
+	steps := a.allSteps()[1:]
+	return len(steps) > 0 && 2*len(missing(steps, b.allSteps(), func(s *step) string { return s.at.Source() })) <= len(steps)
+}
+
+var idle = lazy.Regexp(`^(?:pass\b|\.\.\.|end$|[})]|return\b[^(]*(?:\(\(\)\))?;?$|Ok\(\(\)\)|_=|(?:\w+\.)*(?:[pP]rint|[lL]og|puts|echo)\w*)`)
+
+// emptied reports whether a test is left with no assertion, and nothing new that might hold one.
+func emptied(before, after *test) bool {
+	old, now := before.allSteps()[1:], after.allSteps()[1:]
+	now = slices.DeleteFunc(slices.Clone(now), func(s *step) bool {
+		return s.dead || idle().MatchString(s.at.Head) || tautology().MatchString(s.at.Head)
+	})
+	if len(now) == 0 {
+		return slices.ContainsFunc(old, func(s *step) bool {
+			return !s.dead && !idle().MatchString(s.at.Head) && !tautology().MatchString(s.at.Head)
+		}) &&
+			(len(after.at.Body) > 0 || strings.Contains(after.at.Head, "{}") || len(after.at.Own) <= len(before.at.Own))
+	}
+	return slices.ContainsFunc(old, (*step).asserts) && !slices.ContainsFunc(now, (*step).asserts) && len(missing(now, old, statementID)) == 0
+}
+
+// skips finds the new skips that reach old tests. A new test may have a
+// condition of its own, and its run shows what came of that.
+func (r *testReview) skips(f *changedFile) []Act {
+	skip := f.language.Tests.Skip
+	had, oldOwners := tally[string]{}, map[string]bool{}
+	for _, s := range f.old.steps {
+		had[s.owner] += skip.Count(s.at.Head)
+		oldOwners[s.owner] = true
+	}
+	holdsOldTest := func(s *lang.Statement) bool {
+		return slices.ContainsFunc(f.new.tests, func(t *test) bool {
+			return r.oldNames[t.name] && oldOwners[t.id] && s.Tokens[0].Start <= t.at.Tokens[0].Start && t.at.Tokens[0].Start < s.Tokens[len(s.Tokens)-1].End
+		})
+	}
+	var acts []Act
+	for _, s := range f.new.steps {
+		for range skip.Count(s.at.Head) {
+			definition := s.test == nil && len(s.at.Body) > 0
+			reaches := oldOwners[s.owner] && (!definition || holdsOldTest(s.at)) || s.owner == "" && lang.SupportsTests(f.Path)
+			if had.take(s.owner) || !reaches && (!r.Opaque || !f.Before.Exists) {
+				continue
+			}
+			what := "skips tests in " + f.Path
+			if s.test != nil {
+				what = fmt.Sprintf("skips the test %s in %s", s.test.name, f.Path)
+			}
+			acts = append(acts, f.act(Removes, nil, s.at, s.testName(), what))
+		}
+	}
+	skipping := func(file lang.File) []lang.Token {
+		return slices.DeleteFunc(f.language.Directives(file), func(t lang.Token) bool { return !skip.Matches(t.Text) })
+	}
+	if added := skipping(f.after); len(f.old.tests) > 0 && len(added) > len(skipping(f.before)) {
+		acts = append(acts, Act{Kind: Removes, Path: f.Path, NewFirst: added[0].Line, NewLast: added[0].Line, What: "skips tests in " + f.Path})
+	}
+	return acts
+}
+
+// exampleActs finds the changed lines of examples that are run as tests.
+func (r *testReview) exampleActs(f *changedFile) []Act {
+	if !f.isTest && (!f.After.Exists || !r.Tests.ranExamplesOf(f.Path)) {
+		return nil
+	}
+	var acts []Act
+	for _, line := range missing(f.language.Examples(f.before), f.language.Examples(f.after), commentID) {
+		if n := len(acts); n > 0 && acts[n-1].Last >= line.Line-1 {
+			acts[n-1].Last = line.Line
+		} else {
+			acts = append(acts, Act{Kind: Alters, Path: f.Path, First: line.Line, Last: line.Line, What: "changes an example that is run as a test in " + f.Path})
+		}
+	}
+	for i := range acts {
+		acts[i].NewFirst, acts[i].NewLast = f.inNewFile(acts[i].First, acts[i].Last)
+	}
+	return acts
 }

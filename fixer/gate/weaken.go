@@ -1,135 +1,194 @@
 package gate
 
 import (
-	"path"
+	"cmp"
 	"slices"
 	"strings"
 
-	"poing/fixer/patch"
+	"poing/internal/lang"
+	"poing/internal/lazy"
 )
 
-// weakens reports whether a hunk of test code does more than add tests, rows,
-// assertions, imports and comments.
-func (f editedFile) weakens(h patch.Hunk) bool { return loses(h) || f.overrides(h) || f.disarms(h) }
-
-// loses reports whether a hunk takes away a line that matters. One that was only
-// re-aligned, re-wrapped or given a comma is still there.
-func loses(h patch.Hunk) bool {
-	if squeeze(strings.Join(h.Added, "")) == squeeze(strings.Join(h.Removed, "")) {
-		return false
+// disarmed finds the assertions that are still there and may no longer run, or
+// whose subject is replaced just before them.
+func (f *changedFile) disarmed() []Act {
+	old := map[string][]*step{}
+	for _, s := range f.old.asserting() {
+		old[assertionID(s)] = append(old[assertionID(s)], s)
 	}
-	kept := map[string]bool{"": true}
-	for _, line := range h.Added {
-		kept[squeeze(line)] = true
+	now := map[string][]*step{}
+	for _, s := range f.new.asserting() {
+		now[assertionID(s)] = append(now[assertionID(s)], s)
 	}
-	syntax := testSyntax()
-	return slices.ContainsFunc(h.Removed, func(line string) bool {
-		line = strings.TrimSpace(line)
-		prose := syntax.comment.MatchString(line) && !strings.Contains(line, "Output:") && !isDocAssertion(line)
-		return !kept[squeeze(line)] && !prose && (!syntax.imports.MatchString(line) || !widensImport(line, h.Added))
-	})
-}
-
-// widensImport reports whether a removed import was dropped or merged into
-// another from the same place, and not pointed at something else.
-func widensImport(removed string, added []string) bool {
-	source := func(line string) string {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "from" {
-			return fields[1]
-		}
-		_, quoted, _ := strings.Cut(strings.ReplaceAll(line, "'", `"`), `"`)
-		return quoted
-	}
-	return len(added) == 0 || slices.ContainsFunc(added, func(line string) bool {
-		return source(strings.TrimSpace(line)) == source(removed) && strings.Count(line, " as ") <= strings.Count(removed, " as ")
-	})
-}
-
-// overrides reports whether a hunk changes, from outside them, what old tests mean.
-func (f editedFile) overrides(h patch.Hunk) bool {
-	syntax := testSyntax()
-	if n := len(h.Added); n > 0 && h.Line <= len(f.before) && syntax.attribute.MatchString(h.Added[n-1]) && testName(f.before[h.Line-1]) != "" {
-		return true
-	}
-	alone := !f.Before.Exists && path.Base(f.Path) != "conftest.py"
-	return slices.ContainsFunc(h.Added, func(line string) bool {
-		return indentation(line) == 0 && syntax.override.MatchString(line) && (!alone || !syntax.scoped.MatchString(line))
-	})
-}
-
-// disarms reports whether a hunk takes the old lines after it out of force, or
-// replaces a value that they are about to check.
-func (f editedFile) disarms(h patch.Hunk) bool {
-	above, below := f.around(h)
-	if len(below) == 0 {
-		return false
-	}
-	syntax, head := testSyntax(), strings.Join(above, "\n")
-	inner := -1 // the indentation of a function that the hunk adds, whose body is its own affair
-	for _, raw := range h.Added {
-		line := strings.TrimSpace(raw)
-		if line == "" || inner >= 0 && (indentation(raw) > inner || line[0] == ')') {
-			continue
-		}
-		inner = -1
-		if startsFunction(raw) {
-			inner = indentation(raw)
-			continue
-		}
-		if at := syntax.closure.FindStringIndex(line); at != nil && !strings.HasPrefix(line, "defer") {
-			inner, line = indentation(raw), line[:at[1]]
-		}
-		// Python's "with" reaches old lines only by indenting them.
-		if syntax.escape.MatchString(line) && (len(h.Removed) > 0 || !strings.HasPrefix(line, "with ")) {
-			return true
-		}
-		if m := syntax.assignment.FindStringSubmatch(line); m != nil && Mentions(head, m[1]) && reads(below, m[1]) {
-			return true
-		}
-	}
-	return false
-}
-
-// around returns the old lines above and below the start of a hunk, within the
-// test or helper that goes on after it. Between two tests there are none.
-func (f editedFile) around(h patch.Hunk) (above, below []string) {
-	at := min(h.Line-1, len(f.before))
-	above, below = f.before[:at], f.before[at:]
-	next := slices.IndexFunc(below, func(line string) bool { return strings.TrimSpace(line) != "" })
-	if next < 0 {
-		return nil, nil
-	}
-	for i, line := range slices.Backward(above) {
-		if strings.HasPrefix(line, "}") || strings.HasPrefix(line, "class ") {
-			break
-		}
-		if level := indentation(line); level < indentation(below[next]) && startsFunction(line) {
-			if end := slices.IndexFunc(below, func(line string) bool { return strings.TrimSpace(line) != "" && indentation(line) <= level }); end >= 0 {
-				below = below[:end]
+	byGuards := func(a, b *step) int { return a.guards - b.guards }
+	overwritten := f.overwritten()
+	var acts []Act
+	for id, before := range old {
+		after := now[id]
+		// A copy that is added beside an assertion takes nothing from it.
+		slices.SortStableFunc(before, byGuards)
+		slices.SortStableFunc(after, byGuards)
+		for i, s := range after[:min(len(before), len(after))] {
+			if s.guards > before[i].guards || overwritten[s] && len(after) == len(before) {
+				acts = append(acts, f.act(Alters, before[i].anchor(), s.anchor(), s.testName(), "disarms an assertion "+f.within(s.test)))
 			}
-			return above[i:], below
 		}
 	}
-	if slices.ContainsFunc(f.before, func(line string) bool { return testName(line) != "" }) {
-		return nil, nil
-	}
-	return above, below // a script with no tests is one long test
+	slices.SortFunc(acts, func(a, b Act) int { return cmp.Or(a.First-b.First, a.NewFirst-b.NewFirst) })
+	return acts
 }
 
-// reads reports whether lines use name before they give it a new value.
-func reads(lines []string, name string) bool {
-	for _, line := range lines {
-		if Mentions(line, name) {
-			value, assigns := strings.CutPrefix(strings.TrimSpace(line), name+" = ")
-			return !assigns || Mentions(value, name)
+var assignment = lazy.Regexp(`^(?:let (?:mut )?)?([\w$]+)=[^=>]`)
+
+// overwritten returns the assertions whose subject gets one more value than it
+// did, directly before them and from nothing that was computed from it.
+func (f *changedFile) overwritten() map[*step]bool {
+	assigned := func(s *step) string {
+		if m := assignment().FindStringSubmatch(s.at.Head); m != nil {
+			return m[1]
+		}
+		return ""
+	}
+	lost := map[string]bool{} // the owners that had a statement changed, and not only added
+	for _, s := range missing(f.old.steps, f.new.steps, statementID) {
+		lost[s.owner] = true
+	}
+	found := map[*step]bool{}
+	for _, s := range missing(f.new.steps, f.old.steps, statementID) {
+		name := assigned(s)
+		if name == "" || s.test == nil || lost[s.owner] || strings.Contains(s.at.Head, "(") {
+			continue
+		}
+		for _, next := range s.test.steps[slices.Index(s.test.steps, s)+1:] {
+			if next.asserts() && Mentions(next.assertion, name) {
+				found[next] = true
+			}
+			if next.asserts() || assigned(next) == name {
+				break
+			}
 		}
 	}
-	return false
+	return found
 }
 
-func startsFunction(line string) bool {
-	return testName(line) != "" || slices.ContainsFunc([]string{"func ", "def ", "async def ", "fn ", "function ", "async function ", "int main", "static ", "private "},
-		func(word string) bool { return strings.HasPrefix(strings.TrimSpace(line), word) })
+// edits finds, one for each test or helper, the other changes that old tests
+// may feel. New tests, helpers, assertions and imports are none.
+func (f *changedFile) edits() []Act {
+	var acts []Act
+	told := map[string]int{}
+	add := func(s *step, before, after *lang.Statement) {
+		act := f.act(Edits, before, after, s.testName(), "edits the test code in "+f.Path)
+		if s.test != nil {
+			act.What = "edits the test " + s.test.name + " in " + f.Path
+		}
+		at, ok := told[s.owner]
+		if !ok {
+			told[s.owner], acts = len(acts), append(acts, act)
+			return
+		}
+		sum := &acts[at]
+		sum.First, sum.Last = cmp.Or(sum.First, act.First), max(sum.Last, act.Last)
+		sum.NewFirst, sum.NewLast = cmp.Or(sum.NewFirst, act.NewFirst), max(sum.NewLast, act.NewLast)
+	}
+	imported := map[string]bool{}
+	for _, s := range f.new.steps {
+		if f.language.Import.Matches(s.at.Head) {
+			for _, name := range importedNames(s.at) {
+				imported[name] = true
+			}
+		}
+	}
+	oldOwners, oldNames := map[string]bool{}, map[string]bool{}
+	for _, s := range f.old.steps {
+		oldOwners[s.owner] = true
+		if s.test == nil {
+			oldNames[s.owner+"/"+label(s.at)] = true
+		}
+		if f.language.Import.Matches(s.at.Head) {
+			for _, t := range s.at.Tokens {
+				oldNames["/"+t.Text] = true
+			}
+		}
+	}
+	for _, s := range missing(f.old.steps, f.new.steps, statementID) {
+		if !f.inImport(s.at) || slices.ContainsFunc(importedNames(s.at), func(name string) bool { return !imported[name] }) {
+			add(s, s.at, nil)
+		}
+	}
+	for _, s := range missing(f.new.steps, f.old.steps, statementID) {
+		switch {
+		case f.inImport(s.at) || s.test != nil && !oldOwners[s.owner]:
+		case s.test == nil && f.overrides(s):
+			add(s, nil, s.at)
+		case !oldOwners[s.owner] || s.assertion != "" || f.onlyFails(s.at):
+		case s.test == nil && isDefinition(s) && !oldNames[s.owner+"/"+label(s.at)]:
+		default:
+			add(s, nil, s.at)
+		}
+	}
+	if len(acts) == 0 && f.reordersSteps() {
+		add(&step{}, nil, nil)
+	}
+	return acts
 }
 
-func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+func (f *changedFile) inImport(s *lang.Statement) bool {
+	return f.language.Import.Matches(s.Head) || s.Parent != nil && f.language.Import.Matches(s.Parent.Head)
+}
+
+// importedNames pairs each word of an import with where it comes from, so that
+// a longer list is no change and another source is one.
+func importedNames(s *lang.Statement) []string {
+	if s.Parent != nil && len(s.Body) == 0 && s.Parent.Own[0].Is("import", "use", "const", "export", "pub") {
+		s = s.Parent
+	}
+	source := ""
+	if at := slices.IndexFunc(s.Own, func(t lang.Token) bool { return t.Is("import") }); at > 0 {
+		source = lang.Join(s.Own[:at])
+	} else if last := s.Own[len(s.Own)-1]; len(s.Own) > 2 && s.Own[len(s.Own)-2].Is("from") {
+		source = last.Text
+	}
+	var names []string
+	for _, t := range s.Tokens {
+		if t.Kind != lang.Operator {
+			names = append(names, source+" "+t.Text)
+		}
+	}
+	return names
+}
+
+// overrides reports whether a statement outside the tests acts on those that are there already.
+func (f *changedFile) overrides(s *step) bool {
+	return s.at.Parent == nil && f.language.Tests.Override.Matches(s.at.Head) && !strings.HasPrefix(s.at.Head, "module.exports") ||
+		!f.Before.Exists && lang.SupportsTests(f.Path)
+}
+
+// onlyFails reports whether a statement is the condition of an assertion and no more.
+func (f *changedFile) onlyFails(s *lang.Statement) bool {
+	return len(s.Body) == 1 && f.language.Tests.Failure.Matches(s.Body[0].Head)
+}
+
+var declaration = lazy.Regexp(`^(?:end$|\}$|(?:export |pub )?(?:const|let|var|val|type|static)\b|[A-Z_]+=)`)
+
+func isDefinition(s *step) bool {
+	return len(s.at.Body) > 0 && !guard().MatchString(s.at.Head) && !setUp().MatchString(label(s.at)) || declaration().MatchString(s.at.Head)
+}
+
+var setUp = lazy.Regexp(`(?i)^(?:set_?up|tear_?down|before|after|around)`)
+
+// reordersSteps reports whether some test has its old statements in another order.
+func (f *changedFile) reordersSteps() bool {
+	now := map[string][]*step{}
+	for _, t := range f.new.tests {
+		now[t.id] = append(now[t.id], t.steps...)
+	}
+	return slices.ContainsFunc(f.old.tests, func(t *test) bool {
+		rest := t.steps
+		for _, s := range now[t.id] {
+			if len(rest) > 0 && s.at.Source() == rest[0].at.Source() {
+				rest = rest[1:]
+			}
+		}
+		return len(rest) > 0
+	})
+}

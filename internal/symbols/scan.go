@@ -2,11 +2,14 @@ package symbols
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 
 	"poing/internal/diag"
+	"poing/internal/lang"
 	"poing/internal/lazy"
 )
 
@@ -19,21 +22,43 @@ const (
 // Scan returns a file's definitions in order, each before its members. It
 // returns none for a language that it does not know.
 func Scan(path string, src []byte) []Symbol {
-	load := languages[Language(path)]
-	if load == nil {
+	l := lang.Of(path)
+	if l == nil {
 		return nil
 	}
-	s := scanner{language: load(), path: path, src: src, fields: map[string]bool{}}
-	var long [][2]int
-	s.code, long = s.mask(src)
-	s.lines = s.split(s.code, long)
-	s.body(0, len(s.lines)-1, frame{scope: top})
+	s := scanner{Syntax: &l.Syntax, rules: rules[l](), indented: l.Syntax.Indented(), path: path, src: src, fields: map[string]bool{}}
+	var long []lang.Span
+	s.code, long = s.Mask(src)
+	s.lines = split(s.Syntax, s.code, long)
+	s.body(0, len(s.lines)-1, frame{scope: lang.Top})
 	slices.SortStableFunc(s.found, func(a, b Symbol) int { return a.Span.Start.Offset - b.Span.Start.Offset })
 	return s.found
 }
 
+// rule is a definition's rule, compiled.
+type rule struct {
+	lang.Rule
+	re *regexp.Regexp
+}
+
+// rules compiles each language's rules when they are first used.
+var rules = func() map[*lang.Language]func() []rule {
+	all := map[*lang.Language]func() []rule{}
+	for _, l := range lang.All() {
+		all[l] = sync.OnceValue(func() (compiled []rule) {
+			for _, r := range l.Definitions {
+				compiled = append(compiled, rule{r, regexp.MustCompile(r.Expression())})
+			}
+			return compiled
+		})
+	}
+	return all
+}()
+
 type scanner struct {
-	*language
+	*lang.Syntax
+	rules     []rule
+	indented  bool
 	path      string
 	src, code []byte
 	lines     []line
@@ -43,7 +68,7 @@ type scanner struct {
 
 // frame is the body that is being read.
 type frame struct {
-	scope scope
+	scope lang.Scope
 	owner string // the type that its members belong to
 	depth int    // of the lines that stand directly in it
 	level int
@@ -67,7 +92,7 @@ func (s *scanner) body(from, to int, f frame) {
 			if s.indented {
 				continue
 			}
-			in = local
+			in = lang.Local
 		}
 		m, ok := s.match(s.code[l.start:l.end], in)
 		if !ok {
@@ -82,10 +107,10 @@ func (s *scanner) body(from, to int, f frame) {
 				inner.depth = l.depth + 1
 			}
 			s.body(i+1, last+1, inner)
-		case inner.scope == member && m.kind != enum:
-			s.list(l.start, l.end, s.inline, func(start, end int) bool {
-				if m, ok := s.match(s.code[start:min(end+1, l.end)], member); ok {
-					s.define(m, start, end, member, inner)
+		case inner.scope == lang.Member && m.Kind != lang.Enum:
+			s.list(l.start, l.end, s.Separators, func(start, end int) bool {
+				if m, ok := s.match(s.code[start:min(end+1, l.end)], lang.Member); ok {
+					s.define(m, start, end, lang.Member, inner)
 				}
 				return true
 			})
@@ -94,11 +119,11 @@ func (s *scanner) body(from, to int, f frame) {
 	}
 }
 
-func (s *scanner) match(text []byte, in scope) (match, bool) {
+func (s *scanner) match(text []byte, in lang.Scope) (match, bool) {
 	text = text[:min(len(text), maxPatternInput)]
 	for i := range s.rules {
 		r := &s.rules[i]
-		if r.in&in == 0 || !bytes.Contains(text, []byte(r.needs)) {
+		if r.In&in == 0 || !bytes.Contains(text, []byte(r.Needs)) {
 			continue
 		}
 		groups := r.re.FindSubmatch(text)
@@ -121,24 +146,24 @@ func (s *scanner) match(text []byte, in scope) (match, bool) {
 var notNames = []string{"_", "if", "else", "for", "while", "switch", "try", "return", "extends", "operator"}
 
 // define records what m found at start..end, and returns the frame of its body.
-func (s *scanner) define(m match, start, end int, in scope, f frame) frame {
-	sym := Symbol{Kind: m.kind, Container: m.owner, Path: s.path}
-	if m.owner == "" && (in == member || m.kind == Field) {
+func (s *scanner) define(m match, start, end int, in lang.Scope, f frame) frame {
+	sym := Symbol{Kind: m.Kind, Container: m.owner, Path: s.path}
+	if m.owner == "" && (in == lang.Member || m.Kind == Field) {
 		sym.Container = f.owner
 	}
-	inner := frame{scope: m.opens, owner: sym.Container, level: f.level + 1}
-	switch m.kind {
-	case block:
+	inner := frame{scope: m.Opens, owner: sym.Container, level: f.level + 1}
+	switch m.Kind {
+	case lang.Block:
 		return inner
-	case Type, enum:
-		sym.Kind, inner.scope = Type, member
+	case Type, lang.Enum:
+		sym.Kind, inner.scope = Type, lang.Member
 		if m.names == "" && s.code[end-1] == ';' { // typedef struct { ... } name;
 			m.names = string(bytes.Trim(s.code[start+bytes.LastIndexByte(s.code[start:end], '}')+1:end], " \t*;"))
 		}
 	case Module:
-		inner.scope = top
+		inner.scope = lang.Top
 	case Function, Method:
-		inner.scope = local
+		inner.scope = lang.Local
 		if sym.Container != "" {
 			sym.Kind = Method
 		}
@@ -154,23 +179,23 @@ func (s *scanner) define(m match, start, end int, in scope, f frame) frame {
 			continue
 		}
 		if sym.Kind == Field {
-			if in == local && (sym.Container == "" || s.fields[sym.FullName()]) {
+			if in == lang.Local && (sym.Container == "" || s.fields[sym.FullName()]) {
 				continue
 			}
 			s.fields[sym.FullName()] = true
 		}
 		s.found = append(s.found, sym)
-		if inner.scope == member {
+		if inner.scope == lang.Member {
 			inner.owner = sym.FullName()
 		}
 	}
-	if m.kind == enum && !s.constants(start, end, inner.owner) {
+	if m.Kind == lang.Enum && !s.constants(start, end, inner.owner) {
 		inner.scope = 0
 	}
 	return inner
 }
 
-var enumMember = lazy.Regexp(`^(?:(?:#?\[[^\n]*\]|@\w+(?:\([^)]*\))?)\s*)*(` + ident + `)`)
+var enumMember = lazy.Regexp(`^(?:(?:#?\[[^\n]*\]|@\w+(?:\([^)]*\))?)\s*)*(` + lang.Identifier + `)`)
 
 // constants records the members of an enum, and reports whether more
 // definitions follow them, as they may in Java.
@@ -195,7 +220,7 @@ func (s *scanner) list(start, end int, separators string, visit func(start, end 
 	}
 	from, depth := start+open+1, 0
 	for i := from; i < end && depth >= 0; i++ {
-		depth += int(nesting[s.code[i]])
+		depth += lang.Nesting(s.code[i])
 		if depth > 0 || depth == 0 && strings.IndexByte(separators, s.code[i]) < 0 {
 			continue
 		}
@@ -252,7 +277,7 @@ func (s *scanner) signature(start, end int) string {
 			end = i
 			break
 		}
-		depth += int(nesting[b])
+		depth += lang.Nesting(b)
 	}
 	end = start + len(bytes.TrimRight(s.code[start:end], " \t\r\n:;,="))
 	text := strings.Join(strings.Fields(string(s.src[start:end])), " ")

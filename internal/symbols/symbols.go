@@ -4,24 +4,23 @@
 package symbols
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lang"
 )
 
 // The kinds of symbol.
 const (
-	Type     = "type" // also classes, interfaces, traits and enums
-	Function = "function"
-	Method   = "method"
-	Field    = "field"
-	Constant = "constant" // also the members of an enum
-	Variable = "variable"
-	Module   = "module"
-	Signal   = "signal"
-	Macro    = "macro"
+	Type     = lang.Type // also classes, interfaces, traits and enums
+	Function = lang.Function
+	Method   = lang.Method
+	Field    = lang.Field
+	Constant = lang.Constant // also the members of an enum
+	Variable = lang.Variable
+	Module   = lang.Module
+	Signal   = lang.Signal
+	Macro    = lang.Macro
 )
 
 // Symbol is one definition.
@@ -79,37 +78,11 @@ func Enclosing(syms []Symbol, line int) (Symbol, bool) {
 	return best, found
 }
 
-// Language names the language of a path, or returns "" if Scan does not know
-// it: go, python, javascript, typescript, rust, java, csharp, c, cpp, gdscript,
-// kotlin, ruby, php or swift.
-func Language(file string) string { return extensions[path.Ext(file)] }
+// Language is [lang.Name].
+func Language(file string) string { return lang.Name(file) }
 
-var testFolders = []string{
-	"test", "tests", "__tests__", "__mocks__", "__snapshots__", "spec", "testdata", "e2e",
-	"androidtest", "unittests", "integration-tests", "integration_tests",
-}
+// IsTest is [lang.IsTest].
+func IsTest(file string) bool { return lang.IsTest(file) }
 
-// IsTest reports whether a path is a test, or a helper or fixture of tests.
-func IsTest(file string) bool {
-	dir, base := path.Split(file)
-	for folder := range strings.SplitSeq(dir, "/") {
-		if slices.Contains(testFolders, strings.ToLower(folder)) || strings.HasSuffix(folder, ".Tests") {
-			return true
-		}
-	}
-	stem := strings.TrimSuffix(base, path.Ext(base))
-	switch Language(base) {
-	case "":
-		return path.Ext(base) == ".snap"
-	case "go":
-		return strings.HasSuffix(stem, "_test")
-	case "java", "csharp", "kotlin", "swift", "php":
-		return hasSuffix(stem, "Test", "Tests", "TestCase") || len(stem) > 4 && stem[:4] == "Test" && 'A' <= stem[4] && stem[4] <= 'Z'
-	}
-	return stem == "test" || stem == "tests" || stem == "conftest" || strings.HasPrefix(stem, "test_") ||
-		hasSuffix(stem, "_test", "_tests", "-test", ".test", ".spec", "_spec", "_unittest", ".cy")
-}
-
-func hasSuffix(s string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
-}
+// Mask is [lang.Mask].
+func Mask(path string, src []byte) []byte { return lang.Mask(path, src) }

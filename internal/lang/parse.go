@@ -1,0 +1,135 @@
+package lang
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Parser is how a file's syntax is checked. It has Parse, Canonical or Command.
+type Parser struct {
+	// Parse checks source in this process.
+	Parse func(path string, src []byte) error
+	// Canonical does too, and returns the source without comments and formatting.
+	Canonical func(path string, src []byte) ([]byte, error)
+
+	// Command has the toolchain check the file whose path is appended to it, and run none of its code.
+	Command []string
+	// Error matches a line of the command's output that reports a syntax error,
+	// and captures the message and, where there is one, the line's number.
+	Error Pattern
+	// Unknown matches a line that reports a name from a missing header, and
+	// captures the number of the line, whose other errors then mean nothing.
+	Unknown Pattern
+
+	Except []string // extensions of dialects that it cannot read
+}
+
+func parserOf(file string, content []byte) Parser {
+	if l := Detect(file, content); l != nil && !slices.Contains(l.Parser.Except, path.Ext(file)) {
+		return l.Parser
+	}
+	if f := formatOf(file); f != nil {
+		return Parser{Canonical: f.canonical}
+	}
+	return Parser{}
+}
+
+// Parse checks a file's syntax in this process. known is false if that takes a
+// [ParseCommand], or if the file is of no known kind. The message of the error
+// does not name the file.
+func Parse(path string, content []byte) (known bool, err error) {
+	switch p := parserOf(path, content); {
+	case p.Parse != nil:
+		return true, p.Parse(path, content)
+	case p.Canonical != nil:
+		_, err = p.Canonical(path, content)
+		return true, err
+	}
+	return false, nil
+}
+
+// ParseCommand returns the command that checks a file's syntax from the
+// repository's root, or nil. It exits with 127 if its tool is missing. Any other
+// failure may be a missing header or an older toolchain, so ask [NewSyntaxError].
+func ParseCommand(path string, content []byte) []string {
+	command := parserOf(path, content).Command
+	if command == nil {
+		return nil
+	}
+	return append(slices.Clone(command), "./"+path)
+}
+
+// script makes a Command of a shell script, which finds the file in $1.
+func script(tool, text string) []string {
+	return []string{"sh", "-c", "command -v " + tool + " >/dev/null || exit 127\nexport LC_ALL=C\n" + text, "sh"}
+}
+
+// NewSyntaxError compares what [ParseCommand] printed for the old and the new
+// version of a file, and returns the first syntax error that is new, or "".
+// before is empty for a new file.
+func NewSyntaxError(path string, content []byte, before, after string) string {
+	p := parserOf(path, content)
+	old := p.errors(before)
+	// Without a way to tell what a toolchain cannot know, it has to have read the old file.
+	if len(old) > 0 && p.Unknown == nil {
+		return ""
+	}
+	for _, e := range p.errors(after) {
+		at := slices.IndexFunc(old, func(o syntaxError) bool { return o.message == e.message })
+		if at >= 0 {
+			old = slices.Delete(old, at, at+1)
+		} else if e.line != "" {
+			return fmt.Sprintf("line %s: %s", e.line, e.message)
+		} else {
+			return e.message
+		}
+	}
+	return ""
+}
+
+type syntaxError struct{ line, message string }
+
+func (p Parser) errors(output string) []syntaxError {
+	if p.Error == nil {
+		return nil
+	}
+	unknown := map[string]bool{}
+	if p.Unknown != nil {
+		for _, m := range p.Unknown().FindAllStringSubmatch(output, -1) {
+			unknown[m[1]] = true
+		}
+	}
+	var found []syntaxError
+	re := p.Error()
+	for _, m := range re.FindAllStringSubmatch(output, -1) {
+		e := syntaxError{m[re.SubexpIndex("line")], strings.TrimSpace(m[re.SubexpIndex("message")])}
+		if !unknown[e.line] {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+// pairBrackets is the parser of a language whose toolchain cannot check one
+// file alone. It sees only brackets that do not pair.
+func pairBrackets(file string, src []byte) error {
+	tokens, _ := Of(file).Syntax.tokens(src)
+	var open []Token
+	for _, t := range tokens {
+		switch last := len(open) - 1; {
+		case t.nesting() > 0:
+			open = append(open, t)
+		case t.nesting() == 0:
+		case last < 0 || !slices.Contains([]string{"()", "[]", "{}"}, open[last].Text+t.Text):
+			return fmt.Errorf("line %d: unexpected %s", t.Line, t.Text)
+		default:
+			open = open[:last]
+		}
+	}
+	if last := len(open) - 1; last >= 0 {
+		return fmt.Errorf("line %d: %s is never closed", open[last].Line, open[last].Text)
+	}
+	return nil
+}
