@@ -179,14 +179,16 @@ func keyOf(field reflect.StructField) string {
 
 func keysOf(t reflect.Type) (keys []string) {
 	for field := range t.Fields() {
-		keys = append(keys, keyOf(field))
+		if key := keyOf(field); key != "-" {
+			keys = append(keys, key)
+		}
 	}
 	return keys
 }
 
 func fieldByKey(t reflect.Type, key string) (reflect.StructField, bool) {
 	for field := range t.Fields() {
-		if keyOf(field) == key {
+		if keyOf(field) == key && key != "-" {
 			return field, true
 		}
 	}

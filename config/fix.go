@@ -36,6 +36,19 @@ type Fix struct {
 	Signoff            Signoff           `json:"signoff" doc:"Whether commits get a Signed-off-by line; with auto, where the repository asks for one."`
 	ResolveThreads     bool              `json:"resolve_threads" doc:"With false, fixed threads get a reply and stay open."`
 	ProtectedPaths     []string          `json:"protected_paths" is:"glob" doc:"Globs of files that are never edited."`
+
+	// Inferred is not in the file: it is what a recipe says of the detected checks.
+	Inferred Inferred `json:"-"`
+}
+
+// Inferred changes the checks that Poing detects.
+type Inferred struct {
+	// Defaults passes over a Makefile's test target, for each language's own command.
+	Defaults bool `json:"defaults,omitempty"`
+	// Tests replace the detected tests in and beneath their folders.
+	Tests []Check `json:"tests,omitempty"`
+	// Steps are steps of CI that failed. They run beside the other checks.
+	Steps []Check `json:"-"`
 }
 
 // What [Fix.AutoFix] may hold.
@@ -63,6 +76,7 @@ type Check struct {
 	Command string   `json:"command" required:"true" doc:"A shell command that exits 0 when all is well."`
 	Dir     string   `json:"dir,omitempty" is:"folder" doc:"The folder to run it in, from the repository's root."`
 	Paths   []string `json:"paths,omitempty" is:"glob" doc:"Globs of the files that it covers; none means every file."`
+	Kind    string   `json:"kind,omitempty" enum:"test,lint,build" doc:"What it proves; by default test, unless Poing knows the tool."`
 }
 
 // Provider is the operator's choice of model, from flags or the environment.

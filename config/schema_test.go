@@ -66,6 +66,9 @@ func describe(value reflect.Value, tag reflect.StructTag) schemaNode {
 	case Fix, Check:
 		node.Type, node.Properties, node.Additional = "object", map[string]schemaNode{}, false
 		for field, value := range value.Fields() {
+			if keyOf(field) == "-" {
+				continue
+			}
 			node.Properties[keyOf(field)] = describe(value, field.Tag)
 			if field.Tag.Get("required") != "" {
 				node.Required = append(node.Required, keyOf(field))

@@ -30,20 +30,20 @@ var (
 )
 
 // missing says which tool or dependency kept the check from running, or "".
-func (j *job) missing(r Result, log string) string {
-	if j.exit.Status == 0 || slices.ContainsFunc(r.Tests, func(t Test) bool { return t.Status == Passed }) {
+func (x *execution) missing(r Result, log string) string {
+	if x.exit.Status == 0 || slices.ContainsFunc(r.Tests, func(t Test) bool { return t.Status == Passed }) {
 		return ""
 	}
 	const elsewhere = ", or name another command as test_command in poing.json"
 	if len(r.Tests) == 0 {
 		if m := missingProgram().FindStringSubmatch(log); m != nil && len(r.Diagnostics) == 0 {
 			step := "install it"
-			if t := j.check.step.tool; t != nil && !strings.HasPrefix(m[1], "python") {
+			if t := x.check.step.tool; t != nil && !strings.HasPrefix(m[1], "python") {
 				step = t.install
 			}
 			return strings.Join(m[1:], "") + " is not installed: " + step + elsewhere
 		}
-		if (j.exit.Status == 126 || j.exit.Status == 127) && len(r.Diagnostics) == 0 {
+		if (x.exit.Status == 126 || x.exit.Status == 127) && len(r.Diagnostics) == 0 {
 			return "it could not be started (" + brief.Ends(log, 200) + "): mend that" + elsewhere
 		}
 		if cause := runnerCrash(r, log); cause != "" {
@@ -56,10 +56,10 @@ func (j *job) missing(r Result, log string) string {
 		}
 	}
 	if len(r.Diagnostics) == 0 {
-		return j.missingDependency(log)
+		return x.missingDependency(log)
 	}
 	for _, d := range r.Diagnostics[:min(len(r.Diagnostics), maxExamined)] {
-		if cause := j.missingDependency(d.Message); cause != "" {
+		if cause := x.missingDependency(d.Message); cause != "" {
 			return cause
 		}
 	}
@@ -70,25 +70,25 @@ func (j *job) missing(r Result, log string) string {
 const maxExamined = 50
 
 // markMissing says so where a failure, among tests that did run, is no fault of the code.
-func (j *job) markMissing(diagnostics []diag.Diagnostic) {
+func (x *execution) markMissing(diagnostics []diag.Diagnostic) {
 	for i, d := range diagnostics[:min(len(diagnostics), maxExamined)] {
-		if cause := j.missingDependency(d.Message); cause != "" {
+		if cause := x.missingDependency(d.Message); cause != "" {
 			diagnostics[i].Message = brief.Ends(d.Message, 200) + " (" + cause + ")"
 		}
 	}
 }
 
 // missingDependency explains a failed import if it is of a declared dependency.
-func (j *job) missingDependency(text string) string {
+func (x *execution) missingDependency(text string) string {
 	m := missingModule().FindStringSubmatch(text)
 	if m == nil {
 		return ""
 	}
-	if name := m[1] + m[4]; name != "" && j.suite.repo.pythonDependency(j.check.Dir, name) {
+	if name := m[1] + m[4]; name != "" && x.suite.repo.pythonDependency(x.check.Dir, name) {
 		return "the dependency " + name + " is not installed: install the project's dependencies, for example into .venv"
 	}
-	if name := m[2] + m[3] + m[5]; name != "" && j.nodeDependency(name) {
-		return "the dependency " + name + " is not installed: run " + j.suite.repo.packageManager(j.check.Dir) + " install"
+	if name := m[2] + m[3] + m[5]; name != "" && x.nodeDependency(name) {
+		return "the dependency " + name + " is not installed: run " + x.suite.repo.packageManager(x.check.Dir) + " install"
 	}
 	return ""
 }
@@ -127,17 +127,17 @@ func (r *repo) pythonDependency(dir, module string) bool {
 
 // nodeDependency reports whether an import that failed is of a declared
 // package that is not installed.
-func (j *job) nodeDependency(specifier string) bool {
+func (x *execution) nodeDependency(specifier string) bool {
 	parts := strings.Split(specifier, "/")
 	name := parts[0]
 	if strings.HasPrefix(name, "@") && len(parts) > 1 {
 		name += "/" + parts[1]
 	}
 	declared := false
-	for _, dir := range ancestors(j.check.Dir) {
-		needs := j.suite.repo.manifest(dir).needs()
+	for _, dir := range ancestors(x.check.Dir) {
+		needs := x.suite.repo.manifest(dir).needs()
 		declared = declared || slices.Contains(needs, name) || slices.Contains(needs, "@types/"+name)
-		if _, err := fs.Stat(j.session.Root().FS, path.Join(dir, "node_modules", name)); err == nil {
+		if _, err := fs.Stat(x.session.Root().FS, path.Join(dir, "node_modules", name)); err == nil {
 			return false
 		}
 	}

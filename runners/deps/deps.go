@@ -3,152 +3,149 @@
 package deps
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"poing/internal/lazy"
 	"poing/internal/tree"
+	"poing/runners/recipe/workflow"
 	"poing/runners/sandbox"
 )
 
 // format is part of every cache key. Raise it when installs change.
-const format = 1
+const format = 2
 
 // Tree is a repository's files.
 type Tree = tree.Tree
 
-// Installer provides the dependencies of a tree to a Box on that tree.
+// Options are the parts of a recipe that an install follows.
+type Options struct {
+	Setup   string // replaces the detected installs
+	Env     map[string]string
+	Linters []Linter
+	// Lines are the commands of CI's test job, which name the extras and groups that tests need.
+	Lines []workflow.Command
+}
+
+// Installer provides each tree that is tested in a Box with its dependencies.
 type Installer struct {
+	Options
 	tree     Tree
 	box      *sandbox.Box
-	setup    string
 	operator operator
-	projects []*project // as they were before any edit
+	host     *sandbox.Environment // the tools and services, with nothing installed
+
+	base                          lazy.Value[state]
+	updates, vendors, generations memo
+	stale                         atomic.Pointer[[]string]
 }
 
-// New returns an Installer. A setupCommand replaces the detected installs.
+// New returns an Installer for the detected installs, or else for a setupCommand.
 func New(tree Tree, box *sandbox.Box, setupCommand string) *Installer {
-	return &Installer{tree: tree, box: box, setup: strings.TrimSpace(setupCommand)}
+	return Options{Setup: setupCommand}.Installer(tree, box)
 }
 
-// Install runs before any edit. After an error, the projects that did install
-// can still be checked. A project whose toolchain is missing is passed over:
-// its checks say so.
+// Installer returns an Installer for tree, which box is attached to.
+func (o Options) Installer(tree Tree, box *sandbox.Box) *Installer {
+	o.Setup = strings.TrimSpace(o.Setup)
+	return &Installer{Options: o, tree: tree, box: box, operator: readOperator(box.Getenv), host: box.Bare()}
+}
+
+// Install installs the untouched tree's dependencies, once. After an [*Error],
+// the projects that did install can still be checked. A project whose toolchain
+// is missing is passed over: its checks say so.
 func (in *Installer) Install(ctx context.Context) error {
-	in.operator = readOperator(in.box.Getenv)
-	repo, err := in.survey()
-	if err != nil {
-		return err
-	}
-	in.projects = repo.projects()
-	in.offer(in.projects)
-	if in.setup == "" && !slices.ContainsFunc(in.projects, (*project).hasWork) {
-		return nil
-	}
-	step := in.step(in.projects, func(sh shell) error {
-		errs := []error{sh.each(in.projects, func(p *project) action { return p.prepare })}
-		if in.setup != "" {
-			errs = append(errs, sh.run("sh", "-c", in.setup))
-		} else {
-			errs = append(errs, sh.each(in.projects, func(p *project) action { return p.install }))
+	base, err := in.installed(ctx)
+	return errors.Join(err, base.err)
+}
+
+func (in *Installer) installed(ctx context.Context) (state, error) {
+	return in.base.Get(func() (state, error) {
+		s, err := in.install(ctx)
+		if failed(err) {
+			s.err, err = fmt.Errorf("installing dependencies: %w", err), nil
 		}
-		if in.box.Confined() { // otherwise checks warm the caches themselves
-			errs = append(errs, sh.each(in.projects, func(p *project) action { return p.warm }))
-		}
-		return errors.Join(errs...)
+		return s, err
 	})
-	step.Key, step.Reusable = in.key(repo), in.onlyDependencies
-	if err := in.box.Install(ctx, step); err != nil {
-		return fmt.Errorf("installing dependencies: %w", err)
-	}
-	return nil
 }
 
-// IsManifest reports whether editing file can change the dependencies.
-func (in *Installer) IsManifest(file string) bool {
-	names := []string{"go.mod", "package.json", "pnpm-workspace.yaml", "pyproject.toml", "setup.cfg", "Pipfile", "Cargo.toml", "pom.xml"}
-	return slices.Contains(names, path.Base(file)) || isRequirements(file) || isDotnetProject(file) || isDotnetSettings(file)
-}
-
-// Update installs again, with scripts off, while only the edits to manifests
-// are applied. It returns the lock files that changed, by path; go.mod counts
-// as one. Each call starts from what Install left, so none undoes them all.
-func (in *Installer) Update(ctx context.Context, manifests []string) (map[string][]byte, error) {
-	repo, err := in.survey()
+func (in *Installer) install(ctx context.Context) (s state, err error) {
+	repo, err := in.survey(in.tree)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	projects := repo.projects()
-	var edited []*project
-	for i, p := range projects {
-		if j := slices.IndexFunc(in.projects, p.sameAs); j >= 0 {
-			p.before = in.projects[j]
-		}
-		switch {
-		case p.update != nil && slices.ContainsFunc(manifests, p.reads):
-			edited = append(edited, p)
-		case p.before != nil:
-			projects[i] = p.before
+	s.projects = repo.projects()
+	var step sandbox.Install
+	var sources string
+	var ran bool
+	if in.Setup != "" || slices.ContainsFunc(s.projects, (*project).hasWork) || slices.ContainsFunc(in.Linters, in.needsWork) {
+		sources = stamp(ctx, repo, in.generators(s.projects))
+		step = in.step(s.projects, func(sh shell) error {
+			ran = true
+			return in.installAll(sh, s.projects, sources)
+		})
+		if step.Key = in.key(repo, s.projects); sources == "" {
+			step.Reusable = onlyDependencies
 		}
 	}
-	if len(edited) == 0 {
-		in.offer(in.projects)
-		return nil, in.box.Amend(ctx, sandbox.Install{})
+	if s.executor, err = in.put(ctx, step, s.projects); err != nil || ran || sources == "" {
+		return s, err
 	}
-	locks := map[string][]byte{}
-	err = in.box.Amend(ctx, in.step(projects, func(sh shell) error {
-		if err := sh.each(edited, func(p *project) action { return p.prepare }); err != nil {
-			return err
-		}
-		if err := sh.each(edited, func(p *project) action { return p.update }); err != nil {
-			return err
-		}
-		return in.collectLocks(sh.session.Root().FS, edited, locks)
-	}))
-	if err != nil {
-		in.offer(in.projects)
-		return nil, fmt.Errorf("installing the changed dependencies: %w", err)
+
+	// The install came from the cache, with what it generated from some commit's sources.
+	if made, err := in.kept(ctx, s, sourcesStamp); err != nil || made == sources {
+		return s, err
 	}
-	in.offer(projects)
-	return locks, nil
+	again, err := in.generate(ctx, s, nil)
+	if !failed(err) {
+		return again, err
+	}
+	if list, err := in.kept(ctx, s, generatedList); err != nil || list == "" {
+		return s, err
+	}
+	step.Key += sources
+	s.executor, err = in.put(ctx, step, s.projects)
+	return s, err
 }
 
-// collectLocks adds the changed lock files that the repository keeps.
-func (in *Installer) collectLocks(after fs.FS, projects []*project, locks map[string][]byte) error {
-	for _, p := range projects {
-		for _, name := range p.locks {
-			file := path.Join(p.dir, name)
-			old, err := in.tree.ReadFile(file)
-			if err != nil && name != "go.sum" { // Go cannot build without that one
-				continue
-			}
-			content, err := fs.ReadFile(after, file)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			} else if err != nil {
-				return err
-			}
-			if content, err = in.operator.withoutMirrors(old, content); err != nil {
-				return fmt.Errorf("%s: %w", file, err)
-			}
-			if !bytes.Equal(old, content) {
-				locks[file] = content
-			}
-		}
+func (in *Installer) installAll(sh shell, projects []*project, sources string) error {
+	install := func(sh shell) error { return sh.each(projects, func(p *project) action { return p.install }) }
+	if in.Setup != "" {
+		install = command("sh", "-c", in.Setup)
 	}
-	return nil
+	errs := []error{
+		sh.each(projects, func(p *project) action { return p.prepare }),
+		sh.each(projects, func(p *project) action { return p.fetch }),
+		in.recording(sources, install)(sh),
+	}
+	in.installLinters(sh, projects)
+	if in.box.Confined() { // otherwise checks warm the caches themselves
+		errs = append(errs, sh.each(projects, func(p *project) action { return p.warm }))
+	}
+	return errors.Join(errs...)
+}
+
+func (in *Installer) lookPath(program string) string { return in.host.LookPath(program) }
+
+// put runs step, or finds its result in the cache.
+func (in *Installer) put(ctx context.Context, step sandbox.Install, projects []*project) (_ *sandbox.Environment, err error) {
+	installed := in.host
+	if step.Run != nil {
+		installed, err = in.host.Install(ctx, step)
+	}
+	return installed.WithEnv(in.checksEnv(projects)), err
 }
 
 // step wraps work in what every install needs before and after.
 func (in *Installer) step(projects []*project, work action) sandbox.Install {
-	return sandbox.Install{Mirrors: in.operator.mirrors, Run: func(ctx context.Context, s sandbox.Session) error {
+	return sandbox.Install{Mirrors: slices.Concat(in.operator.mirrors, in.operator.logins), Run: func(ctx context.Context, s sandbox.Session) error {
 		sh := shell{ctx: ctx, session: s, dir: ".", env: func(dir string) []string {
 			return slices.Concat(in.environ(projects, s.Root().Path, dir), in.onlineEnv())
 		}}
@@ -160,7 +157,7 @@ func (in *Installer) step(projects []*project, work action) sandbox.Install {
 			return err
 		}
 		err = work(sh)
-		if in.box.Confined() { // downloads that have been unpacked elsewhere
+		if in.box.Confined() && withoutInstalls(in.Setup) == "" { // downloads that have been unpacked, and that no script needs again
 			cache := in.box.Cache()
 			sh.try("rm", "-rf", cache+"/npm", cache+"/yarn", cache+"/pip", cache+"/uv", cache+"/pypoetry")
 		}
@@ -171,17 +168,27 @@ func (in *Installer) step(projects []*project, work action) sandbox.Install {
 	}}
 }
 
+// offlineStep runs work as a check would be run.
+func (in *Installer) offlineStep(projects []*project, work action) sandbox.Install {
+	return sandbox.Install{Offline: true, Run: func(ctx context.Context, s sandbox.Session) error {
+		return work(shell{ctx: ctx, session: s, dir: ".", extra: []string{"HUSKY=0"}, env: func(dir string) []string {
+			return in.checksEnv(projects)(s.Root().Path, dir)
+		}})
+	}}
+}
+
 // key stands for everything that an install reads.
-func (in *Installer) key(repo *repository) string {
+func (in *Installer) key(repo *repository, projects []*project) string {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%d %q %q\n", format, in.setup, in.operator)
+	fmt.Fprintf(hash, "%d %q %q %q %q\n", format, in.Setup, in.Env, in.Linters, in.operator.settings)
 	var inputs []string
-	if in.setup != "" {
-		inputs = append([]string{"Makefile", "justfile"}, strings.Fields(in.setup)...)
+	if in.Setup != "" {
+		inputs = append([]string{"Makefile", "justfile"}, strings.Fields(in.Setup)...)
 	}
-	for _, p := range in.projects {
+	for _, p := range projects {
 		inputs = append(inputs, p.inputs...)
-		if info, err := os.Stat(in.box.LookPath(p.tool)); err == nil {
+		fmt.Fprintf(hash, "%q\n", p.requires)
+		if info, err := os.Stat(in.lookPath(p.tool)); err == nil {
 			fmt.Fprintf(hash, "%q %q %d %d\n", p.dir, p.tool, info.Size(), info.ModTime().Unix())
 		}
 	}
@@ -191,24 +198,17 @@ func (in *Installer) key(repo *repository) string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// onlyDependencies reports whether an install added nothing that it may have
-// built from the repository's sources, which another commit must not be tested with.
-func (in *Installer) onlyDependencies(added fs.FS) bool {
-	folders := []string{"node_modules", "obj", "vendor", "deps", "third_party", "venv", "__pycache__"}
-	if in.setup == "" { // a detected install leaves nothing of the repository's own in it
-		folders = append(folders, "target")
+// IsManifest reports whether editing file can change the dependencies.
+//
+// Deprecated: For tells by itself.
+func (in *Installer) IsManifest(file string) bool { return isManifestEdit(tree.Change{Path: file}) }
+
+// Update cannot serve a tree that is edited in place.
+//
+// Deprecated: use For.
+func (in *Installer) Update(_ context.Context, manifests []string) (map[string][]byte, error) {
+	if len(manifests) == 0 {
+		return nil, nil
 	}
-	files := append([]string{"go.sum", "go.work.sum", "Cargo.lock", "uv.lock", "poetry.lock", "Pipfile.lock", "_version.py", "version.py"}, nodeLocks...)
-	return fs.WalkDir(added, ".", func(file string, entry fs.DirEntry, err error) error {
-		name := path.Base(file)
-		switch {
-		case err != nil, file == ".":
-			return err
-		case entry.IsDir() && (name[0] == '.' || path.Ext(name) == ".egg-info" || slices.Contains(folders, name)):
-			return fs.SkipDir
-		case entry.IsDir(), name[0] == '.', slices.Contains(files, name):
-			return nil
-		}
-		return fs.ErrExist
-	}) == nil
+	return nil, errors.ErrUnsupported
 }

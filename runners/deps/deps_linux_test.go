@@ -14,7 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"poing/internal/testenv"
+	"poing/internal/tree"
 	"poing/runners/sandbox"
 )
 
@@ -41,6 +44,7 @@ type site struct {
 	sandbox *sandbox.Sandbox
 	data    string
 	dir     string
+	changes []tree.Change
 }
 
 func newSite(t *testing.T, disabled bool, archive string, settings ...string) *site {
@@ -66,6 +70,7 @@ func (s *site) start(setup string) error {
 		return err
 	}
 	s.t.Cleanup(func() { _ = box.Close() })
+	s.changes = nil
 	s.Installer = New(folder(s.dir), box, setup)
 	return s.Install(s.t.Context())
 }
@@ -81,7 +86,11 @@ func (s *site) install() *site {
 // expect runs a script as a check would be run.
 func (s *site) expect(dir, script, want string) {
 	s.t.Helper()
-	session, err := s.box.Open(s.t.Context())
+	executor, locks, err := s.For(s.t.Context(), s.changes)
+	if err != nil || len(locks) > 0 {
+		s.t.Fatalf("%d more locks, %v", len(locks), err)
+	}
+	session, err := executor.Open(s.t.Context(), s.changes...)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -93,22 +102,26 @@ func (s *site) expect(dir, script, want string) {
 	}
 }
 
-// edit changes a manifest, installs again and applies the lock files, whose names it returns.
-func (s *site) edit(manifest, old, new string) string {
+// change adds the files of an archive to the changes, and then the locks that follow, whose names it returns.
+func (s *site) change(archive string) string {
 	s.t.Helper()
-	content, _ := folder(s.dir).ReadFile(manifest)
-	s.write("-- " + manifest + " --\n" + strings.Replace(string(content), old, new, 1))
-	if !s.IsManifest(manifest) {
-		s.t.Errorf("%s is not taken for a manifest", manifest)
+	files := map[string][]byte{}
+	for _, file := range txtar.Parse([]byte(archive)).Files {
+		files[file.Name] = file.Data
 	}
-	locks, err := s.Update(s.t.Context(), []string{manifest})
+	s.changes = s.withLocks(s.changes, files)
+	_, locks, err := s.For(s.t.Context(), s.changes)
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	for path, content := range locks {
-		s.write("-- " + path + " --\n" + string(content))
-	}
+	s.changes = s.withLocks(s.changes, locks)
 	return strings.Join(slices.Sorted(maps.Keys(locks)), " ")
+}
+
+func (s *site) edit(manifest, old, new string) string {
+	s.t.Helper()
+	content, _ := folder(s.dir).ReadFile(manifest)
+	return s.change("-- " + manifest + " --\n" + strings.Replace(string(content), old, new, 1))
 }
 
 func (s *site) write(archive string) { testenv.Write(s.t, s.dir, archive) }
@@ -145,11 +158,9 @@ import _ "example.com/first"
 	if locks := s.edit("go.mod", "require", "require example.com/second v1.0.0\nrequire"); !strings.Contains(locks, "go.sum") {
 		t.Errorf("changed locks: %q", locks)
 	}
-	s.write("-- more.go --\npackage app\n\nimport _ \"example.com/second\"\n")
+	s.change("-- more.go --\npackage app\n\nimport _ \"example.com/second\"\n")
 	s.expect(".", "go build ./... && echo built", "built")
-	if _, err := s.Update(t.Context(), nil); err != nil {
-		t.Fatal(err)
-	}
+	s.changes = nil
 	s.expect(".", "ls $GOMODCACHE/example.com", "first@v1.0.0")
 }
 
@@ -273,7 +284,7 @@ fn main() { println!("old") }
 	if locks := s.edit("Cargo.toml", "first", "second = \"1\"\nfirst"); locks != "Cargo.lock" {
 		t.Errorf("changed locks: %q", locks)
 	}
-	s.write("-- src/main.rs --\nfn main() { println!(\"{}\", second::NAME) }\n")
+	s.change("-- src/main.rs --\nfn main() { println!(\"{}\", second::NAME) }\n")
 	s.expect(".", "cargo run -q --locked", "second")
 }
 
@@ -319,7 +330,7 @@ func TestSetupCommand(t *testing.T) {
 	const compile = "mkdir target; cp source target/made"
 	for _, c := range []struct{ script, source, want string }{
 		{fetch, "one", "one"},
-		{fetch, "two", "one"},
+		{fetch, "two", "two"},
 		{fetch + " # changed", "three", "three"},
 		{build, "four", "four"},
 		{build, "five", "five"},

@@ -3,6 +3,7 @@ package deps
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,14 +14,13 @@ import (
 // offline makes tools use what is installed, and fail at once for want of the rest.
 var offline = []string{
 	"GOPROXY=off", "CARGO_NET_OFFLINE=true", "PIP_NO_INDEX=1", "UV_OFFLINE=1", "UV_NO_SYNC=1",
-	"npm_config_offline=true", "YARN_ENABLE_NETWORK=false", "COREPACK_ENABLE_NETWORK=0",
+	"npm_config_offline=true", "YARN_ENABLE_NETWORK=false", "COREPACK_ENABLE_NETWORK=0", "COMPOSER_DISABLE_NETWORK=1",
+	"pnpm_config_verify_deps_before_run=false", "npm_config_verify_deps_before_run=false",
 }
 
-// offer makes what projects install visible to checks.
-func (in *Installer) offer(projects []*project) {
-	in.box.SetEnv(func(root, dir string) []string {
-		return append(in.environ(projects, root, dir), offline...)
-	})
+// checksEnv makes what projects install visible to checks.
+func (in *Installer) checksEnv(projects []*project) sandbox.Env {
+	return func(root, dir string) []string { return append(in.environ(projects, root, dir), offline...) }
 }
 
 func (in *Installer) cargoHome() string { return path.Join(in.box.Cache(), "cargo") }
@@ -44,7 +44,7 @@ func (in *Installer) environ(projects []*project, root, dir string) []string {
 		}
 		return len(path.Join("/", p.dir))
 	}
-	bins := []string{home + "/.local/bin", home + "/go/bin", in.cargoHome() + "/bin", in.box.Path()}
+	bins := []string{home + "/.local/bin", home + "/go/bin", in.cargoHome() + "/bin", in.host.Path()}
 	for _, p := range slices.SortedStableFunc(slices.Values(projects), func(a, b *project) int { return cmp.Compare(nearness(a), nearness(b)) }) {
 		if p.bin != "" {
 			bins = slices.Insert(bins, 0, p.bin)
@@ -54,7 +54,11 @@ func (in *Installer) environ(projects []*project, root, dir string) []string {
 			env = append(env, "PYTHONPATH="+path.Join(root, p.imports))
 		}
 	}
-	return append(env, "PATH="+strings.Join(bins, ":"))
+	env = append(env, "PATH="+strings.Join(bins, ":"))
+	for _, name := range slices.Sorted(maps.Keys(in.Env)) {
+		env = append(env, name+"="+in.Env[name])
+	}
+	return env
 }
 
 // onlineEnv is for installs alone.

@@ -29,10 +29,8 @@ func mavenProjects(r *repository) []*project {
 						sh.try("sh", "-c", fetchSurefireProviders, "sh", mvn, mavenDependencyPlugin+":get")
 					}
 				}
-				for _, pom := range poms { // or another commit's classes would be tested
-					if target := path.Join(path.Dir(pom), "target"); len(r.under(target, func(string) bool { return true })) == 0 {
-						sh.try("rm", "-rf", relative(dir, target))
-					}
+				for _, pom := range poms {
+					r.removeBuilt(sh, path.Join(path.Dir(pom), "target"))
 				}
 				return err
 			},

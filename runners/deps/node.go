@@ -7,12 +7,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
-var nodeLocks = []string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"}
+var nodeLocks = []string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"}
 
 type packageJSON struct {
 	PackageManager                                      string
+	Scripts                                             map[string]string
 	Workspaces                                          json.RawMessage
 	Dependencies, DevDependencies, OptionalDependencies map[string]json.RawMessage
 }
@@ -20,13 +23,12 @@ type packageJSON struct {
 func nodeProjects(r *repository) []*project {
 	var projects []*project
 	var workspaces []string
-	for _, dir := range r.dirs(named("package.json"), "test", "tests", "__tests__") {
-		locked := slices.ContainsFunc(nodeLocks, func(name string) bool { return r.has(dir, name) })
-		if inAny(workspaces, dir) && !locked {
+	dirs := r.dirs(named("package.json"), "test", "tests", "__tests__")
+	for _, dir := range dirs {
+		if inAny(workspaces, dir) && !r.hasNodeLock(dir) {
 			continue
 		}
-		var manifest packageJSON
-		_ = json.Unmarshal(bytes.TrimPrefix(r.read(dir, "package.json"), []byte("\ufeff")), &manifest)
+		manifest := r.packageJSON(dir)
 		p := &project{dir: dir, tool: "npm", locks: nodeLocks}
 		p.inputs = slices.Concat(joinAll(dir, nodeLocks...), joinAll(dir, "package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml"),
 			r.under(path.Join(dir, "patches"), func(file string) bool { return path.Ext(file) == ".patch" }))
@@ -35,8 +37,14 @@ func nodeProjects(r *repository) []*project {
 			workspaces = append(workspaces, dir)
 			p.inputs = append(p.inputs, r.under(dir, named("package.json"))...)
 		}
-		chooseNodeManager(r, p, manifest.PackageManager)
-		if !workspace && len(manifest.Dependencies)+len(manifest.DevDependencies)+len(manifest.OptionalDependencies) == 0 {
+		manager := chooseNodeManager(r, p, manifest.PackageManager)
+		for _, member := range dirs {
+			if workspace && member != dir && contains(dir, member) && !r.hasNodeLock(member) {
+				p.generators = append(p.generators, r.installScripts(member, manager)...)
+			}
+		}
+		p.generators = append(p.generators, r.installScripts(dir, manager)...)
+		if !workspace && p.generators == nil && len(manifest.Dependencies)+len(manifest.DevDependencies)+len(manifest.OptionalDependencies) == 0 {
 			p.install = p.prepare // at most its package manager
 		}
 		projects = append(projects, p)
@@ -44,17 +52,51 @@ func nodeProjects(r *repository) []*project {
 	return projects
 }
 
+func (r *repository) packageJSON(dir string) (manifest packageJSON) {
+	_ = json.Unmarshal(bytes.TrimPrefix(r.read(dir, "package.json"), []byte("\ufeff")), &manifest) // the package manager names what is wrong with it
+	return manifest
+}
+
+func (r *repository) hasNodeLock(dir string) bool {
+	return slices.ContainsFunc(nodeLocks, func(name string) bool { return r.has(dir, name) })
+}
+
+// makesNothing matches a script that only sets up git's hooks or patches dependencies.
+var makesNothing = lazy.Regexp(`^(?:(?:[^&|;]*\b(?:husky|simple-git-hooks|lefthook|patch-package|only-allow|is-ci|git config|echo|true|exit)\b[^&|;]*)(?:[&|;]+|$))*$`)
+
+// installScripts returns the package's own scripts that its install runs.
+func (r *repository) installScripts(dir, manager string) (generators []generator) {
+	scripts := r.packageJSON(dir).Scripts
+	for _, name := range []string{"preinstall", "install", "postinstall", "prepare"} {
+		unused := name == "prepare" && r.has(dir, ".yarnrc.yml") // Yarn 2 and later never run it
+		if !unused && !makesNothing().MatchString(scripts[name]) {
+			generators = append(generators, generator{dir: dir, run: command(manager, "run", name)})
+		} else if name == "install" && scripts[name] == "" && r.has(dir, "binding.gyp") {
+			generators = append(generators, generator{dir, isNative, command("npm", "exec", "--call", "node-gyp rebuild")})
+		}
+	}
+	return generators
+}
+
+// isNative reports whether an extension may be built from a file.
+func isNative(file string) bool {
+	return slices.Contains([]string{".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".rs", ".pyx", ".pxd", ".pxi", ".f", ".f90", ".i", ".in", ".gyp", ".gypi", ".cmake", ".build"}, path.Ext(file)) ||
+		named("CMakeLists.txt", "Cargo.toml", "Cargo.lock", "setup.py", "build.py")(file)
+}
+
 // chooseNodeManager goes by the packageManager field, and then by the lock file.
 // A lock file that has fallen behind does not stop the install.
-func chooseNodeManager(r *repository, p *project, field string) {
+func chooseNodeManager(r *repository, p *project, field string) (manager string) {
 	var name, version string
-	if match := regexp.MustCompile(`^(npm|pnpm|yarn)@(\d+\.\d+\.\d+[\w.-]*)`).FindStringSubmatch(field); match != nil {
+	if match := regexp.MustCompile(`^(npm|pnpm|yarn|bun)@(\d+\.\d+\.\d+[\w.-]*)`).FindStringSubmatch(field); match != nil {
 		name, version = match[1], match[2]
 	} else if r.has(p.dir, "pnpm-lock.yaml") {
 		name = "pnpm"
 		if old := regexp.MustCompile(`lockfileVersion: '?([56])\.`).FindSubmatch(r.read(p.dir, "pnpm-lock.yaml")); old != nil {
 			version = map[string]string{"5": "7", "6": "8"}[string(old[1])]
 		}
+	} else if r.has(p.dir, "bun.lock") || r.has(p.dir, "bun.lockb") {
+		name = "bun"
 	} else if r.has(p.dir, "yarn.lock") {
 		name = "yarn"
 		if bytes.Contains(r.read(p.dir, "yarn.lock"), []byte("\n__metadata:")) {
@@ -63,6 +105,8 @@ func chooseNodeManager(r *repository, p *project, field string) {
 	}
 
 	switch {
+	case name == "bun" && r.lookPath("bun") != "":
+		p.tool, p.install, p.update = "bun", command("bun", "install"), command("bun", "install", "--ignore-scripts")
 	case name == "pnpm":
 		p.useNodeTool(r, "pnpm", "pnpm", version, "10")
 		// Left to itself it would keep its store in the tree.
@@ -77,20 +121,23 @@ func chooseNodeManager(r *repository, p *project, field string) {
 		p.install = command("yarn", "install", "--no-immutable")
 		p.update = command("yarn", "install", "--no-immutable", "--mode=skip-build")
 	default:
+		name = "npm"
 		p.update = command("npm", "install", "--ignore-scripts")
 		p.install = func(sh shell) error {
 			if (r.has(p.dir, "package-lock.json") || r.has(p.dir, "npm-shrinkwrap.json")) && sh.run("npm", "ci") == nil {
 				return nil
 			}
-			return sh.run("npm", "install")
+			// Newer versions of npm refuse peers that older ones let pass.
+			return firstOf(command("npm", "install"), command("npm", "install", "--legacy-peer-deps"))(sh)
 		}
 	}
+	return name
 }
 
 // useNodeTool has npm fetch a package manager, unless any version will do and the host has one.
 func (p *project) useNodeTool(r *repository, program, pkg, version, fallback string) {
 	if version == "" {
-		if r.box.LookPath(program) != "" {
+		if r.lookPath(program) != "" {
 			return
 		}
 		version = fallback

@@ -3,12 +3,14 @@ package deps
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,12 +18,19 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"poing/internal/lazy"
 	"poing/runners/sandbox"
 )
 
-// operator is where the operator's own tools get packages. It is made of single
-// settings, never of whole files, and holds no credentials: install scripts read it.
+// operator is where the operator's own tools get packages.
 type operator struct {
+	settings
+	// logins are the mirrors that need one, with it. Only the sandbox's proxy sees them.
+	logins []string
+}
+
+// settings are single values, never whole files, and hold no credentials: install scripts read them.
+type settings struct {
 	online      []string // environment for installs
 	always      []string // and for checks too
 	mirrors     []string // the URLs in all of it
@@ -68,6 +77,7 @@ func readOperator(getenv func(string) string) operator {
 	pass(&o.online, source{variables: []string{"UV_DEFAULT_INDEX", "UV_INDEX_URL"}})
 	pass(&o.online, source{variables: []string{"UV_INDEX", "UV_EXTRA_INDEX_URL"}})
 	o.npmRegistry = pass(&o.online, source{[]string{"npm_config_registry", "NPM_CONFIG_REGISTRY"}, npm, "registry", []string{"YARN_NPM_REGISTRY_SERVER"}})
+	o.login(o.npmRegistry, npmLogin(o.npmRegistry, npm, getenv))
 	pass(&o.always, source{variables: []string{"RestoreSources"}}) // a restore is redone if it changes
 	o.readCargo(filepath.Join(cmp.Or(getenv("CARGO_HOME"), filepath.Join(home, ".cargo")), "config.toml"))
 	o.readMaven(filepath.Join(home, ".m2", "settings.xml"))
@@ -81,11 +91,43 @@ func (o *operator) note(value string) string {
 		if err != nil {
 			return ""
 		}
-		u.User, u.RawQuery = nil, ""
+		u.RawQuery = ""
+		o.login(u.String(), u.User)
+		u.User = nil
 		o.mirrors = append(o.mirrors, u.String())
 		return u.String()
 	})
 }
+
+func (o *operator) login(mirror string, user *url.Userinfo) {
+	if u, err := url.Parse(mirror); err == nil && user != nil {
+		u.User = user
+		o.logins = append(o.logins, u.String())
+	}
+}
+
+// npmLogin finds the login of a registry in npm's settings, which may name variables.
+func npmLogin(registry string, keys map[string]string, getenv func(string) string) *url.Userinfo {
+	_, place, _ := strings.Cut(strings.TrimSuffix(registry, "/"), "//")
+	for ; place != "" && place != "."; place = path.Dir(place) {
+		value := func(key string) string {
+			return npmVariable().ReplaceAllStringFunc(keys["//"+place+"/:"+key], func(name string) string { return getenv(name[2 : len(name)-1]) })
+		}
+		if token := value("_authToken"); token != "" {
+			return url.UserPassword("", token)
+		}
+		if pair, err := base64.StdEncoding.DecodeString(value("_auth")); err == nil && len(pair) > 0 {
+			name, password, _ := strings.Cut(string(pair), ":")
+			return url.UserPassword(name, password)
+		}
+		if password, err := base64.StdEncoding.DecodeString(value("_password")); err == nil && len(password) > 0 {
+			return url.UserPassword(value("username"), string(password))
+		}
+	}
+	return nil
+}
+
+var npmVariable = lazy.Regexp(`\$\{\w+\}`)
 
 // readKeys reads key=value lines. Later files win.
 func readKeys(files ...string) map[string]string {
@@ -133,11 +175,21 @@ func (o *operator) readMaven(file string) {
 	}
 	var settings struct {
 		Mirrors []mirror `xml:"mirrors>mirror"`
+		Servers []struct {
+			ID       string `xml:"id"`
+			Username string `xml:"username"`
+			Password string `xml:"password"`
+		} `xml:"servers>server"`
 	}
 	content, _ := os.ReadFile(file)
 	_ = xml.Unmarshal(content, &settings)
 	for _, m := range settings.Mirrors {
 		m.URL = o.note(m.URL)
+		for _, server := range settings.Servers {
+			if server.ID == m.ID && server.Password != "" {
+				o.login(m.URL, url.UserPassword(server.Username, server.Password))
+			}
+		}
 		element, _ := xml.Marshal(m)
 		o.mavenMirror += string(element)
 	}

@@ -27,13 +27,17 @@ index = "sparse+https://cargo.corp/"
 token = "hidden"
 -- .m2/settings.xml --
 <settings>
-  <servers><server><password>hidden</password></server></servers>
+  <servers><server><id>corp</id><username>me</username><password>hidden</password></server></servers>
   <mirrors><mirror><id>corp</id><mirrorOf>*</mirrorOf><url>https://maven.corp/</url></mirror></mirrors>
 </settings>
 `)
 	env := map[string]string{"HOME": home, "GOPROXY": "https://user:hidden@go.corp?token=hidden,direct"}
 	o := readOperator(func(name string) string { return env[name] })
-	all := fmt.Sprint(o)
+	logins := "https://user:hidden@go.corp https://user:hidden@pip.corp/simple https://:hidden@npm.corp/ https://me:hidden@maven.corp/"
+	if got := strings.Join(o.logins, " "); got != logins {
+		t.Errorf("for the proxy: %s", got)
+	}
+	all := fmt.Sprint(o.settings)
 	if strings.Contains(all, "hidden") || strings.Contains(all, "overruled") {
 		t.Errorf("settings: %s", all)
 	}
@@ -48,7 +52,7 @@ token = "hidden"
 }
 
 func TestLockFilesNameNoMirror(t *testing.T) {
-	o := operator{npmRegistry: "https://npm.corp/all", mirrors: []string{"https://npm.corp/all", "https://pip.corp/simple"}}
+	o := operator{settings: settings{npmRegistry: "https://npm.corp/all", mirrors: []string{"https://npm.corp/all", "https://pip.corp/simple"}}}
 	old := `"resolved": "https://usual.example/@a/b/-/b-1.tgz"`
 	got, err := o.withoutMirrors([]byte(old), []byte(old+`"resolved": "https://npm.corp/all/c/-/c-1.tgz"`))
 	if want := old + `"resolved": "https://usual.example/c/-/c-1.tgz"`; string(got) != want || err != nil {
@@ -75,8 +79,8 @@ release = ["no"]`), &manifest); err != nil {
 	if got := slices.Compact(slices.Sorted(slices.Values(manifest.declared(checkNames)))); strings.Join(got, " ") != "a>=1 b c d e" {
 		t.Errorf("got %q", got)
 	}
-	tox := "[tox]\ndeps = no\n[testenv]\ndeps =\n  a>=1 # why\n\n  py27: no\n  -r no.txt\n  b\ncommands = no\n[testenv:docs]\ndeps = no\n"
-	if got := toxRequirements(tox); strings.Join(got, " ") != "a>=1 b" {
+	tox := "[tox]\ndeps = no\n[testenv]\ndeps =\n  a>=1 # why\n\n  py27: no\n  -r more.txt\n  b\ncommands = no\n[testenv:docs]\ndeps = no\n"
+	if got := toxList(tox, "deps"); strings.Join(got, " ") != "a>=1 -r more.txt b" {
 		t.Errorf("tox: got %q", got)
 	}
 	for file, want := range map[string]bool{"requirements.txt": true, "dev-requirements.txt": true, "requirements/tests.txt": true, "requirements-docs.txt": false, "requirements/tests-min.txt": false} {

@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"poing/runners/sandbox"
 )
 
 // action is a part of an install. A nil one has nothing to do.
@@ -21,14 +19,20 @@ type project struct {
 
 	prepare action // provides the package manager or the environment
 	install action
+	fetch   action // gets what its generators need
 	warm    action // fills the build cache
 	update  action // installs with scripts off
+	build   action // finishes an update, with scripts on and no network
+	vendor  action // brings the repository's copies of its dependencies in step, if they are not
+	add     func(sh shell, packages ...string) error
+
+	generators []generator
 
 	bin     string   // goes first on the PATH
 	env     []string // for installs and checks
 	imports string   // a folder of the tree for PYTHONPATH
 
-	requires []string // Go: module@version
+	requires []string // Go: module@version; Python: what CI asks for
 	before   *project // during an update, the same project before the edit
 }
 
@@ -43,19 +47,18 @@ const maxProjects = 50
 
 // repository is a tree being searched for projects.
 type repository struct {
-	tree  Tree
-	box   *sandbox.Box
-	setup string
+	*Installer
+	tree  Tree // in place of the untouched one
 	files []string
 	set   map[string]bool
 }
 
-func (in *Installer) survey() (*repository, error) {
-	files, err := in.tree.Files()
+func (in *Installer) survey(t Tree) (*repository, error) {
+	files, err := t.Files()
 	if err != nil {
 		return nil, fmt.Errorf("looking for dependencies: %w", err)
 	}
-	r := &repository{tree: in.tree, box: in.box, setup: in.setup, files: files, set: make(map[string]bool, len(files))}
+	r := &repository{Installer: in, tree: t, files: files, set: make(map[string]bool, len(files))}
 	for _, file := range files {
 		r.set[file] = true
 	}
@@ -63,8 +66,9 @@ func (in *Installer) survey() (*repository, error) {
 }
 
 func (r *repository) projects() []*project {
-	projects := slices.Concat(goProjects(r), pythonProjects(r), nodeProjects(r), cargoProjects(r), mavenProjects(r), dotnetProjects(r))
-	projects = slices.DeleteFunc(projects, func(p *project) bool { return r.box.LookPath(p.tool) == "" })
+	projects := slices.Concat(goProjects(r), pythonProjects(r), nodeProjects(r), cargoProjects(r), mavenProjects(r), gradleProjects(r),
+		dotnetProjects(r), rubyProjects(r), phpProjects(r))
+	projects = slices.DeleteFunc(projects, func(p *project) bool { return r.lookPath(p.tool) == "" })
 	slices.SortStableFunc(projects, func(a, b *project) int { return depth(a.dir) - depth(b.dir) })
 	return projects[:min(len(projects), maxProjects)]
 }
@@ -89,6 +93,17 @@ func (r *repository) under(dir string, match func(file string) bool) []string {
 		}
 	}
 	return files
+}
+
+// removeBuilt removes the folders that a build made, or another commit would be tested with them.
+func (r *repository) removeBuilt(sh shell, folders ...string) {
+	args := []string{"rm", "-rf"}
+	for _, folder := range folders {
+		if !slices.ContainsFunc(r.files, func(file string) bool { return contains(folder, file) }) {
+			args = append(args, relative(sh.dir, folder))
+		}
+	}
+	sh.try(args...)
 }
 
 // bystanders are folders whose manifests describe samples or others' code.

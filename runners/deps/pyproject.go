@@ -6,6 +6,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"gopkg.in/ini.v1"
+
+	"poing/internal/lazy"
 )
 
 // pyproject is what an install needs of pyproject.toml.
@@ -20,7 +24,7 @@ type pyproject struct {
 	// A group's entry is a requirement, or a table that includes another group.
 	Groups map[string][]any `toml:"dependency-groups"`
 	Tool   struct {
-		Poetry *struct{}
+		Poetry *struct{ Group map[string]struct{} }
 		UV     struct {
 			Workspace *struct{}
 			Dev       []string `toml:"dev-dependencies"`
@@ -120,20 +124,24 @@ func wanted(file string, names []string) bool {
 	})
 }
 
-// toxRequirements lists the plain entries of deps in tox.ini's [testenv].
-func toxRequirements(ini string) []string {
-	_, section, _ := strings.Cut("\n"+strings.ReplaceAll(ini, "\r", ""), "\n[testenv]")
-	section, _, _ = strings.Cut(section, "\n[")
-	block := regexp.MustCompile(`(?m)^deps\s*=(.*(?:\n[ \t].*|\n$)*)`).FindStringSubmatch(section)
-	if block == nil {
-		return nil
-	}
-	var requirements []string
-	for line := range strings.Lines(block[1]) {
-		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line != "" && line[0] != '-' && !strings.ContainsAny(line, ":{") {
-			requirements = append(requirements, line)
+// toxList lists the plain entries of a key in tox.ini's [testenv].
+func toxList(text, key string) (entries []string) {
+	for line := range strings.Lines(iniValue(text, "testenv", key)) {
+		line, _, _ = strings.Cut(strings.ReplaceAll(line, "{toxinidir}/", ""), "#")
+		if line = strings.TrimSpace(line); line != "" && !strings.ContainsAny(line, ":{") {
+			entries = append(entries, line)
 		}
 	}
-	return requirements
+	return entries
+}
+
+var blankLines = lazy.Regexp(`(?m)^\s*(?:[#;].*)?\n`)
+
+func iniValue(text, section, key string) string {
+	text = blankLines().ReplaceAllString(text, "") // to the library they end a value
+	file, err := ini.LoadSources(ini.LoadOptions{AllowPythonMultilineValues: true, SkipUnrecognizableLines: true, IgnoreInlineComment: true, IgnoreContinuation: true}, []byte(text))
+	if err != nil {
+		return ""
+	}
+	return file.Section(section).Key(key).Value()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -19,7 +20,10 @@ type python struct {
 	manifest     pyproject
 	requirements []string // files
 	venv         string
+	wants        pythonWants
 }
+
+var pythonLocks = []string{"uv.lock", "poetry.lock", "Pipfile.lock"}
 
 func pythonProjects(r *repository) []*project {
 	marks := func(file string) bool {
@@ -27,8 +31,8 @@ func pythonProjects(r *repository) []*project {
 	}
 	dirs := r.dirs(marks, "test", "tests", "requirements")
 	// These need an environment even if nothing at the root says so.
-	usesPip := regexp.MustCompile(`\b(pip3?|uv|poetry|pipenv)\b`).MatchString(r.setup)
-	if !slices.Contains(dirs, ".") && (usesPip || len(requirementsOf(r, ".")) > 0 || len(dirs) == 0 && lacksPytest(r, ".")) {
+	usesPip := regexp.MustCompile(`\b(pip3?|uv|poetry|pipenv)\b`).MatchString(r.Setup)
+	if !slices.Contains(dirs, ".") && (usesPip || len(readPythonWants(r.Lines, ".").packages) > 0 && len(dirs) == 0 || len(requirementsOf(r, ".")) > 0 || len(dirs) == 0 && lacksPytest(r, ".")) {
 		dirs = slices.Insert(dirs, 0, ".")
 	}
 	var projects []*project
@@ -37,16 +41,17 @@ func pythonProjects(r *repository) []*project {
 		if inAny(workspaces, dir) && !r.has(dir, "uv.lock") || dir != "." && r.has(dir, "__init__.py") {
 			continue
 		}
-		p := python{project: &project{dir: dir, tool: "python3", locks: []string{"uv.lock", "poetry.lock", "Pipfile.lock"}}, repo: r}
+		p := python{project: &project{dir: dir, tool: "python3", locks: pythonLocks}, repo: r}
 		_ = toml.Unmarshal(r.read(dir, "pyproject.toml"), &p.manifest) // pip names what is wrong with it
 		p.requirements = requirementsOf(r, dir)
-		p.inputs = slices.Concat(p.requirements, joinAll(dir, p.locks...),
+		p.readWants()
+		p.inputs = slices.Concat(p.requirements, p.wants.files, joinAll(dir, p.locks...),
 			joinAll(dir, "pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", "constraints.txt", ".python-version"))
 		if p.manifest.Tool.UV.Workspace != nil {
 			workspaces = append(workspaces, dir)
 			p.inputs = append(p.inputs, r.under(dir, named("pyproject.toml"))...)
 		}
-		if p.hasDependencies() || r.setup != "" {
+		if p.hasDependencies() || r.Setup != "" {
 			p.plan()
 		} else if len(r.under(path.Join(dir, "src"), isPython)) > 0 {
 			p.imports = path.Join(dir, "src")
@@ -54,6 +59,53 @@ func pythonProjects(r *repository) []*project {
 		projects = append(projects, p.project)
 	}
 	return projects
+}
+
+// readWants finds what CI and tox install for the tests.
+func (p *python) readWants() {
+	w := readPythonWants(p.repo.Lines, p.dir)
+	tox := string(p.repo.read(p.dir, "tox.ini"))
+	w.names = slices.Concat(w.names, toxList(tox, "extras"), toxList(tox, "dependency_groups"))
+	if w.allExtras && p.manifest.Project != nil {
+		w.names = slices.AppendSeq(w.names, maps.Keys(p.manifest.Project.Extras))
+	}
+	if w.allGroups {
+		w.names = slices.AppendSeq(w.names, maps.Keys(p.manifest.Groups))
+	}
+	for _, entry := range toxList(tox, "deps") {
+		if file, ok := strings.CutPrefix(entry, "-r"); ok {
+			w.files = append(w.files, path.Join(p.dir, strings.TrimSpace(file)))
+		}
+	}
+	w.files = slices.DeleteFunc(w.files, func(file string) bool { return !p.repo.has(file) })
+	slices.Sort(w.names)
+	p.wants, p.requires = w, slices.Concat(w.names, w.packages)
+}
+
+// trying does act with the extras and groups that CI names and the usual ones.
+// A developer's extra may hold what cannot be built here, so it goes on with fewer.
+func (p *python) trying(act func(sh shell, names []string) error) action {
+	var tries []action
+	var last string
+	for _, names := range [][]string{slices.Concat(checkNames, p.wants.names), slices.Concat(testNames, p.wants.names), testNames} {
+		files := slices.DeleteFunc(slices.Clone(p.requirements), func(file string) bool { return !wanted(file, names) })
+		if what := fmt.Sprint(p.manifest.extras(names), among(p.manifest.Groups, names), p.listed(names), files); what != last {
+			last, tries = what, append(tries, func(sh shell) error { return act(sh, names) })
+		}
+	}
+	return firstOf(tries...)
+}
+
+// addWanted installs the rest of what CI does. Tests may do without.
+func (p *python) addWanted(sh shell) {
+	for _, file := range p.wants.files {
+		if !slices.Contains(p.requirements, file) || !wanted(file, testNames) {
+			_ = p.add(sh, "-r", relative(p.dir, file))
+		}
+	}
+	if len(p.wants.packages) > 0 {
+		_ = p.add(sh, p.wants.packages...)
+	}
 }
 
 func isPython(file string) bool { return path.Ext(file) == ".py" }
@@ -65,7 +117,7 @@ func requirementsOf(r *repository, dir string) []string {
 
 // lacksPytest reports whether dir has tests that the host has no runner for.
 func lacksPytest(r *repository, dir string) bool {
-	return r.box.LookPath("pytest") == "" && slices.ContainsFunc(r.under(dir, isPython), func(file string) bool {
+	return r.lookPath("pytest") == "" && slices.ContainsFunc(r.under(dir, isPython), func(file string) bool {
 		name := path.Base(file)
 		return (name == "conftest.py" || strings.HasPrefix(name, "test_") || strings.HasSuffix(name, "_test.py")) &&
 			!bytes.Contains(r.read(file), []byte("unittest"))
@@ -76,7 +128,7 @@ func (p *python) hasDependencies() bool {
 	r := p.repo
 	declares := regexp.MustCompile(`install_requires|extras_require|ext_modules`)
 	lists := regexp.MustCompile(`(?m)^\s*[^\s#]`)
-	return len(p.listed(checkNames)) > 0 || p.manifest.Tool.Poetry != nil || p.manifest.Tool.UV.Workspace != nil || r.has(p.dir, "Pipfile") ||
+	return len(p.listed(checkNames))+len(p.requires)+len(p.wants.files) > 0 || p.buildsFrom() != nil || p.manifest.Tool.Poetry != nil || p.manifest.Tool.UV.Workspace != nil || r.has(p.dir, "Pipfile") ||
 		p.manifest.Project != nil && len(p.manifest.Project.Dynamic) > 0 ||
 		declares.Match(r.read(p.dir, "setup.py")) || declares.Match(r.read(p.dir, "setup.cfg")) ||
 		slices.ContainsFunc(p.requirements, func(file string) bool { return wanted(file, checkNames) && lists.Match(r.read(file)) }) ||
@@ -85,7 +137,8 @@ func (p *python) hasDependencies() bool {
 
 // listed is every requirement that can be known without running the project's code.
 func (p *python) listed(names []string) []string {
-	return append(p.manifest.declared(names), toxRequirements(string(p.repo.read(p.dir, "tox.ini")))...)
+	tox := slices.DeleteFunc(toxList(string(p.repo.read(p.dir, "tox.ini")), "deps"), func(entry string) bool { return entry[0] == '-' })
+	return slices.Concat(p.manifest.declared(names), tox)
 }
 
 func (p *python) plan() {
@@ -93,54 +146,64 @@ func (p *python) plan() {
 	p.venv = fmt.Sprintf("%s/venv/%.4x", r.box.Home(), sha256.Sum256([]byte(p.dir)))
 	p.bin = p.venv + "/bin"
 	p.env = []string{"VIRTUAL_ENV=" + p.venv, "UV_PROJECT_ENVIRONMENT=" + p.venv}
-	if manifest := slices.Concat(r.read(p.dir, "pyproject.toml"), r.read(p.dir, "setup.py")); regexp.MustCompile(`setuptools.scm|hatch-vcs|flit.scm|"scm"`).Match(manifest) {
-		// There is no history to take a version from.
-		p.env = append(p.env, "SETUPTOOLS_SCM_PRETEND_VERSION=999.0", "PDM_BUILD_SCM_VERSION=999.0")
-	}
+	p.env = append(p.env, "UV_PYTHON="+p.bin+"/python3", "UV_PYTHON_DOWNLOADS=never")
+	p.add = p.pip
 	var manager string
 	switch {
 	case r.has(p.dir, "uv.lock") || p.manifest.Tool.UV.Workspace != nil:
 		manager = "uv"
-		p.install = func(sh shell) error {
-			if err := p.uv(sh, "sync", "--frozen"); err != nil && p.uv(sh, "sync") != nil {
-				return err
-			}
-			return sh.run("uv", "pip", "install", "pytest")
+		p.add = func(sh shell, args ...string) error {
+			return sh.run(append([]string{"uv", "pip", "install"}, args...)...)
 		}
-		p.update = func(sh shell) error {
+		p.install = p.thenTheRest(firstOf(
+			p.trying(func(sh shell, names []string) error { return p.uv(sh, names, "sync", "--frozen") }),
+			func(sh shell) error { return p.uv(sh, testNames, "sync", "--no-default-groups") }))
+		p.update = p.trying(func(sh shell, names []string) error {
 			// "uv sync --no-build" refuses the editable project, so go by way of a list.
 			// Locking builds only a package that publishes no metadata.
 			list := p.venv + "/requirements.txt"
-			if err := p.uv(sh, "export", "--quiet", "--no-emit-workspace", "--no-hashes", "--output-file", list); err != nil {
+			if err := p.uv(sh, names, "export", "--quiet", "--no-emit-workspace", "--no-hashes", "--output-file", list); err != nil {
 				return err
 			}
-			return sh.run("uv", "pip", "install", "--only-binary", ":all:", "-r", list)
-		}
+			return p.add(sh, "--only-binary", ":all:", "-r", list)
+		})
 	case p.manifest.Tool.Poetry != nil:
 		manager = "poetry"
-		p.install = p.thenPytest("poetry", "install", "--no-interaction", "--all-extras")
-		p.update = func(sh shell) error {
-			if err := sh.run("poetry", "lock", "--no-interaction"); err != nil {
-				return err
-			}
-			return sh.with("POETRY_INSTALLER_ONLY_BINARY=:all:").run("poetry", "install", "--no-interaction", "--all-extras", "--no-root")
+		install := []string{"poetry", "install", "--no-interaction", "--all-extras"}
+		for _, group := range among(p.manifest.Tool.Poetry.Group, slices.Concat(testNames, p.wants.names)) {
+			install = append(install, "--with", group)
 		}
+		relock := func(args ...string) action {
+			return func(sh shell) error {
+				if err := sh.run("poetry", "lock", "--no-interaction"); err != nil {
+					return err
+				}
+				return sh.run(slices.Concat(install, args)...)
+			}
+		}
+		p.install = p.thenTheRest(firstOf(command(install...), relock("--no-root")))
+		p.update = func(sh shell) error { return relock("--no-root")(sh.with("POETRY_INSTALLER_ONLY_BINARY=:all:")) }
 	case r.has(p.dir, "Pipfile"):
 		manager = "pipenv"
-		p.install = p.thenPytest("pipenv", "install", "--dev")
+		p.install = p.thenTheRest(command("pipenv", "install", "--dev"))
 		p.update = func(sh shell) error { return sh.with("PIP_ONLY_BINARY=:all:").run("pipenv", "install", "--dev") }
 	default:
 		p.install = func(sh shell) error {
-			// A developer's extra may hold what cannot be built here; tests may do without.
-			if p.pipInstall(sh, checkNames) == nil {
-				return nil
-			}
-			return p.pipInstall(sh, testNames)
+			p.addWanted(sh)
+			return p.trying(p.pipInstall)(sh)
 		}
-		p.update = func(sh shell) error { return p.pipRequirements(sh.with("PIP_ONLY_BINARY=:all:"), checkNames) }
+		p.update = func(sh shell) error {
+			sh = sh.with("PIP_ONLY_BINARY=:all:")
+			p.addWanted(sh)
+			if listed := p.setupRequirements(); len(listed) > 0 {
+				_ = p.pip(sh, append([]string{"--"}, listed...)...) // they were only guessed from the text
+			}
+			return p.trying(p.pipRequirements)(sh)
+		}
 	}
+	p.planBuild()
 	if manager == "" {
-		manager = regexp.MustCompile(`\b(uv|poetry|pipenv)\b`).FindString(r.setup)
+		manager = regexp.MustCompile(`\b(uv|poetry|pipenv)\b`).FindString(r.Setup)
 	}
 	p.prepare = func(sh shell) error {
 		// Away from the project, a .python-version that is not installed does not count.
@@ -148,36 +211,42 @@ func (p *python) plan() {
 		if err != nil || manager == "" {
 			return err
 		}
-		return sh.run("sh", "-c", fetchPythonTool, "sh", manager)
+		if r.lookPath(manager) != "" {
+			return nil
+		}
+		return sh.run("sh", "-c", fetchPythonTool, "sh", manager, manager)
 	}
 }
 
-// fetchPythonTool installs a package manager apart from the project's packages.
-const fetchPythonTool = `command -v "$1" || {
-	python3 -m venv "$HOME/tools/$1" && "$HOME/tools/$1/bin/pip" install -q "$1" &&
-	mkdir -p "$HOME/.local/bin" && ln -s "$HOME/tools/$1/bin/$1" "$HOME/.local/bin/"
+// fetchPythonTool installs the program $1, from the packages after it, apart from the project's.
+const fetchPythonTool = `tool=$HOME/tools/$1 program=$1; shift
+[ -x "$tool/bin/$program" ] || {
+	(cd / && python3 -m venv "$tool") && "$tool/bin/pip" install -q -- "$@" &&
+	mkdir -p "$HOME/.local/bin" && ln -sf "$tool/bin/$program" "$HOME/.local/bin/"
 }`
 
-// uv runs a command of uv's on every package, extra and group that checks need.
-func (p *python) uv(sh shell, words ...string) error {
+// uv runs a command of uv's on every package, and on the extras and groups among names.
+func (p *python) uv(sh shell, names []string, words ...string) error {
 	args := slices.Concat([]string{"uv"}, words, []string{"--all-packages"})
 	if p.manifest.Project != nil {
-		for _, extra := range among(p.manifest.Project.Extras, checkNames) {
+		for _, extra := range among(p.manifest.Project.Extras, names) {
 			args = append(args, "--extra", extra)
 		}
 	}
-	for _, group := range among(p.manifest.Groups, checkNames) {
+	for _, group := range among(p.manifest.Groups, names) {
 		args = append(args, "--group", group)
 	}
 	return sh.run(args...)
 }
 
-func (p *python) thenPytest(args ...string) action {
+// thenTheRest follows a package manager's install with what it may not know of.
+func (p *python) thenTheRest(install action) action {
 	return func(sh shell) error {
-		if err := sh.run(args...); err != nil {
+		if err := install(sh); err != nil {
 			return err
 		}
-		return p.pip(sh, "pytest")
+		p.addWanted(sh)
+		return p.add(sh, "pytest")
 	}
 }
 

@@ -2,6 +2,7 @@ package deps
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,11 @@ type shell struct {
 	dir     string
 	env     func(dir string) []string
 	extra   []string
+}
+
+// plainShell runs commands with the session's own environment.
+func plainShell(ctx context.Context, session sandbox.Session) shell {
+	return shell{ctx: ctx, session: session, dir: ".", env: func(string) []string { return nil }}
 }
 
 // each does one part of every project's install, whether or not others fail.
@@ -52,6 +58,12 @@ func (sh shell) output(args ...string) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// read returns the content of a file, or "".
+func (sh shell) read(file string) string {
+	content, _ := sh.output("cat", file)
+	return string(content)
+}
+
 // write makes a file from inside, where no link can lead anywhere harmful.
 func (sh shell) write(file, content string) error {
 	return sh.exec([]byte(content), nil, []string{"sh", "-c", `mkdir -p "${1%/*}" && cat >"$1"`, "sh", file})
@@ -73,11 +85,11 @@ func (sh shell) exec(stdin []byte, stdout io.Writer, args []string) error {
 	case err != nil:
 		return err
 	case exit.TimedOut:
-		return fmt.Errorf("%s ran out of time:\n%s", what, &printed)
+		return &Error{what, "ran out of time", printed.String()}
 	case exit.Limit != "":
-		return fmt.Errorf("%s was ended by %s", what, exit.Limit)
+		return &Error{Command: what, Ending: "was ended by " + exit.Limit}
 	case exit.Status != 0:
-		return fmt.Errorf("%s ended with status %d:\n%s", what, exit.Status, &printed)
+		return &Error{what, fmt.Sprint("ended with status ", exit.Status), printed.String()}
 	}
 	return nil
 }
@@ -85,6 +97,20 @@ func (sh shell) exec(stdin []byte, stdout io.Writer, args []string) error {
 // command is an action of one command.
 func command(args ...string) action {
 	return func(sh shell) error { return sh.run(args...) }
+}
+
+// firstOf is an action that tries each until one works, and reports the first failure.
+func firstOf(actions ...action) action {
+	return func(sh shell) (first error) {
+		for _, act := range actions {
+			err := act(sh)
+			if !failed(err) {
+				return err
+			}
+			first = cmp.Or(first, err)
+		}
+		return first
+	}
 }
 
 // tail keeps the end of what is written to it.

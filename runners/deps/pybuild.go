@@ -1,0 +1,84 @@
+package deps
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"poing/internal/lazy"
+)
+
+var (
+	buildsExtension = lazy.Regexp(`ext[_-]modules|rust_extensions|cffi_modules|maturin|mesonpy|scikit.build`)
+	buildHook       = lazy.Regexp(`cmdclass\s*=\s*\{|hooks\.custom\]|\[tool\.poetry\.build\]`)
+	versionFromGit  = lazy.Regexp(`setuptools.scm|hatch-vcs|flit.scm|"scm"`)
+	installRequires = lazy.Regexp(`install_requires\s*=\s*\[((?:\s*(?:"[^"]*"|'[^']*'),?|\s*#.*)*)\s*\]`)
+	quoted          = lazy.Regexp(`"([^"]*)"|'([^']*)'`)
+)
+
+func (p *python) buildSettings() []byte {
+	return slices.Concat(p.repo.read(p.dir, "pyproject.toml"), p.repo.read(p.dir, "setup.py"))
+}
+
+// buildsFrom returns a test for the files from which the project's own install
+// builds something, or nil if it only points at the sources.
+func (p *python) buildsFrom() func(file string) bool {
+	switch settings := p.buildSettings(); {
+	case buildHook().Match(settings):
+		return func(file string) bool {
+			return contains(p.dir, file) && (isNative(file) || path.Base(file) == "hatch_build.py" || !slices.Contains([]string{".py", ".pyi", ".md", ".rst"}, path.Ext(file)))
+		}
+	case buildsExtension().Match(settings):
+		return func(file string) bool { return contains(p.dir, file) && isNative(file) }
+	}
+	return nil
+}
+
+// planBuild lets the project itself be built: with no tag, and again with no network.
+func (p *python) planBuild() {
+	versioned := func(act action) action {
+		if !versionFromGit().Match(p.buildSettings()) {
+			return act
+		}
+		return func(sh shell) error {
+			if sh.run("git", "describe", "--tags") != nil {
+				// A high one, so that a dependency which needs this project accepts it.
+				sh = sh.with("SETUPTOOLS_SCM_PRETEND_VERSION=999.0.0", "PDM_BUILD_SCM_VERSION=999.0.0")
+			}
+			return act(sh)
+		}
+	}
+	p.install = versioned(p.install)
+	sources := p.buildsFrom()
+	if sources == nil && withoutInstalls(p.repo.Setup) == "" {
+		return
+	}
+	wheels := p.repo.box.Home() + "/wheels"
+	requires := []string{"setuptools", "wheel"}
+	if p.manifest.BuildSystem != nil {
+		requires = slices.Concat(requires, p.manifest.BuildSystem.Requires, []string{"editables"})
+	}
+	p.env = append(p.env, "PIP_FIND_LINKS="+wheels)
+	p.fetch = func(sh shell) error {
+		sh.try(append([]string{"python3", "-m", "pip", "download", "-q", "--dest", wheels, "--"}, requires...)...)
+		return nil
+	}
+	if sources != nil {
+		p.generators = []generator{{p.dir, sources, versioned(func(sh shell) error { return p.pip(sh, "--no-deps", "-e", ".") })}}
+	}
+}
+
+// setupRequirements lists those that setup.cfg and setup.py spell out.
+func (p *python) setupRequirements() (requirements []string) {
+	for line := range strings.Lines(iniValue(string(p.repo.read(p.dir, "setup.cfg")), "options", "install_requires")) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			requirements = append(requirements, line)
+		}
+	}
+	if list := installRequires().FindSubmatch(p.repo.read(p.dir, "setup.py")); list != nil {
+		for _, m := range quoted().FindAllStringSubmatch(string(list[1]), -1) {
+			requirements = append(requirements, m[1]+m[2])
+		}
+	}
+	return requirements
+}

@@ -1,0 +1,129 @@
+package deps
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+
+	"poing/internal/testenv"
+	"poing/internal/tree"
+)
+
+func TestVendoredModulesFollow(t *testing.T) {
+	t.Parallel()
+	m := newMirror(t)
+	m.goModule("second")
+	s := newSite(t, false, `-- go.mod --
+module app
+
+go 1.21
+
+require example.com/first v1.0.0
+-- app.go --
+package app
+
+import _ "example.com/first"
+-- vendor/modules.txt --
+# example.com/first v1.0.0
+## explicit
+example.com/first
+-- vendor/example.com/first/a.go --
+package first
+-- go.sum --
+`+m.goModule("first"), "GOPROXY="+m.url, "GOSUMDB=off").install()
+	locks := s.change("-- go.mod --\nmodule app\n\ngo 1.21\n\nrequire example.com/second v1.0.0\n-- app.go --\npackage app\n\nimport _ \"example.com/second\"\n")
+	if !strings.HasSuffix(locks, "go.sum vendor/example.com/first/a.go vendor/example.com/second/a.go vendor/modules.txt") {
+		t.Errorf("changed: %s", locks)
+	}
+	s.expect(".", "grep example go.mod", "require example.com/second v1.0.0")
+	s.expect(".", "go build -mod=vendor ./... && find vendor -name '*.go'", "vendor/example.com/second/a.go")
+}
+
+func TestGeneratedFilesAreEachTreesOwn(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "npm")
+	s := newSite(t, false, `-- package.json --
+{"scripts": {"postinstall": "sh generate.sh", "prepare": "husky || true"}}
+-- generate.sh --
+set -e; mkdir out; name=$(cat schema); test "$name" != bad; echo "${HTTPS_PROXY:+online}" >out/$name
+-- schema --
+one
+`).install()
+	s.expect(".", "grep -r '' out", "out/one:online")
+	s.change("-- schema --\ntwo\n")
+	s.expect(".", "grep -r '' out", "out/two:")
+
+	var executors sync.Map
+	var all sync.WaitGroup
+	for range 4 {
+		all.Go(func() {
+			executor, _, _ := s.For(t.Context(), s.withLocks(nil, map[string][]byte{"schema": []byte("three")}))
+			if first, _ := executors.LoadOrStore(0, executor); executor == nil || first != executor {
+				t.Error("one tree was generated twice")
+			}
+		})
+	}
+	all.Wait()
+	if _, _, err := s.For(t.Context(), s.withLocks(nil, map[string][]byte{"schema": []byte("bad")})); !errors.As(err, new(*Error)) {
+		t.Errorf("a change that breaks the generator gave %v", err)
+	}
+
+	s.write("-- schema --\nnext\n") // another commit, on the cached install
+	s.install().expect(".", "grep -r '' out", "out/next:")
+}
+
+func TestWhatNeedsANetworkIsACaveat(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, false, "-- schema --\none\n")
+	const setup = `test -n "$HTTPS_PROXY" && cp schema made`
+	if err := s.start(setup); err != nil {
+		t.Fatal(err)
+	}
+	s.change("-- schema --\ntwo\n")
+	s.expect(".", "cat made", "one")
+	if caveats := s.Caveats(); len(caveats) != 1 || !strings.Contains(caveats[0], "(made)") {
+		t.Errorf("caveats: %q", caveats)
+	}
+	s.write("-- schema --\nnext\n")
+	if err := s.start(setup); err != nil {
+		t.Fatal(err)
+	}
+	s.expect(".", "cat made", "next")
+}
+
+func TestAnInstallWithANetworkSeesNoCode(t *testing.T) {
+	for _, c := range []struct {
+		path, before, after string
+		want                bool
+	}{
+		{"web/package-lock.json", "", "{}", true},
+		{"requirements/dev.txt", "", "a", true},
+		{".npmrc", "", "registry=x", false},
+		{"Gemfile", "source 'x'\n", "source 'x'\ngem 'rack', '~> 3.0'\n", true},
+		{"Gemfile", "", "gem 'a'; system('id')\n", false},
+		{"Gemfile", "", "gem \"#{`id`}\"\n", false},
+		{"build.gradle.kts", "implementation(\"a:b:1\")", "implementation(\"a:b:2\")", true},
+		{"build.gradle", "", "'id'.execute()", false},
+		{"setup.py", "install_requires=[\n'a>=1',\n],", "install_requires=[\n'a>=2',\n],", true},
+		{"setup.py", "", "import os", false},
+	} {
+		change := tree.Change{Path: c.path, Before: tree.File{Content: []byte(c.before)}, After: tree.File{Content: []byte(c.after)}}
+		if isManifestEdit(change) != c.want {
+			t.Errorf("%s: %q is seen: %t", c.path, c.after, !c.want)
+		}
+	}
+}
+
+func TestOnlyWhatIsNoInstallRunsAgain(t *testing.T) {
+	for script, want := range map[string]string{
+		"npm ci && pip install -e '.[test]'": "",
+		"make deps":                          "make deps",
+		"pip install .":                      "pip install .",
+		"cd web && yarn && yarn gen":         "set -e; poing_root=$PWD\ncd \"$poing_root/web\"\nyarn gen",
+	} {
+		if got := withoutInstalls(script); got != want {
+			t.Errorf("%s: got %q", script, got)
+		}
+	}
+}
