@@ -20,7 +20,7 @@ type golang struct{}
 const installGo = "install Go from go.dev"
 
 var goTools = []*tool{
-	{command: "go test", kind: Tests, install: installGo, run: runGoTest, reaches: goBuilds},
+	{command: "go test", kind: Tests, install: installGo, run: coverGoTests, locate: locateGo, reaches: goBuilds},
 	{command: "go build", kind: Build, install: installGo, run: runGoBuild, reaches: goBuilds},
 	{command: "go vet", kind: Lint, install: installGo, run: asText(), reaches: goBuilds},
 	{command: "golangci-lint run", kind: Lint, install: "install it from golangci-lint.run", run: runGolangci, reaches: goBuilds},
@@ -69,7 +69,8 @@ func (s *Suite) goModules() map[string]string {
 	return modules
 }
 
-func runGoTest(x *execution, args []string) error {
+// goTests runs go test, with the files and the set-up of l.
+func (x *execution) goTests(args []string, l launch) error {
 	args, left := x.narrowGo(without(args, "-failfast", "--failfast", "-json"))
 	if !left {
 		return nil
@@ -81,7 +82,8 @@ func runGoTest(x *execution, args []string) error {
 	}
 	run := func(args []string) error {
 		parser = x.report.GoTest(x.suite.goModules(), x.log)
-		return x.exec(launch{args: slices.Concat(flags, args), parser: parser})
+		l.args, l.parser = slices.Concat(flags, args), parser
+		return x.exec(l)
 	}
 	err := run(args)
 

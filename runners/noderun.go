@@ -1,7 +1,6 @@
 package runners
 
 import (
-	"embed"
 	"path"
 	"slices"
 	"strings"
@@ -23,9 +22,6 @@ var nodeTools = []*tool{
 	{command: "eslint", kind: Lint, install: installNodeTool, run: runESLint},
 }
 
-//go:embed hooks/*.js
-var nodeHooks embed.FS
-
 const nodeHookFile = "reporter.cjs"
 
 // runNodeRunner runs a test runner with our reporter for it. Flags that name
@@ -43,11 +39,9 @@ func (x *execution) runNodeRunner(reporter string, before, args, after []string)
 			args = append(args, map[string][]string{"jest": {"--runTestsByPath", "--coverage=false"}, "vitest": {"--coverage.enabled=false"}}[reporter]...)
 		}
 	}
-	common, _ := nodeHooks.ReadFile("hooks/common.js") // both are embedded
-	own, _ := nodeHooks.ReadFile("hooks/" + reporter + ".js")
 	return x.exec(launch{
 		args:   slices.Concat(before, args, after),
-		hook:   hook{nodeHookFile, string(common) + string(own)},
+		files:  map[string]string{nodeHookFile: hook("common.js") + hook(reporter+".js")},
 		parser: report.Log(x.log),
 		litter: []string{path.Join(x.check.Dir, "coverage"), path.Join(x.check.Dir, ".nyc_output")},
 	})

@@ -15,11 +15,11 @@ type python struct{}
 const installPythonTool = "install the project's development dependencies, for example into .venv"
 
 var pythonTools = []*tool{
-	{command: "pytest", kind: Tests, install: installPythonTool, run: runPythonTests},
-	{command: "py.test", kind: Tests, install: installPythonTool, run: runPythonTests},
-	{command: "unittest", kind: Tests, install: "install Python 3", run: runPythonTests},
-	{command: "runtests.py", kind: Tests, install: "install Python 3", run: runPythonTests},
-	{command: "manage.py test", kind: Tests, install: "install Python 3", run: runPythonTests},
+	{command: "pytest", kind: Tests, install: installPythonTool, run: runPythonTests, locate: runPythonTests},
+	{command: "py.test", kind: Tests, install: installPythonTool, run: runPythonTests, locate: runPythonTests},
+	{command: "unittest", kind: Tests, install: "install Python 3", run: runPythonTests, locate: runPythonTests},
+	{command: "runtests.py", kind: Tests, install: "install Python 3", run: runPythonTests, locate: runPythonTests},
+	{command: "manage.py test", kind: Tests, install: "install Python 3", run: runPythonTests, locate: runPythonTests},
 	{command: "ruff check", kind: Lint, install: installPythonTool, run: runRuff},
 	{command: "mypy", kind: Lint, install: installPythonTool, run: runMypy},
 }

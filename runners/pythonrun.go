@@ -1,15 +1,11 @@
 package runners
 
 import (
-	_ "embed"
 	"slices"
 	"strings"
 
 	"poing/runners/report"
 )
-
-//go:embed hooks/sitecustomize.py
-var pythonHook string
 
 // pythonLaunch makes any Python that a command starts report its tests, and
 // import the tree's packages in preference to installed copies.
@@ -24,11 +20,13 @@ func (x *execution) pythonLaunch(args []string) launch {
 			}
 		}
 	}
-	return launch{
+	l := launch{
 		args:  args,
-		hook:  hook{"sitecustomize.py", pythonHook},
+		files: map[string]string{"sitecustomize.py": hook("sitecustomize.py")},
 		setup: []string{"export PYTHONPATH=" + quote(strings.Join(folders, ":")) + `"${PYTHONPATH:+:$PYTHONPATH}"`},
 	}
+	x.probePython(&l)
+	return l
 }
 
 func runPythonTests(x *execution, args []string) error {
@@ -43,7 +41,9 @@ func runPythonTests(x *execution, args []string) error {
 		}
 		l.env = []string{"POING_ONLY=" + strings.Join(files, "\n")}
 	}
-	return x.exec(l)
+	err := x.exec(l)
+	x.creditPython()
+	return err
 }
 
 func runRuff(x *execution, args []string) error {

@@ -1,9 +1,12 @@
 package runners
 
 import (
+	"archive/tar"
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"path"
@@ -12,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"poing/runners/coverage"
 	"poing/runners/report"
 	"poing/runners/sandbox"
 )
@@ -31,6 +35,8 @@ type execution struct {
 	log      *report.Excerpt
 	exit     sandbox.Exit
 	narrowed bool
+	profile  *coverage.Profile
+	locating bool // the profile is for Suspects
 }
 
 type job = execution
@@ -40,35 +46,49 @@ type job = execution
 // run yet come first. Runs in different sessions may overlap. An error means
 // that ctx ended or the executor broke.
 func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c Check, scope Scope) (Result, error) {
-	x := &execution{ctx: ctx, session: session, suite: s, check: s.find(c.Name), scope: scope}
+	x, err := s.prepare(ctx, session, tree, c, scope)
+	if err != nil {
+		return Result{}, err
+	}
+	began, run := time.Now(), runScript
+	if tool := x.check.step.tool; tool != nil {
+		run = tool.run
+	}
+	if err := run(x, x.args()); err != nil {
+		return Result{}, fmt.Errorf("running %s: %w", c.Name, err)
+	}
+	result := x.result()
+	result.Duration = time.Since(began)
+	if lines := x.profile.Lines(); len(lines) > 0 && len(result.Tests) > 0 {
+		result.Coverage = lines
+	}
+	return result, nil
+}
+
+// prepare runs the build steps that a check needs, and starts its clock.
+func (s *Suite) prepare(ctx context.Context, session sandbox.Session, tree Tree, c Check, scope Scope) (*execution, error) {
+	x := &execution{ctx: ctx, session: session, suite: s, check: s.find(c.Name), scope: scope, profile: coverage.New(scope.Cover)}
 	if x.check == nil {
-		return Result{}, fmt.Errorf("there is no check named %q", c.Name)
+		return nil, fmt.Errorf("there is no check named %q", c.Name)
 	}
 	for _, earlier := range s.buildsFor(x.check) {
 		if ran, _ := fs.Glob(session.Scratch().FS, s.folderPrefix(earlier)+"*"); len(ran) == 0 {
 			if _, err := s.Run(ctx, session, tree, earlier.Check, Scope{}); err != nil {
-				return Result{}, err
+				return nil, err
 			}
 		}
 	}
 	var err error
 	if x.repo, err = newRepo(tree); err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	x.reset()
-	began := time.Now()
-	x.deadline = began.Add(x.timeout())
-	step, run := x.check.step, runScript
-	if step.tool != nil {
-		run = step.tool.run
-	}
-	if err := run(x, slices.Clone(step.words[step.split:])); err != nil {
-		return Result{}, fmt.Errorf("running %s: %w", c.Name, err)
-	}
-	result := x.result()
-	result.Duration = time.Since(began)
-	return result, nil
+	x.deadline = time.Now().Add(x.timeout())
+	return x, nil
 }
+
+// args are the words that follow the tool's command.
+func (x *execution) args() []string { return slices.Clone(x.check.step.words[x.check.step.split:]) }
 
 // buildsFor lists the build steps that come before a check in its script.
 func (s *Suite) buildsFor(c *check) []*check {
@@ -117,7 +137,7 @@ func (x *execution) exec(l launch) error {
 		Args:    []string{"sh", "-c", x.script(l)},
 		Dir:     x.check.step.start,
 		Env:     slices.Concat(x.environment(), l.env),
-		Stdin:   []byte(l.hook.content),
+		Stdin:   archive(l.files),
 		Stdout:  output,
 		Stderr:  output,
 		Timeout: max(time.Until(x.deadline), time.Millisecond),
@@ -129,9 +149,7 @@ func (x *execution) exec(l launch) error {
 	if l.collect != nil {
 		l.collect()
 	}
-	if l.hook.name != "" {
-		x.readEvents()
-	}
+	x.readEvents()
 	if litter = slices.DeleteFunc(litter, func(name string) bool { return !x.exists(name) }); len(litter) > 0 {
 		// The tree is to be left tidy even if the run was interrupted.
 		if _, err := x.session.Run(context.WithoutCancel(x.ctx), sandbox.Command{Args: append([]string{"rm", "-rf", "--"}, litter...)}); err != nil {
@@ -151,8 +169,8 @@ func (x *execution) text(tests bool) report.Parser {
 func (x *execution) script(l launch) string {
 	step := x.check.step
 	lines := []string{"mkdir -p " + quote(x.scratch(""))}
-	if l.hook.name != "" {
-		lines = append(lines, "cat >"+quote(x.scratch(l.hook.name)))
+	if len(l.files) > 0 {
+		lines = append(lines, "tar -xmof - -C "+quote(x.scratch(""))+" || exit 127")
 	}
 	lines = append(lines, "exec </dev/null", preferLocalTools(x.session, step.dir))
 	for _, line := range step.prelude {
@@ -166,6 +184,22 @@ func (x *execution) script(l launch) string {
 		command = strings.Join(slices.Concat(step.words[:step.split], l.args), " ")
 	}
 	return strings.Join(slices.Concat(lines, l.setup, []string{command}), "\n")
+}
+
+// archive packs files for tar.
+func archive(files map[string]string) []byte {
+	if len(files) == 0 {
+		return nil
+	}
+	var packed bytes.Buffer
+	w := tar.NewWriter(&packed)
+	for name, content := range files {
+		// Writing to memory cannot fail.
+		_ = w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))})
+		_, _ = io.WriteString(w, content)
+	}
+	_ = w.Close()
+	return packed.Bytes()
 }
 
 // preferLocalTools is a shell line that puts a project's own tools first.

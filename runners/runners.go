@@ -7,6 +7,7 @@ import (
 
 	"poing/internal/diag"
 	"poing/internal/tree"
+	"poing/runners/coverage"
 )
 
 // Tree is a repository's files.
@@ -78,13 +79,7 @@ type Result struct {
 }
 
 // Line is what a run saw of one line of code. Lines that hold none are left out.
-type Line struct {
-	Number int `json:"number"`
-	// Ran says that all of the line's code ran for a test that passed. A
-	// branch that no such test took, on this line, makes it false.
-	Ran   bool     `json:"ran"`
-	Tests []string `json:"tests,omitempty"` // the IDs of some such tests, where the tool can tell
-}
+type Line = coverage.Line
 
 // Scope narrows a run. The zero Scope runs everything, and so does a tool that
 // cannot narrow; Result.Narrowed tells which happened.

@@ -42,7 +42,9 @@ func runScript(x *execution, args []string) error {
 	}
 	before := x.reportFiles(globs)
 	l.collect = func() { x.readReports(globs, before) }
-	return x.exec(l)
+	err := x.exec(l)
+	x.creditPython()
+	return err
 }
 
 var (

@@ -1,6 +1,10 @@
 package runners
 
-import "poing/runners/report"
+import (
+	"embed"
+
+	"poing/runners/report"
+)
 
 // toolchain is what Poing knows of one language.
 type toolchain interface {
@@ -40,23 +44,35 @@ type tool struct {
 	install string // how to get it
 	// run is given the words that follow the command.
 	run func(x *execution, args []string) error
+	// locate, if set, is like run, and fills the profile with what each of the
+	// scope's tests and its neighbours ran.
+	locate func(x *execution, args []string) error
 	// reaches, if set, tells which files of its language a step of it reads.
 	reaches func(r *repo, s step, file string) bool
 }
 
 // launch is how a tool wants its program started.
 type launch struct {
-	args    []string      // shell words to follow the tool's command
-	env     []string      // KEY=value
-	setup   []string      // shell lines to run just before
-	hook    hook          // a file to put in the execution's folder
-	parser  report.Parser // for the output; nil reads diagnostics in any known format
-	litter  []string      // paths that it makes in the tree
-	collect func()        // reads its reports, before the litter is removed
+	args    []string          // shell words to follow the tool's command
+	env     []string          // KEY=value
+	setup   []string          // shell lines to run just before
+	files   map[string]string // to put in the execution's folder, by name
+	parser  report.Parser     // for the output; nil reads diagnostics in any known format
+	litter  []string          // paths that it makes in the tree
+	collect func()            // reads its reports, before the litter is removed
 }
 
-// hook is a reporter of our own, which a test runner loads.
-type hook struct{ name, content string }
+//go:embed hooks/*.*
+var hooks embed.FS
+
+// hook returns code of our own that a test runner loads.
+func hook(name string) string {
+	content, err := hooks.ReadFile("hooks/" + name)
+	if err != nil {
+		panic(err) // the name is a constant, and the files are embedded
+	}
+	return string(content)
+}
 
 // asText runs a tool whose output needs no parser of its own, with more flags.
 func asText(flags ...string) func(*execution, []string) error {

@@ -103,6 +103,14 @@ class Reporter:
         self.emit("error", **{"file": file, **failure, **failure.get("place", {})})
 
 
+def identify(test):
+    if hasattr(test, "_dt_test"):
+        return dict(file=test._dt_test.filename or "", name=test.id())
+    module = type(test).__module__
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return dict(file=abspath(file), name=test.id().replace(module + ".", "", 1))
+
+
 def watch_unittest(unittest):
     if "_pytest" in sys.modules:
         return
@@ -111,13 +119,6 @@ def watch_unittest(unittest):
         os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
     reporter, Result = Reporter(), unittest.TextTestResult
     state = dict(result=None, end=None, unloadable=set(), count=0)
-
-    def identify(test):
-        if hasattr(test, "_dt_test"):
-            return dict(file=test._dt_test.filename or "", name=test.id())
-        module = type(test).__module__
-        file = getattr(sys.modules.get(module), "__file__", None) or ""
-        return dict(file=abspath(file), name=test.id().replace(module + ".", "", 1))
 
     def ours(result, test):
         return result is state["result"] and "_pytest.config" not in sys.modules and type(test).__name__ != "_FailedTest"
@@ -300,7 +301,8 @@ def pytest_configure(config):
 
 class Watcher:
     """Calls a function as soon as its module has been imported."""
-    waiting = {"unittest": watch_unittest, "_pytest.config": watch_pytest}
+    def __init__(self, waiting):
+        self.waiting = waiting
 
     def find_spec(self, name, path=None, target=None):
         if name not in self.waiting:
@@ -310,12 +312,26 @@ class Watcher:
             @wrap(spec.loader, "exec_module")
             def _(original, module):
                 original(module)
-                self.waiting.pop(name, id)(module)
+                for watch in self.waiting.pop(name, ()):
+                    watch(module)
         return spec
 
 
+_here = os.path.dirname(__file__)
+_waiting = {"unittest": [watch_unittest], "_pytest.config": [watch_pytest]} if EVENTS else {}
+if ROOT != "/" and sys.version_info >= (3, 8) and os.path.exists(_here + "/probed"):
+    try:
+        import poing_cover
+    except (ImportError, OSError):  # the files are then reported as unmeasured
+        pass
+    else:
+        poing_cover.install(wrap)
+        _waiting.setdefault("unittest", []).append(lambda module: poing_cover.watch_unittest(module, wrap, identify))
+        _waiting["_pytest.runner"] = [lambda module: poing_cover.watch_pytest(module, wrap)]
+if _waiting:
+    sys.meta_path.insert(0, Watcher(_waiting))
+
 if EVENTS:
-    sys.meta_path.insert(0, Watcher())
     STARTED = time.time()
 
     # Bytecode is trusted by size and whole second, which an edit can leave as they were.
@@ -327,7 +343,6 @@ if EVENTS:
         return stats
 
 # This file hides the installation's own sitecustomize.
-_here = os.path.dirname(__file__)
 _next = _here in sys.path and machinery.PathFinder.find_spec("sitecustomize", sys.path[sys.path.index(_here) + 1:])
 if _next:
     from importlib.util import module_from_spec

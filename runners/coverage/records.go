@@ -1,0 +1,51 @@
+package coverage
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+)
+
+// Record is a line that a probe or a hook wrote while tests ran.
+type Record struct {
+	// Path is a file, with either its Lines or the news that it is Unmeasured.
+	Path       string
+	Lines      map[int][]int
+	Unmeasured bool
+
+	Hits    map[string][]int // probes by path
+	Loads   map[string][]int // the same, for code outside any function
+	Phase   Phase
+	File    string // the test's file, or in Go its folder
+	Name    string // the test's name, where the hook knows it
+	Working bool   // the hook has seen tests run, so what it does not report did not run
+}
+
+// Phase is the part of a run in which probes were hit.
+type Phase string
+
+// The phases, besides "" for one that is not known.
+const (
+	Loading Phase = "loading"
+	Testing Phase = "testing"
+)
+
+const maxRecord = 64 << 20
+
+// Read adds the maps among the records to the profile, and hands each other
+// record to credit. It passes over lines that a crash cut short.
+func (p *Profile) Read(records io.Reader, credit func(Record)) {
+	lines := bufio.NewScanner(records)
+	for lines.Buffer(nil, maxRecord); lines.Scan(); {
+		var r Record
+		switch err := json.Unmarshal(lines.Bytes(), &r); {
+		case err != nil:
+		case r.Unmeasured:
+			p.Unmeasured(r.Path)
+		case r.Path != "":
+			p.Map(r.Path, r.Lines)
+		default:
+			credit(r)
+		}
+	}
+}
