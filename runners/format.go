@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"slices"
 
 	"poing/internal/tree"
-
 	"poing/runners/sandbox"
 )
 
@@ -22,11 +20,10 @@ type formatter struct {
 }
 
 // Format returns the formatted content of each edited file that needs it and
-// was formatted before the edit. The executor's tree must have changes in
-// place; it is never written to. A formatter that fails or is missing changes
-// nothing.
+// was formatted before the edit. Formatters run in views of the executor's tree
+// plus changes. One that fails or is missing changes nothing.
 func (s *Suite) Format(ctx context.Context, e sandbox.Executor, changes []tree.Change) (map[string][]byte, error) {
-	f := &formatting{ctx: ctx, executor: e, suite: s, done: map[string][]byte{}}
+	f := &formatting{ctx: ctx, executor: e, suite: s, changes: changes, done: map[string][]byte{}}
 	defer f.close()
 	rewrites := map[[2]string][]tree.Change{}
 	for _, c := range changes {
@@ -63,6 +60,7 @@ type formatting struct {
 	ctx      context.Context
 	executor sandbox.Executor
 	suite    *Suite
+	changes  []tree.Change
 	session  sandbox.Session // opened when first needed
 	done     map[string][]byte
 	err      error
@@ -72,6 +70,15 @@ func (f *formatting) close() {
 	if f.session != nil {
 		_ = f.session.Close() // it holds nothing that is still needed
 		f.session = nil
+	}
+}
+
+// open replaces the session by one on the tree plus changes.
+func (f *formatting) open(changes []tree.Change) {
+	if f.close(); f.err == nil {
+		if f.session, f.err = f.executor.Open(f.ctx, changes...); f.err != nil {
+			f.session = nil
+		}
 	}
 }
 
@@ -98,10 +105,8 @@ func (f *formatting) apply(tool *formatter, content []byte) []byte {
 		formatted, _ := tool.function(content)
 		return formatted
 	}
-	if f.session == nil && f.err == nil {
-		if f.session, f.err = f.executor.Open(f.ctx); f.err != nil {
-			f.session = nil
-		}
+	if f.session == nil {
+		f.open(f.changes)
 	}
 	if formatted := f.run(tool.dir, tool.filter, content); len(formatted) > 0 {
 		return formatted
@@ -109,35 +114,30 @@ func (f *formatting) apply(tool *formatter, content []byte) []byte {
 	return nil
 }
 
-// rewrite runs a formatter in a copy of the tree: on the edited files, and then
-// on their earlier content, to see whether that was formatted.
+// rewrite runs a formatter on the edited files, and then on their earlier
+// content, to see whether that was formatted.
 func (f *formatting) rewrite(dir, command string, changes []tree.Change) {
-	if f.close(); f.err != nil {
+	if f.open(f.changes); f.run(dir, command, nil) == nil {
 		return
 	}
-	session, err := f.executor.OpenCopy(f.ctx)
-	if f.err = err; err != nil {
-		return
-	}
-	f.session = session
-	if f.run(dir, command, nil) == nil {
-		return
-	}
-	formatted, earlier := map[string][]byte{}, map[string][]byte{}
+	formatted := map[string][]byte{}
+	var edited []tree.Change
 	for _, c := range changes {
-		if after, err := fs.ReadFile(session.Root().FS, c.Path); err == nil && !bytes.Equal(after, c.After.Content) {
+		if after, err := fs.ReadFile(f.session.Root().FS, c.Path); err == nil && !bytes.Equal(after, c.After.Content) {
 			if formatted[c.Path] = after; len(c.Before.Content) > 0 {
-				earlier[c.Path] = c.Before.Content
+				edited = append(edited, c)
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(earlier)) {
-		f.run("", "cat >"+quote("./"+name), earlier[name])
-	}
-	ran := len(earlier) > 0 && f.run(dir, command, nil) != nil
-	for name, before := range earlier {
-		if now, err := fs.ReadFile(session.Root().FS, name); !ran || err != nil || !bytes.Equal(now, before) {
-			delete(formatted, name)
+	if len(edited) > 0 {
+		f.open(tree.Compose(f.changes, tree.Reverse(edited)))
+		ran := f.run(dir, command, nil) != nil
+		for _, c := range edited {
+			if !ran {
+				delete(formatted, c.Path)
+			} else if now, err := fs.ReadFile(f.session.Root().FS, c.Path); err != nil || !bytes.Equal(now, c.Before.Content) {
+				delete(formatted, c.Path)
+			}
 		}
 	}
 	maps.Copy(f.done, formatted)

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"poing/config"
-	"poing/fixer/patch"
 	"poing/internal/testenv"
+	"poing/internal/tree"
 	"poing/runners/sandbox"
 )
 
@@ -31,19 +31,16 @@ func TestFormat(t *testing.T) {
 			t.Parallel()
 			testenv.Need(t, test.need)
 			clean, unclean, added := "was clean"+test.ext, "unclean"+test.ext, "added"+test.ext
-			archive := test.settings
-			for _, file := range []string{clean, unclean, added} {
-				archive += "-- " + file + " --\n" + test.untidy
-			}
+			archive := test.settings + "-- " + clean + " --\n" + test.before + "-- " + unclean + " --\n" + test.untidy + "\n-- deleted" + test.ext + " --\n" + test.before
 			dir := folder(testenv.Repo(t, archive))
 			if name == "prettier" {
 				if err := os.Symlink(testenv.Tool(t, "node/node_modules"), filepath.Join(string(dir), "node_modules")); err != nil {
 					t.Fatal(err)
 				}
 			}
-			file := func(content string) patch.File { return patch.File{Exists: true, Content: []byte(content)} }
+			file := func(content string) tree.File { return tree.File{Exists: true, Content: []byte(content)} }
 			entries := dir.entries()
-			got, err := detect(t, dir, config.Fix{FormatCommand: test.command}).Format(t.Context(), sandbox.NewHost(string(dir), os.Environ()), []patch.Change{
+			got, err := detect(t, dir, config.Fix{FormatCommand: test.command}).Format(t.Context(), sandbox.NewHost(string(dir), os.Environ()), []tree.Change{
 				{Path: clean, Before: file(test.before), After: file(test.untidy)},
 				{Path: unclean, Before: file(test.untidy + "\n"), After: file(test.untidy)},
 				{Path: added, After: file(test.untidy)},
@@ -52,7 +49,7 @@ func TestFormat(t *testing.T) {
 			if err != nil || string(got[clean]) != test.tidy || string(got[added]) != test.tidy || len(got) > 2 {
 				t.Errorf("got %q, %v", got, err)
 			}
-			if now, _ := dir.ReadFile(clean); string(now) != test.untidy || !slices.Equal(entries, dir.entries()) {
+			if now, _ := dir.ReadFile(clean); string(now) != test.before || !slices.Equal(entries, dir.entries()) {
 				t.Error("the tree was written to")
 			}
 		})
