@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/lang"
 	"poing/internal/symbols"
 )
 
@@ -43,7 +44,7 @@ func isTestFunction(p rank.Passage) bool {
 // the best first. They go by how alike the paths are, by how they rank, and by
 // how many of that file's relevant definitions they use.
 func (s *selection) closestTests(ranking rank.Ranking) ([]*page, error) {
-	if len(s.pages) == 0 || symbols.IsTest(s.pages[0].path) {
+	if len(s.pages) == 0 || lang.IsTest(s.pages[0].path) {
 		return nil, nil
 	}
 	source := s.pages[0]
@@ -81,16 +82,15 @@ func (s *selection) closestTests(ranking rank.Ranking) ([]*page, error) {
 
 // testsByPath scores the tests in a source file's language without reading them.
 func testsByPath(source string, paths []string, ranking rank.Ranking) (tests []string, scores []float64) {
-	family := func(p string) string { return strings.Replace(symbols.Language(p), "typescript", "javascript", 1) }
 	ranks := map[string]int{}
 	for _, f := range ranking.Files {
-		if symbols.IsTest(f.Path) && len(ranks) < maxExamined {
+		if lang.IsTest(f.Path) && len(ranks) < maxExamined {
 			ranks[f.Path] = len(ranks) + 1
 		}
 	}
 	var names [][]byte
 	for _, p := range paths {
-		if symbols.IsTest(p) && family(p) == family(source) {
+		if lang.IsTest(p) && lang.Family(p) == lang.Family(source) {
 			tests, names = append(tests, p), append(names, []byte(p))
 		}
 	}
@@ -116,7 +116,7 @@ func testsByPath(source string, paths []string, ranking rank.Ranking) (tests []s
 		if ranks[p] > 0 {
 			scores[i] += 2 / math.Sqrt(float64(ranks[p]))
 		}
-		if bare == name && path.Base(path.Dir(p)) != "tests" || name == "conftest" { // a helper or a fixture
+		if !lang.NamedAsTest(p) && path.Base(path.Dir(p)) != "tests" || name == "conftest" { // a helper or a fixture
 			scores[i]--
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"poing/fixer/retrieve/rank"
 	"poing/internal/brief"
+	"poing/internal/lang"
 	"poing/internal/symbols"
 	"poing/internal/tree"
 )
@@ -117,7 +118,7 @@ func (r *Retriever) define(ctx context.Context, paths []string, name string) []s
 			return strings.HasSuffix("."+sym.FullName(), "."+name) || sym.Container != "" && strings.HasSuffix(name, "."+sym.FullName())
 		},
 		func(sym symbols.Symbol) bool { return sym.Callable() || sym.Kind == symbols.Type },
-		func(sym symbols.Symbol) bool { return !symbols.IsTest(sym.Path) },
+		func(sym symbols.Symbol) bool { return !lang.IsTest(sym.Path) },
 	} {
 		if slices.ContainsFunc(all, narrow) {
 			all = slices.DeleteFunc(all, func(sym symbols.Symbol) bool { return !narrow(sym) })

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"poing/internal/brief"
+	"poing/internal/lang"
 	"poing/internal/redact"
 	"poing/internal/symbols"
 	"poing/internal/tree"
@@ -169,11 +170,11 @@ func (r *Retriever) grep(ctx context.Context, paths []string, query string, find
 
 func (f fileHits) order() int {
 	switch {
-	case symbols.IsTest(f.path):
+	case lang.IsTest(f.path):
 		return 2
 	case f.hits[0].defines:
 		return 0
-	case symbols.Language(f.path) != "":
+	case lang.Name(f.path) != "":
 		return 1
 	}
 	return 3

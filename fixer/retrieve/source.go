@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/lang"
 	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
@@ -214,7 +215,7 @@ var importLine = lazy.Regexp(`^(?:(?:package|import|from|using|use|require|exten
 
 // showImports shows a file's imports, which an edit may have to add to.
 func (s *selection) showImports(p *page) {
-	code := symbols.Mask(p.path, p.content)
+	code := lang.Mask(p.path, p.content)
 	first, last, depth, n := 0, 0, 0, 0
 	for line := range bytes.Lines(code) {
 		if n++; first > 0 && n-first >= maxImports || n > 300 {

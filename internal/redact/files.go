@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lang"
 	"poing/internal/lazy"
-	"poing/internal/symbols"
 )
 
 var (
@@ -96,14 +96,18 @@ func holdsCredentials(file, content string) bool {
 	return false
 }
 
-func isCode(file string) bool { return symbols.Language(file) != "" }
+// isCode leaves out shell scripts, which may be no more than a list of secrets.
+func isCode(file string) bool {
+	name := lang.Name(file)
+	return name != "" && name != "shell"
+}
 
 func isDocument(file string) bool {
 	return hasSuffix(file, ".md", ".mdx", ".rst", ".adoc", ".html", ".ipynb")
 }
 
 func isTestOrDocument(file string) bool {
-	return symbols.IsTest(file) || isDocument(file) || template().MatchString(file) || strings.HasPrefix(file, "docs/")
+	return lang.IsTest(file) || isDocument(file) || template().MatchString(file) || strings.HasPrefix(file, "docs/")
 }
 
 var (

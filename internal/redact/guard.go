@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"poing/internal/symbols"
+	"poing/internal/lang"
 	"poing/internal/textfile"
 	"poing/internal/tree"
 )
@@ -92,7 +92,7 @@ func (g *Guard) Masks() []tree.Change {
 	var masks []tree.Change
 	for _, file := range slices.Sorted(maps.Keys(g.credentials)) {
 		content := g.credentials[file]
-		if _, untracked := g.untracked[file]; !untracked && symbols.IsTest(file) && strings.Contains(content, "PRIVATE KEY") {
+		if _, untracked := g.untracked[file]; !untracked && lang.IsTest(file) && strings.Contains(content, "PRIVATE KEY") {
 			continue
 		}
 		mask := tree.Change{Path: file, Before: tree.File{Exists: true, Content: []byte(content)}}

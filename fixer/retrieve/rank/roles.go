@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"poing/internal/symbols"
+	"poing/internal/lang"
 )
 
 // role is what a file is for.
@@ -37,15 +37,15 @@ var (
 func roleOf(file string) role {
 	dir, base := path.Split(strings.ToLower(file))
 	ext := path.Ext(base)
-	code := symbols.Language(base) != "" || slices.Contains(otherCode, ext)
+	code := lang.Name(base) != "" || slices.Contains(otherCode, ext)
 	switch {
 	case slices.Contains(dataFiles, ext), strings.Contains(base, ".min."), strings.Contains(base, "-lock."):
 		return data
 	case ext == ".ipynb":
 		return aside
-	case symbols.IsTest(file) && !code:
+	case lang.IsTest(file) && !code:
 		return data
-	case symbols.IsTest(file):
+	case lang.IsTest(file):
 		return test
 	case !code:
 		return other

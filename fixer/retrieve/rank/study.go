@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lang"
 	"poing/internal/symbols"
 )
 
@@ -30,7 +31,7 @@ func (q *Query) study(ctx context.Context, tree Tree, files []*File) []study {
 		s.readPassages(c, Passages(content, syms), text)
 		s.readWindows(c, content, text, early)
 		s.readDefinitions(c, syms, text, title)
-		s.readCode(symbols.Mask(s.Path, content), syms)
+		s.readCode(lang.Mask(s.Path, content), syms)
 		studies[i] = s
 	})
 	q.weighDefinitions(studies)
