@@ -18,7 +18,10 @@ type bareRepo struct{ dir string }
 
 const tipPrefix = "refs/tips/"
 
-func (b bareRepo) git() gitRunner { return gitRunner{gitDir: b.dir} }
+// git lets the packs that are marked as filtered lack objects.
+func (b bareRepo) git() gitRunner {
+	return gitRunner{gitDir: b.dir, config: []string{"remote.origin.promisor=true"}}
+}
 
 func (b bareRepo) objectsDir() string { return filepath.Join(b.dir, "objects") }
 
@@ -80,8 +83,20 @@ func (b bareRepo) verify(ctx context.Context) (damaged bool) {
 // maxHaves is how many tips the server is offered as bases for its deltas: one request's worth.
 const maxHaves = 12
 
+// fetchWhole brings commits with their files and without their history.
+func (b bareRepo) fetchWhole(ctx context.Context, remote Remote, shas []string) error {
+	// This filter leaves nothing out, but spares git a walk of the whole tree to
+	// see that nothing is missing, which is noticed later anyway.
+	err := b.fetch(ctx, remote, shas, "blob:limit=2g", "--depth=1")
+	marks, _ := fs.Glob(os.DirFS(b.dir), "objects/pack/*.promisor")
+	for _, mark := range marks { // a repack would keep such a pack's objects for ever
+		err = errors.Join(err, os.Remove(filepath.Join(b.dir, mark)))
+	}
+	return err
+}
+
 // fetch makes tips of some commits. The options may end with more refspecs.
-func (b bareRepo) fetch(ctx context.Context, remote Remote, shas []string, options ...string) error {
+func (b bareRepo) fetch(ctx context.Context, remote Remote, shas []string, filter string, options ...string) error {
 	try := func(config []string) error {
 		args := []string{"fetch", "origin", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"}
 		tips := b.tips()
@@ -94,10 +109,12 @@ func (b bareRepo) fetch(ctx context.Context, remote Remote, shas []string, optio
 			args = append(args, "--negotiation-tip="+tipPrefix+tip.Name())
 		}
 		args = append(args, options...)
+		git := b.git()
+		git.config = append(append(git.config, config...), "remote.origin.partialCloneFilter="+filter)
 		for _, sha := range shas {
 			args = append(args, "+"+sha+":"+tipPrefix+sha)
 		}
-		_, err := gitRunner{gitDir: b.dir, config: config}.run(ctx, "", args...)
+		_, err := git.run(ctx, "", args...)
 		if err != nil {
 			b.removeUnfinished()
 		}

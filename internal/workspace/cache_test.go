@@ -130,16 +130,16 @@ func TestFetchTakesRefsAndIDs(t *testing.T) {
 func TestLaterFetchesBringOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	large := noise(1, 5000)
-	h := host(t, remoteFile{Path: "large", Content: large}, remoteFile{Path: "same/file", Content: "same"})
+	h := host(t, remoteFile{Path: "large", Content: large}, remoteFile{Path: "same/file", Content: noise(2, 5000)})
 	h.fetch("main")
-	before := len(h.objectFiles("??/*"))
+	before := folderSize(h.store.objectsDir())
 	h.advance(remoteFile{Path: "large", Content: large + "skipped\n"})
 	h.advance(remoteFile{Path: "large", Content: large + "more\n"})
 	fetched, err := h.Tree(h.fetch("main"))
 	h.check(err)
 	h.expectFile(fetched, "large", large+"more\n")
-	if added := len(h.objectFiles("??/*")) - before; added != 3 {
-		t.Errorf("%d new objects, want a commit, a tree and a blob", added)
+	if sent := folderSize(h.store.objectsDir()) - before; sent > before*3/4 {
+		t.Errorf("the second fetch stored %d bytes, and the first %d", sent, before)
 	}
 }
 
@@ -204,7 +204,6 @@ func TestADamagedCacheIsFetchedAgain(t *testing.T) {
 				text := noise(2, 1000)
 				h := host(t, remoteFile{Path: "a", Content: text})
 				sha := h.fetch("main")
-				h.check(h.store.repack(t.Context()))
 				for _, path := range h.objectFiles("pack/*") {
 					h.check(os.Chmod(path, 0o600))
 				}
@@ -254,12 +253,8 @@ func TestPruneRepacksAndForgetsOldCommits(t *testing.T) {
 	h := host(t, remoteFile{Path: "a", Content: "first"})
 	oldest := h.fetch("main")
 	h.backdate(filepath.Join(h.store.tipsDir(), oldest), 2*keepTipsFor)
-	var many []remoteFile
-	for i := range keepTips {
-		for range manyLoose / keepTips {
-			many = append(many, remoteFile{Path: fmt.Sprint("many/", len(many)), Content: fmt.Sprint(len(many))})
-		}
-		h.fetch(h.advance(append(many, remoteFile{Path: "a", Content: fmt.Sprint("version ", i)})...))
+	for i := range manyPacks {
+		h.fetch(h.advance(remoteFile{Path: fmt.Sprint("many/", i), Content: fmt.Sprint(i)}))
 	}
 	tree, err := h.Tree(h.origin.Head("main"))
 	h.check(err)

@@ -79,7 +79,7 @@ func (c clone) update(ctx context.Context, held contents) (contents, error) {
 		tags.Go(func() error { return c.repo.fetchTags(ctx, c.head) })
 	}
 
-	if held, err = c.writeFiles(ctx, held, all); err != nil {
+	if held, err = c.writeFiles(ctx, held); err != nil {
 		return contents{}, err
 	}
 	now := contents{Repo: c.repo.dir, Tree: c.tree.ID()}
@@ -104,14 +104,14 @@ func (c clone) update(ctx context.Context, held contents) (contents, error) {
 	return now, errors.Join(c.gitDir().dropUnlinked(linked), context.Cause(ctx))
 }
 
-// writeFiles has git check the tree out. It returns what it kept of held.
-func (c clone) writeFiles(ctx context.Context, held contents, all inventory) (contents, error) {
+// writeFiles has git check out what differs. It returns what it kept of held.
+func (c clone) writeFiles(ctx context.Context, held contents) (contents, error) {
 	from := plumbing.NewHash(held.Tree)
 	if _, err := os.Stat(c.gitDir().path("index")); err != nil || held.Repo != c.repo.dir || !c.repo.store.has(from) {
 		from = plumbing.ZeroHash
 	}
 	step, err := c.stepFrom(from)
-	if step.newAttributes && !from.IsZero() { // git would not convert the files that stay
+	if step.newAttributes && !from.IsZero() { // the files that stay may be converted differently
 		from = plumbing.ZeroHash
 		step, err = c.stepFrom(from)
 	}
@@ -121,49 +121,58 @@ func (c clone) writeFiles(ctx context.Context, held contents, all inventory) (co
 	if err != nil {
 		return contents{}, err
 	}
-
-	args := []string{"read-tree", "--reset", "-u", held.Tree, c.tree.ID()}
 	if from.IsZero() {
-		held, args, err = contents{}, []string{"read-tree", "--reset", "-u", c.tree.ID()}, os.RemoveAll(c.dir)
+		held, step.outgoing = contents{}, []string{"."}
 	}
-	for _, name := range step.outgoing { // git would not overwrite one that LFS filled
+	for _, name := range step.outgoing {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(c.dir, name)))
 	}
-	for name := range held.Submodules {
-		if _, stays := all.submodules[name]; !stays {
-			err = errors.Join(err, emptyFolder(filepath.Join(c.dir, name)))
-		}
-	}
-	if err := errors.Join(err, c.gitDir().create(c.repo.remote, c.head)); err != nil || from == c.tree.root {
+	if err := errors.Join(err, c.gitDir().create(c.repo.remote, c.head)); err != nil || len(step.entries) == 0 {
 		return held, err
 	}
-	if _, err = c.git().run(ctx, "", args...); exitCode(err) > 0 && c.repo.store.verify(ctx) {
+	// These two take half the time of read-tree, which goes through the whole tree.
+	if _, err = c.git().run(ctx, joinNUL(step.entries), "update-index", "-z", "--index-info"); err == nil {
+		_, err = c.git().run(ctx, joinNUL(step.incoming), "checkout-index", "--index", "--force", "-z", "--stdin")
+	}
+	if exitCode(err) > 0 && c.repo.store.verify(ctx) {
 		err = fmt.Errorf("%w: %w", errNotCached, err)
 	}
 	return held, err
 }
 
-func emptyFolder(dir string) error { return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755)) }
-
 // step is the work of moving a folder from one tree to another.
 type step struct {
-	outgoing      []string // the paths of the files that change or go
-	blobs         []string // to be written
-	newAttributes bool
+	outgoing, incoming []string // paths
+	entries            []string // for the index
+	blobs              []string // of what comes in
+	newAttributes      bool
 }
 
 func (c clone) stepFrom(from plumbing.Hash) (s step, err error) {
 	err = diffTrees(c.repo.store, from, c.tree.root, func(name string, was, is object.TreeEntry) error {
 		s.newAttributes = s.newAttributes || path.Base(name) == attributesFile
-		if isFileEntry(was) {
+		folderStays := was.Mode == is.Mode && (is.Mode == filemode.Dir || is.Mode == filemode.Submodule)
+		if was.Mode != filemode.Empty && !folderStays {
 			s.outgoing = append(s.outgoing, name)
 		}
-		if isFileEntry(is) || is.Mode == filemode.Symlink {
+		if was.Mode == filemode.Dir || is.Mode == filemode.Dir {
+			return nil
+		}
+		s.entries = append(s.entries, indexEntry(name, is))
+		if is.Mode != filemode.Empty {
+			s.incoming = append(s.incoming, name)
+		}
+		if is.Mode != filemode.Empty && is.Mode != filemode.Submodule {
 			s.blobs = append(s.blobs, is.Hash.String())
 		}
 		return nil
 	})
 	return s, err
+}
+
+// indexEntry is a line for update-index --index-info. The zero entry removes the path.
+func indexEntry(name string, e object.TreeEntry) string {
+	return fmt.Sprintf("%o %s\t%s", uint32(e.Mode), e.Hash, name)
 }
 
 // checkSizes holds what is about to be written against the limits.

@@ -89,7 +89,7 @@ func (r *Repo) download(ctx context.Context, shas []string) error {
 	// Whoever held the lock may have fetched them; and a fetch that finds damage drops those that were here.
 	for range 2 {
 		if missing := wants(); len(missing) > 0 && err == nil {
-			err = r.store.fetch(ctx, r.remote, missing, "--depth=1")
+			err = r.store.fetchWhole(ctx, r.remote, missing)
 		}
 	}
 	return err

@@ -44,7 +44,7 @@ func (r *Repo) inHistory(ctx context.Context, names []string, do func(shas []str
 	return err
 }
 
-const noContent = "--filter=blob:none"
+const noContent = "blob:none"
 
 // Commits lists the commits that lead from one commit to another along first
 // parents, the oldest first, with to and without from.
@@ -99,7 +99,7 @@ func (r *Repo) Recent(ctx context.Context, refOrSHA string, n int) ([]LogEntry, 
 	defer os.RemoveAll(dir)
 	shallow := bareRepo{filepath.Join(dir, "git")}
 	// One more, since git cannot tell whether the deepest is a merge.
-	if err := shallow.fetch(ctx, r.remote, shas, fmt.Sprint("--depth=", n+1), "--filter=tree:0"); err != nil {
+	if err := shallow.fetch(ctx, r.remote, shas, "tree:0", fmt.Sprint("--depth=", n+1)); err != nil {
 		return nil, fmt.Errorf("fetching recent commits: %w", err)
 	}
 	commits, err := shallow.log(ctx, "--no-merges", fmt.Sprint("--max-count=", n), shas[0])

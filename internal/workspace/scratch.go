@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,11 +49,10 @@ func (s scratch) stage(ctx context.Context, names []string, files map[string]tre
 	storage := s.store.storage()
 	for _, name := range names {
 		if file := files[name]; file.Exists {
-			id, err := storage.SetEncodedObject(inMemory(plumbing.BlobObject, file.Content))
-			if err != nil {
+			if _, err := storage.SetEncodedObject(inMemory(plumbing.BlobObject, file.Content)); err != nil {
 				return err
 			}
-			entries = append(entries, fmt.Sprintf("100644 %s\t%s", id, name))
+			entries = append(entries, indexEntry(name, fileEntry(name, file)))
 		}
 	}
 	_, err := s.run(ctx, joinNUL(entries), "update-index", "-z", "--index-info")

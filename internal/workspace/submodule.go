@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -64,6 +65,8 @@ func (c clone) updateSubmodules(ctx context.Context, commits map[string]string, 
 	}
 	return now, nil
 }
+
+func emptyFolder(dir string) error { return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755)) }
 
 var errNotWanted = errors.New("a recursive clone leaves it out too")
 
