@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"poing/app/bot"
 	"poing/internal/testenv"
 	"poing/webhook"
 )
@@ -25,22 +24,26 @@ func TestParse(t *testing.T) {
 	const onPR = `, "pull_request": {}`
 	for name, c := range map[string]struct {
 		event, payload string
-		want           bot.Action
+		want           webhook.Action
 	}{
-		"fix on a PR":       {"issue_comment", commentEvent(`"/fix"`, onPR), bot.FixPR},
-		"the App's name":    {"issue_comment", commentEvent(`"@acme-fixer fix"`, onPR), bot.FixPR},
-		"work on a PR":      {"issue_comment", commentEvent(`"/work"`, onPR), ""},
-		"fix on an issue":   {"issue_comment", commentEvent(`"/fix"`, ""), bot.WorkIssue},
-		"stop":              {"issue_comment", commentEvent(`"/fix stop"`, onPR), bot.Stop},
-		"a null body":       {"issue_comment", commentEvent(`null`, onPR), ""},
-		"an edit":           {"issue_comment", strings.Replace(commentEvent(`"/fix"`, onPR), "created", "edited", 1), ""},
-		"a bot":             {"issue_comment", strings.Replace(commentEvent(`"/fix"`, onPR), "User", "Bot", 1), ""},
-		"another event":     {"discussion_comment", commentEvent(`"/fix"`, onPR), ""},
-		"a new issue":       {"issues", issueEvent("opened", `"issue": {"number": 7}`), bot.WorkIssue},
-		"new with a label":  {"issues", issueEvent("opened", `"issue": {"number": 7, "labels": [{"name": "auto-fix"}]}`), ""},
-		"a trigger label":   {"issues", issueEvent("labeled", `"issue": {"number": 7}, "label": {"name": "Poing-Work"}`), bot.WorkIssue},
-		"another label":     {"issues", issueEvent("labeled", `"issue": {"number": 7, "labels": [{"name": "auto-fix"}]}, "label": {"name": "bug"}`), ""},
-		"a label on closed": {"issues", issueEvent("labeled", `"issue": {"number": 7, "state": "closed"}, "label": {"name": "auto-fix"}`), ""},
+		"fix on a PR":           {"issue_comment", commentEvent(`"/fix"`, onPR), webhook.FixPR},
+		"the App's name":        {"issue_comment", commentEvent(`"@acme-fixer fix"`, onPR), webhook.FixPR},
+		"work on a PR":          {"issue_comment", commentEvent(`"/work"`, onPR), ""},
+		"fix on an issue":       {"issue_comment", commentEvent(`"/fix"`, ""), webhook.WorkIssue},
+		"stop":                  {"issue_comment", commentEvent(`"/fix stop"`, onPR), webhook.Stop},
+		"a null body":           {"issue_comment", commentEvent(`null`, onPR), ""},
+		"an edit":               {"issue_comment", strings.Replace(commentEvent(`"/fix"`, onPR), "created", "edited", 1), ""},
+		"a bot":                 {"issue_comment", strings.Replace(commentEvent(`"/fix"`, onPR), "User", "Bot", 1), ""},
+		"another event":         {"discussion_comment", commentEvent(`"/fix"`, onPR), ""},
+		"verify on an issue":    {"issue_comment", commentEvent(`"/verify"`, ""), ""},
+		"a bare mention":        {"issue_comment", commentEvent(`"@acme-fixer"`, onPR), webhook.Help},
+		"maybe an answer":       {"issue_comment", commentEvent(`"Japan."`, `, "comments": 2`), webhook.WorkIssue},
+		"talk on a person's PR": {"issue_comment", commentEvent(`"Japan."`, onPR+`, "comments": 2`), ""},
+		"a new issue":           {"issues", issueEvent("opened", `"issue": {"number": 7}`), webhook.WorkIssue},
+		"new with a label":      {"issues", issueEvent("opened", `"issue": {"number": 7, "labels": [{"name": "auto-fix"}]}`), ""},
+		"a trigger label":       {"issues", issueEvent("labeled", `"issue": {"number": 7}, "label": {"name": "Poing-Work"}`), webhook.WorkIssue},
+		"another label":         {"issues", issueEvent("labeled", `"issue": {"number": 7, "labels": [{"name": "auto-fix"}]}, "label": {"name": "bug"}`), ""},
+		"a label on closed":     {"issues", issueEvent("labeled", `"issue": {"number": 7, "state": "closed"}, "label": {"name": "auto-fix"}`), ""},
 	} {
 		req, ok, err := webhook.Parse(c.event, []byte(c.payload), "acme-fixer")
 		if err != nil || ok != (c.want != "") || req.Action != c.want || ok && req.Subject() != "acme/shop#7" {
@@ -71,7 +74,7 @@ func TestGitHubsExamples(t *testing.T) {
 	if err := json.Unmarshal(data, &events); err != nil {
 		t.Fatal(err)
 	}
-	tried, taken := 0, map[bot.Trigger]int{}
+	tried, taken := 0, map[webhook.Trigger]int{}
 	parse := func(event string, example map[string]any) {
 		payload, _ := json.Marshal(example)
 		req, ok, err := webhook.Parse(event, payload, "")
@@ -82,7 +85,11 @@ func TestGitHubsExamples(t *testing.T) {
 			return
 		}
 		taken[req.Trigger]++
-		if req.Identity == "" || req.At.IsZero() || req.Title == "" || req.Author == "" || req.Trigger == bot.ByReview && req.NodeID == "" {
+		unnamed := req.Title == "" || req.Author == ""
+		if req.Action == webhook.Notice {
+			unnamed = req.Head == "" || req.DefaultBranch == ""
+		}
+		if req.Identity == "" || req.At.IsZero() || unnamed || req.Trigger == webhook.ByReview && req.NodeID == "" {
 			t.Errorf("%s %v gave %+v", event, example["action"], req)
 		}
 	}
@@ -90,7 +97,10 @@ func TestGitHubsExamples(t *testing.T) {
 		for _, example := range event.Examples {
 			tried++
 			parse(event.Name, example)
-			for key, fields := range map[string][2]string{"comment": {"body", "/fix"}, "review": {"body", "/fix"}, "label": {"name", "auto-fix"}} {
+			for key, fields := range map[string][2]string{
+				"comment": {"body", "/fix"}, "review": {"body", "/fix"}, "label": {"name", "auto-fix"},
+				"workflow_run": {"conclusion", "failure"}, "check_suite": {"conclusion", "timed_out"},
+			} {
 				if object, ok := example[key].(map[string]any); ok {
 					object[fields[0]] = fields[1]
 					parse(event.Name, example)
@@ -99,7 +109,7 @@ func TestGitHubsExamples(t *testing.T) {
 		}
 	}
 	t.Logf("%d examples; taken: %v", tried, taken)
-	if len(taken) != 5 {
+	if len(taken) != 7 {
 		t.Errorf("the examples reached only these triggers: %v", taken)
 	}
 }

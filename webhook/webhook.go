@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"github.com/google/go-github/v62/github"
-
-	"poing/app/bot"
 )
 
 // maxPayload is the most that GitHub ever sends.
@@ -21,7 +19,7 @@ const maxPayload = 25 << 20
 // Handler answers deliveries. It calls accept for each trigger and reports
 // success only once accept has returned, so accept must store the request.
 // While secret returns nothing, every delivery is refused.
-func Handler(secret, slug func() string, accept func(context.Context, bot.Request) error) http.Handler {
+func Handler(secret, slug func() string, accept func(context.Context, Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		payload, status, err := verified(w, r, secret())
 		if err != nil {

@@ -3,136 +3,113 @@ package bot
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"poing/app/bot/task"
 	"poing/app/github"
 	"poing/config"
+	"poing/webhook"
 )
 
-// Admit decides, in a few calls, whether a request is to be worked, or a stop
-// obeyed. It reacts to one that is, and tells a person who may not ask so,
-// once. It can be repeated; its errors are those of [Bot.Handle].
-func (b *Bot) Admit(ctx context.Context, req Request) (bool, error) {
-	reason, err := b.admit(ctx, req)
-	if err == nil && reason != "" {
-		b.Log.Info("request not taken", "subject", req.Subject(), "sender", req.Sender, "reason", reason)
-	}
-	return err == nil && reason == "", err
+// Decision is what becomes of a request.
+type Decision struct {
+	// Taken says that it is to be worked, or, for a stop, obeyed. If not, Reason says why.
+	Taken  bool
+	Reason string
+	// Next holds the requests that follow from a notice.
+	Next []webhook.Request
 }
 
-func (b *Bot) admit(ctx context.Context, req Request) (reason string, err error) {
-	reason, err = b.turnDown(ctx, req)
+// Decide decides on a request, in a few calls. It reacts to a command that is
+// taken, and tells a person who may not ask so, once. It can be repeated; its
+// errors are those of [Bot.Handle].
+func (b *Bot) Decide(ctx context.Context, req webhook.Request) (d Decision, err error) {
+	served, err := b.Serves(ctx, req.Owner)
+	switch {
+	case err != nil:
+	case !served:
+		d.Reason = "This server does not serve " + req.Owner + "; see --allow-owner."
+	case req.Action == webhook.Notice:
+		d.Reason = "The settings ask for nothing on " + req.Describe() + " here."
+		d.Next, err = b.followUp(ctx, req)
+	case req.Action == webhook.Merged:
+		d.Reason = "A merge asks for nothing."
+	case !req.Unattended(): // which a notice has decided on
+		d.Reason, err = b.turnDown(ctx, req)
+	}
 	if errors.Is(err, github.ErrUninstalled) {
-		return err.Error(), nil
+		d.Reason, err = "Poing cannot act here: "+err.Error()+".", nil
 	}
-	if err == nil && reason == "" {
+	switch {
+	case err != nil:
+		return Decision{}, pauseAtLimit(err)
+	case d.Reason == "":
+		d.Taken = true
 		b.reactions.Go(func() { b.react(context.WithoutCancel(ctx), req) })
+	case !req.Unattended() && !req.Feedback: // most of those are nothing to Poing
+		b.Log.Info("request not taken", "subject", req.Subject(), "sender", req.Sender, "reason", d.Reason)
 	}
-	return reason, pauseAtLimit(err)
+	return d, nil
 }
 
-// turnDown returns why a request is not taken, or "" if it is.
-func (b *Bot) turnDown(ctx context.Context, req Request) (string, error) {
-	if served, err := b.Serves(ctx, req.Owner); err != nil || !served {
-		return "this server does not serve " + req.Owner + "; see --allow-owner", err
+// turnDown returns why a person's request is not taken, or "" if it is.
+func (b *Bot) turnDown(ctx context.Context, req webhook.Request) (reason string, err error) {
+	gh, noAccess := b.Connect(req), req.Sender+" has no write access."
+	if req.CommentID != 0 && b.strangers.isFlooding(req) {
+		return noAccess, nil
 	}
-	gh := b.Connect(req)
-	var writer bool
-	var settings config.Fix
-	g, gctx := errgroup.WithContext(ctx)
-	g.Go(func() (err error) {
-		if writer = req.Trigger == ByTerminal; !writer {
-			writer, err = gh.CanWrite(gctx, req.Sender)
+	if req.Feedback {
+		if meant, err := task.CarriesOn(ctx, gh, req); err != nil || !meant {
+			return "It is not addressed to Poing.", err
 		}
-		return err
-	})
-	g.Go(func() (err error) {
-		settings, err = readSettings(gctx, gh)
-		return err
-	})
-	if err := g.Wait(); err != nil {
-		return "", err
+	}
+	writer := req.Trigger == webhook.ByTerminal
+	if !writer {
+		if writer, err = gh.CanWrite(ctx, req.Sender); err != nil {
+			return "", err
+		}
 	}
 	// An issue template labels the issue in its author's name.
-	unasked := req.Trigger == ByOpening || req.Trigger == ByLabel && !writer && strings.EqualFold(req.Sender, req.Author)
+	unasked := req.Trigger == webhook.ByOpening || req.Trigger == webhook.ByLabel && !writer && strings.EqualFold(req.Sender, req.Author)
 	switch {
-	case writer && req.Action == Stop:
+	case writer && req.Action == webhook.Stop:
 		return "", nil
+	case !writer && req.Feedback:
+		return noAccess, nil
+	case !writer && !unasked:
+		return noAccess, b.strangers.refuse(ctx, gh, req)
+	}
+	// Broken settings let a command through, so that its run says what is wrong.
+	r, err := fetchRules(ctx, gh, req)
+	switch settings := r.settings; {
+	case err != nil:
+		return "", err
 	case !settings.Enabled:
 		return switchedOff, nil
+	case req.Feedback && !slices.Contains(settings.AutoFix, config.AutoFixOwn):
+		return `auto_fix does not hold "own".`, nil
 	case unasked && !settings.AutoWorkOnIssues:
-		return "auto_work_on_issues is off", nil
+		return "auto_work_on_issues is off.", nil
 	case unasked && !writer && !req.Private && settings.AutoWorkAuthors != "anyone":
-		return "the issue's author has no write access, so it waits for a label or a command", nil
-	case !unasked && !writer:
-		return req.Sender + " has no write access", b.refuse(ctx, gh, req)
+		return "The issue's author has no write access, so it waits for a label or a command.", nil
 	}
 	return "", nil
 }
 
-// readSettings reads poing.json without cloning the repository. A broken one
-// gives the defaults here, so that a command is admitted and its run says what is wrong.
-func readSettings(ctx context.Context, gh *github.Client) (config.Fix, error) {
-	contents, errs := make([][]byte, len(config.Files)), make([]error, len(config.Files))
-	var g errgroup.Group
-	for i, path := range config.Files {
-		g.Go(func() error {
-			contents[i], errs[i] = gh.ReadFile(ctx, path)
-			if errors.Is(errs[i], fs.ErrNotExist) || github.Refused(errs[i]) {
-				return nil
-			}
-			return errs[i]
-		})
-	}
-	if err := g.Wait(); err != nil {
-		return config.Fix{}, err
-	}
-	if settings, _, err := config.Load(func(path string) ([]byte, error) {
-		i := slices.Index(config.Files, path)
-		return contents[i], errs[i]
-	}); err == nil {
-		return settings, nil
-	}
-	return config.Default(), nil
-}
-
-// maxRefusals is how many different people are told in one conversation.
-const maxRefusals = 3
-
-func (b *Bot) refuse(ctx context.Context, gh *github.Client, req Request) error {
-	b.refusing.Lock() // two quick commands must not both find no answer
-	defer b.refusing.Unlock()
-	self, err := gh.Self(ctx)
-	if err != nil {
-		return err
-	}
-	markLine := markRefusal.line("to=" + strings.ToLower(req.Sender))
-	comments, err := gh.Comments(ctx, req.Number, time.Time{})
-	given := slices.DeleteFunc(comments, func(c github.Comment) bool { return !ours(c, self) || !markRefusal.on(c) })
-	told := slices.ContainsFunc(given, func(c github.Comment) bool { return strings.HasPrefix(c.Body, markLine) })
-	if err == nil && !told && len(given) < maxRefusals {
-		_, err = gh.AddComment(ctx, req.Number, markLine+refusal(req))
-	}
-	return optional(err) // it may be locked or deleted by now
-}
-
-func (b *Bot) react(ctx context.Context, req Request) {
+func (b *Bot) react(ctx context.Context, req webhook.Request) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	var err error
 	switch gh := b.Connect(req); req.Trigger {
-	case ByComment:
+	case webhook.ByComment:
 		err = gh.ReactToComment(ctx, req.CommentID)
-	case ByThreadComment:
+	case webhook.ByThreadComment:
 		err = gh.ReactToThreadComment(ctx, req.CommentID)
-	case ByReview:
+	case webhook.ByReview:
 		err = gh.ReactToReview(ctx, req.NodeID)
-	case ByLabel, ByOpening:
+	case webhook.ByLabel, webhook.ByOpening:
 		err = gh.ReactToIssue(ctx, req.Number)
 	}
 	if err != nil {

@@ -2,131 +2,172 @@ package bot
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"poing/app/bot/branch"
+	"poing/app/bot/checkpoint"
+	"poing/app/bot/post"
+	"poing/app/bot/task"
+	"poing/app/bot/words"
 	"poing/app/github"
 	"poing/fixer"
 	"poing/internal/workspace"
+	"poing/providers"
 )
+
+// delivery takes one commit from the fixer to GitHub.
+type delivery struct {
+	run *handling
+	*words.Facts
+	post post.Poster // whose journal holds this commit's checkpoints
+}
 
 // maxRedos is how often the work follows a branch that keeps moving.
 const maxRedos = 3
 
-// tested is the fixer's result on one commit.
-type tested struct {
-	Head   string
-	New    bool // the branch does not exist
-	Redos  int
-	Result *fixer.Result
-	// At is the commit's time, so that making it again gives the same commit.
-	At             time.Time
-	ResolveThreads bool
-	// Incomplete is set where the fixer could not do its job; only the usage counts.
-	Incomplete bool
-	// Pushes may have reached GitHub.
-	Pushes []outcome
-}
-
-func (t *tested) deliverable() bool {
-	return t != nil && !t.Incomplete && len(t.Result.Changes) > 0 && t.Result.Status != fixer.Failed
-}
-
-// outcome is where the tested change went.
-type outcome struct {
-	Commit, Branch string       // empty if nothing was pushed
-	Pull           *github.Pull // that the run opened or updated
-	// Obstacle says why there is no push or, after one, no pull request.
-	Obstacle string
-}
-
-// fixAndPush has the findings fixed and pushes the change. If the branch moves
-// meanwhile, the change is made again on top and tested again.
-func (j *job) fixAndPush(ctx, lasting context.Context) (*outcome, error) {
-	head, isNew := j.task.Head, j.task.New
-	if j.tested != nil {
-		head, isNew = j.tested.Head, j.tested.New
+// fixAndPush has the findings fixed on top of head, and pushes the change. If
+// the branch moves meanwhile, the change is made again on top and tested again.
+func (d delivery) fixAndPush(ctx, lasting context.Context, head string) (err error) {
+	isNew := d.Task.New
+	if d.Tested != nil {
+		head, isNew = d.Tested.Head, d.Tested.New
 	}
-	if err := j.open(j.task); err != nil {
-		return nil, err
-	}
-	for {
-		if j.tested == nil || j.tested.Incomplete || j.tested.Head != head {
-			if err := j.fix(ctx, lasting, head, isNew); err != nil {
-				return nil, err
+	d.Outcome, err = checkpoint.Remember(lasting, d.post.Journal, "outcome", func() (*branch.Outcome, error) {
+		for {
+			if d.Tested == nil || d.Tested.Incomplete || d.Tested.Head != head {
+				if err := d.fix(ctx, lasting, head, isNew); err != nil {
+					return nil, err
+				}
 			}
+			done, err := d.push(ctx, lasting)
+			if !errors.Is(err, workspace.ErrMoved) {
+				return done, err
+			}
+			var obstacle string
+			if head, obstacle, err = d.follow(ctx); err != nil {
+				return nil, err
+			} else if obstacle != "" {
+				return &branch.Outcome{Obstacle: obstacle}, nil
+			}
+			isNew, d.Tested.New = false, false
 		}
-		if !j.tested.deliverable() {
-			return &outcome{}, nil
-		}
-		done, err := j.deliver(ctx, lasting)
-		if !errors.Is(err, workspace.ErrMoved) {
-			return done, err
-		}
-		if head, err = j.branchHead(ctx, j.task.Branch); err != nil {
-			return nil, err
-		}
-		switch isNew = false; {
-		case head == "":
-			return &outcome{Obstacle: "the branch was deleted meanwhile"}, nil
-		case head == j.tested.Head && j.tested.New:
-			j.tested.New = false
-		case head == j.tested.Head: // GitHub updates a fork's pull request a moment after the branch
-			return nil, fmt.Errorf("pushing to %s: %w", j.task.Branch, workspace.ErrMoved)
-		case j.tested.Redos == maxRedos:
-			return &outcome{Obstacle: "the branch kept moving"}, nil
-		}
-	}
+	})
+	return err
 }
 
 // fix runs the fixer on a commit, and saves what it tested.
-func (j *job) fix(ctx, lasting context.Context, head string, isNew bool) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	settings, warnings, err := j.settings(ctx, j.task)
-	if err != nil {
-		return err
-	}
-	if j.TokensLeft == 0 {
-		return cannot("This repository has used up its tokens for the day. Ask again tomorrow, or have the server's operator raise the budget.")
-	} else if j.TokensLeft > 0 {
-		settings.MaxTokens = min(settings.MaxTokens, j.TokensLeft)
-	}
-	work, err := j.prepare(ctx, head)
+func (d delivery) fix(ctx, lasting context.Context, head string, isNew bool) error {
+	work, next, err := d.prepare(ctx, head)
 	if err != nil {
 		return err
 	}
 	defer work.Checkout.Close()
-	work.Config = settings
-	if work.Request.Failures != j.task.Failures {
-		warnings = append(warnings, "The pull request's merge base was not found, so checks that it broke were not looked for.")
-	}
-	next := &tested{Head: head, New: isNew, ResolveThreads: settings.ResolveThreads}
-	if previous := j.tested; previous.deliverable() {
+	if previous := d.Tested; previous.Deliverable() {
 		work.Request.Redo, next.Redos = previous.Result, previous.Redos+1
 	}
-	next.Result, err = j.Fix(ctx, work)
-	next.Result.Notes = append(next.Result.Notes, warnings...)
-	next.At, next.Incomplete = time.Now().UTC().Truncate(time.Second), err != nil
+	next.Result, err = d.run.Fix(ctx, work.Work)
+	next.Result.Notes = slices.Concat(d.Task.Notes, next.Result.Notes, work.notes)
+	next.New, next.At, next.Incomplete = isNew, time.Now().UTC().Truncate(time.Second), err != nil
+	if d.Request.Mention {
+		keepOnlyTheAnswer(next.Result)
+	}
+	next.Upgrade()
 	if err != nil && work.Request.Redo != nil {
-		j.tested.Result.Usage = next.Result.Usage // the earlier change is still the one to hand over
+		d.Tested.Result.Usage = next.Result.Usage // the earlier change is still the one to hand over
 	} else {
-		j.tested = next
+		d.Tested = next
 	}
-	switch {
-	case err == nil:
-		return j.save(lasting, "tested", j.tested)
-	case ctx.Err() != nil, errors.As(err, new(*github.LimitError)):
-		return err
+	if err != nil {
+		return d.run.explain(ctx, err)
 	}
-	return cannot("%s", err)
+	if len(d.Task.Suspects) > 0 && next.Deliverable() {
+		next.Culprit = d.run.bisect(ctx, work.Config)
+	}
+	return checkpoint.Save(lasting, d.post.Journal, "tested", d.Tested)
 }
 
-func (j *job) observe(event fixer.Event) {
-	j.Journal.Record(event)
-	if doing := j.doing.after(event); doing != "" {
-		j.status.progress(working(doing))
+// keepOnlyTheAnswer drops any change if a mention turned out to be a question.
+func keepOnlyTheAnswer(r *fixer.Result) {
+	if i := slices.IndexFunc(r.Findings, func(o fixer.Outcome) bool { return o.Key == task.RequestKey && o.Outcome == fixer.WasAnswered }); i >= 0 {
+		*r = fixer.Result{Status: fixer.Clean, Findings: r.Findings[i : i+1], Attempts: r.Attempts, Model: r.Model, Usage: r.Usage}
 	}
+}
+
+// maxOutage is how long a run waits, in all, for the model's service.
+const maxOutage = 2 * time.Hour
+
+// explain turns the fixer's error into a pause or the run's end.
+func (h *handling) explain(ctx context.Context, err error) error {
+	if ctx.Err() != nil || errors.As(err, new(*github.LimitError)) {
+		return err
+	}
+	outage, down := errors.AsType[*providers.OutageError](err)
+	if !down {
+		return task.Fail("%s", err)
+	}
+	since, saveErr := checkpoint.Remember(ctx, h.Journal, "outage", func() (time.Time, error) { return time.Now(), nil })
+	// Each try starts with a checkout, so they grow rarer as the outage lasts.
+	until := time.Now().Add(max(time.Until(outage.Until), time.Since(since)/4))
+	if saveErr != nil {
+		return saveErr
+	} else if until.Sub(since) > maxOutage {
+		return task.Fail("The model's service was still down after %s: %s", time.Since(since).Round(time.Minute), err)
+	}
+	if !h.Request.Unattended() {
+		_ = h.status.Show(words.Working("Waiting for the model's service, which is down")) // only progress
+	}
+	return &PauseError{Until: until, Reason: "The model's service is down: " + h.Redact(err.Error())}
+}
+
+// push pushes the tested change, if there is one that may be pushed.
+func (d delivery) push(ctx, lasting context.Context) (*branch.Outcome, error) {
+	if !d.Tested.Deliverable() {
+		return &branch.Outcome{}, nil
+	}
+	if why := d.Tested.Result.HandOver; why != "" && destination(d.Task) == fixer.ToPersonsPR {
+		return &branch.Outcome{Obstacle: "it could not be tested: " + why}, nil
+	}
+	self, err := d.run.gh.Self(lasting)
+	if err == nil && d.run.App == nil && len(d.Tested.Pushes) == 0 {
+		err = findStop(ctx, d.run.gh, d.Request, self)
+	}
+	if err != nil {
+		return nil, err
+	}
+	id := sha256.Sum256([]byte(d.RunID))
+	return d.run.branch.Push(lasting, branch.Push{
+		Tested: d.Tested, Message: words.CommitMessage(*d.Facts, self), Journal: d.post.Journal, Stopped: ctx.Err,
+		Beside: fmt.Sprintf("poing/pr-%d-%x", d.Request.Number, id[:3]),
+	})
+}
+
+// follow returns the commit that a branch has moved to, or why the work does not go on there.
+func (d delivery) follow(ctx context.Context) (head, obstacle string, err error) {
+	switch head, err = d.run.branch.Head(ctx); {
+	case err != nil:
+		return "", "", err
+	case head == "":
+		return "", "the branch was deleted meanwhile", nil
+	case head == d.Tested.Head && d.Tested.New:
+		return head, "", nil
+	case head == d.Tested.Head: // GitHub updates a fork's pull request a moment after the branch
+		return "", "", fmt.Errorf("pushing to %s: %w", d.Task.Branch, workspace.ErrMoved)
+	case d.Request.Unattended():
+		return "", "", task.Ignore("The branch moved on during the run.")
+	case d.Tested.Redos == maxRedos:
+		return "", "the branch kept moving", nil
+	case !d.Task.OnPull:
+		return head, "", nil
+	}
+	late, err := task.FindLatePush(ctx, d.run.gh, d.Request, *d.Task.Pull, head, true)
+	if late != nil && late.ByStranger {
+		obstacle = fmt.Sprintf("%s, and has no write access. Look at that commit, then comment `/fix` again", late)
+	} else if late != nil {
+		d.Task.Notes = append(d.Task.Notes, late.String()+", and this run worked on top of it.")
+	}
+	return head, obstacle, err
 }

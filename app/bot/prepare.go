@@ -5,127 +5,151 @@ import (
 	"slices"
 	"strings"
 
+	"poing/app/bot/branch"
+	"poing/app/bot/convention"
+	"poing/app/bot/task"
+	"poing/app/bot/text"
 	"poing/app/github"
 	"poing/config"
 	"poing/fixer"
 	"poing/fixer/patch"
-	"poing/internal/workspace"
+	"poing/internal/tree"
 )
 
-// prepare checks a commit out and says what is to be done there.
-func (j *job) prepare(ctx context.Context, head string) (Work, error) {
-	defer j.step("Checking out " + short(head))()
-	t := j.task
-	request := fixer.Request{Background: t.Background, Failures: t.Failures, Destination: fixer.ToNewPR, Reproduce: !t.OnPull}
-	self, err := j.gh.Self(ctx)
+// prepared is work on a checkout, and what the report is to say about how it was set up.
+type prepared struct {
+	Work
+	notes []string
+	// hasBase is set if Request.Work is known.
+	hasBase bool
+}
+
+// checkOut makes a commit ready for the fixer or the verifier. The caller closes the checkout.
+func (h *handling) checkOut(ctx context.Context, head string, r rules) (prepared, error) {
+	c, err := h.branch.CheckOut(ctx, head)
+	return prepared{notes: r.warnings, hasBase: c.MergeBase != "", Work: Work{
+		Request: fixer.Request{Rules: r.files, Work: c.Work}, Checkout: c.Checkout, Trusted: c.Trusted,
+		Config: r.settings, Repository: h.Request.Repository(), Journal: h.Journal, Observe: h.observe,
+	}}, err
+}
+
+// prepare says what the fixer is to do on a commit, and starts the record of its result.
+func (d delivery) prepare(ctx context.Context, head string) (p prepared, next *branch.Tested, err error) {
+	h, t := d.run, d.Task
+	r, err := h.rules(ctx)
+	if err == nil {
+		err = h.limit(&r.settings)
+	}
 	if err != nil {
-		return Work{}, err
+		return p, nil, err
 	}
-	if t.OnPull || t.Pull != nil && t.Pull.Author != self.Login {
-		request.Destination = fixer.ToPersonsPR
+	commits, err := h.gh.Commits(ctx, t.Rules, convention.Sample)
+	if github.Optional(err) != nil {
+		return p, nil, err
 	}
-	if request.Rules, err = j.repo.Tree(t.Rules); err != nil {
-		return Work{}, err
-	}
-	if request.Findings, err = j.findingsAt(ctx, head); err != nil {
-		return Work{}, err
-	}
-	history, err := j.history(ctx, head)
+	next = &branch.Tested{Head: head, ResolveThreads: r.settings.ResolveThreads, Style: convention.Learn(r.files, commits, r.settings)}
+	findings, err := d.findingsAt(ctx, head)
 	if err != nil {
-		return Work{}, err
+		return p, nil, err
 	}
-	if mergeBase := history.MergeBase; mergeBase == "" {
-		request.Failures = fixer.NoFailures
-	} else {
-		own, err := j.changes(ctx, mergeBase, head)
-		if err != nil {
-			return Work{}, err
-		}
-		request.Diff = patch.Diff(slices.DeleteFunc(own, tooLargeToShow))
-		request.Revert = func(context.Context) ([]patch.Change, error) { return j.repo.Changes(head, mergeBase) }
+	update, err := d.guardUpdate(ctx, &r.settings)
+	if err != nil {
+		return p, nil, err
 	}
-	checkout, err := j.repo.Checkout(ctx, head)
-	return Work{
-		Request: request, Checkout: checkout, Repository: j.Request.Repository(), Journal: j.Journal, Observe: j.observe,
-		Trusted: head == t.Rules || t.Pull != nil && !t.Pull.FromFork() && byPeople(history),
-	}, err
+	if p, err = h.checkOut(ctx, head, r); err != nil {
+		return p, nil, err
+	}
+	request := &p.Request
+	request.Findings, request.Background, request.Destination = findings, text.Paragraphs(t.Background, update), destination(t)
+	request.Reproduce = slices.ContainsFunc(findings, func(f fixer.Finding) bool { return f.Origin == fixer.FromIssue })
+	if place := next.Style.Changelog; place != "" && request.Reproduce {
+		request.Background = text.Paragraphs(request.Background, "The repository's guidelines ask for a changelog entry with a change. Add one in "+place+", in the style of those there.")
+	}
+	if p.hasBase {
+		own := request.Work
+		request.Failures, request.Diff = t.Failures, patch.Diff(slices.DeleteFunc(slices.Clone(own), func(c tree.Change) bool {
+			return max(len(c.Before.Content), len(c.After.Content)) > 1<<20
+		}))
+		request.Revert = func(context.Context) ([]patch.Change, error) { return tree.Reverse(own), nil }
+	} else if t.Failures != fixer.NoFailures {
+		p.notes = append(p.notes, "The pull request's merge base was not found, so checks that it broke were not looked for.")
+	}
+	return p, next, nil
 }
 
-// byPeople reports whether a branch is known to hold no model's edit.
-func byPeople(history github.Comparison) bool {
-	return history.Complete && !slices.ContainsFunc(history.Messages, func(m string) bool { return strings.Contains(m, runTrailer) })
-}
-
-func tooLargeToShow(c patch.Change) bool {
-	return max(len(c.Before.Content), len(c.After.Content)) > 1<<20
-}
-
-func (j *job) changes(ctx context.Context, from, to string) ([]patch.Change, error) {
-	if err := j.repo.FetchAll(ctx, from, to); err != nil {
-		return nil, err
+func destination(t *task.Task) fixer.Destination {
+	if t.Pull != nil && !t.Own {
+		return fixer.ToPersonsPR
 	}
-	return j.repo.Changes(from, to)
+	return fixer.ToNewPR
+}
+
+// limit keeps a run within what is left of the day's budgets.
+func (h *handling) limit(settings *config.Fix) error {
+	const advice = "Ask again tomorrow, or have the server's operator raise the budget."
+	if h.TokensLeft == 0 {
+		return task.Fail("This repository has used up its tokens for the day. " + advice)
+	} else if h.TokensLeft > 0 {
+		settings.MaxTokens = min(settings.MaxTokens, h.TokensLeft)
+	}
+	if h.CostLeft != nil && *h.CostLeft <= 0 {
+		return task.Fail("The server has used up its money for the day. " + advice)
+	} else if h.CostLeft != nil {
+		CapCost(settings, *h.CostLeft)
+	}
+	return nil
+}
+
+// CapCost lowers what a run may cost to some dollars; 0 is no cap.
+func CapCost(settings *config.Fix, dollars float64) {
+	if dollars > 0 && (settings.MaxCost == 0 || dollars < settings.MaxCost) {
+		settings.MaxCost = dollars
+	}
 }
 
 // findingsAt returns the findings with their lines as they stand in a newer
 // commit. A suggestion for a file that has changed is left to the model.
-func (j *job) findingsAt(ctx context.Context, head string) ([]fixer.Finding, error) {
-	findings := slices.Clone(j.task.Findings)
-	if head == j.task.Head {
+func (d delivery) findingsAt(ctx context.Context, head string) ([]fixer.Finding, error) {
+	findings := slices.Clone(d.Task.Findings)
+	if head == d.Task.Head {
 		return findings, nil
 	}
-	changes, err := j.changes(ctx, j.task.Head, head)
+	changes, err := d.run.branch.Changes(ctx, d.Task.Head, head)
 	for i := range findings {
 		f := &findings[i]
-		if c := first(changes, func(c patch.Change) bool { return c.Path == f.Path }); c != nil && f.Line > 0 {
-			f.Suggestion, f.StartLine, f.Line = nil, 0, patch.MoveLine(c.Before.Content, c.After.Content, f.Line)
+		if at := slices.IndexFunc(changes, func(c tree.Change) bool { return c.Path == f.Path }); at >= 0 && f.Line > 0 {
+			f.Suggestion, f.StartLine, f.Line = nil, 0, patch.MoveLine(changes[at].Before.Content, changes[at].After.Content, f.Line)
 		}
 	}
 	return findings, err
 }
 
-// settings reads poing.json from the default branch, never from the work in hand.
-func (j *job) settings(ctx context.Context, t *task) (settings config.Fix, warnings []string, err error) {
-	if t.Rules == "" {
-		return settings, nil, cannot("The repository has no commit on its default branch yet.")
-	}
-	rules, err := j.rules(ctx, t)
-	if err != nil {
-		return settings, nil, err
-	}
-	if settings, warnings, err = config.Load(rules.ReadFile); err != nil {
-		return settings, nil, cannot("%s\n\nMend the file on %s and ask again.", err, t.Repository.DefaultBranch)
-	}
-	if !settings.Enabled {
-		return settings, nil, ignored("%s.", switchedOff)
-	}
-	j.Configure(&settings)
-	return settings, warnings, nil
-}
+var globCharacters = strings.NewReplacer("*", "?", "[", "?", "]", "?", "{", "?", "}", "?", `\`, "?")
 
-// rules returns the default branch's files. It fetches them if need be, and
-// the other commits that the run is known to need in the same exchange.
-func (j *job) rules(ctx context.Context, t *task) (*workspace.Tree, error) {
-	if err := j.open(t); err != nil {
-		return nil, err
+// guardUpdate protects the files that a dependency bot changed, since undoing
+// its update is the easiest way to green, and returns what the model is to know.
+// A person's own words may still ask for a change to them.
+func (d delivery) guardUpdate(ctx context.Context, settings *config.Fix) (string, error) {
+	t := d.Task
+	if !t.OnPull || !task.IsUpdate(*t.Pull) {
+		return "", nil
 	}
-	missing := slices.DeleteFunc([]string{t.Rules, t.History.MergeBase, t.Head}, func(sha string) bool { return sha == "" || j.repo.Has(sha) })
-	if len(missing) > 0 {
-		defer j.step("Fetching " + j.Request.Repository())()
-		if err := j.repo.FetchAll(ctx, missing...); err != nil {
-			return nil, err
+	const background = "This pull request updates a dependency; its diff has the old and the new version. Adapt the code to the new one, " +
+		"and never undo or pin the update. The installed package and its changelog can be read with a look-up."
+	last := ""
+	for _, c := range t.History.Commits {
+		if c.Author != t.Pull.Author {
+			break
 		}
+		last = c.SHA
 	}
-	return j.repo.Tree(t.Rules)
-}
-
-func (j *job) open(t *task) (err error) {
-	if j.repo == nil {
-		j.repo, err = j.Cache.Open(j.Request.Repository(), j.remote(t.Repository))
+	if last == "" || slices.ContainsFunc(t.Findings, func(f fixer.Finding) bool { return f.WriterText != "" }) {
+		return background, nil
 	}
-	return err
-}
-
-func (j *job) remote(repository github.Repository) workspace.Remote {
-	return workspace.Remote{URL: repository.CloneURL, Token: j.gh.Token, Expire: j.gh.DiscardToken}
+	changes, err := d.run.branch.Changes(ctx, t.History.MergeBase, last)
+	settings.ProtectedPaths = slices.Clone(settings.ProtectedPaths)
+	for _, c := range changes {
+		settings.ProtectedPaths = append(settings.ProtectedPaths, globCharacters.Replace(c.Path))
+	}
+	return background, err
 }

@@ -2,104 +2,84 @@ package bot
 
 import (
 	"context"
-	"strings"
+	"errors"
+	"fmt"
 
+	"poing/app/bot/checkpoint"
+	"poing/app/bot/post"
+	"poing/app/bot/text"
+	"poing/app/bot/words"
 	"poing/app/github"
-	"poing/fixer"
 )
+
+// publish gives a pushed commit its pull request and its check run.
+func (d delivery) publish(ctx context.Context) error {
+	if !d.Pushed() {
+		return nil
+	}
+	if err := d.propose(ctx); err != nil {
+		return err
+	}
+	return d.post.CheckRun(ctx, words.CheckRun(*d.Facts))
+}
 
 // propose opens the pull request that a pushed branch needs, or adds to the
 // description of the one that an earlier run opened.
-func (j *job) propose(ctx context.Context) (err error) {
-	o, t := j.outcome, j.task
-	if o.Commit == "" || t.OnPull && !j.diverted() || o.Pull != nil || o.Obstacle != "" {
+func (d delivery) propose(ctx context.Context) (err error) {
+	o, t := d.Outcome, d.Task
+	if t.OnPull && !t.Own && !d.Diverted() || o.Pull != nil || o.Obstacle != "" {
 		return nil
 	}
-	defer j.step("Writing the pull request")()
-	if t.Pull != nil && !j.diverted() {
-		o.Pull, err = t.Pull, j.updatePull(ctx)
+	defer checkpoint.Step(d.post.Journal, "Writing the pull request")()
+	if t.Pull != nil && !d.Diverted() {
+		o.Pull, err = t.Pull, d.post.UpdatePull(ctx, t.Pull.Number, words.PullUpdate(*d.Facts))
 	} else {
-		o.Pull, err = j.openPull(ctx)
+		o.Pull, err = d.post.OpenPull(ctx, words.NewPull(*d.Facts))
 	}
 	if github.Refused(err) {
-		o.Obstacle, err = j.Redact(err.Error()), nil
+		o.Obstacle, err = d.Redact(err.Error()), nil
 	}
 	if err != nil {
 		o.Pull = nil
 		return err
 	}
-	return j.save(ctx, "outcome", o)
+	return checkpoint.Save(ctx, d.post.Journal, "outcome", o)
 }
 
-// diverted reports whether the commit went to a branch beside a protected one.
-func (j *job) diverted() bool { return j.outcome.Commit != "" && j.outcome.Branch != j.task.Branch }
+// manyThreads is where answering takes long enough for the result to be posted first.
+const manyThreads = 10
 
-func (j *job) openPull(ctx context.Context) (*github.Pull, error) {
-	result := j.tested.Result
-	proposal := github.NewPull{
-		Title: j.pullTitle(), Body: j.mark(markPull) + j.pullBody(), Head: j.outcome.Branch, Base: j.task.Repository.DefaultBranch,
-		Draft: len(result.Caveats) > 0 || result.Status != fixer.Fixed,
-	}
-	if j.diverted() {
-		proposal.Base = j.task.Branch
-	}
-	find := func() (*github.Pull, error) {
-		pulls, err := j.gh.PullsFrom(ctx, proposal.Head)
-		return first(pulls, func(p github.Pull) bool {
-			return p.Open || strings.HasPrefix(p.Body, strings.TrimSpace(j.mark(markPull)))
-		}), err
-	}
-	pull, err := once(ctx, j, "pull", find, func() (github.Pull, error) {
-		pull, err := j.gh.OpenPull(ctx, proposal)
-		if github.Refused(err) { // somebody may have been quicker
-			if found, _ := find(); found != nil {
-				return *found, nil
-			}
-		}
-		return pull, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &pull, nil
-}
-
-// updatePull appends to the description, so that what people wrote there stays.
-func (j *job) updatePull(ctx context.Context) error {
-	self, err := j.gh.Self(ctx)
-	if err != nil || j.task.Pull.Author != self.Login {
-		return err
-	}
-	pull, err := j.gh.Pull(ctx, j.task.Pull.Number)
-	markLine := strings.TrimSpace(j.mark(markPull))
-	text := paragraphs(pull.Body, markLine, j.pullUpdate())
-	if err != nil || strings.Contains(pull.Body, markLine) || len(text) > github.MaxBody {
-		return err
-	}
-	if err := j.save(ctx, "pull/edited", true); err != nil {
-		return err
-	}
-	return j.gh.EditPull(ctx, pull.Number, text)
-}
-
-// addCheckRun puts the evidence on the commit, where the token may.
-func (j *job) addCheckRun(ctx context.Context) error {
-	if j.outcome.Commit == "" {
+// answerThreads replies in the threads and resolves those that the commit settles.
+func (d delivery) answerThreads(ctx, lasting context.Context) error {
+	replies := words.Replies(*d.Facts)
+	if len(replies) == 0 {
 		return nil
 	}
-	result := j.tested.Result
-	_, err := once(ctx, j, "check", func() (*github.CheckRun, error) {
-		runs, err := j.gh.CheckRuns(ctx, j.outcome.Commit)
-		return first(runs, func(run github.CheckRun) bool { return run.Name == checkName && run.ExternalID == j.ID }), err
-	}, func() (github.CheckRun, error) {
-		return github.CheckRun{}, j.gh.AddCheckRun(ctx, github.NewCheckRun{
-			Name: checkName, SHA: j.outcome.Commit, ExternalID: j.ID, Title: checkTitle(result), Summary: Describe(result),
-			Success: result.Status == fixer.Fixed && len(result.Caveats) == 0,
+	defer checkpoint.Step(d.post.Journal, "Answering "+text.Count(len(replies), "thread"))()
+	announce := func() error {
+		_, err := checkpoint.Remember(lasting, d.post.Journal, "status/result", func() (bool, error) {
+			aside := fmt.Sprintf("Replying in %s, as fast as GitHub's limits allow.", text.Count(len(replies), "thread"))
+			return true, d.run.status.Show(words.Result(*d.Facts, aside).Text)
 		})
-	})
-	if github.Refused(err) {
-		j.log.Info("no check run was added", "error", err)
-		return j.save(ctx, "check", github.CheckRun{})
+		return err
 	}
-	return err
+	if len(replies) > manyThreads {
+		if err := github.Optional(announce()); err != nil {
+			return err
+		}
+	}
+	threads := post.Threads{Poster: d.post, Seen: d.Task.Seen, Untouched: d.Untouched}
+	for _, reply := range replies {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		err := threads.Answer(lasting, reply)
+		if errors.As(err, new(*github.LimitError)) {
+			_ = announce() // the limit may hold for it too
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

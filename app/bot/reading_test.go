@@ -6,11 +6,13 @@ import (
 	"math"
 	"strings"
 	"testing"
-	"time"
 
-	"poing/app/github"
+	"poing/app/bot/checkpoint"
+	"poing/app/bot/words"
 	"poing/app/githubtest"
 	"poing/fixer"
+	"poing/fixer/patch"
+	"poing/webhook"
 )
 
 const (
@@ -25,7 +27,7 @@ func (s *scene) handle(run Run) (report Report, told string) {
 	fix := s.bot.Fix
 	defer func() { s.bot.Fix = fix }()
 	s.bot.Fix = func(ctx context.Context, w Work) (*fixer.Result, error) {
-		told = w.Request.Background + w.Request.Diff
+		told = w.Request.Background + patch.Diff(w.Request.Work)
 		for _, f := range w.Request.Findings {
 			told += "\n" + f.Title + "\n" + f.Text
 		}
@@ -39,7 +41,7 @@ func (s *scene) handle(run Run) (report Report, told string) {
 }
 
 // asked is a run whose request is the newest thing on GitHub.
-func (s *scene) asked(action Action, on *githubtest.Issue) Run {
+func (s *scene) asked(action webhook.Action, on *githubtest.Issue) Run {
 	run := s.run(action, on, quietJournal())
 	run.Request.At = last(on.Comments()).Versions[0].At
 	return run
@@ -71,7 +73,7 @@ func TestEditsAfterTheCommandAreTakenBack(t *testing.T) {
 	for name, id := range ids {
 		pull.EditComment(id, maintainer, "SEEN-"+name)
 	}
-	run := s.asked(FixPR, pull.Issue)
+	run := s.asked(webhook.FixPR, pull.Issue)
 	run.Request.Instructions = "As said."
 	for _, id := range ids {
 		pull.EditComment(id, maintainer, "SWAPPED")
@@ -87,7 +89,7 @@ func TestAnEditIsSkippedWhereItsHistoryIsRefused(t *testing.T) {
 	s := newScene(t)
 	issue := s.repo.OpenIssue(githubtest.Stranger, "Broken", "")
 	comment := issue.Comment(githubtest.Stranger, "SEEN")
-	run := s.asked(WorkIssue, issue)
+	run := s.asked(webhook.WorkIssue, issue)
 	issue.EditComment(comment, githubtest.Stranger, "SWAPPED")
 	s.refuse(403, "query")
 	_, told := s.handle(run)
@@ -95,22 +97,12 @@ func TestAnEditIsSkippedWhereItsHistoryIsRefused(t *testing.T) {
 	s.expect(last(issue.Comments()).Body, "Opened", "edited after the request")
 }
 
-func TestACommentThatWaitedInAPendingReviewWasNotSeen(t *testing.T) {
-	at := time.Now()
-	r := newReader(nil, Request{Trigger: ByReview, Sender: maintainer, At: at})
-	for author, want := range map[string]bool{"contributor": true, maintainer: false} {
-		if got := r.unseen(github.Comment{Author: author, Created: at.Add(-time.Hour), Published: at.Add(time.Second)}); got != want {
-			t.Errorf("%s's is unseen: %v", author, got)
-		}
-	}
-}
-
 func TestACommandThatAnEarlierRunRepliedAfterIsStillWorked(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(1)
-	earlier := s.asked(FixPR, pull.Issue)
+	earlier := s.asked(webhook.FixPR, pull.Issue)
 	later := earlier
-	later.ID, later.Journal, later.Request.Trigger, later.Request.Instructions = "r2", quietJournal(), ByThreadComment, "ONE-MORE-THING"
+	later.ID, later.Journal, later.Request.Trigger, later.Request.Instructions = "r2", quietJournal(), webhook.ByThreadComment, "ONE-MORE-THING"
 	s.github.Inject(githubtest.Fault{Route: "mutation addPullRequestReviewThreadReply", Do: func() {
 		pull.Reply(pull.Threads()[0].ID, maintainer, "/fix ONE-MORE-THING")
 	}})
@@ -124,17 +116,17 @@ func TestACommandThatAnEarlierRunRepliedAfterIsStillWorked(t *testing.T) {
 func TestAThreadThatGrewDuringTheRunStaysOpenForTheNext(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(2)
-	run := s.asked(FixPR, pull.Issue)
+	run := s.asked(webhook.FixPR, pull.Issue)
 	s.github.Tick()
 	pull.Reply(pull.Threads()[0].ID, maintainer, "ONE-MORE-THING")
 	pull.Reply(pull.Threads()[1].ID, maintainer, "/fix")
 	_, told := s.handle(run)
 	s.expect(told, "!ONE-MORE-THING")
-	s.expect(last(pull.Threads()[0].Comments).Body, "Fixed in", crossedReply)
+	s.expect(last(pull.Threads()[0].Comments).Body, "Fixed in", words.Crossed)
 	if threads := pull.Threads(); threads[0].Resolved || !threads[1].Resolved {
 		t.Errorf("the threads are %+v", threads)
 	}
-	run = s.asked(FixPR, pull.Issue)
+	run = s.asked(webhook.FixPR, pull.Issue)
 	run.ID = "r2"
 	if _, told = s.handle(run); !strings.Contains(told, "ONE-MORE-THING") || !pull.Threads()[0].Resolved {
 		t.Errorf("the next run was told %q, and left %+v", told, pull.Threads()[0])
@@ -144,8 +136,8 @@ func TestAThreadThatGrewDuringTheRunStaysOpenForTheNext(t *testing.T) {
 func TestAThreadThatGrewDuringAPauseStaysOpen(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(2)
-	run := s.asked(FixPR, pull.Issue)
-	s.github.Inject(githubtest.Fault{Route: "mutation addPullRequestReviewThreadReply", Skip: 1, Times: writeTries, Status: 502})
+	run := s.asked(webhook.FixPR, pull.Issue)
+	s.github.Inject(githubtest.Fault{Route: "mutation addPullRequestReviewThreadReply", Skip: 1, Times: checkpoint.WriteTries, Status: 502})
 	if _, err := s.bot.Handle(t.Context(), run); err == nil {
 		t.Fatal("the run was not left to be resumed")
 	}
@@ -160,11 +152,11 @@ func TestAThreadThatGrewDuringAPauseStaysOpen(t *testing.T) {
 func TestAThreadThatGrewDuringATerminalsRunStaysOpen(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(1)
-	run := s.asked(FixPR, pull.Issue)
-	run.Request.Trigger, run.Request.CommentID = ByTerminal, 0
-	s.github.Inject(githubtest.Fault{Route: githubtest.GitPush, Do: func() { pull.Reply(pull.Threads()[0].ID, maintainer, "One more thing.") }})
+	run := s.asked(webhook.FixPR, pull.Issue)
+	run.Request.Trigger, run.Request.CommentID = webhook.ByTerminal, 0
+	s.github.Inject(githubtest.Fault{Route: githubtest.MoveRef, Do: func() { pull.Reply(pull.Threads()[0].ID, maintainer, "One more thing.") }})
 	s.handle(run)
-	if thread := pull.Threads()[0]; thread.Resolved || !strings.Contains(last(thread.Comments).Body, crossedReply) {
+	if thread := pull.Threads()[0]; thread.Resolved || !strings.Contains(last(thread.Comments).Body, words.Crossed) {
 		t.Errorf("the thread is %+v", thread)
 	}
 }
@@ -183,10 +175,10 @@ func TestFailingStatusesAreReadAndNoFailureGoesUnmentioned(t *testing.T) {
 		status.SHA = pull.Head()
 		s.repo.SetStatus(status)
 	}
-	for i := range maxCIFailures - 2 {
+	for i := range 8 {
 		s.repo.AddCheck(githubtest.Check{Name: fmt.Sprint("matrix ", i), HeadSHA: pull.Head(), Conclusion: "failure", Summary: "THE-SAME"})
 	}
-	_, told := s.handle(s.asked(FixPR, pull.Issue))
+	_, told := s.handle(s.asked(webhook.FixPR, pull.Issue))
 	s.expect(told, "CI: jenkins\na.txt IS-TOO-SHORT", "matrix 0", "!matrix 1", "!OUTDATED", "!PASSING", "!WAITING")
 	s.expect(last(pull.Comments()).Body, "[`CI: silent`](https://ci.example.com/1) — it fails, but shows no cause", "`CI: sly` — it fails, but one run reads only", "!@ann")
 }
@@ -194,16 +186,16 @@ func TestFailingStatusesAreReadAndNoFailureGoesUnmentioned(t *testing.T) {
 func TestOnlyTheSubjectsOwn404SaysThatItIsMissing(t *testing.T) {
 	s := newScene(t)
 	pull, issue := s.openPull(1), s.repo.OpenIssue(maintainer, "Broken", "")
-	for action, words := range map[Action]string{FixPR: "has no pull request 99", WorkIssue: "has no issue 99"} {
+	for action, words := range map[webhook.Action]string{webhook.FixPR: "has no pull request 99", webhook.WorkIssue: "has no issue 99"} {
 		run := s.asked(action, issue)
 		run.Request.Number = 99
 		report, _ := s.handle(run)
 		s.expect(report.Message, words)
 	}
 	s.refuse(404, "query", "GET"+inRepo+"/issues/{issue_number}/comments")
-	report, _ := s.handle(s.asked(FixPR, pull.Issue))
+	report, _ := s.handle(s.asked(webhook.FixPR, pull.Issue))
 	s.expect(report.Message, "listing the review threads", "!has no")
-	report, _ = s.handle(s.asked(WorkIssue, issue))
+	report, _ = s.handle(s.asked(webhook.WorkIssue, issue))
 	s.expect(report.Message, "listing the comments", "!has no")
 }
 
@@ -219,7 +211,7 @@ func TestARunNeedsNoOptionalCall(t *testing.T) {
 				"GET" + inRepo + "/commits/{ref}/check-runs", "GET" + inRepo + "/commits/{ref}/status",
 			}
 			s.refuse(status, routes...)
-			report, told := s.handle(s.asked(FixPR, pull.Issue))
+			report, told := s.handle(s.asked(webhook.FixPR, pull.Issue))
 			s.expect(told, "+b", "!later.txt")
 			if author := s.repo.Git("log", "-1", "--format=%ae", pull.Head()); report.Commit != pull.Head() || !pull.Threads()[0].Resolved || author != "poing-ai[bot]@users.noreply.github.com" {
 				t.Errorf("got %+v, by %s", report, author)
@@ -237,7 +229,7 @@ func TestAMergeBaseThatIsNotFoundIsOwnedUpTo(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(1)
 	s.repo.Git("update-ref", "refs/heads/main", s.repo.Git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit-tree", "-m", "Start afresh", "main^{tree}"))
-	s.handle(s.asked(FixPR, pull.Issue))
+	s.handle(s.asked(webhook.FixPR, pull.Issue))
 	s.expect(last(pull.Comments()).Body, "Pushed", "merge base was not found")
 }
 
@@ -245,21 +237,12 @@ func TestAPushIsFoundWithoutGitHubsComparison(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(1)
 	s.refuse(404, compare)
-	run := s.run(FixPR, pull.Issue, &lostAfterPush{memory: quietJournal()})
+	run := s.run(webhook.FixPR, pull.Issue, &lostAfterPush{Memory: quietJournal()})
 	if _, err := s.bot.Handle(t.Context(), run); err == nil {
 		t.Fatal("the crash went unnoticed")
 	}
 	ours, theirs := pull.Head(), s.repo.Commit("work", maintainer, githubtest.File{Path: "b.txt", Content: "b\n"})
 	if report, _ := s.handle(run); report.Commit != ours || pull.Head() != theirs {
 		t.Errorf("got %+v", report)
-	}
-}
-
-func TestEvidenceIsShownWhereThePullRequestIsAPersons(t *testing.T) {
-	j := pushed()
-	onIssue(j)
-	j.task.Pull = j.outcome.Pull
-	if text, _ := j.resultText(""); !strings.Contains(text, "TestTaxAfterDiscount") {
-		t.Errorf("the status comment is:\n%s", text)
 	}
 }

@@ -11,12 +11,16 @@ import (
 	"testing"
 	"time"
 
+	"poing/app/bot/checkpoint"
+	"poing/app/bot/mark"
+	"poing/app/bot/text"
 	"poing/app/github"
 	"poing/app/githubtest"
 	"poing/config"
 	"poing/fixer"
 	"poing/fixer/patch"
 	"poing/internal/workspace"
+	"poing/webhook"
 )
 
 // scene is a bot in this process, whose fixer adds a line to a file.
@@ -37,14 +41,14 @@ func newScene(t *testing.T) *scene {
 		t.Fatal(err)
 	}
 	s.bot = &Bot{
-		Connect: func(r Request) *github.Client { return app.Client(r.Installation, r.Owner, r.Repo, s.pace) },
-		Cache:   workspace.NewCache(t.TempDir()), Configure: func(*config.Fix) {}, Redact: strings.Clone, Log: slog.New(slog.DiscardHandler),
+		Connect: func(r webhook.Request) *github.Client { return app.Client(r.Installation, r.Owner, r.Repo, s.pace) },
+		Cache:   workspace.NewCache(t.TempDir()), Configure: func(*config.Fix) {}, Redact: strings.Clone, App: app, Log: slog.New(slog.DiscardHandler),
 		Fix: func(_ context.Context, w Work) (*fixer.Result, error) {
 			before, err := w.Checkout.Original("a.txt")
 			after := patch.File{Exists: true, Content: append(bytes.Clone(before.Content), "fixed\n"...)}
-			result := &fixer.Result{Status: fixer.Fixed, Changes: []patch.Change{{Path: "a.txt", Before: before, After: after}}}
+			result := &fixer.Result{Status: fixer.Fixed, Ready: true, Changes: []patch.Change{{Path: "a.txt", Before: before, After: after}}}
 			for _, f := range w.Request.Findings {
-				result.Findings = append(result.Findings, fixer.Outcome{Key: f.Key, Origin: f.Origin, Outcome: fixer.WasFixed})
+				result.Findings = append(result.Findings, fixer.Outcome{Key: f.Key, Origin: f.Origin, Outcome: fixer.WasFixed, Settled: true})
 			}
 			return result, err
 		},
@@ -61,26 +65,26 @@ func (s *scene) openPull(threads int) *githubtest.Pull {
 	return pull
 }
 
-func (s *scene) run(action Action, on *githubtest.Issue, journal Journal) Run {
-	return Run{ID: "r1", Journal: journal, TokensLeft: -1, Request: Request{
-		Action: action, Trigger: ByComment, Installation: s.repo.Installation(), Owner: "acme", Repo: "shop", Number: on.Number,
+func (s *scene) run(action webhook.Action, on *githubtest.Issue, journal Journal) Run {
+	return Run{ID: "r1", Journal: journal, TokensLeft: -1, Request: webhook.Request{
+		Action: action, Trigger: webhook.ByComment, Installation: s.repo.Installation(), Owner: "acme", Repo: "shop", Number: on.Number,
 		Title: "Broken", Sender: githubtest.Maintainer, CommentID: on.Comment(githubtest.Maintainer, "/fix"), At: time.Now().Add(time.Minute),
 	}}
 }
 
 func (s *scene) expectOneStatus(on *githubtest.Issue, words string) {
 	s.Helper()
-	if c := on.Comments(); len(c) != 2 || !strings.Contains(c[1].Body, doneLine) || !strings.Contains(c[1].Body, words) {
+	if c := on.Comments(); len(c) != 2 || !strings.Contains(c[1].Body, mark.Done) || !strings.Contains(c[1].Body, words) {
 		s.Errorf("want one status comment that says %q; got %+v", words, c)
 	}
 }
 
-func quietJournal() *memory { return &memory{observe: func(fixer.Event) {}} }
+func quietJournal() *checkpoint.Memory { return &checkpoint.Memory{Observe: func(fixer.Event) {}} }
 
 // crashing is a journal whose process dies after each new checkpoint: at once,
 // before the effect that it announces, or at the next one, after that effect.
 type crashing struct {
-	*memory
+	*checkpoint.Memory
 	atOnce bool
 
 	mu    sync.Mutex
@@ -97,7 +101,7 @@ func (c *crashing) Save(ctx context.Context, key string, value []byte) error {
 	}
 	if !c.saved {
 		c.saved = true
-		_ = c.memory.Save(ctx, key, value)
+		_ = c.Memory.Save(ctx, key, value)
 		if !c.atOnce {
 			return nil
 		}
@@ -106,9 +110,9 @@ func (c *crashing) Save(ctx context.Context, key string, value []byte) error {
 	return c.life.Err()
 }
 
-func (s *scene) handleThroughCrashes(action Action, on *githubtest.Issue, atOnce bool) {
+func (s *scene) handleThroughCrashes(action webhook.Action, on *githubtest.Issue, atOnce bool) {
 	s.Helper()
-	journal := &crashing{memory: quietJournal(), atOnce: atOnce}
+	journal := &crashing{Memory: quietJournal(), atOnce: atOnce}
 	run := s.run(action, on, journal)
 	for lives := 1; ; lives++ {
 		journal.life, journal.die = context.WithCancel(s.Context())
@@ -128,9 +132,9 @@ func TestACrashAtEveryCheckpointRepeatsNothing(t *testing.T) {
 		t.Run(fmt.Sprint("pull request, at once ", atOnce), func(t *testing.T) {
 			s := newScene(t)
 			pull := s.openPull(2)
-			s.handleThroughCrashes(FixPR, pull.Issue, atOnce)
-			s.expectOneStatus(pull.Issue, "Pushed "+short(pull.Head()))
-			if pushes := s.github.Calls(githubtest.GitPush); len(pushes) != 1 || len(s.repo.Checks()) != 1 {
+			s.handleThroughCrashes(webhook.FixPR, pull.Issue, atOnce)
+			s.expectOneStatus(pull.Issue, "Pushed "+text.Short(pull.Head()))
+			if pushes := s.github.Calls(githubtest.GitPush, githubtest.MoveRef); len(pushes) != 1 || len(s.repo.Checks()) != 1 {
 				t.Errorf("%d pushes and %d check runs", len(pushes), len(s.repo.Checks()))
 			}
 			for _, thread := range pull.Threads() {
@@ -143,7 +147,7 @@ func TestACrashAtEveryCheckpointRepeatsNothing(t *testing.T) {
 			s := newScene(t)
 			s.repo.RequireSignatures()
 			issue := s.repo.OpenIssue(githubtest.Maintainer, "Broken", "")
-			s.handleThroughCrashes(WorkIssue, issue, atOnce)
+			s.handleThroughCrashes(webhook.WorkIssue, issue, atOnce)
 			s.expectOneStatus(issue, "Opened [#2]")
 			if n := s.repo.Git("rev-list", "--count", "main..fix/issue-1-broken"); n != "1" || len(s.repo.Pulls()) != 1 {
 				t.Errorf("%s commits and %d pull requests", n, len(s.repo.Pulls()))
@@ -154,7 +158,7 @@ func TestACrashAtEveryCheckpointRepeatsNothing(t *testing.T) {
 
 // lostAfterPush is a journal that fails once, between the push and its checkpoint.
 type lostAfterPush struct {
-	*memory
+	*checkpoint.Memory
 	lost bool
 }
 
@@ -163,13 +167,13 @@ func (l *lostAfterPush) Save(ctx context.Context, key string, value []byte) erro
 		l.lost = true
 		return errors.New("crashed")
 	}
-	return l.memory.Save(ctx, key, value)
+	return l.Memory.Save(ctx, key, value)
 }
 
 func TestAPushIsFoundBeneathLaterCommitsFromAnotherMachine(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(1)
-	run := s.run(FixPR, pull.Issue, &lostAfterPush{memory: quietJournal()})
+	run := s.run(webhook.FixPR, pull.Issue, &lostAfterPush{Memory: quietJournal()})
 	if _, err := s.bot.Handle(t.Context(), run); err == nil {
 		t.Fatal("the crash went unnoticed")
 	}
@@ -177,13 +181,13 @@ func TestAPushIsFoundBeneathLaterCommitsFromAnotherMachine(t *testing.T) {
 	theirs := s.repo.Commit("work", githubtest.Maintainer, githubtest.File{Path: "b.txt", Content: "b\n"})
 	s.bot.Cache = workspace.NewCache(t.TempDir())
 
-	// Even a stop must not say that nothing was pushed.
+	// A stop comes too late.
 	ctx, stop := context.WithCancelCause(t.Context())
 	stop(&StoppedError{By: "ann"})
-	if report, err := s.bot.Handle(ctx, run); err != nil || report.Commit != ours || report.Status != StatusStopped || pull.Head() != theirs {
+	if report, err := s.bot.Handle(ctx, run); err != nil || report.Commit != ours || report.Status != string(fixer.Fixed) || pull.Head() != theirs {
 		t.Errorf("got %+v, %v", report, err)
 	}
-	s.expectOneStatus(pull.Issue, "Pushed "+short(ours))
+	s.expectOneStatus(pull.Issue, "Pushed "+text.Short(ours))
 }
 
 func TestManyRepliesPauseAfterThePushAndTheReport(t *testing.T) {
@@ -191,12 +195,12 @@ func TestManyRepliesPauseAfterThePushAndTheReport(t *testing.T) {
 	s.pace = 6
 	pull := s.openPull(manyThreads + 1)
 	before := pull.Head()
-	_, err := s.bot.Handle(t.Context(), s.run(FixPR, pull.Issue, quietJournal()))
+	_, err := s.bot.Handle(t.Context(), s.run(webhook.FixPR, pull.Issue, quietJournal()))
 	if pause, ok := errors.AsType[*PauseError](err); !ok || time.Until(pause.Until) > time.Minute {
 		t.Fatalf("got %v", err)
 	}
 	replies := len(s.github.Calls("mutation addPullRequestReviewThreadReply"))
-	if status := pull.Comments()[1].Body; pull.Head() == before || replies != 4 || !strings.Contains(status, "Pushed") || strings.Contains(status, doneLine) {
+	if status := pull.Comments()[1].Body; pull.Head() == before || replies != 4 || !strings.Contains(status, "Pushed") || strings.Contains(status, mark.Done) {
 		t.Errorf("after %d replies the status is %q", replies, status)
 	}
 }
@@ -204,8 +208,8 @@ func TestManyRepliesPauseAfterThePushAndTheReport(t *testing.T) {
 func TestGivingUpHandsOverTheTestedChange(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(1)
-	s.github.Inject(githubtest.Fault{Route: githubtest.GitPush, Status: 502, Times: 100})
-	run := s.run(FixPR, pull.Issue, quietJournal())
+	s.github.Inject(githubtest.Fault{Route: githubtest.MoveRef, Status: 502, Times: 100})
+	run := s.run(webhook.FixPR, pull.Issue, quietJournal())
 	_, err := s.bot.Handle(t.Context(), run)
 	if err == nil {
 		t.Fatal("a push that keeps failing ended the run")
@@ -224,7 +228,7 @@ func TestTheDaysBudgetCapsARun(t *testing.T) {
 		return fix(ctx, w)
 	}
 	for left, status := range map[int]string{0: StatusError, 500: string(fixer.Fixed)} {
-		run := s.run(WorkIssue, s.repo.OpenIssue(githubtest.Maintainer, "Broken", ""), quietJournal())
+		run := s.run(webhook.WorkIssue, s.repo.OpenIssue(githubtest.Maintainer, "Broken", ""), quietJournal())
 		run.TokensLeft, allowed = left, 0
 		if report, err := s.bot.Handle(t.Context(), run); err != nil || report.Status != status || allowed != left {
 			t.Errorf("with %d left: %+v, %v, and the fixer was allowed %d", left, report, err, allowed)
@@ -243,7 +247,7 @@ func TestOnlyPeoplesCodeFillsTheSharedCaches(t *testing.T) {
 	fork := s.repo.Fork("ann")
 	fork.Commit("theirs", "ann", githubtest.File{Path: "b.txt", Content: "b\n"})
 	for _, on := range []*githubtest.Pull{pull, pull, s.repo.OpenPull(githubtest.PullOptions{From: fork, Branch: "theirs", Author: "ann"})} {
-		if _, err := s.bot.Handle(t.Context(), s.run(FixPR, on.Issue, quietJournal())); err != nil {
+		if _, err := s.bot.Handle(t.Context(), s.run(webhook.FixPR, on.Issue, quietJournal())); err != nil {
 			t.Fatal(err)
 		}
 		s.repo.Commit("work", githubtest.Maintainer, githubtest.File{Path: "c.txt", Content: fmt.Sprint(trusted)})
@@ -257,7 +261,7 @@ func TestAFailedLookBeforeThePushIsNoResult(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(1)
 	s.github.Inject(githubtest.Fault{Route: "GET /repos/{owner}/{repo}/pulls/{pull_number}", Skip: 1, Status: 403})
-	if report, err := s.bot.Handle(t.Context(), s.run(FixPR, pull.Issue, quietJournal())); err != nil || report.Status != StatusError {
+	if report, err := s.bot.Handle(t.Context(), s.run(webhook.FixPR, pull.Issue, quietJournal())); err != nil || report.Status != StatusError {
 		t.Errorf("got %+v, %v", report, err)
 	}
 	s.expectOneStatus(pull.Issue, "**Could not finish.** Nothing was pushed.")
@@ -267,7 +271,7 @@ func TestAThreadThatMayNotBeResolvedDoesNotFailTheRun(t *testing.T) {
 	s := newScene(t)
 	pull := s.openPull(2)
 	s.github.Inject(githubtest.Fault{Route: "mutation resolveReviewThread", Status: 403})
-	if report, err := s.bot.Handle(t.Context(), s.run(FixPR, pull.Issue, quietJournal())); err != nil || report.Status != string(fixer.Fixed) || !pull.Threads()[1].Resolved {
+	if report, err := s.bot.Handle(t.Context(), s.run(webhook.FixPR, pull.Issue, quietJournal())); err != nil || report.Status != string(fixer.Fixed) || !pull.Threads()[1].Resolved {
 		t.Errorf("got %+v, %v", report, err)
 	}
 	s.expectOneStatus(pull.Issue, "1 thread could not be answered or resolved")

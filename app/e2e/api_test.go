@@ -56,7 +56,7 @@ func TestAnAppWithoutTheOptionalPermissionsStillFixes(t *testing.T) {
 
 func TestATokenThatExpiresIsReplaced(t *testing.T) {
 	r := newReview(t, Options{})
-	routes := []string{githubtest.GitFetch, "query", githubtest.GitPush, postReply, postCheck}
+	routes := []string{githubtest.GitFetch, "query", githubtest.MoveRef, postReply, postCheck}
 	for _, route := range routes {
 		r.GitHub.Inject(githubtest.Fault{Route: route, Do: r.GitHub.ExpireTokens})
 	}
@@ -104,7 +104,7 @@ func TestEachEffectHappensOnceDespiteServerErrors(t *testing.T) {
 	t.Parallel()
 	for name, routes := range map[string][]string{
 		"reads":    {"query", "GET /repos/{owner}/{repo}/pulls/{pull_number}", "POST /app/installations/{installation_id}/access_tokens"},
-		"git":      {githubtest.GitFetch, githubtest.GitPush},
+		"git":      {githubtest.GitFetch, githubtest.MoveRef},
 		"comments": {postComment, editComment},
 		"answers":  {postReply, resolve, postCheck},
 	} {

@@ -50,7 +50,7 @@ func TestAChangeThatFailsTheTestsIsNotPushed(t *testing.T) {
 	r := newReview(t, Options{Model: modeltest.Replies(edits(spelling, replace("greet.sh", "Hello", "Hi")), `{"summary": "All tests pass."}`)})
 	expectWords(t, r.fix(), "unverified")
 	r.expectUntouched()
-	if n := len(r.GitHub.Calls(githubtest.GitPush)); n != 0 {
+	if n := len(r.GitHub.Calls(githubtest.GitPush, githubtest.MoveRef)); n != 0 {
 		t.Errorf("%d pushes", n)
 	}
 }

@@ -61,8 +61,8 @@ func TestThreeHundredThreadsOnThreeThousandFiles(t *testing.T) {
 			t.Fatalf("the thread is %+v, want it resolved with one reply", thread)
 		}
 	}
-	calls := r.GitHub.Calls(githubtest.GitPush, postReply)
-	if calls[0].Route != githubtest.GitPush {
+	calls := r.GitHub.Calls(githubtest.MoveRef, postReply)
+	if calls[0].Route != githubtest.MoveRef {
 		t.Error("a reply came before the push")
 	}
 	asked := slices.DeleteFunc(r.Model.Prompts(), func(p string) bool { return !strings.Contains(p, "Spell it out in page/7.txt") })

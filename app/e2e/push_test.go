@@ -21,7 +21,7 @@ func TestAPersonsPushStaysAndTheChangeIsTestedAgain(t *testing.T) {
 	// Their new test passes as it stands, and fails with the first edit.
 	stricter := githubtest.File{Path: "test.sh", Content: "set -e\nsh greet.sh\nsh farewell.sh World | grep -v '^Goodbye, World$'\n"}
 	r := newReview(t, Options{Model: modeltest.Replies(edits(spelling), edits(spelling, replace("farewell.sh", `$1"`, `$1!"`)))})
-	r.GitHub.Inject(githubtest.Fault{Route: githubtest.GitPush, Do: func() { moved <- r.repo.Commit("farewell", maintainer, stricter) }})
+	r.GitHub.Inject(githubtest.Fault{Route: githubtest.MoveRef, Do: func() { moved <- r.repo.Commit("farewell", maintainer, stricter) }})
 	r.fix()
 
 	theirs := <-moved
@@ -190,7 +190,7 @@ func TestSignaturesAndAProtectedBranchTogether(t *testing.T) {
 func TestASignedCommitDoesNotReplaceAPersonsPush(t *testing.T) {
 	r := newReview(t, Options{})
 	r.repo.RequireSignatures()
-	r.GitHub.Inject(githubtest.Fault{Route: "PATCH /repos/{owner}/{repo}/git/refs/{ref}", Do: func() {
+	r.GitHub.Inject(githubtest.Fault{Route: githubtest.MoveRef, Do: func() {
 		r.repo.Commit("farewell", maintainer, githubtest.File{Path: "README", Content: "Greets.\n"})
 	}})
 	r.fix()

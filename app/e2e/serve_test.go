@@ -246,11 +246,11 @@ func TestAServerThatOnlySeemedDeadDoublesNothing(t *testing.T) {
 	r.Setup.Dir = t.TempDir()
 	r.Serve()
 	r.Result(r.pull.Issue, 1)
-	pushes := len(r.GitHub.Calls(githubtest.GitPush))
+	pushes := len(r.GitHub.Calls(githubtest.MoveRef))
 	_ = frozen.cmd.Process.Signal(syscall.SIGCONT)
 	awaitOutput(t, frozen, "no longer this worker's")
 	r.expectFixed()
-	if n := len(r.GitHub.Calls(githubtest.GitPush)); n != pushes || len(Results(r.pull.Issue)) != 1 {
+	if n := len(r.GitHub.Calls(githubtest.MoveRef)); n != pushes || len(Results(r.pull.Issue)) != 1 {
 		t.Errorf("%d pushes became %d; the comments are %+v", pushes, n, r.pull.Comments())
 	}
 }

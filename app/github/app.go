@@ -3,15 +3,14 @@ package github
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"sync"
-	"time"
 
 	"poing/internal/lazy"
+	"poing/webhook"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v62/github"
@@ -49,7 +48,7 @@ func NewApp(config AppConfig) (*App, error) {
 	}
 	return &App{
 		host:   h,
-		rest:   h.restClient(h.httpClient(signer, nil, newLimits(0))),
+		rest:   h.restClient(h.httpClient(signer, fixedToken(""), newLimits(0))),
 		limits: map[int64]*limits{},
 		tokens: map[grant]*installationToken{},
 	}, nil
@@ -89,13 +88,26 @@ func (i AppInfo) Missing() []string {
 			missing = append(missing, fmt.Sprintf("permission %s: %s", name, level))
 		}
 	}
-	for _, event := range Events {
-		if !slices.Contains(i.Events, event) {
-			missing = append(missing, "event "+event)
+	for _, event := range webhook.Events {
+		if event.For == "" && !slices.Contains(i.Events, event.Name) {
+			missing = append(missing, "event "+event.Name)
 		}
 	}
 	slices.Sort(missing)
 	return missing
+}
+
+// SwitchOn lists the events that the App lacks and only some settings need, each with its purpose.
+func (i AppInfo) SwitchOn() []string {
+	var lacking []string
+	for _, event := range webhook.Events {
+		// GitHub subscribes an App that may write checks by itself.
+		implied := event.Name == "check_suite" && i.Permissions["checks"] == "write"
+		if event.For != "" && !implied && !slices.Contains(i.Events, event.Name) {
+			lacking = append(lacking, fmt.Sprintf("%s (for %s)", event.Name, event.For))
+		}
+	}
+	return lacking
 }
 
 // recast converts between the library's struct of permissions and a map of them.
@@ -103,60 +115,6 @@ func recast[T any](permissions any) (out T) {
 	data, _ := json.Marshal(permissions) // strings only
 	_ = json.Unmarshal(data, &out)
 	return out
-}
-
-// maxDeliveries is how often one event is tried before it is left alone.
-const maxDeliveries = 5
-
-// Redeliver asks GitHub to send again, oldest first, each possible trigger
-// since the given time that never got through. It returns how many it asked for.
-func (a *App) Redeliver(ctx context.Context, since time.Time) (int, error) {
-	deliveries, err := a.deliveries(ctx, since)
-	if err != nil {
-		return 0, err
-	}
-	attempts, settled := map[string]int{}, map[string]bool{}
-	for _, d := range deliveries {
-		attempts[d.GetGUID()]++
-		// A timeout has status 0, which GitHub's own filter for failures misses.
-		if d.GetStatusCode()/100 == 2 {
-			settled[d.GetGUID()] = true
-		}
-	}
-	asked := 0
-	for _, d := range slices.Backward(deliveries) {
-		if settled[d.GetGUID()] || attempts[d.GetGUID()] >= maxDeliveries || !CanTrigger(d.GetEvent(), d.GetAction()) {
-			continue
-		}
-		settled[d.GetGUID()] = true
-		_, _, err := a.rest.Apps.RedeliverHookDelivery(repeatable(ctx), d.GetID())
-		if _, accepted := errors.AsType[*gh.AcceptedError](err); accepted || err == nil {
-			asked++
-		} else if err = wrap("asking for a missed delivery", err); !Refused(err) { // refused: too old by now
-			return asked, err
-		}
-	}
-	return asked, nil
-}
-
-// deliveries lists the attempts since a time, newest first.
-func (a *App) deliveries(ctx context.Context, since time.Time) ([]*gh.HookDelivery, error) {
-	var found []*gh.HookDelivery
-	for options := (&gh.ListCursorOptions{PerPage: 100}); ; {
-		page, resp, err := a.rest.Apps.ListHookDeliveries(ctx, options)
-		if err != nil {
-			return nil, wrap("listing the App's deliveries", err)
-		}
-		for _, d := range page {
-			if d.GetDeliveredAt().Before(since.Truncate(time.Second)) {
-				return found, nil
-			}
-			found = append(found, d)
-		}
-		if options.Cursor = resp.Cursor; resp.Cursor == "" {
-			return found, nil
-		}
-	}
 }
 
 // NewCredentials is what GitHub hands over for an App made from a manifest.
@@ -173,7 +131,7 @@ func ConvertManifest(ctx context.Context, apiURL, code string) (NewCredentials, 
 	if err != nil {
 		return NewCredentials{}, err
 	}
-	app, _, err := h.restClient(h.httpClient(network(), nil, newLimits(0))).Apps.CompleteAppManifest(ctx, url.PathEscape(code))
+	app, _, err := h.restClient(h.httpClient(network(), fixedToken(""), newLimits(0))).Apps.CompleteAppManifest(ctx, url.PathEscape(code))
 	if err = wrap("fetching the new App's credentials", err); hasStatus(err, http.StatusNotFound) {
 		return NewCredentials{}, fmt.Errorf("%w; the code works once and for an hour, so start the set-up again", err)
 	} else if err != nil {

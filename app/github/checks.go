@@ -1,10 +1,12 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
@@ -12,11 +14,11 @@ import (
 
 // CheckRun is the newest run of one check on a commit.
 type CheckRun struct {
-	ID                    int64
-	Name, URL, ExternalID string
-	Failed                bool
-	Title, Summary        string
-	Annotated             bool
+	ID                         int64
+	Name, URL, ExternalID      string
+	Failed, Passed, Unfinished bool
+	Title, Summary             string
+	Annotated                  bool
 	// IsJob is set for a job of GitHub Actions, whose log has the same ID.
 	IsJob bool
 }
@@ -30,19 +32,52 @@ func (c *Client) CheckRuns(ctx context.Context, sha string) ([]CheckRun, error) 
 		}
 		return result.CheckRuns, resp, nil
 	})
+	if err == nil {
+		list, err = c.dropSuperseded(ctx, sha, list)
+	}
 	return convert(list, func(r *gh.CheckRun) CheckRun {
 		return CheckRun{
 			ID: r.GetID(), Name: r.GetName(), URL: r.GetHTMLURL(), ExternalID: r.GetExternalID(),
 			Failed: r.GetConclusion() == "failure" || r.GetConclusion() == "timed_out",
-			Title:  r.GetOutput().GetTitle(), Summary: r.GetOutput().GetSummary(), Annotated: r.GetOutput().GetAnnotationsCount() > 0,
+			Passed: r.GetConclusion() == "success", Unfinished: r.GetConclusion() == "" || r.GetConclusion() == "cancelled",
+			Title: r.GetOutput().GetTitle(), Summary: r.GetOutput().GetSummary(), Annotated: r.GetOutput().GetAnnotationsCount() > 0,
 			IsJob: r.GetApp().GetSlug() == "github-actions",
 		}
 	}), wrap("listing the checks", err)
 }
 
-// FailedStatuses lists the commit statuses that fail, which is how a CI that
+// dropSuperseded keeps the newest run of each check. GitHub also lists those of
+// earlier suites, and two workflows, or two events, may use the same name.
+func (c *Client) dropSuperseded(ctx context.Context, sha string, runs []*gh.CheckRun) ([]*gh.CheckRun, error) {
+	workflows := map[int64]string{} // with the event, by suite
+	newest := func() []*gh.CheckRun {
+		seen := map[[3]string]bool{}
+		return slices.DeleteFunc(slices.Clone(runs), func(r *gh.CheckRun) bool {
+			key := [3]string{r.GetApp().GetSlug(), workflows[r.GetCheckSuite().GetID()], r.GetName()}
+			defer func() { seen[key] = true }()
+			return seen[key]
+		})
+	}
+	slices.SortFunc(runs, func(a, b *gh.CheckRun) int { return cmp.Compare(b.GetID(), a.GetID()) })
+	if len(newest()) == len(runs) {
+		return runs, nil
+	}
+	list, err := all(func(page gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
+		result, resp, err := c.rest.Actions.ListRepositoryWorkflowRuns(ctx, c.owner, c.repo, &gh.ListWorkflowRunsOptions{HeadSHA: sha, ListOptions: page})
+		if err != nil {
+			return nil, nil, err
+		}
+		return result.WorkflowRuns, resp, nil
+	})
+	for _, run := range list {
+		workflows[run.GetCheckSuiteID()] = fmt.Sprint(run.GetWorkflowID(), " ", run.GetEvent())
+	}
+	return newest(), Optional(wrap("listing the workflow runs", err))
+}
+
+// Statuses lists the commit statuses, which is how a CI that
 // is no App reports. They come as check runs that have only a title.
-func (c *Client) FailedStatuses(ctx context.Context, sha string) ([]CheckRun, error) {
+func (c *Client) Statuses(ctx context.Context, sha string) ([]CheckRun, error) {
 	list, err := all(func(page gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
 		combined, resp, err := c.rest.Repositories.GetCombinedStatus(ctx, c.owner, c.repo, sha, &page)
 		if err != nil {
@@ -50,19 +85,18 @@ func (c *Client) FailedStatuses(ctx context.Context, sha string) ([]CheckRun, er
 		}
 		return combined.Statuses, resp, nil
 	})
-	var failed []CheckRun
-	for _, s := range list {
-		if s.GetState() == "failure" || s.GetState() == "error" {
-			failed = append(failed, CheckRun{ID: s.GetID(), Name: s.GetContext(), URL: s.GetTargetURL(), Title: s.GetDescription(), Failed: true})
+	return convert(list, func(s *gh.RepoStatus) CheckRun {
+		return CheckRun{
+			ID: s.GetID(), Name: s.GetContext(), URL: s.GetTargetURL(), Title: s.GetDescription(),
+			Failed: s.GetState() == "failure" || s.GetState() == "error", Passed: s.GetState() == "success", Unfinished: s.GetState() == "pending",
 		}
-	}
-	return failed, wrap("listing the commit statuses", err)
+	}), wrap("listing the commit statuses", err)
 }
 
-// Annotation is a failure that a check placed in a file.
+// Annotation is a remark that a check places in a file.
 type Annotation struct {
 	Path, Message string
-	Line          int
+	Line, EndLine int
 }
 
 // Failures lists a check's annotations that are failures.
@@ -106,22 +140,35 @@ func (c *Client) ReadJobLog(ctx context.Context, jobID int64, read func(io.Reade
 	return wrap(action, read(io.LimitReader(resp.Body, maxLog)))
 }
 
+// Conclusion is how a check ended.
+type Conclusion string
+
+// The conclusions that Poing gives.
+const (
+	Success Conclusion = "success"
+	Neutral Conclusion = "neutral"
+	Failure Conclusion = "failure"
+)
+
 // NewCheckRun is a finished check to show on a commit.
 type NewCheckRun struct {
 	Name, SHA, ExternalID string
 	Title, Summary        string
-	Success               bool // otherwise neutral
+	Conclusion            Conclusion
+	Warnings              []Annotation
 }
 
-// AddCheckRun shows a check on a commit. Only an App or a workflow may.
+// maxAnnotations is the most that GitHub takes in one call.
+const maxAnnotations = 50
+
+// AddCheckRun shows a check on a commit, with its first warnings. Only an App or a workflow may.
 func (c *Client) AddCheckRun(ctx context.Context, r NewCheckRun) error {
-	conclusion := "neutral"
-	if r.Success {
-		conclusion = "success"
-	}
+	warnings := convert(r.Warnings[:min(len(r.Warnings), maxAnnotations)], func(a Annotation) *gh.CheckRunAnnotation {
+		return &gh.CheckRunAnnotation{Path: &a.Path, StartLine: &a.Line, EndLine: &a.EndLine, AnnotationLevel: gh.String("warning"), Message: &a.Message}
+	})
 	_, _, err := c.rest.Checks.CreateCheckRun(ctx, c.owner, c.repo, gh.CreateCheckRunOptions{
-		Name: r.Name, HeadSHA: r.SHA, ExternalID: &r.ExternalID, Status: gh.String("completed"), Conclusion: &conclusion,
-		Output: &gh.CheckRunOutput{Title: &r.Title, Summary: body(r.Summary)},
+		Name: r.Name, HeadSHA: r.SHA, ExternalID: &r.ExternalID, Status: gh.String("completed"), Conclusion: gh.String(string(r.Conclusion)),
+		Output: &gh.CheckRunOutput{Title: &r.Title, Summary: body(r.Summary), Annotations: warnings},
 	})
 	return wrap("adding the check run", err)
 }

@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -23,13 +24,15 @@ type Client struct {
 	credentials credentials
 	gitToken    atomic.Pointer[string]
 	limits      *limits
+	domain      string                    // of noreply addresses
+	sibling     func(repo string) *Client // nil for a fixed token
 	self        func(context.Context) (Identity, error)
 }
 
 func (h host) client(owner, repo string, c credentials, l *limits) *Client {
 	client := h.httpClient(network(), c, l)
 	return &Client{
-		owner: owner, repo: repo, credentials: c, limits: l,
+		owner: owner, repo: repo, credentials: c, limits: l, domain: h.noreplyDomain(),
 		rest: h.restClient(client), graphQL: githubv4.NewEnterpriseClient(h.graphQL.String(), client),
 	}
 }
@@ -38,16 +41,21 @@ func (h host) client(owner, repo string, c credentials, l *limits) *Client {
 // and what is known of the limits are shared between clients. The pace is in
 // comments a minute; see [Client.Pace].
 func (a *App) Client(installation int64, owner, repo string, pace int) *Client {
+	return a.client(grant{installation: installation, repo: repo}, owner, pace)
+}
+
+func (a *App) client(key grant, owner string, pace int) *Client {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	key := grant{installation, repo}
+	installation := key.installation
 	if a.tokens[key] == nil {
 		a.tokens[key] = &installationToken{app: a, grant: key}
 	}
 	if a.limits[installation] == nil {
 		a.limits[installation] = newLimits(pace)
 	}
-	c := a.host.client(owner, repo, a.tokens[key], a.limits[installation])
+	c := a.host.client(owner, key.repo, a.tokens[key], a.limits[installation])
+	c.sibling = func(repo string) *Client { return a.client(grant{installation, repo, true}, owner, pace) }
 	c.self = func(ctx context.Context) (Identity, error) {
 		return a.self.Get(func() (Identity, error) {
 			info, err := a.Info(ctx)
@@ -113,19 +121,53 @@ func botLogin(name string) string { return strings.TrimSuffix(name, "[bot]") + "
 type Identity struct {
 	Login string
 	ID    int64 // 0 if GitHub does not tell
+	// Email is the address by which GitHub credits a commit to the account.
+	Email string
 }
 
-// Email is the address by which GitHub credits a commit to the account.
-func (i Identity) Email() string {
-	return strings.TrimPrefix(fmt.Sprintf("%d+%s@users.noreply.github.com", i.ID, i.Login), "0+")
+// IsBot reports whether a login is an App's or a workflow's.
+func IsBot(login string) bool { return strings.HasSuffix(login, "[bot]") }
+
+// Slug is the name that an App's account answers to; a person's has none.
+func (i Identity) Slug() string {
+	if !IsBot(i.Login) {
+		return ""
+	}
+	return strings.TrimSuffix(i.Login, "[bot]")
 }
 
 // Self returns the account that the client acts as.
-func (c *Client) Self(ctx context.Context) (Identity, error) { return c.self(ctx) }
+func (c *Client) Self(ctx context.Context) (Identity, error) {
+	self, err := c.self(ctx)
+	self.Email = strings.TrimPrefix(fmt.Sprintf("%d+%s@%s", self.ID, self.Login, c.domain), "0+")
+	return self, err
+}
+
+// Sibling returns a client that reads another of the owner's repositories, or
+// nil if there is none that it may see. An App gets a token for that one alone;
+// where it is not installed, its own token can still read a public one.
+func (c *Client) Sibling(ctx context.Context, repo string) (*Client, error) {
+	borrowed := &Client{owner: c.owner, repo: repo, rest: c.rest, graphQL: c.graphQL, credentials: c.credentials, limits: c.limits, self: c.self}
+	candidates := []*Client{borrowed}
+	if c.sibling != nil {
+		candidates = []*Client{c.sibling(repo), borrowed}
+	}
+	for _, client := range candidates {
+		if _, err := client.Repository(ctx); err == nil {
+			return client, nil
+		} else if !Refused(err) && !errors.Is(err, ErrUninstalled) {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
 
 // Token returns a token for git.
 func (c *Client) Token(ctx context.Context) (string, error) {
 	token, err := c.credentials.token(ctx)
+	if err == nil && c.credentials.isSpreading(token) { // git would take that for a refusal
+		_, err = c.Repository(ctx)
+	}
 	c.gitToken.Store(&token)
 	return token, err
 }
@@ -150,10 +192,11 @@ func (c *Client) Pace(ctx context.Context) error {
 // Repository is where a branch lives.
 type Repository struct {
 	FullName, URL, CloneURL, DefaultBranch string
+	Private                                bool
 }
 
 func repository(r *gh.Repository) Repository {
-	return Repository{FullName: r.GetFullName(), URL: r.GetHTMLURL(), CloneURL: r.GetCloneURL(), DefaultBranch: r.GetDefaultBranch()}
+	return Repository{FullName: r.GetFullName(), URL: r.GetHTMLURL(), CloneURL: r.GetCloneURL(), DefaultBranch: r.GetDefaultBranch(), Private: r.GetPrivate()}
 }
 
 // Repository describes the client's repository.

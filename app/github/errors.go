@@ -38,6 +38,14 @@ func Refused(err error) bool {
 	return ok && failure.Status < http.StatusInternalServerError
 }
 
+// Optional forgives the refusal of a call that a run can do without.
+func Optional(err error) error {
+	if Refused(err) {
+		return nil
+	}
+	return err
+}
+
 // NotFound reports whether the thing asked for does not exist, or is not ours to see.
 func NotFound(err error) bool {
 	return hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusGone)

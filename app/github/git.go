@@ -1,15 +1,17 @@
 package github
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	gh "github.com/google/go-github/v62/github"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // BranchHead returns a branch's newest commit, or "" if there is no such branch.
@@ -33,36 +35,13 @@ func (c *Client) Branches(ctx context.Context, prefix string) ([]Branch, error) 
 	}), err
 }
 
-// Comparison is what one commit adds to another.
-type Comparison struct {
-	// MergeBase is where they parted. It is empty if they have nothing in
-	// common, or GitHub does not know one of them or will not compare them.
-	MergeBase string
-	Messages  []string // of the first commits since
-	Complete  bool     // Messages has them all
-}
-
-// Compare says what head adds to base.
-func (c *Client) Compare(ctx context.Context, base, head string) (Comparison, error) {
-	answer, _, err := c.rest.Repositories.CompareCommits(ctx, c.owner, c.repo, base, head, &gh.ListOptions{PerPage: 100})
-	if err = wrap("comparing commits", err); Refused(err) {
-		return Comparison{}, nil
-	} else if err != nil {
-		return Comparison{}, err
-	}
-	return Comparison{
-		MergeBase: answer.GetMergeBaseCommit().GetSHA(),
-		Messages:  convert(answer.Commits, func(c *gh.RepositoryCommit) string { return c.GetCommit().GetMessage() }),
-		Complete:  len(answer.Commits) == answer.GetTotalCommits(),
-	}, nil
-}
-
 // NewCommit is a commit for GitHub to make and sign.
 type NewCommit struct {
-	Parent, ParentTree string
-	Changes            []patch.Change
-	Tree               string // what the changes must come to
-	Message            string
+	Parents    []string
+	ParentTree string        // the first one's
+	Changes    []tree.Change // in the bytes that git stores
+	Tree       string        // what the changes must come to
+	Message    string
 }
 
 // SignCommit has GitHub make a commit, on no branch yet, and returns its id.
@@ -78,6 +57,11 @@ func (c *Client) SignCommit(ctx context.Context, n NewCommit) (string, error) {
 		if change.After.Executable {
 			entries[i].Mode = gh.String("100755")
 		}
+		// Text goes in with the tree, since each upload counts against the limit on writes.
+		if content := change.After.Content; len(content) > 0 && len(content) < 256<<10 && utf8.Valid(content) && !bytes.ContainsRune(content, 0) {
+			entries[i].Content = gh.String(string(content))
+			continue
+		}
 		blob, _, err := c.rest.Git.CreateBlob(ctx, c.owner, c.repo, &gh.Blob{
 			Content: gh.String(base64.StdEncoding.EncodeToString(change.After.Content)), Encoding: gh.String("base64"),
 		})
@@ -86,24 +70,24 @@ func (c *Client) SignCommit(ctx context.Context, n NewCommit) (string, error) {
 		}
 		entries[i].SHA = blob.SHA
 	}
-	tree, _, err := c.rest.Git.CreateTree(ctx, c.owner, c.repo, n.ParentTree, entries)
+	made, _, err := c.rest.Git.CreateTree(ctx, c.owner, c.repo, n.ParentTree, entries)
 	if err != nil {
 		return "", wrap("making the tree", err)
 	}
-	if tree.GetSHA() != n.Tree {
-		return "", &Error{Status: http.StatusConflict, Message: fmt.Sprintf("tree %s, which is not the tested %s", tree.GetSHA(), n.Tree)}
+	if made.GetSHA() != n.Tree {
+		return "", &Error{Status: http.StatusConflict, Message: fmt.Sprintf("tree %s, which is not the tested %s", made.GetSHA(), n.Tree)}
 	}
 	// Naming an author or a committer would stop GitHub from signing.
-	commit, _, err := c.rest.Git.CreateCommit(ctx, c.owner, c.repo, &gh.Commit{
-		Message: &n.Message, Tree: &gh.Tree{SHA: tree.SHA}, Parents: []*gh.Commit{{SHA: &n.Parent}},
+	signed, _, err := c.rest.Git.CreateCommit(ctx, c.owner, c.repo, &gh.Commit{
+		Message: &n.Message, Tree: &gh.Tree{SHA: made.SHA}, Parents: convert(n.Parents, func(sha string) *gh.Commit { return &gh.Commit{SHA: &sha} }),
 	}, nil)
 	if err != nil {
 		return "", wrap("making the commit", err)
 	}
-	if !commit.GetVerification().GetVerified() {
-		return "", &Error{Status: http.StatusConflict, Message: "the branch is protected by a rule on signatures, and commits made with this token are not signed"}
+	if !signed.GetVerification().GetVerified() {
+		return "", &Error{Status: http.StatusConflict, Message: "commits made with this token are not signed"}
 	}
-	return commit.GetSHA(), nil
+	return signed.GetSHA(), nil
 }
 
 // MoveBranch creates a branch at a commit, or moves it forward to one.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"poing/internal/lazy"
+	"poing/webhook"
 
 	gh "github.com/google/go-github/v62/github"
 )
@@ -31,31 +31,14 @@ var Permissions = map[string]string{
 }
 
 // Events are what the App subscribes to.
-var Events = []string{"issue_comment", "issues", "pull_request_review", "pull_request_review_comment"}
-
-// CanTrigger reports whether an event with this action can ask for a run.
-func CanTrigger(event, action string) bool {
-	switch event {
-	case "issue_comment", "pull_request_review_comment":
-		return action == "created"
-	case "pull_request_review":
-		return action == "submitted"
-	case "issues":
-		return action == "opened" || action == "labeled"
-	}
-	return false
-}
-
-var repositoryName = lazy.Regexp(`^(\w[\w.-]*)/([\w.-]+)$`)
+//
+// Deprecated: use [webhook.EventNames].
+var Events = webhook.EventNames()
 
 // SplitRepository reads OWNER/NAME.
-func SplitRepository(repository string) (owner, name string, err error) {
-	parts := repositoryName().FindStringSubmatch(repository)
-	if parts == nil || parts[2] == "." || parts[2] == ".." {
-		return "", "", fmt.Errorf("%q is not a repository: write it as OWNER/NAME", repository)
-	}
-	return parts[1], parts[2], nil
-}
+//
+// Deprecated: use [webhook.SplitRepository].
+var SplitRepository = webhook.SplitRepository
 
 // host is one GitHub's addresses.
 type host struct{ rest, graphQL *url.URL }
@@ -70,6 +53,19 @@ func newHost(apiURL, graphQLURL string) (host, error) {
 	}
 	graphQL, err := parseAddress(cmp.Or(graphQLURL, strings.TrimSuffix(apiURL, "/v3")+"/graphql"))
 	return host{rest, graphQL}, err
+}
+
+// noreplyDomain is where the host's users have their addresses for commits.
+func (h host) noreplyDomain() string {
+	name := h.rest.Hostname()
+	switch {
+	case strings.HasSuffix(h.rest.Path, "/api/v3/"):
+	case strings.HasSuffix(name, ".ghe.com"):
+		name = strings.TrimPrefix(name, "api.")
+	default:
+		name = "github.com"
+	}
+	return "users.noreply." + name
 }
 
 func parseAddress(address string) (*url.URL, error) {

@@ -19,6 +19,8 @@ func body(text string) *string { return gh.String(brief.Cut(text, MaxBody)) }
 type Issue struct {
 	Title, Body, Author, URL string
 	Open, IsPull             bool
+	NodeID                   string
+	Labels                   []string
 }
 
 // Issue reads an issue.
@@ -29,7 +31,7 @@ func (c *Client) Issue(ctx context.Context, number int) (Issue, error) {
 	}
 	return Issue{
 		Title: i.GetTitle(), Body: i.GetBody(), Author: i.GetUser().GetLogin(), URL: i.GetHTMLURL(),
-		Open: i.GetState() == "open", IsPull: i.IsPullRequest(),
+		Open: i.GetState() == "open", IsPull: i.IsPullRequest(), NodeID: i.GetNodeID(), Labels: convert(i.Labels, (*gh.Label).GetName),
 	}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
+	"github.com/shurcooL/githubv4"
 )
 
 // Pull is a pull request.
@@ -17,6 +18,9 @@ type Pull struct {
 	Base, Head               Branch
 	// MaintainersCanEdit is a fork's leave to push to its branch.
 	MaintainersCanEdit bool
+	Created            time.Time
+	// Mergeable is nil in a list, and while GitHub is still working it out.
+	Mergeable *bool
 }
 
 // Branch is a branch and its newest commit.
@@ -28,6 +32,17 @@ type Branch struct {
 // FromFork reports whether the branch lives in another repository.
 func (p Pull) FromFork() bool { return p.Head.Repository.FullName != p.Base.Repository.FullName }
 
+// State is "open", "merged" or "closed".
+func (p Pull) State() string {
+	switch {
+	case p.Open:
+		return "open"
+	case p.Merged:
+		return "merged"
+	}
+	return "closed"
+}
+
 func pull(p *gh.PullRequest) Pull {
 	branch := func(b *gh.PullRequestBranch) Branch {
 		return Branch{Name: b.GetRef(), SHA: b.GetSHA(), Repository: repository(b.GetRepo())}
@@ -36,6 +51,7 @@ func pull(p *gh.PullRequest) Pull {
 		Number: p.GetNumber(), Title: p.GetTitle(), Body: p.GetBody(), Author: p.GetUser().GetLogin(), URL: p.GetHTMLURL(),
 		Open: p.GetState() == "open", Merged: !p.GetMergedAt().IsZero() || p.GetMerged(), Draft: p.GetDraft(),
 		Base: branch(p.GetBase()), Head: branch(p.GetHead()), MaintainersCanEdit: p.GetMaintainerCanModify(),
+		Created: p.GetCreatedAt().Time, Mergeable: p.Mergeable,
 	}
 }
 
@@ -47,10 +63,46 @@ func (c *Client) Pull(ctx context.Context, number int) (Pull, error) {
 
 // PullsFrom lists the pull requests, open or not, from a branch of this repository.
 func (c *Client) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
+	return c.pulls(ctx, gh.PullRequestListOptions{Head: c.owner + ":" + branch, State: "all"})
+}
+
+// OpenPulls lists the pull requests that are open.
+func (c *Client) OpenPulls(ctx context.Context) ([]Pull, error) {
+	return c.pulls(ctx, gh.PullRequestListOptions{State: "open"})
+}
+
+func (c *Client) pulls(ctx context.Context, options gh.PullRequestListOptions) ([]Pull, error) {
 	list, err := all(func(page gh.ListOptions) ([]*gh.PullRequest, *gh.Response, error) {
-		return c.rest.PullRequests.List(ctx, c.owner, c.repo, &gh.PullRequestListOptions{Head: c.owner + ":" + branch, State: "all", ListOptions: page})
+		options.ListOptions = page
+		return c.rest.PullRequests.List(ctx, c.owner, c.repo, &options)
 	})
-	return convert(list, pull), wrap("listing the branch's pull requests", err)
+	return convert(list, pull), wrap("listing pull requests", err)
+}
+
+// Conflicting lists, of the 100 open pull requests against a branch that were
+// last updated, those that conflict with it, with only their number, author and
+// head. It reports whether GitHub is still working some of them out.
+func (c *Client) Conflicting(ctx context.Context, base string) (pulls []Pull, pending bool, err error) {
+	var query struct {
+		Repository struct {
+			PullRequests struct {
+				Nodes []struct {
+					Number     int
+					HeadRefOid string
+					Mergeable  githubv4.MergeableState
+					Author     struct{ Login string }
+				}
+			} `graphql:"pullRequests(first:100,states:OPEN,baseRefName:$base,orderBy:{field:UPDATED_AT,direction:DESC})"`
+		} `graphql:"repository(owner:$owner,name:$name)"`
+	}
+	err = c.graphQL.Query(ctx, &query, map[string]any{"owner": githubv4.String(c.owner), "name": githubv4.String(c.repo), "base": githubv4.String(base)})
+	for _, p := range query.Repository.PullRequests.Nodes {
+		if p.Mergeable == githubv4.MergeableStateConflicting {
+			pulls = append(pulls, Pull{Number: p.Number, Author: p.Author.Login, Head: Branch{SHA: p.HeadRefOid}})
+		}
+		pending = pending || p.Mergeable == githubv4.MergeableStateUnknown
+	}
+	return pulls, pending, wrap("looking for merge conflicts", err)
 }
 
 // NewPull is a pull request to open.
@@ -81,9 +133,7 @@ func (c *Client) EditPull(ctx context.Context, number int, text string) error {
 // Review is a submitted review. Only [Client.Revisions] tells whether it was edited.
 type Review struct {
 	Comment
-	RequestsChanges bool
-	// Withdraws is set for an approval, or a review that was dismissed.
-	Withdraws bool
+	RequestsChanges, Approves, Dismissed bool
 }
 
 // Reviews lists a pull request's submitted reviews, oldest first.
@@ -100,7 +150,8 @@ func (c *Client) Reviews(ctx context.Context, number int) ([]Review, error) {
 					ByBot: r.GetUser().GetType() == "Bot", Created: at, Edited: at,
 				},
 				RequestsChanges: r.GetState() == "CHANGES_REQUESTED",
-				Withdraws:       r.GetState() == "APPROVED" || r.GetState() == "DISMISSED",
+				Approves:        r.GetState() == "APPROVED",
+				Dismissed:       r.GetState() == "DISMISSED",
 			})
 		}
 	}

@@ -3,8 +3,12 @@ package github
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
 	"time"
 
+	gh "github.com/google/go-github/v62/github"
 	"github.com/shurcooL/githubv4"
 )
 
@@ -161,13 +165,39 @@ func (c *Client) commentsAfter(ctx context.Context, threadID string, after *gith
 	}
 }
 
-// Reply adds a comment to a thread.
-func (c *Client) Reply(ctx context.Context, threadID, text string) error {
+// Reply adds a comment to a pull request's thread, where everyone can see it.
+func (c *Client) Reply(ctx context.Context, number int, threadID, text string) error {
+	if self, err := c.Self(ctx); err != nil {
+		return err
+	} else if !IsBot(self.Login) {
+		return c.replyAsPerson(ctx, number, threadID, text)
+	}
 	var mutation struct {
 		AddPullRequestReviewThreadReply struct{ ClientMutationID string } `graphql:"addPullRequestReviewThreadReply(input:$input)"`
 	}
 	input := githubv4.AddPullRequestReviewThreadReplyInput{PullRequestReviewThreadID: threadID, Body: githubv4.String(*body(text))}
 	return wrap("replying in a thread", c.graphQL.Mutate(ctx, &mutation, input, nil))
+}
+
+// replyAsPerson goes through REST. If the person has begun a review, GraphQL
+// would put the reply into it unseen, where REST refuses.
+func (c *Client) replyAsPerson(ctx context.Context, number int, threadID, text string) error {
+	const action = "replying in a thread"
+	comments, err := c.ThreadComments(ctx, threadID)
+	if err != nil {
+		return err
+	} else if len(comments) == 0 {
+		return wrap(action, &Error{Status: http.StatusGone, Message: "the thread has no comment left"})
+	}
+	path := fmt.Sprintf("repos/%s/%s/pulls/%d/comments/%d/replies", c.owner, c.repo, number, comments[0].ID)
+	req, err := c.rest.NewRequest(http.MethodPost, path, gh.IssueComment{Body: body(text)})
+	if err == nil {
+		_, err = c.rest.Do(ctx, req, nil)
+	}
+	if err = wrap(action, err); Refused(err) && strings.Contains(err.Error(), "pending review") {
+		return fmt.Errorf("%w; submit or discard your pending review, and ask again", err)
+	}
+	return err
 }
 
 // Resolve marks a thread as resolved.

@@ -13,10 +13,14 @@ import (
 // tokenMargin is how much of its hour a token must have left, enough for a slow clone.
 const tokenMargin = 10 * time.Minute
 
+// spreadTime is how long GitHub may refuse a new token; octokit/auth-app.js waits as long.
+const spreadTime = 5 * time.Second
+
 // grant is what one token is good for.
 type grant struct {
 	installation int64
 	repo         string
+	readOnly     bool
 }
 
 // installationToken is an App's token for one repository, minted when needed.
@@ -27,6 +31,8 @@ type installationToken struct {
 	mu      sync.Mutex
 	value   string
 	expires time.Time
+	// spreads is when a token that GitHub has not yet accepted must be known to all its servers.
+	spreads time.Time
 }
 
 func (t *installationToken) token(ctx context.Context) (string, error) {
@@ -38,8 +44,12 @@ func (t *installationToken) token(ctx context.Context) (string, error) {
 	if t.installation == 0 {
 		return "", ErrUninstalled
 	}
-	err := t.mint(ctx, Permissions)
-	if hasStatus(err, http.StatusUnprocessableEntity) {
+	permissions := Permissions
+	if t.readOnly {
+		permissions = map[string]string{"contents": "read"}
+	}
+	err := t.mint(ctx, permissions)
+	if hasStatus(err, http.StatusUnprocessableEntity) && !t.readOnly {
 		// An installation that granted less still gets what it did grant.
 		var granted map[string]string
 		if granted, err = t.granted(ctx); err == nil {
@@ -57,7 +67,7 @@ func (t *installationToken) mint(ctx context.Context, permissions map[string]str
 		Repositories: []string{t.repo},
 		Permissions:  recast[*gh.InstallationPermissions](permissions),
 	})
-	t.value, t.expires = token.GetToken(), token.GetExpiresAt().Time
+	t.value, t.expires, t.spreads = token.GetToken(), token.GetExpiresAt().Time, time.Now().Add(spreadTime)
 	return wrap("getting a token", err)
 }
 
@@ -91,8 +101,24 @@ func (t *installationToken) discard(token string) bool {
 	return true
 }
 
+func (t *installationToken) isSpreading(token string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.value == token && time.Now().Before(t.spreads)
+}
+
+func (t *installationToken) accepted(token string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.value == token {
+		t.spreads = time.Time{}
+	}
+}
+
 // fixedToken is a person's or a workflow's token.
 type fixedToken string
 
 func (t fixedToken) token(context.Context) (string, error) { return string(t), nil }
+func (fixedToken) isSpreading(string) bool                 { return false }
+func (fixedToken) accepted(string)                         {}
 func (fixedToken) discard(string) bool                     { return false }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -25,12 +26,15 @@ type credentials interface {
 	token(ctx context.Context) (string, error)
 	// discard drops a token that GitHub rejected, and reports whether another can be had.
 	discard(token string) bool
+	// isSpreading reports whether a token is so new that a refusal of it means nothing yet.
+	isSpreading(token string) bool
+	accepted(token string)
 }
 
 // transport signs calls, keeps to the rate limits and repeats what is safe to repeat.
 type transport struct {
 	base          http.RoundTripper
-	credentials   credentials // nil if base signs, or nothing does
+	credentials   credentials // an empty token if base signs, or nothing does
 	limits        *limits
 	rest, graphQL *url.URL
 }
@@ -47,6 +51,13 @@ type repeatableKey struct{}
 // repeatable marks the POST made with the returned context as safe to repeat.
 func repeatable(ctx context.Context) context.Context {
 	return context.WithValue(ctx, repeatableKey{}, true)
+}
+
+type finalKey struct{}
+
+// finalAt marks a server error that, for the call made with the returned context, will not pass.
+func finalAt(ctx context.Context, status int) context.Context {
+	return context.WithValue(ctx, finalKey{}, status)
 }
 
 func (t *transport) classify(req *http.Request, body []byte) call {
@@ -71,8 +82,28 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if to := origin(req.URL); to != origin(t.rest) && to != origin(t.graphQL) {
 		return nil, &Error{Status: http.StatusMisdirectedRequest, Message: "a redirect to " + to + ", which is not the API's address"}
 	}
-	ctx, c := req.Context(), t.classify(req, body)
-	for try := 1; ; try++ {
+	c := t.classify(req, body)
+	if !c.repeatable {
+		return t.serve(req, c, body)
+	}
+	var served *http.Response
+	_, err := Retry(req.Context(), tries, 100*time.Millisecond, func() (_ struct{}, err error) {
+		served, err = t.serve(req, c, body)
+		if err == nil && served.StatusCode >= http.StatusInternalServerError && served.StatusCode != req.Context().Value(finalKey{}) {
+			err = &Error{Status: served.StatusCode}
+		}
+		return struct{}{}, err
+	})
+	if served != nil { // the library reads GitHub's words from it
+		return served, nil
+	}
+	return nil, err
+}
+
+// serve gets a request past the rate limits and the check of its token, neither of which lets it have an effect.
+func (t *transport) serve(req *http.Request, c call, body []byte) (*http.Response, error) {
+	ctx := req.Context()
+	for try := 1; ; {
 		until := t.limits.until(c)
 		if time.Until(until) > shortWait || try > tries {
 			return nil, &LimitError{Until: until}
@@ -80,37 +111,36 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err := Sleep(ctx, time.Until(until)); err != nil {
 			return nil, err
 		}
-		token := ""
-		if t.credentials != nil {
-			var err error
-			if token, err = t.credentials.token(ctx); err != nil {
-				return nil, err
-			}
+		token, err := t.credentials.token(ctx)
+		if err != nil {
+			return nil, err
 		}
 		resp, answer, err := t.send(req, body, token)
 		if err == nil {
 			message := complaint(c, resp, answer)
-			if t.limits.limited(c, resp, message) {
-				continue
-			}
-			if resp.StatusCode == http.StatusUnauthorized && try < tries && token != "" && t.credentials.discard(token) {
-				continue
-			}
 			err = graphQLFailure(c, resp.StatusCode, message)
+			unknown := slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, resp.StatusCode) || NotFound(err)
+			switch {
+			case t.limits.limited(c, resp, message):
+				try++
+				continue
+			case unknown && t.credentials.isSpreading(token):
+				_ = Sleep(ctx, spreadTime/10) // the next round sees an ended context
+				continue
+			case resp.StatusCode == http.StatusUnauthorized && try < tries && t.credentials.discard(token):
+				try++
+				continue
+			case resp.StatusCode < http.StatusBadRequest && err == nil:
+				t.credentials.accepted(token)
+			}
 		}
 		if !c.repeatable {
 			t.limits.wrote(time.Now())
 		}
-		passing := Uncertain(err) || err == nil && resp.StatusCode >= http.StatusInternalServerError
-		if !passing || !c.repeatable || try == tries {
-			if err != nil {
-				return nil, err
-			}
-			return resp, nil
-		}
-		if err := Sleep(ctx, Backoff(try)); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		return resp, nil
 	}
 }
 
@@ -178,20 +208,4 @@ func graphQLFailure(c call, status int, message string) error {
 		status = http.StatusUnprocessableEntity
 	}
 	return &Error{Status: status, Message: message}
-}
-
-// Backoff is how long to wait after a try, counted from 1, that may go better next time.
-func Backoff(try int) time.Duration { return 100 * time.Millisecond << (2 * (try - 1)) }
-
-// Sleep waits for d, or until ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return ctx.Err()
-	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -113,8 +114,9 @@ func TestATokenMayEndInALineBreak(t *testing.T) {
 
 func TestOnlyWhatIsSafeIsRepeated(t *testing.T) {
 	client, calls := answering(t, 502, "<html>Bad gateway</html>")
+	client.self = func(context.Context) (Identity, error) { return Identity{Login: "poing-ai[bot]"}, nil }
 	_, commentErr := client.AddComment(t.Context(), 1, "x")
-	if replyErr := client.Reply(t.Context(), "T", "x"); !Uncertain(commentErr) || !Uncertain(replyErr) || calls.Load() != 2 {
+	if replyErr := client.Reply(t.Context(), 1, "T", "x"); !Uncertain(commentErr) || !Uncertain(replyErr) || calls.Load() != 2 {
 		t.Errorf("two writes gave %v and %v in %d calls", commentErr, replyErr, calls.Load())
 	}
 	if _, err := client.Pull(t.Context(), 1); !Uncertain(err) || calls.Load() != 2+tries {

@@ -68,6 +68,13 @@ func (s *Server) ChangeApp(change func(*App)) {
 	change(&s.app)
 }
 
+// Subscribe adds events to those of an App that the first release made.
+func (s *Server) Subscribe(events ...string) {
+	s.ChangeApp(func(app *App) {
+		app.Events = slices.Compact(slices.Sorted(slices.Values(slices.Concat(app.Events, events))))
+	})
+}
+
 // SetWebhookURL says where events are sent.
 func (s *Server) SetWebhookURL(address string) {
 	s.ChangeApp(func(app *App) { app.WebhookURL = address })
@@ -120,7 +127,7 @@ func (s *Server) Email(login string) string {
 }
 
 func (s *Server) email(login string) string {
-	return fmt.Sprintf("%d+%s@users.noreply.github.com", s.userID(login), login)
+	return fmt.Sprintf("%d+%s@users.noreply.%s", s.userID(login), login, s.domain)
 }
 
 func userType(login string) string {

@@ -30,7 +30,7 @@ type caller struct {
 	login   string
 	account string // that the App is installed on
 	Grant
-	expires time.Time
+	starts, expires time.Time
 }
 
 func (c *caller) can(repo *Repo, needs need) bool {
@@ -52,7 +52,7 @@ func (c *caller) can(repo *Repo, needs need) bool {
 }
 
 func (s *Server) authenticate(token string) *caller {
-	if who := s.tokens[token]; who != nil && time.Now().Before(who.expires) {
+	if who := s.tokens[token]; who != nil && time.Now().Before(who.expires) && time.Now().After(who.starts) {
 		return who
 	}
 	return nil
@@ -81,6 +81,12 @@ func (s *Server) Grants() []Grant {
 func (s *Server) ExpireTokens() {
 	defer s.look()()
 	maps.DeleteFunc(s.tokens, func(_ string, who *caller) bool { return who.login == s.app.Login() })
+}
+
+// DelayTokens makes the App's new tokens unknown at first, as while they spread to GitHub's servers.
+func (s *Server) DelayTokens(delay time.Duration) {
+	defer s.look()()
+	s.tokenDelay = delay
 }
 
 func (s *Server) issueToken(token string, who *caller) string {
@@ -148,7 +154,7 @@ func createToken(q *request) *reply {
 			return failure(http.StatusUnprocessableEntity, "The permissions requested are not granted to this installation.")
 		}
 	}
-	who := &caller{login: q.app.Login(), account: installed.account, Grant: grant}
+	who := &caller{login: q.app.Login(), account: installed.account, Grant: grant, starts: time.Now().Add(q.tokenDelay)}
 	q.issueToken(installationToken(q.app.ID), who)
 	q.minted = append(q.minted, who.Grant)
 	answer := obj{"token": who.Token, "expires_at": who.expires.UTC(), "permissions": grant.Permissions, "repository_selection": "all"}

@@ -23,7 +23,11 @@ type Check struct {
 	Log         string
 	ExternalID  string
 	App         string // its slug; by default Actions, or "ci" if there is no Log
+	// Workflow, if set, makes the check part of a new run of that workflow, and
+	// so of a new suite. GitHub goes on listing the checks of earlier suites.
+	Workflow string
 
+	suite       int64
 	logLink     string
 	logLinkEnds time.Time
 }
@@ -38,14 +42,26 @@ type Annotation struct {
 	Message   string `json:"message"`
 }
 
-// AddCheck reports a check run from some CI.
+// AddCheck reports a check run from some CI. One that has ended ends its suite too.
 func (r *Repo) AddCheck(c Check) {
 	defer r.s.act()()
-	if c.Log != "" {
+	if c.Log != "" || c.Workflow != "" {
 		c.App = cmp.Or(c.App, "github-actions")
 	}
 	c.ID, c.App = r.s.nextID(), cmp.Or(c.App, "ci")
+	if c.suite = r.checkAppID(&c); c.Workflow != "" {
+		c.suite = r.s.nextID()
+	}
 	r.checks = append(r.checks, &c)
+	if c.Conclusion == "" {
+		return
+	}
+	r.emit("check_suite", "completed", Maintainer, func() obj {
+		return obj{"check_suite": obj{"id": c.suite, "head_sha": c.HeadSHA, "status": "completed", "conclusion": c.Conclusion, "app": r.checkJSON(&c)["app"]}}
+	})
+	if c.Workflow != "" {
+		r.emit("workflow_run", "completed", Maintainer, func() obj { return obj{"workflow_run": r.workflowRunJSON(&c), "workflow": nil} })
+	}
 }
 
 // Checks returns all check runs, oldest first.
@@ -69,10 +85,23 @@ func (r *Repo) checkAppID(c *Check) int64 {
 	return cmp.Or(map[string]int64{r.s.app.Slug: r.s.app.ID, "github-actions": actionsAppID}[c.App], 1)
 }
 
+// workflowRunJSON names no pull request, as for a fork's.
+func (r *Repo) workflowRunJSON(c *Check) obj {
+	return obj{
+		"id": c.suite, "check_suite_id": c.suite, "name": c.Workflow, "workflow_id": r.s.userID(c.Workflow), "event": "push",
+		"head_sha": c.HeadSHA, "status": c.status(), "conclusion": orNull(c.Conclusion), "run_attempt": 1, "pull_requests": []obj{},
+	}
+}
+
+func listWorkflowRuns(q *request) *reply {
+	runs := filter(q.repo.checks, func(c *Check) bool { return c.Workflow != "" && c.HeadSHA == q.query("head_sha") })
+	return ok(obj{"total_count": len(runs), "workflow_runs": page(q, runs, q.repo.workflowRunJSON)})
+}
+
 func (r *Repo) checkJSON(c *Check) obj {
 	return obj{
 		"id": c.ID, "node_id": nodeID("CR", c.ID), "name": c.Name, "head_sha": c.HeadSHA, "status": c.status(), "conclusion": orNull(c.Conclusion),
-		"external_id": c.ExternalID, "html_url": fmt.Sprintf("%s/runs/%d", r.url(), c.ID),
+		"external_id": c.ExternalID, "check_suite": obj{"id": c.suite}, "html_url": fmt.Sprintf("%s/runs/%d", r.url(), c.ID),
 		"app":    obj{"id": r.checkAppID(c), "slug": c.App, "name": c.App, "owner": r.s.userJSON(Owner)},
 		"output": obj{"title": orNull(c.Title), "summary": orNull(c.Summary), "annotations_count": len(c.Annotations)},
 	}
@@ -83,7 +112,10 @@ func createCheck(q *request) *reply {
 		Name, Conclusion string
 		HeadSHA          string `json:"head_sha"`
 		ExternalID       string `json:"external_id"`
-		Output           struct{ Title, Summary string }
+		Output           struct {
+			Title, Summary string
+			Annotations    []Annotation
+		}
 	}](q)
 	switch {
 	case q.who.account == "":
@@ -95,7 +127,7 @@ func createCheck(q *request) *reply {
 	}
 	c := &Check{
 		ID: q.nextID(), App: strings.TrimSuffix(q.who.login, "[bot]"), Name: in.Name, HeadSHA: in.HeadSHA, Conclusion: in.Conclusion,
-		ExternalID: in.ExternalID, Title: in.Output.Title, Summary: in.Output.Summary,
+		ExternalID: in.ExternalID, Title: in.Output.Title, Summary: in.Output.Summary, Annotations: in.Output.Annotations,
 	}
 	q.repo.checks = append(q.repo.checks, c)
 	return created(q.repo.checkJSON(c))
@@ -108,7 +140,7 @@ func listChecks(q *request) *reply {
 	}
 	var checks []*Check
 	for _, c := range slices.Backward(q.repo.checks) {
-		rerun := first(checks, func(later *Check) bool { return later.Name == c.Name && later.App == c.App }) != nil
+		rerun := first(checks, func(later *Check) bool { return later.Name == c.Name && later.App == c.App && later.suite == c.suite }) != nil
 		if c.HeadSHA == sha && !rerun {
 			checks = append(checks, c)
 		}

@@ -71,6 +71,9 @@ func (e *execution) findIn(i *Issue, id string) target {
 	if c := i.commentByID(number); c != nil && kind == "IC" {
 		return target{i, nil, c, func() obj { return e.textNode("IssueComment", kind, i.commentURL(c), c) }}
 	}
+	if kind == "I" && number == i.text.ID {
+		return target{i, nil, i.text, func() obj { return e.textNode("Issue", kind, i.URL(), i.text) }}
+	}
 	p := i.pull
 	if p == nil {
 		return target{}
@@ -88,7 +91,18 @@ func (e *execution) findIn(i *Issue, id string) target {
 }
 
 func (e *execution) repoNode(r *Repo) obj {
-	return obj{"__typename": "Repository", "pullRequest": resolver(func(args obj) (any, error) {
+	open := resolver(func(args obj) (any, error) {
+		pulls := filter(r.pulls(), func(p *Pull) bool { return !p.closed && p.Base == args["baseRefName"] })
+		slices.Reverse(pulls)
+		return connection(pulls, func(p *Pull) obj {
+			state := "UNKNOWN"
+			if merges := p.mergeable(); merges != nil {
+				state = map[bool]string{true: "MERGEABLE", false: "CONFLICTING"}[*merges]
+			}
+			return obj{"__typename": "PullRequest", "number": p.Number, "headRefOid": p.headSHA, "mergeable": state, "author": e.actorNode(p.text.Author)}
+		})(args)
+	})
+	return obj{"__typename": "Repository", "pullRequests": open, "pullRequest": resolver(func(args obj) (any, error) {
 		i := r.issue(integer(args["number"]))
 		if !e.who.can(r, readPulls) {
 			return nil, errForbidden

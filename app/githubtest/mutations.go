@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -25,6 +26,9 @@ func (e *execution) mutations() obj {
 				return nil, graphError{Type: "UNPROCESSABLE", Message: fmt.Sprintf("Body is blank or too long (maximum is %d characters)", maxBody)}
 			}
 			p := found.issue.pull
+			if slices.Contains(p.reviewing, e.who.login) { // it joins that review, where nobody else sees it
+				return obj{"comment": with(e.reviewCommentNode(p, found.thread, e.newComment(e.who.login, body)), obj{"state": "PENDING"})}, nil
+			}
 			return obj{"comment": e.reviewCommentNode(p, found.thread, p.reply(found.thread, e.who.login, body))}, nil
 		}),
 		"addReaction": e.mutation("subjectId", writeIssues, func(found target, in obj) (obj, error) {

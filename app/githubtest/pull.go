@@ -20,6 +20,9 @@ type Pull struct {
 	mergedAt           time.Time
 	reviews            []*review
 	threads            []*thread
+	reviewing          []string // who has begun a review and not submitted it
+	mergeAsked         string
+	merges             *bool
 }
 
 // PullOptions describes a pull request. Only Branch is required.
@@ -88,6 +91,7 @@ func (p *Pull) Merge(login string) {
 
 // refsMoved brings the open pull requests from this repository's branches up to date.
 func (r *Repo) refsMoved(sender string) {
+	r.notePushes(sender)
 	for _, p := range cmp.Or(r.parent, r).pulls() {
 		before, after := p.headSHA, p.from.head(p.Branch)
 		switch {
@@ -122,7 +126,9 @@ func (p *Pull) json() obj {
 	})
 }
 
-func getPull(q *request) *reply { return ok(q.issue.pull.json()) }
+func getPull(q *request) *reply {
+	return ok(with(q.issue.pull.json(), obj{"mergeable": q.issue.pull.mergeable()}))
+}
 
 func listPulls(q *request) *reply {
 	state := cmp.Or(q.query("state"), "open")

@@ -30,6 +30,8 @@ type Repo struct {
 	issues    []*Issue // pull requests too; the first is number 1
 	checks    []*Check
 	statuses  []Status
+	heads     map[string]string // by ref, as of the last of pushes
+	pushes    []push
 }
 
 // File is what a commit does to one path.
@@ -63,7 +65,7 @@ func (s *Server) CreateRepo(fullName string, files ...File) *Repo {
 	r := s.newRepo(owner, name, nil)
 	r.private, r.roles[Maintainer] = true, "write"
 	s.install(owner)
-	r.commit(DefaultBranch, Maintainer, files)
+	r.commit(DefaultBranch, Maintainer, "", files)
 	return r
 }
 
@@ -140,7 +142,13 @@ func (r *Repo) RefuseDrafts() {
 // Commit pushes a person's commit, and returns its id. A new branch starts from the default one.
 func (r *Repo) Commit(branch, login string, files ...File) string {
 	defer r.s.act()()
-	return r.commit(branch, login, files)
+	return r.commit(branch, login, "", files)
+}
+
+// CommitAs is Commit with a message of one's own.
+func (r *Repo) CommitAs(branch, login, message string, files ...File) string {
+	defer r.s.act()()
+	return r.commit(branch, login, message, files)
 }
 
 // Head returns a branch's commit, or "" if there is no such branch.
@@ -163,11 +171,13 @@ func (r *Repo) Git(args ...string) string {
 	return r.git(args...)
 }
 
-func (r *Repo) commit(branch, login string, files []File) string {
+func (r *Repo) commit(branch, login, message string, files []File) string {
 	var script strings.Builder
 	data := func(text string) { fmt.Fprintf(&script, "data %d\n%s\n", len(text), text) }
 	fmt.Fprintf(&script, "commit refs/heads/%s\ncommitter %s <%s> %d +0000\n", branch, login, r.s.email(login), r.s.now().Unix())
-	if len(files) == 1 {
+	if message != "" {
+		data(message + "\n")
+	} else if len(files) == 1 {
 		data("Change " + files[0].Path + "\n")
 	} else {
 		data(fmt.Sprintf("Change %d files\n", len(files)))

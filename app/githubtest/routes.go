@@ -49,6 +49,8 @@ var routes = []route{
 	{"GET" + inRepo, readMetadata, getRepo},
 	{"GET" + inRepo + "/collaborators/{username}/permission", readMetadata, getPermission},
 	{"GET" + inRepo + "/compare/{basehead...}", readContents, compare},
+	{"GET" + inRepo + "/commits", readContents, listCommits},
+	{"GET" + inRepo + "/activity", readContents, listActivity},
 	{"GET" + inRepo + "/contents/{path...}", readContents, getContents},
 
 	{"GET" + inRepo + "/issues/{issue_number}", readIssues, getIssue},
@@ -63,12 +65,14 @@ var routes = []route{
 	{"GET" + inRepo + "/pulls/{pull_number}", readPulls, getPull},
 	{"PATCH" + inRepo + "/pulls/{pull_number}", writePulls, updatePull},
 	{"GET" + inRepo + "/pulls/{pull_number}/reviews", readPulls, listReviews},
+	{"POST" + inRepo + "/pulls/{pull_number}/comments/{comment_id}/replies", writePulls, createReply},
 	{"POST" + inRepo + "/pulls/comments/{comment_id}/reactions", writePulls, reactToReviewComment},
 
 	{"POST" + inRepo + "/check-runs", writeChecks, createCheck},
 	{"GET" + inRepo + "/check-runs/{check_run_id}/annotations", readChecks, listAnnotations},
 	{"GET" + inRepo + "/commits/{ref}/check-runs", readChecks, listChecks},
 	{"GET" + inRepo + "/commits/{ref}/status", readStatuses, getCombinedStatus},
+	{"GET" + inRepo + "/actions/runs", readActions, listWorkflowRuns},
 	{"GET" + inRepo + "/actions/jobs/{job_id}/logs", readActions, getJobLog},
 
 	{"POST" + inRepo + "/git/blobs", writeContents, createBlob},

@@ -47,6 +47,7 @@ type Server struct {
 	GraphQLURL string
 
 	dir      string
+	domain   string // of noreply addresses
 	contract *contract.Contract
 	http     *httptest.Server
 	sending  sync.WaitGroup
@@ -61,6 +62,7 @@ type Server struct {
 	installations map[string]*installation
 	tokens        map[string]*caller
 	minted        []Grant
+	tokenDelay    time.Duration
 	repos         map[string]*Repo
 	signed        map[string]bool // commits, by id
 	outbox        []Delivery
@@ -72,6 +74,7 @@ type Server struct {
 func Start(options Options) *Server {
 	s := &Server{
 		dir:           options.Dir,
+		domain:        "github.com",
 		changed:       make(chan struct{}),
 		lastID:        1 << 32, // real ids have outgrown 32 bits
 		users:         map[string]int64{},
@@ -87,7 +90,7 @@ func Start(options Options) *Server {
 	}
 	rest, graph := "", "/graphql"
 	if options.Enterprise {
-		rest, graph = "/api/v3", "/api/graphql"
+		rest, graph, s.domain = "/api/v3", "/api/graphql", "127.0.0.1"
 	}
 	mux := http.NewServeMux()
 	mux.Handle(rest+"/", http.StripPrefix(rest, http.HandlerFunc(s.serveREST)))

@@ -16,6 +16,9 @@ func (r *Repo) SetStatus(status Status) {
 	defer r.s.act()()
 	status.id = r.s.nextID()
 	r.statuses = append(filter(r.statuses, func(s Status) bool { return s.SHA != status.SHA || s.Context != status.Context }), status)
+	r.emit("status", "", Maintainer, func() obj {
+		return obj{"id": status.id, "sha": status.SHA, "state": status.State, "context": status.Context, "name": r.FullName()}
+	})
 }
 
 func getCombinedStatus(q *request) *reply {

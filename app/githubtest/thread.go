@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -54,6 +55,12 @@ func (p *Pull) Review(login, state, body string) {
 	p.repo.emit("pull_request_review", "submitted", login, func() obj {
 		return obj{"pull_request": p.json(), "review": with(p.reviewJSON(r), obj{"state": strings.ToLower(state)})}
 	})
+}
+
+// StartReview begins a review and leaves it pending.
+func (p *Pull) StartReview(login string) {
+	defer p.repo.s.act()()
+	p.reviewing = append(p.reviewing, login)
 }
 
 // Reviews returns the reviews' bodies.
@@ -204,6 +211,21 @@ func (p *Pull) reviewCommentJSON(t *thread, c *Comment) obj {
 		o["in_reply_to_id"] = t.comments[0].ID
 	}
 	return o
+}
+
+func createReply(q *request) *reply {
+	p, body := q.issue.pull, input[struct{ Body string }](q).Body
+	t, c := p.reviewComment(q.id("comment_id"))
+	switch {
+	case c == nil || c != t.comments[0]:
+		return notFound()
+	case slices.Contains(p.reviewing, q.who.login):
+		return invalid("PullRequestReview", "user_id can only have one pending review per pull request")
+	}
+	if refusal := checkComment("PullRequestReviewComment", body); refusal != nil {
+		return refusal
+	}
+	return created(p.reviewCommentJSON(t, p.reply(t, q.who.login, body)))
 }
 
 func listReviews(q *request) *reply {

@@ -20,6 +20,12 @@ const (
 	GitPush  = "git push"
 )
 
+// The routes by which a branch is moved, or made, through the API.
+const (
+	MoveRef   = "PATCH /repos/{owner}/{repo}/git/refs/{ref}"
+	CreateRef = "POST /repos/{owner}/{repo}/git/refs"
+)
+
 // Call is a request that was answered.
 type Call struct {
 	Route   string

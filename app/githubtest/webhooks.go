@@ -52,7 +52,8 @@ func Sign(secret string, payload []byte) string {
 // emit queues an event, if the App is installed on the repository and subscribes to it.
 func (r *Repo) emit(event, action, sender string, fields func() obj) {
 	installed := r.s.installations[r.Owner]
-	if installed == nil || !slices.Contains(r.s.app.Events, event) {
+	implied := event == "check_suite" && r.s.app.Permissions["checks"] == "write"
+	if installed == nil || !implied && !slices.Contains(r.s.app.Events, event) {
 		return
 	}
 	r.s.queue(Delivery{Event: event, Action: action, installation: installed.id, repository: r.id}, with(fields(), obj{
@@ -68,7 +69,9 @@ func (s *Server) announce(action string, installed *installation) {
 }
 
 func (s *Server) queue(d Delivery, payload obj) {
-	payload["action"] = d.Action
+	if d.Action != "" {
+		payload["action"] = d.Action
+	}
 	d.GUID, d.Payload = uuid.NewString(), must(json.Marshal(payload))
 	if s.contract != nil {
 		var err error
@@ -131,7 +134,7 @@ func listDeliveries(q *request) *reply {
 		}
 		return obj{
 			"id": d.ID, "guid": d.GUID, "delivered_at": d.at, "redelivery": d.Redelivery, "status": status, "status_code": d.Status,
-			"event": d.Event, "action": d.Action, "installation_id": d.installation, "repository_id": orNull(d.repository),
+			"event": d.Event, "action": orNull(d.Action), "installation_id": d.installation, "repository_id": orNull(d.repository),
 		}
 	}))
 }

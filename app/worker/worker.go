@@ -4,6 +4,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"poing/providers/catalog"
 	"poing/runners/deps"
 	"poing/runners/sandbox"
+	"poing/webhook"
 )
 
 // Options are the operator's settings for work on GitHub.
@@ -33,6 +35,7 @@ type Options struct {
 	Sandbox     *sandbox.Sandbox
 	AllowOwners []string // none means the App's owner
 	MaxTokens   int      // for each run; 0 leaves it to the repository
+	MaxCost     float64  // likewise, in dollars
 	// Override, if set, lays a command's flags over the repository's settings.
 	Override func(*config.Fix)
 	Redactor *redact.Redactor
@@ -48,13 +51,13 @@ type Worker struct {
 // New makes the worker for serve, event and fix --repo alike.
 func New(o Options) *Worker {
 	return &Worker{opts: o, Bot: &bot.Bot{
-		Connect: o.connect, Serves: o.serves, Fix: o.fix, Configure: o.configure,
+		Connect: o.connect, Serves: o.serves, Fix: o.fix, Verify: o.verify, Configure: o.configure,
 		Cache:  workspace.NewCache(filepath.Join(o.DataDir, "repos")),
-		Redact: o.Redactor.String, Log: o.Log, LookForStop: o.App == nil,
+		Redact: o.Redactor.String, Log: o.Log, App: o.App,
 	}}
 }
 
-func (o Options) connect(req bot.Request) *github.Client {
+func (o Options) connect(req webhook.Request) *github.Client {
 	if o.App == nil {
 		return o.Client
 	}
@@ -83,13 +86,14 @@ func (o Options) configure(settings *config.Fix) {
 	if o.MaxTokens > 0 {
 		settings.MaxTokens = min(settings.MaxTokens, o.MaxTokens)
 	}
+	bot.CapCost(settings, o.MaxCost)
 }
 
 // fix runs the fixer on a checkout, in the sandbox.
 func (o Options) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) {
 	nothing := &fixer.Result{Status: fixer.Failed}
 	connection, err := catalog.Open(ctx, catalog.Options{
-		Operator: o.Provider, Repo: work.Config, Memo: work.Journal,
+		Operator: o.Provider, Repo: work.Config, Memo: work.Journal, Pause: o.App != nil,
 		Notify: func(text string) {
 			work.Observe(fixer.Event{Phase: fixer.Asking, Done: true, Text: o.Redactor.String(text)})
 		},
@@ -97,7 +101,7 @@ func (o Options) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) 
 	if err != nil {
 		return nothing, err
 	}
-	box, err := o.Sandbox.Attach(ctx, sandbox.Tree{Dir: work.Checkout.Dir(), Repository: work.Repository, Trusted: work.Trusted})
+	box, err := o.Sandbox.Attach(ctx, sandbox.Tree{Dir: work.Checkout.Dir(), Repository: work.Repository, Trusted: work.Trusted, Clone: true})
 	if err != nil {
 		return nothing, err
 	}
@@ -113,6 +117,11 @@ func (o Options) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) 
 		site.TreeID = work.Repository + "@" + work.Checkout.TreeID()
 	}
 	return service.Fix(ctx, site, work.Request)
+}
+
+// verify puts a checkout's own change through the gate, in the sandbox.
+func (o Options) verify(context.Context, bot.Work) (*fixer.Verification, error) {
+	return nil, errors.ErrUnsupported
 }
 
 // SandboxedSite runs a tree's checks, and installs what they need, in a box.

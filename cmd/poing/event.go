@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,7 @@ would, with GITHUB_TOKEN. An event that asks for nothing is not an error.`,
 		if err = errors.Join(err, writeOutputs(report)); err != nil {
 			return errors.New(logLine(err.Error()))
 		}
-		if report.Status == string(fixer.Partial) || report.Status == string(fixer.Failed) {
+		if slices.Contains([]string{string(fixer.Partial), string(fixer.Failed), bot.StatusHandedOver, bot.StatusRejected}, report.Status) {
 			return errBroken
 		}
 		return nil

@@ -18,6 +18,7 @@ import (
 	"poing/fixer"
 	"poing/internal/redact"
 	"poing/runners/sandbox"
+	"poing/webhook"
 )
 
 // tokenOptions are the settings of the commands that work on GitHub with a token.
@@ -44,7 +45,7 @@ func addTokenFlags(cmd *cobra.Command, g *globals) *tokenOptions {
 
 // connect completes the options from the environment and returns the client
 // for a request's repository. It makes no call.
-func (o *tokenOptions) connect(req bot.Request) (*github.Client, error) {
+func (o *tokenOptions) connect(req webhook.Request) (*github.Client, error) {
 	if err := readEnvironment(o.flags); err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ const tokenCacheSize = 10 << 30
 
 // work admits one request and works it to its end. The options need only
 // hold the choice of model and any Override.
-func (o *tokenOptions) work(ctx context.Context, req bot.Request, options worker.Options, observe func(fixer.Event)) (bot.Report, error) {
+func (o *tokenOptions) work(ctx context.Context, req webhook.Request, options worker.Options, observe func(fixer.Event)) (bot.Report, error) {
 	var err error
 	if options.Client, err = o.connect(req); err != nil {
 		return bot.Report{}, err

@@ -1,0 +1,135 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"poing/app/bot/text"
+	"poing/app/github"
+	"poing/internal/lazy"
+)
+
+const branchName = "(`?)([\\w][\\w./-]*\\w)`?"
+
+// The ways to ask for a base in plain words.
+var (
+	againstBranch = lazy.Regexp(`(?i)\b(?:against|onto|targeting|target|based? (?:it |this )?(?:on|off)|backport(?: it| this)? to) (?:the )?(branch )?` + branchName + `( branch)?`)
+	onBranch      = lazy.Regexp(`(?i)\b(?:on|in|into|to|for|from|use) (?:the )?(branch )?` + branchName + `( branch)?`)
+
+	notNames = []string{"this", "that", "the", "same", "new", "own", "its", "default", "each", "every", "branch", "another", "separate"}
+)
+
+// mention is a word that may name a base.
+type mention struct {
+	name  string
+	sure  bool // if there is no such branch, that is a mistake
+	loose bool // if there is one, that may be chance
+}
+
+func findMentions(words string, pattern *regexp.Regexp, weak bool) (found []mention) {
+	for _, m := range pattern.FindAllStringSubmatch(words, 5) {
+		calledBranch, shaped := m[1]+m[4] != "", m[2] != "" || strings.ContainsAny(m[3], "/0123456789")
+		if !slices.Contains(notNames, strings.ToLower(m[3])) {
+			found = append(found, mention{m[3], calledBranch && (!weak || shaped), weak && !calledBranch && !shaped})
+		}
+	}
+	return found
+}
+
+// chooseBase finds the base that a writer asked for, by --base or in plain
+// words, now or else earlier. Where that is unclear, the run ends with a question.
+func (r *reader) chooseBase(ctx context.Context, t *Task, earlier []mention) error {
+	words := r.req.Preface + "\n" + r.req.Instructions
+	mentions := append(findMentions(words, againstBranch(), false), findMentions(words, onBranch(), true)...)
+	if name := strings.Trim(words, "`. \n"); r.req.Feedback && !strings.ContainsAny(name, " \n") {
+		mentions = []mention{{name: name}} // the answer to such a question
+	}
+	if r.req.Branch != "" {
+		mentions = []mention{{name: r.req.Branch, sure: true}}
+	}
+	if err := r.useMentions(ctx, t, mentions); err != nil || t.Base != "" {
+		return err
+	}
+	return r.useMentions(ctx, t, earlier[max(0, len(earlier)-1):])
+}
+
+func (r *reader) useMentions(ctx context.Context, t *Task, mentions []mention) error {
+	for _, m := range mentions {
+		head, err := r.gh.BranchHead(ctx, m.name)
+		switch {
+		case github.Optional(err) != nil:
+			return err
+		case head == "" && m.sure:
+			return ask("There is no branch `%s`. Which one should the pull request be against?", m.name)
+		case head == "" || m.name == t.Base || m.loose && (m.name == t.Repository.DefaultBranch || t.Base != ""):
+		case t.Base != "":
+			return ask("Should the pull request be against `%s` or `%s`?", t.Base, m.name)
+		case m.loose:
+			return ask("Should the pull request be against the branch `%s`, or `%s`?", m.name, t.Repository.DefaultBranch)
+		default:
+			t.Base, t.Head = m.name, head
+		}
+	}
+	return nil
+}
+
+func ask(format string, args ...any) error {
+	return Ending{Asked, fmt.Sprintf(format, args...) + " Comment `/work --base BRANCH`."}
+}
+
+// ChooseBranch finds the branch that an earlier run on an issue left open, or
+// names a new one. A branch whose pull request was closed is never used again.
+func (t *Task) ChooseBranch(ctx context.Context, gh *github.Client, prefix string, issue int) error {
+	self, err := gh.Self(ctx)
+	if err != nil {
+		return err
+	}
+	prefix += strconv.Itoa(issue) + "-"
+	existing, err := gh.Branches(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	name := prefix + slug(t.Title)
+	if t.BaseBranch() != t.Repository.DefaultBranch {
+		name += "-" + slug(t.Base)
+	}
+	spent, heads := map[string]bool{}, map[string]string{}
+	for _, branch := range existing {
+		pulls, err := gh.PullsFrom(ctx, branch.Name)
+		if err != nil {
+			return err
+		}
+		spent[branch.Name], heads[branch.Name] = len(pulls) > 0, branch.SHA
+		// The issue's title, and so the name, may have changed since.
+		if i := slices.IndexFunc(pulls, func(p github.Pull) bool {
+			return p.Open && (branch.Name == name || p.Author == self.Login) && (t.Base == "" || p.Base.Name == t.Base)
+		}); i >= 0 {
+			t.Branch, t.Head, t.Pull, t.Own = branch.Name, branch.SHA, &pulls[i], IsOwn(pulls[i], self)
+			t.Background = text.Paragraphs(t.Background, "The work on this issue has begun: the diff is what its pull request holds so far.")
+			t.History, err = gh.Compare(ctx, t.Pull.Base.Name, branch.SHA)
+			return err
+		}
+	}
+	t.Branch = name
+	for n := 2; spent[t.Branch]; n++ {
+		t.Branch = fmt.Sprintf("%s-%d", name, n)
+	}
+	if t.New = heads[t.Branch] == ""; !t.New {
+		t.Head = heads[t.Branch]
+	}
+	return nil
+}
+
+// slug turns an issue's title into part of a branch's name.
+func slug(title string) string {
+	const maxSlug = 30
+	s := strings.Trim(regexp.MustCompile(`[^a-z0-9_-]+`).ReplaceAllString(strings.ToLower(title), "-"), "-")
+	if s = strings.TrimRight(s[:min(len(s), maxSlug)], "-"); s == "" {
+		return "fix"
+	}
+	return s
+}

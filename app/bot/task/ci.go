@@ -1,0 +1,145 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"poing/app/bot/mark"
+	"poing/app/bot/text"
+	"poing/app/github"
+	"poing/fixer"
+	"poing/internal/brief"
+	"poing/internal/markdown"
+)
+
+const (
+	maxCIFailures  = 10
+	maxAnnotations = 20
+)
+
+// ciResults is what the hosted CI says of a commit.
+type ciResults struct {
+	// failures has a finding for each. Only the first few are read; the others have no text.
+	failures []ciFailure
+	passed   bool
+}
+
+type ciFailure struct {
+	fixer.Finding
+	url string
+}
+
+// listCI returns a commit's checks, less Poing's, and then its statuses.
+func (r *reader) listCI(ctx context.Context, sha string) ([]github.CheckRun, error) {
+	var checks, statuses []github.CheckRun
+	var lists errgroup.Group
+	lists.Go(func() (err error) {
+		checks, err = r.gh.CheckRuns(ctx, sha)
+		return github.Optional(err)
+	})
+	lists.Go(func() (err error) {
+		statuses, err = r.gh.Statuses(ctx, sha)
+		return github.Optional(err)
+	})
+	err := lists.Wait()
+	checks = slices.DeleteFunc(checks, func(run github.CheckRun) bool {
+		return strings.EqualFold(run.Name, mark.Check) || run.Name == mark.VerifyCheck
+	})
+	slices.SortFunc(checks, func(a, b github.CheckRun) int { return cmp.Compare(a.Name, b.Name) })
+	return append(checks, statuses...), err
+}
+
+// allPassed reports whether CI has finished, with no failure.
+func allPassed(checks []github.CheckRun) bool {
+	return slices.ContainsFunc(checks, func(run github.CheckRun) bool { return run.Passed }) &&
+		!slices.ContainsFunc(checks, func(run github.CheckRun) bool { return run.Failed || run.Unfinished })
+}
+
+func (r *reader) readCI(ctx context.Context, sha string) (ciResults, error) {
+	checks, err := r.listCI(ctx, sha)
+	if err != nil {
+		return ciResults{}, err
+	}
+	passed := allPassed(checks)
+	checks = slices.DeleteFunc(checks, func(run github.CheckRun) bool { return !run.Failed })
+	failures := make([]ciFailure, len(checks))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(maxCalls)
+	for i, run := range checks {
+		failures[i] = ciFailure{fixer.Finding{Key: fmt.Sprint("ci-", i), Origin: fixer.FromCI, Title: "CI: " + markdown.Visible(run.Name)}, run.URL}
+		if i < maxCIFailures {
+			g.Go(func() error { return r.readFailure(ctx, run, &failures[i]) })
+		}
+	}
+	return ciResults{failures, passed}, g.Wait()
+}
+
+// addAsFindings adds each failure once, since a matrix fails the same way many
+// times. One that gives nothing to go on is listed, so that it is not taken for fixed.
+func (ci ciResults) addAsFindings(t *Task) {
+	seen := map[string]bool{}
+	for i, f := range ci.failures {
+		switch {
+		case i >= maxCIFailures:
+			t.skip(f.Title, f.url, TooManyFailures)
+		case f.Text == "":
+			t.skip(f.Title, f.url, NoDetail)
+		case !seen[f.Text]:
+			seen[f.Text] = true
+			t.add(f.Finding, f.url)
+		}
+	}
+}
+
+// addAsBackground is for a run that nobody asked for. Its findings are only the
+// checks that fail in the sandbox too, so a flaky test or a lost runner changes no code.
+func (ci ciResults) addAsBackground(t *Task) error {
+	if ci.passed {
+		return Ignore("CI has passed on this commit since.")
+	}
+	var read Task
+	ci.addAsFindings(&read)
+	for _, f := range read.Findings[:min(len(read.Findings), 2)] {
+		t.Background = text.Paragraphs(t.Background, f.Title, brief.Ends(f.Text, 4000))
+	}
+	return nil
+}
+
+func (r *reader) readFailure(ctx context.Context, run github.CheckRun, f *ciFailure) error {
+	var notes []string
+	if run.Annotated {
+		annotations, err := r.gh.Failures(ctx, run.ID)
+		if github.Optional(err) != nil {
+			return err
+		}
+		for _, a := range annotations[:min(len(annotations), maxAnnotations)] {
+			notes = append(notes, text.Location(a.Path, a.Line)+": "+brief.Cut(markdown.Printable(a.Message), 1000))
+		}
+		if len(annotations) > 0 {
+			f.Path, f.Line = annotations[0].Path, annotations[0].Line
+		}
+	}
+	log := ""
+	if run.IsJob {
+		err := r.gh.ReadJobLog(ctx, run.ID, func(full io.Reader) (err error) {
+			log, err = failingPart(full)
+			return err
+		})
+		// Logs expire, and need a permission of their own.
+		if _, limited := errors.AsType[*github.LimitError](err); limited {
+			return err
+		}
+	}
+	if log != "" {
+		log = "From the step that failed:\n" + markdown.Block("", log)
+	}
+	f.Text = text.Paragraphs(markdown.Visible(run.Title), brief.Cut(markdown.Visible(run.Summary), 2000), strings.Join(notes, "\n"), log)
+	return nil
+}

@@ -1,0 +1,147 @@
+package words
+
+import (
+	"poing/app/bot/text"
+
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"poing/app/bot/task"
+	"poing/fixer"
+	"poing/fixer/evidence"
+	"poing/internal/markdown"
+)
+
+// Describe reports a result in Markdown, without its diff: the caveats, what
+// was done, what became of each finding, the evidence and the cost.
+func Describe(r *fixer.Result) string {
+	return text.Paragraphs(caveats(r.Caveats), summary(r), findings(r, Facts{Task: &task.Task{}}), answers(r), observations(r), cost(r)) + "\n"
+}
+
+func caveats(all []string) string {
+	if len(all) == 0 {
+		return ""
+	}
+	warning := list(all, line)
+	if len(all) == 1 {
+		warning = line(all[0])
+	}
+	return "> [!WARNING]\n> " + strings.ReplaceAll(warning, "\n", "\n> ")
+}
+
+func summary(r *fixer.Result) string {
+	// The model's account of a change that failed would read as a claim.
+	if r.Status == fixer.Failed {
+		return statement(r.Reason)
+	}
+	return text.Paragraphs(prose(r.Summary), statement(r.Reason))
+}
+
+// findings lists the outcomes, those that need a person first.
+func findings(r *fixer.Result, f Facts) string {
+	order := []string{"Not fixed", "Unconfirmed", "Changed", "Declined", "Answered", "Confirmed and fixed", "Fixed"}
+	label := func(o fixer.Outcome) string {
+		switch {
+		case o.Outcome == fixer.WasFixed && !o.Settled:
+			return "Changed"
+		case o.Outcome == fixer.WasFixed && confirmed(f, o):
+			return "Confirmed and fixed"
+		}
+		return cmp.Or(map[fixer.Verdict]string{
+			fixer.Unconfirmed: "Unconfirmed", fixer.WasDeclined: "Declined", fixer.WasAnswered: "Answered", fixer.WasFixed: "Fixed",
+		}[o.Outcome], "Not fixed")
+	}
+	sorted := slices.Clone(r.Findings)
+	slices.SortStableFunc(sorted, func(a, b fixer.Outcome) int {
+		return cmp.Compare(slices.Index(order, label(a)), slices.Index(order, label(b)))
+	})
+	return list(sorted, func(o fixer.Outcome) string {
+		name := code(text.Location(o.Path, o.Line))
+		title := fit(markdown.Line, o.Title, 120)
+		if name == "" {
+			name, title = title, ""
+		}
+		item := fmt.Sprintf("**%s:** %s", label(o), strings.TrimSpace(link(name, f.Task.Links[o.Key])+" "+title))
+		switch {
+		case o.Outcome == fixer.WasFixed && doubt(o) != "":
+			return item + " — " + doubt(o)
+		case o.Outcome != fixer.WasFixed && o.Outcome != fixer.WasAnswered && o.Note != "" && o.Note != r.Reason:
+			return item + " — " + line(o.Note)
+		}
+		return item
+	})
+}
+
+// doubt is why a changed finding is not settled or, if it is, what showed that.
+func doubt(o fixer.Outcome) string {
+	if !o.Settled && o.Note != "" && len(o.Caveats) == 0 && o.Evidence != evidence.Unexercised {
+		return line(capital(sentence(o.Note)))
+	}
+	return seen(o)
+}
+
+// observations is what Poing itself saw.
+func observations(r *fixer.Result) string {
+	parts := []string{checks(r.Checks)}
+	if len(r.Reproduction) > 0 {
+		parts = append(parts, "Seen to fail without the fix and pass with it: "+names(r.Reproduction, 5)+".")
+	}
+	if len(r.OldFailures) > 0 {
+		parts = append(parts, "Already failing, and left as it was: "+names(r.OldFailures, 5)+".")
+	}
+	return text.Paragraphs(append(parts, list(r.Notes, line))...)
+}
+
+func checks(all []fixer.CheckReport) string {
+	if len(all) == 0 {
+		return ""
+	}
+	changed := slices.ContainsFunc(all, func(e fixer.CheckReport) bool { return e.After != nil })
+	rows := []string{"| Check | Result |", "|---|---|"}
+	if changed {
+		rows = []string{"| Check | Before | After |", "|---|---|---|"}
+	}
+	const maxRows = 2 * maxItems
+	for _, e := range all[:min(len(all), maxRows)] {
+		row := "| " + fit(markdown.Cell, cmp.Or(e.Command, e.Name), 100)
+		if e.Dir != "" && e.Dir != "." {
+			row += " in " + fit(markdown.Cell, e.Dir, 100)
+		}
+		row += " | " + tally(e.Before) + " |"
+		if e.After != nil {
+			row += " " + tally(*e.After) + " |"
+		} else if changed {
+			row += " not run |"
+		}
+		rows = append(rows, row)
+	}
+	if len(all) > maxRows {
+		rows = append(rows, fmt.Sprintf("| and %d more |", len(all)-maxRows))
+	}
+	return strings.Join(rows, "\n")
+}
+
+func tally(t fixer.Tally) string {
+	if t.Cause == "" {
+		return t.String()
+	}
+	return t.String() + ": " + fit(markdown.Line, t.Cause, maxItemText/2)
+}
+
+func cost(r *fixer.Result) string {
+	if r.Usage.ModelCalls == 0 {
+		return "<sub>No model was called.</sub>"
+	}
+	parts := []string{code(r.Model), text.Count(r.Usage.ModelCalls, "call"), text.Count(r.Usage.Tokens(), "token")}
+	if dollars := r.Usage.CostUSD; dollars >= 0.1 {
+		parts = append(parts, fmt.Sprintf("$%.2f", dollars))
+	} else if dollars > 0 {
+		parts = append(parts, fmt.Sprintf("$%.4f", max(dollars, 0.0001)))
+	}
+	if r.Model == "" {
+		parts = parts[1:]
+	}
+	return "<sub>" + strings.Join(parts, " · ") + "</sub>"
+}

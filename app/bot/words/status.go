@@ -1,0 +1,192 @@
+package words
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"poing/app/bot/mark"
+	"poing/app/bot/task"
+	"poing/app/bot/text"
+	"poing/fixer"
+	"poing/internal/brief"
+	"poing/internal/markdown"
+	"poing/webhook"
+)
+
+// Comment is a status comment, and the further comments that its patch needs.
+type Comment struct {
+	Text        string
+	Attachments []string
+}
+
+// Refusal answers somebody who may not ask.
+func Refusal(req webhook.Request) string {
+	if req.Action == webhook.Stop {
+		return fmt.Sprintf("Only people with write access can stop Poing, so the request from %s has no effect.", code(req.Sender))
+	}
+	return fmt.Sprintf("Only people with write access can start Poing, so the request from %s is waiting for a maintainer to comment `%s`.",
+		code(req.Sender), req.Command())
+}
+
+// Working is the status comment of a run under way.
+func Working(doing string) string {
+	return "**Working on it.** " + doing + "…\n\n<sub>Comment `/fix stop` to end this run.</sub>"
+}
+
+// Result is the status comment of a run that has its result. The aside follows the headline.
+func Result(f Facts, aside string) Comment {
+	r, o := f.Tested.Result, f.Outcome
+	var body string
+	switch {
+	case f.OnlyAnswers() && answers(r) != "":
+		return Comment{Text: text.Paragraphs(answers(r), aside, skipped(f.Task), cost(r)) + hiddenLines(r)}
+	case f.Task.OnPull:
+		body = text.Paragraphs(occasion(f), summary(r), findings(r, f), answers(r), observations(r))
+	case o.Pull != nil && f.Task.Pull == nil: // which holds the evidence; an older one may not take it
+		body = summary(r)
+	case r.Status == fixer.Clean:
+		body = questionBack(r)
+	default:
+		body = text.Paragraphs(summary(r), observations(r))
+	}
+	c := Comment{Text: text.Paragraphs(caveats(r.Caveats), markdownStyle.headline(f), aside, body, skipped(f.Task), untouched(f))}
+	switch {
+	case f.Tested.Deliverable() && !f.Pushed():
+		c = withPatch(c, f)
+	case r.Status == fixer.Failed && r.Diff != "":
+		c.Text = text.Paragraphs(c.Text, folded("The last attempt: unverified, it did not pass the checks", fit(diffBlock, f.Redact(r.Diff), roomAfter(c.Text))))
+	}
+	c.Text = text.Paragraphs(c.Text, nextStep(f), cost(r)) + hiddenLines(r)
+	return c
+}
+
+// hiddenLines tell later runs which reviews were dealt with, and whether an answer is awaited.
+func hiddenLines(r *fixer.Result) string {
+	var lines string
+	var here []fixer.Outcome // a thread's question is in its reply
+	for _, o := range r.Findings {
+		if o.Origin != fixer.FromThread {
+			here = append(here, o)
+		}
+		if o.Origin == fixer.FromReview && o.Outcome != fixer.NotFixed && r.Status != fixer.Failed {
+			lines += "\n\n" + strings.TrimSpace(mark.Read.Line(o.Key))
+		}
+	}
+	return lines + questionMark(here...)
+}
+
+// answers gives in full the answers that have no thread to go to.
+func answers(r *fixer.Result) string {
+	var all []string
+	for _, o := range r.Findings {
+		if o.Outcome == fixer.WasAnswered && o.Origin != fixer.FromThread && len(all) < 3 {
+			all = append(all, prose(o.Note))
+		}
+	}
+	return text.Paragraphs(all...)
+}
+
+// questionBack is why an issue got no change.
+func questionBack(r *fixer.Result) string {
+	if len(r.Findings) > 0 && r.Findings[0].Note != "" {
+		return prose(r.Findings[0].Note)
+	}
+	return summary(r)
+}
+
+func nextStep(f Facts) string {
+	r := f.Tested.Result
+	switch {
+	case r.Status == fixer.Failed && r.Diff != "":
+		return fmt.Sprintf("To try again with a hint, comment `%s` followed by it.", f.Request.Command())
+	case r.Status == fixer.Clean && len(r.Findings) == 0:
+		return "To ask for a change, comment `/fix` followed by what you want."
+	case r.Status == fixer.Clean && !f.Task.OnPull:
+		return "If the code should change, add the details and comment `/work`."
+	case !f.Pushed():
+	case f.Request.Unattended() && f.Task.Unattended+1 == task.MaxUnattended:
+		return fmt.Sprintf("That makes %d pushes in a row that nobody asked for, so the next one waits for a person's commit or `/fix`.", task.MaxUnattended)
+	case f.Task.OnPull && task.IsUpdate(*f.Task.Pull) && !f.Diverted():
+		return "The bot that opened this pull request no longer keeps a branch up to date once others have pushed to it. Having it rebase or recreate the branch discards this commit."
+	}
+	return ""
+}
+
+func skipped(t *task.Task) string {
+	return list(t.Skipped, func(s task.Skipped) string {
+		return fmt.Sprintf("**Skipped:** %s — %s.", link(code(s.Place), s.URL), s.Why)
+	})
+}
+
+func untouched(f Facts) string {
+	if len(f.Untouched) == 0 {
+		return ""
+	}
+	why := slices.Min(slices.Collect(maps.Values(f.Untouched)))
+	return sentence(fmt.Sprintf("%s could not be answered or resolved: %s", text.Count(len(f.Untouched), "thread"), line(why)))
+}
+
+// Last is the status comment at the end of a run. The zero ending is that of one that went all the way.
+func Last(f Facts, end task.Ending) Comment {
+	if f.Outcome != nil {
+		if end.Status == "" {
+			return Result(f, "")
+		}
+		return Result(f, sentence("The run ended before it had answered everything: "+line(end.Cause)))
+	}
+	pushed := "Nothing was pushed."
+	if f.Tested != nil && len(f.Tested.Pushes) > 0 && end.Status != task.Stopped {
+		pushed = fmt.Sprintf("GitHub did not confirm the push of %s, so look at the branch.", text.Short(f.Tested.Pushes[len(f.Tested.Pushes)-1].Commit))
+	}
+	switch end.Status {
+	case task.Ignored:
+		return Comment{Text: "**Nothing to do.** " + line(end.Cause)}
+	case task.Asked:
+		return Comment{Text: line(end.Cause) + "\n\n" + mark.Question}
+	case task.Stopped:
+		by := strings.TrimPrefix(end.Cause, "stopped by ")
+		if !strings.Contains(by, " ") { // a login, not "the operator"
+			by = code(by)
+		}
+		return Comment{Text: fmt.Sprintf("**Stopped** by %s. %s", by, pushed)}
+	}
+	c := Comment{Text: text.Paragraphs("**Could not finish.** "+pushed, markdown.Block("text", brief.Cut(markdown.Printable(end.Cause), maxProse)))}
+	if f.Tested.Deliverable() {
+		c.Text = text.Paragraphs(caveats(f.Tested.Result.Caveats), c.Text, "A change was ready.", observations(f.Tested.Result))
+		c = withPatch(c, f)
+	}
+	c.Text = text.Paragraphs(c.Text, fmt.Sprintf("Once that is put right, comment `%s` to try again.", f.Request.Command()))
+	return c
+}
+
+// occasion says why a run that nobody asked for has something to say.
+func occasion(f Facts) string {
+	r := f.Tested.Result
+	isUpdate := f.Task.OnPull && task.IsUpdate(*f.Task.Pull)
+	var broken []string
+	for _, o := range r.Findings {
+		if o.Origin == fixer.FromCheck && o.Outcome == fixer.WasFixed {
+			broken = append(broken, o.Tests...)
+		}
+	}
+	broken = slices.Compact(slices.Sorted(slices.Values(broken)))
+	if !isUpdate || len(broken) == 0 {
+		if f.Request.Trigger != webhook.ByCI {
+			return ""
+		}
+		return "CI failed on " + text.Short(f.Tested.Head) + ", and so did the checks in Poing's sandbox."
+	}
+	var passed, failed int
+	for _, check := range r.Checks {
+		if check.After != nil {
+			passed, failed = passed+check.After.Passed, failed+check.After.Failed
+		}
+	}
+	now := "nothing of that fails"
+	if failed == 0 && passed > 1 {
+		now = "all " + text.Count(passed, "test") + " pass"
+	}
+	return fmt.Sprintf("This update broke %s; with this commit %s.", names(broken, 5), now)
+}
