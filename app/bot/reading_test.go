@@ -208,7 +208,7 @@ func TestARunNeedsNoOptionalCall(t *testing.T) {
 			s.github.ChangeApp(func(app *githubtest.App) { delete(app.Permissions, "statuses") })
 			routes := []string{
 				compare, "GET /users/{username}", "GET /app/installations/{installation_id}", "POST" + inRepo + "/check-runs",
-				"GET" + inRepo + "/commits/{ref}/check-runs", "GET" + inRepo + "/commits/{ref}/status",
+				"GET" + inRepo + "/commits/{ref}/check-runs", "GET" + inRepo + "/commits/{ref}/status", "GET" + inRepo + "/commits", "POST" + inRepo + "/git/trees",
 			}
 			s.refuse(status, routes...)
 			report, told := s.handle(s.asked(webhook.FixPR, pull.Issue))

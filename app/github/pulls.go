@@ -58,7 +58,10 @@ func pull(p *gh.PullRequest) Pull {
 // Pull reads a pull request.
 func (c *Client) Pull(ctx context.Context, number int) (Pull, error) {
 	p, _, err := c.rest.PullRequests.Get(ctx, c.owner, c.repo, number)
-	return pull(p), wrap("reading the pull request", err)
+	if err != nil {
+		return Pull{}, wrap("reading the pull request", err)
+	}
+	return pull(p), nil
 }
 
 // PullsFrom lists the pull requests, open or not, from a branch of this repository.
@@ -121,7 +124,10 @@ func (c *Client) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 		p.Draft = false
 		return c.OpenPull(ctx, p)
 	}
-	return pull(opened), err
+	if err != nil {
+		return Pull{}, err
+	}
+	return pull(opened), nil
 }
 
 // EditPull replaces a pull request's description.

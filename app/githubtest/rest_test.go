@@ -191,7 +191,7 @@ func TestTheContractCatchesMistakes(t *testing.T) {
 			s.graph(`mutation($in: ResolveReviewThreadInput!){resolveReviewThread(input:$in){clientMutationId}}`, obj{"in": obj{"id": "x"}})
 		},
 		"wrong answer": func() {
-			s.repo.AddCheck(Check{HeadSHA: s.pull.Head(), Conclusion: "broken"})
+			s.repo.AddCheck(Check{HeadSHA: s.pull.Head(), Conclusion: "stale"}) // a suite can be that, and a run cannot
 			s.call("GET "+shop+"/commits/"+s.pull.Head()+"/check-runs", "")
 		},
 		"wrong webhook": func() {

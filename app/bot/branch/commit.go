@@ -30,8 +30,12 @@ func (b *Branch) commit(ctx context.Context, p Push) (c commit, err error) {
 		if err != nil {
 			return "", err
 		}
+		stored, err := b.repo.Stored(ctx, p.Head, p.Result.Changes)
+		if err != nil {
+			return "", err
+		}
 		sha, err := b.gh.SignCommit(ctx, github.NewCommit{
-			Parents: []string{p.Head}, ParentTree: parent.ID(), Changes: p.Result.Changes, Tree: made.Tree, Message: p.Message,
+			Parents: []string{p.Head}, ParentTree: parent.ID(), Changes: stored, Tree: made.Tree, Message: p.Message,
 		})
 		return sha, github.Optional(err)
 	})

@@ -21,7 +21,7 @@ func (b *Branch) history(ctx context.Context, head string) (history github.Compa
 	}
 	base, err := b.repo.Fetch(ctx, "refs/heads/"+t.Pull.Base.Name)
 	if err == nil {
-		history.MergeBase, err = b.repo.Meet(ctx, []string{head, base}, nil)
+		history.MergeBase, err = b.repo.MergeBase(ctx, head, base)
 	}
 	return history, err
 }
@@ -52,7 +52,7 @@ func (b *Branch) holds(ctx context.Context, head, commit, parent string) (bool, 
 	}
 	since, err := b.gh.Compare(ctx, commit, head)
 	if err == nil && since.MergeBase == "" {
-		since.MergeBase, err = b.repo.Meet(ctx, []string{head}, []string{commit, parent})
+		return b.repo.Contains(ctx, head, commit)
 	}
 	return since.MergeBase == commit, err
 }
