@@ -68,7 +68,7 @@ func (s *Sandbox) Attach(ctx context.Context, tree Tree) (*Box, error) {
 	if !tree.Clone {
 		tree.Hide = slices.Concat(tree.Hide, []string{".git"})
 	}
-	b := &Box{sandbox: s, tree: tree, overlays: s.overlays}
+	b := &Box{sandbox: s, tree: tree, overlays: s.launcher.overlays != noOverlays}
 	b.current, b.installed = b.Bare(), b.Bare()
 	if b.dir, err = os.MkdirTemp(filepath.Join(s.dir, "live"), "box-"); err != nil {
 		return nil, err

@@ -14,20 +14,21 @@ import (
 
 // eachMode runs test with overlays and with copies. TestUnprivileged repeats it as another user.
 func eachMode(t *testing.T, test func(t *testing.T, start func(Options) *Sandbox)) {
-	for _, mode := range []string{"overlay", "copy"} {
-		t.Run(mode, func(t *testing.T) {
+	for name, mode := range overlayModes {
+		t.Run(name, func(t *testing.T) {
 			test(t, func(options Options) *Sandbox {
 				s := newSandbox(t, options)
-				if mode == "copy" {
-					s.overlays = false
-				} else if !s.overlays {
+				if s.launcher.overlays != bwrapOverlays && mode != noOverlays && mode != s.launcher.overlays {
 					t.Skip("this bubblewrap or kernel has no overlays")
 				}
+				s.launcher.overlays = mode
 				return s
 			})
 		})
 	}
 }
+
+var overlayModes = map[string]overlayMode{"overlay": bwrapOverlays, "mounted": mountedOverlays, "copy": noOverlays}
 
 func newSandbox(t testing.TB, options Options) *Sandbox {
 	t.Helper()

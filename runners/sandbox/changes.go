@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"syscall"
+	"time"
 
 	"poing/internal/tree"
 )
@@ -56,6 +57,7 @@ func writeFile(root *os.Root, name string, file tree.File) error {
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
+	old, _ := root.Lstat(name)
 	if err := root.RemoveAll(name); err != nil {
 		return err
 	}
@@ -63,7 +65,16 @@ func writeFile(root *os.Root, name string, file tree.File) error {
 	if file.Executable {
 		mode = 0o755
 	}
-	return root.WriteFile(name, file.Content, mode)
+	return errors.Join(root.WriteFile(name, file.Content, mode), outdate(old, func(t time.Time) error { return root.Chtimes(name, t, t) }))
+}
+
+// outdate makes sure that a file which replaces old, if there was one, is dated
+// to a later second. Python's caches tell versions apart by size and whole seconds.
+func outdate(old fs.FileInfo, setTime func(time.Time) error) error {
+	if old == nil || old.ModTime().Unix() < time.Now().Add(-50*time.Millisecond).Unix() { // the clock of files lags
+		return nil
+	}
+	return setTime(old.ModTime().Truncate(time.Second).Add(time.Second))
 }
 
 func absent(err error) bool {

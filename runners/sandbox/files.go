@@ -11,29 +11,6 @@ import (
 	"strings"
 )
 
-// copyWorkTree copies a user's tree. What is large and not source is left
-// where it is: installed packages are linked, and history and caches left out.
-func copyWorkTree(ctx context.Context, from, to string) error {
-	return copyTree(ctx, from, to, self, func(source, target string) (bool, error) {
-		name := filepath.Base(source)
-		switch {
-		case name == ".git":
-			return true, nil
-		case filepath.Base(filepath.Dir(source)) == "node_modules":
-			if name == ".bin" || strings.HasPrefix(name, "@") {
-				return false, nil // these may hold links to the tree's own packages
-			}
-			if name != ".pnpm" && strings.HasPrefix(name, ".") {
-				return true, nil
-			}
-			return true, os.Symlink(source, target)
-		case filepath.Base(filepath.Dir(filepath.Dir(source))) == "node_modules", exists(filepath.Join(source, "pyvenv.cfg")):
-			return true, os.Symlink(source, target)
-		}
-		return exists(filepath.Join(source, "CACHEDIR.TAG")), nil
-	})
-}
-
 // copyTree copies files, folders and links for user, with their times, which
 // build tools go by. What is already in to stays. If handled is set, it may
 // deal with a folder in another way.
@@ -108,6 +85,9 @@ func copyLink(source, target, from, to string) error {
 }
 
 func copyFile(source, target string) error {
+	if cloneFile(source, target) {
+		return nil
+	}
 	in, err := os.Open(source)
 	if err != nil {
 		return err
@@ -122,7 +102,7 @@ func copyFile(source, target string) error {
 		return err
 	}
 	_, err = io.Copy(out, in)
-	if err := errors.Join(err, out.Close()); err != nil {
+	if err := errors.Join(err, out.Chmod(info.Mode().Perm()), out.Close()); err != nil {
 		return err
 	}
 	return os.Chtimes(target, info.ModTime(), info.ModTime())

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,25 +35,11 @@ func (h *host) Open(ctx context.Context, changes ...tree.Change) (Session, error
 func (h *host) OpenCopy(ctx context.Context) (Session, error) { return h.copy(ctx, nil) }
 
 func (h *host) copy(ctx context.Context, changes []tree.Change) (Session, error) {
-	s, err := h.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s.origin = origin{dirs: []string{s.root}, hidden: []string{".git"}, changes: changes, scratch: s.Scratch().Path}
-	copied := filepath.Join(s.temp, "tree", filepath.Base(s.root))
-	if err := errors.Join(copyWorkTree(ctx, s.root, copied), applyChanges(copied, changes), s.origin.mark()); err != nil {
-		_ = s.Close()
-		return nil, fmt.Errorf("copying %s: %w", s.root, err)
-	}
-	s.root = copied
-	return s, nil
+	return NewLocal(LocalOptions{Dir: h.dir, Environ: h.environ, Unconfined: true}).Open(ctx, changes...)
 }
 
-func (s *hostSession) Written(ctx context.Context) (map[string]tree.File, error) {
-	if s.origin.dirs == nil {
-		return nil, errors.New("the session runs in place")
-	}
-	return s.origin.written(ctx, s, s.root)
+func (s *hostSession) Written(context.Context) (map[string]tree.File, error) {
+	return nil, errors.New("the session runs in place")
 }
 
 func (h *host) open(ctx context.Context) (*hostSession, error) {
@@ -84,7 +69,6 @@ func (h *host) open(ctx context.Context) (*hostSession, error) {
 type hostSession struct {
 	root, temp string
 	environ    []string
-	origin     origin
 }
 
 func (s *hostSession) Root() Folder { return folder(s.root, s.root) }

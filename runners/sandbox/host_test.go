@@ -111,11 +111,11 @@ func (f onWrite) Write(p []byte) (int, error) {
 
 func TestHostCopyLeavesTheTreeAlone(t *testing.T) {
 	dir, _ := realPath(t.TempDir())
-	testenv.Write(t, dir, "-- a --\nold\n-- node_modules/pkg/index.js --\npkg\n-- target/CACHEDIR.TAG --\n")
+	testenv.Write(t, dir, "-- a --\nold\n-- node_modules/pkg/index.js --\npkg\n-- Cargo.toml --\n-- target/CACHEDIR.TAG --\n")
 	if err := os.Symlink(filepath.Join(dir, "a"), filepath.Join(dir, "link")); err != nil {
 		t.Fatal(err)
 	}
-	s := open(t, NewLocal(LocalOptions{Dir: dir, Environ: os.Environ()}).Open)
+	s := open(t, NewLocal(LocalOptions{Dir: dir, Environ: os.Environ(), Unconfined: true}).Open)
 	if got := sh(t, s, "echo new > link; test ! -e target && cat a node_modules/pkg/index.js"); got != "new\npkg" {
 		t.Errorf("the copy holds %q", got)
 	}

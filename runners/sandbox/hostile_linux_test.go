@@ -38,7 +38,7 @@ func TestUnprivileged(t *testing.T) {
 	}
 	t.Parallel()
 	const user = 65529
-	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run=^Test(Hostile|Sessions|Install|Amend|Prune|Commands)")
+	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run=^Test(Hostile|Sessions|Local|BoxViews|Install|Amend|Prune|Commands)")
 	cmd.Dir, cmd.Env = "/", []string{"PATH=" + filepath.Dir(lookPath(os.Getenv("PATH"), "bwrap")) + ":/usr/bin:/bin"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
 	out, err := cmd.CombinedOutput()

@@ -48,10 +48,10 @@ func serveJail(encoded string) error {
 	if err != nil {
 		return err
 	}
-	if err := harden(settings.Limits); err != nil {
+	if err := harden(settings); err != nil {
 		return err
 	}
-	if err := handOver(control, settings.Ports); err != nil {
+	if err := handOver(control, settings.Root, settings.Ports); err != nil {
 		return err
 	}
 	var services []int
@@ -69,7 +69,7 @@ func serveJail(encoded string) error {
 }
 
 // harden sets what commands inherit, and puts this process beyond their reach.
-func harden(limits Limits) error {
+func harden(settings initSettings) error {
 	inherited, err := os.ReadDir("/proc/self/fd")
 	if err != nil {
 		return err
@@ -79,10 +79,15 @@ func harden(limits Limits) error {
 			syscall.CloseOnExec(fd)
 		}
 	}
-	syscall.Umask(0o022)
 	// Caught, not ignored: commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT,
 		unix.SIGILL, unix.SIGTRAP, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSYS, unix.SIGSTKFLT)
+	if settings.Local {
+		closeAbstractSockets() // commands are started from this thread: init runs on the main one
+		return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), closeKeyring())
+	}
+	limits := settings.Limits
+	syscall.Umask(0o022)
 	// When the machine runs out of memory, the kernel is to pick a command and not the server.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	reserveThreads()
@@ -122,10 +127,10 @@ func reserveThreads() {
 
 // handOver sends Poing its views into the jail. With the listeners it serves
 // the proxy from outside, so the jail needs no route to anywhere.
-func handOver(control *net.UnixConn, ports []int) error {
+func handOver(control *net.UnixConn, root string, ports []int) error {
 	var files []*os.File
 	defer func() { closeAll(files) }()
-	for _, path := range []string{innerRoot, "/proc", "/proc/sysvipc/shm"} {
+	for _, path := range []string{root, "/proc", "/proc/sysvipc/shm"} {
 		file, err := os.Open(path)
 		if errors.Is(err, fs.ErrNotExist) { // a kernel without System V memory
 			file, err = os.Open(os.DevNull)

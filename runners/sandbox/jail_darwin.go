@@ -17,7 +17,13 @@ func findBubblewrap(variables) (string, error) { return "", errNeedsLinux }
 
 func mapOwner(string, owner) (*os.File, error) { return nil, errNeedsLinux }
 
-func startJail(context.Context, *boxSession, []string, *rules) (*jail, error) {
+func chooseLauncher(context.Context, variables, string) (*launcher, error) {
+	return nil, errors.New("bubblewrap needs Linux")
+}
+
+func (*localSession) openJail(context.Context, launcher) error { return errNeedsLinux }
+
+func (*boxSession) startJail(context.Context, []string, *rules) (*jail, error) {
 	return nil, errNeedsLinux
 }
 

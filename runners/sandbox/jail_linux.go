@@ -29,8 +29,9 @@ type jail struct {
 	bwrap   *exec.Cmd
 	ended   chan struct{} // closed when bwrap has
 	control *net.UnixConn
-	repo    *os.File // the tree as commands see it
-	meter   *meter
+	root    string     // the tree's path inside
+	handed  []*os.File // see handedFiles
+	meter   *meter     // nil if there are no limits
 	proxy   *proxy
 	closed  sync.Once
 }
@@ -42,21 +43,22 @@ func findBubblewrap(environ variables) (string, error) {
 	return "", errors.New("the sandbox needs bubblewrap: install the package of that name (apt install bubblewrap, dnf install bubblewrap). " + lastResort)
 }
 
-func startJail(ctx context.Context, s *boxSession, layers []string, network *rules) (*jail, error) {
-	if err := s.prepare(); err != nil {
-		return nil, err
-	}
-	settings := initSettings{Limits: s.box.sandbox.limits}
-	if network != nil {
-		settings.Ports = network.ports()
-	}
+// blueprint says how to start a jail.
+type blueprint struct {
+	launcher launcher
+	user     owner
+	settings initSettings
+	args     func(*stage) []string // bubblewrap's options
+}
+
+func startJail(ctx context.Context, plan blueprint) (*jail, error) {
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	j := &jail{control: control, ended: make(chan struct{})}
+	j := &jail{control: control, root: plan.settings.Root, ended: make(chan struct{})}
 	var complaint bytes.Buffer
-	err = j.launch(s, layers, settings, theirs, &complaint)
+	err = j.launch(plan, theirs, &complaint)
 	_ = theirs.Close()
 	if err != nil {
 		_ = control.Close()
@@ -68,49 +70,38 @@ func startJail(ctx context.Context, s *boxSession, layers []string, network *rul
 	// Early on, bubblewrap's child outlives it, waits for it for ever and holds
 	// the socket open. So the whole group is killed.
 	spare := context.AfterFunc(waiting, func() { _ = syscall.Kill(-j.bwrap.Process.Pid, syscall.SIGKILL) })
-	files, err := receiveFiles(control, handedFiles+len(settings.Ports))
+	j.handed, err = receiveFiles(control, handedFiles+len(plan.settings.Ports))
 	spare()
 	if err != nil {
 		j.close()
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("starting bubblewrap: %s", cmp.Or(strings.TrimSpace(complaint.String()), err.Error())))
 	}
-	j.repo = files[0]
-	j.meter = newMeter(s, files[1], files[2])
-	if network != nil {
-		if j.proxy, err = startProxy(*network, s.box.sandbox.environ, files[handedFiles:]); err != nil {
-			j.close()
-			return nil, err
-		}
-	}
 	return j, nil
 }
 
-func (j *jail) launch(s *boxSession, layers []string, settings initSettings, control *os.File, stderr io.Writer) error {
+func (j *jail) launch(plan blueprint, control *os.File, stderr io.Writer) error {
 	program, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return err
 	}
 	defer program.Close()
-	encoded, err := json.Marshal(settings)
+	encoded, err := json.Marshal(plan.settings)
 	if err != nil {
 		return err
 	}
 	start := func() error {
-		st, attr := &stage{}, &syscall.SysProcAttr{Setsid: true}
-		if user := uint32(s.box.sandbox.user); user != uint32(self) {
+		st := &stage{}
+		if plan.user != self {
 			if st, err = enterStage(); err != nil {
 				return err
 			}
-			attr.Credential = &syscall.Credential{Uid: user, Gid: user}
 		}
-		args := append(s.bwrapArgs(layers, st), "--", "/proc/self/fd/4", initName, string(encoded))
+		args := append(plan.args(st), "--", "/proc/self/fd/4", initName, string(encoded))
 		if st.err != nil {
 			return st.err
 		}
-		j.bwrap = exec.Command(s.box.sandbox.bwrap, args...)
-		j.bwrap.Dir, j.bwrap.Env, j.bwrap.Stderr = "/", []string{"GOMAXPROCS=1"}, stderr
-		j.bwrap.ExtraFiles = []*os.File{control, program}
-		j.bwrap.SysProcAttr = attr
+		j.bwrap = plan.launcher.command(plan.user, plan.settings.Local, args)
+		j.bwrap.Stderr, j.bwrap.ExtraFiles = stderr, []*os.File{control, program}
 		j.bwrap.WaitDelay = patience
 		return j.bwrap.Start()
 	}
@@ -131,7 +122,7 @@ func (j *jail) apply(changes []tree.Change) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	c := call{Dir: innerRoot}
+	c := call{Dir: j.root}
 	for _, change := range changes {
 		c.Changes = append(c.Changes, tree.Change{Path: change.Path, After: change.After})
 	}
@@ -177,7 +168,9 @@ func (j *jail) call(ctx context.Context, stop func(error), cmd Command, c call) 
 		_ = line.SetDeadline(time.Now().Add(patience))
 	})
 	var watching sync.WaitGroup
-	watching.Go(func() { j.meter.watch(limited, stop) })
+	if j.meter != nil {
+		watching.Go(func() { j.meter.watch(limited, stop) })
+	}
 
 	var status int
 	if err = gob.NewEncoder(line).Encode(c); err == nil || limited.Err() != nil {
@@ -190,8 +183,10 @@ func (j *jail) call(ctx context.Context, stop func(error), cmd Command, c call) 
 		j.kill()
 		<-j.ended
 	}
-	if limit := j.meter.afterwards(status); limit != nil {
-		stop(limit)
+	if j.meter != nil {
+		if limit := j.meter.afterwards(status); limit != nil {
+			stop(limit)
+		}
 	}
 	switch {
 	case interrupted:
@@ -203,7 +198,7 @@ func (j *jail) call(ctx context.Context, stop func(error), cmd Command, c call) 
 }
 
 // repoView is a path by which this process reads the tree as commands see it.
-func (j *jail) repoView() string { return fdPath(j.repo) }
+func (j *jail) repoView() string { return fdPath(j.handed[0]) }
 
 func fdPath(file *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", file.Fd()) }
 
@@ -217,9 +212,7 @@ func (j *jail) close() {
 		if j.proxy != nil {
 			j.proxy.close()
 		}
-		if j.meter != nil {
-			closeAll([]*os.File{j.repo, j.meter.proc, j.meter.segments})
-		}
+		closeAll(j.handed)
 	})
 }
 

@@ -305,9 +305,9 @@ func TestNewSaysHowToGetASandbox(t *testing.T) {
 		t.Errorf("with one that is refused: %v", err)
 	}
 	// One from before overlays.
-	real := newSandbox(t, Options{}).bwrap
+	real := newSandbox(t, Options{}).launcher.bwrap
 	writeProgram(t, bin+"/bwrap", "#!/bin/sh\ncase \"$*\" in *--overlay*) exit 1;; esac\nexec "+real+" \"$@\"\n")
-	if s, err := New(t.Context(), options); err != nil || !strings.Contains(s.String(), "copies") {
+	if s, err := New(t.Context(), options); err != nil || s.launcher.overlays != mountedOverlays {
 		t.Errorf("with an old one: %v, %v", s, err)
 	}
 }

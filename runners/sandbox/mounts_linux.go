@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,6 +26,36 @@ var madeFiles = map[string]string{
 
 // blanks cover hidden files. Maven refuses empty settings.
 var blanks = map[string]string{"blank": "", "blank.xml": "<settings/>\n"}
+
+// startJail confines a Box's session, and measures it. With rules it has a network.
+func (s *boxSession) startJail(ctx context.Context, layers []string, network *rules) (*jail, error) {
+	if err := s.prepare(); err != nil {
+		return nil, err
+	}
+	sandbox := s.box.sandbox
+	plan := blueprint{
+		launcher: sandbox.launcher, user: sandbox.user, settings: initSettings{Root: innerRoot, Limits: sandbox.limits},
+		args: func(st *stage) []string { return s.bwrapArgs(layers, st) },
+	}
+	if !s.box.overlays {
+		plan.launcher.overlays = noOverlays
+	}
+	if network != nil {
+		plan.settings.Ports = network.ports()
+	}
+	j, err := startJail(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	j.meter = newMeter(s, j.handed[1], j.handed[2])
+	if network != nil {
+		if j.proxy, err = startProxy(*network, sandbox.environ, j.handed[handedFiles:]); err != nil {
+			j.close()
+			return nil, err
+		}
+	}
+	return j, nil
+}
 
 // prepare makes what the mounts need besides the session's own folders.
 func (s *boxSession) prepare() error {

@@ -59,8 +59,7 @@ type Sandbox struct {
 	rules    rules
 	tools    toolchains
 	disabled bool
-	overlays bool
-	bwrap    string
+	launcher launcher
 	user     owner // whom commands run as
 }
 
@@ -92,20 +91,18 @@ func New(ctx context.Context, options Options) (*Sandbox, error) {
 	if s.disabled {
 		return s, nil
 	}
-	if s.bwrap, err = findBubblewrap(s.environ); err != nil {
+	if s.launcher.bwrap, err = findBubblewrap(s.environ); err != nil {
 		return nil, err
 	}
 	if os.Geteuid() == 0 {
 		s.user = unprivileged
 	}
-	s.overlays = true
-	if s.probe(ctx) != nil {
-		s.overlays = false
-		if err := s.probe(ctx); err != nil {
-			return nil, cmp.Or(ctx.Err(), fmt.Errorf("the sandbox does not start: %w\n%s", err, remedy))
+	for _, s.launcher.overlays = range []overlayMode{bwrapOverlays, mountedOverlays, noOverlays} {
+		if err = s.probe(ctx); err == nil {
+			return s, nil
 		}
 	}
-	return s, nil
+	return nil, cmp.Or(ctx.Err(), fmt.Errorf("the sandbox does not start: %w\n%s", err, remedy))
 }
 
 const (
@@ -120,10 +117,10 @@ func (s *Sandbox) String() string {
 	switch {
 	case s.disabled:
 		return "off: commands run unconfined"
-	case s.overlays:
+	case s.launcher.overlays != noOverlays:
 		return "bubblewrap with overlays"
 	}
-	return "bubblewrap with copies, which is slower: overlays need bubblewrap 0.11 and Linux 5.11 (5.19 as root)"
+	return "bubblewrap with copies, which is slower: overlays need Linux 5.11 (5.19 as root)"
 }
 
 // probe edits a file of a small tree.
@@ -141,7 +138,7 @@ func (s *Sandbox) probe(ctx context.Context) error {
 		return err
 	}
 	defer box.Close()
-	if s.overlays && !box.overlays {
+	if s.launcher.overlays != noOverlays && !box.overlays {
 		return fmt.Errorf("no id-mapped mounts in %s", s.dir)
 	}
 	session, err := box.Open(ctx)

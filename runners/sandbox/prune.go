@@ -22,17 +22,19 @@ func (s *Sandbox) Prune(ctx context.Context, maxBytes int64, maxAge time.Duratio
 	return errors.Join(live.Apply(ctx, s.dir, "live/*"), caches.Apply(ctx, s.dir, "cache/*"))
 }
 
-// discard removes dir unless it is in use. It moves it first, so that half a
-// cache is never taken for a whole one.
-func (s *Sandbox) discard(dir string) error {
+func (s *Sandbox) discard(dir string) error { return discard(dir, s.dir) }
+
+// discard removes dir unless it is in use. It first moves it among home's live
+// folders, so that half a cache is never taken for a whole one.
+func discard(dir, home string) error {
 	held, err := claim(dir, exclusive)
-	if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, errClaimed) || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer held.Close()
-	trash := filepath.Join(s.dir, "live", "trash-"+rand.Text())
+	trash := filepath.Join(home, "live", "trash-"+rand.Text())
 	if os.Rename(dir, trash) != nil {
 		trash = dir // a full disk may have no room even for a name
 	}
@@ -43,6 +45,9 @@ const (
 	shared    = syscall.LOCK_SH
 	exclusive = syscall.LOCK_EX
 )
+
+// errClaimed is what claim fails with if somebody else holds the folder.
+const errClaimed = syscall.EWOULDBLOCK
 
 // claim locks a folder until the file is closed or the process dies. A shared
 // claim counts as a use.

@@ -48,7 +48,7 @@ func (e *Environment) open(ctx context.Context, changes []tree.Change, network *
 	}
 	err = s.fill(ctx, layers)
 	if err == nil && !b.sandbox.disabled {
-		s.jail, err = startJail(ctx, s, layers, network)
+		s.jail, err = s.startJail(ctx, layers, network)
 	}
 	if err == nil {
 		err = s.apply(layers, changes)

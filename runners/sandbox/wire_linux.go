@@ -16,6 +16,9 @@ import (
 const handedFiles = 3
 
 type initSettings struct {
+	Root string // the tree
+	// Local says that commands are a user's own checks: they have no limits, and may do all that stays in the view.
+	Local  bool
 	Limits Limits
 	Ports  []int // to listen on, on the jail's own loopback
 }
