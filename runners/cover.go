@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"poing/internal/lang"
 	"poing/runners/coverage"
 	"poing/runners/sandbox"
 )
@@ -27,7 +28,8 @@ func (s *Suite) Suspects(ctx context.Context, session sandbox.Session, tree Tree
 	}
 	exts := s.languagesOf(x.check)
 	for _, file := range x.repo.files {
-		if hasExt(file, exts) && !foreign(file) && !isTestFile(file) && len(x.scope.Cover) < maxSuspected && slices.Contains(s.Covering([]string{file}), c) {
+		if hasExt(file, exts) && !foreign(file) && !lang.NamedAsTest(file) && !lang.SupportsTests(file) && !slices.ContainsFunc(failing, func(t Test) bool { return t.File == file }) &&
+			len(x.scope.Cover) < maxSuspected && slices.Contains(s.Covering([]string{file}), c) {
 			x.scope.Cover = append(x.scope.Cover, file)
 		}
 	}
@@ -36,10 +38,6 @@ func (s *Suite) Suspects(ctx context.Context, session sandbox.Session, tree Tree
 		return nil, err
 	}
 	return x.profile.Suspects(), nil
-}
-
-func isTestFile(file string) bool {
-	return isPythonTest(file) || isNodeTest(file) || path.Base(file) == "conftest.py" || len(file) > 8 && file[len(file)-8:] == "_test.go"
 }
 
 // covered lists the files of a language whose coverage the scope asks for.

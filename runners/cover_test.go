@@ -141,6 +141,18 @@ import pytest, tax
 @pytest.mark.parametrize("n", [1, 200])
 def test_tax(n): assert tax.of(n) == n // 100
 `, "tax.py", 3},
+		"node": {`
+-- tax.js --
+exports.of = (n) => {
+  if (n > 100) {
+    return 1;
+  }
+  return 0;
+};
+-- tax.test.js --
+const { describe, it } = require('node:test'), assert = require('assert'), { of } = require('./tax');
+describe('tax', () => [1, 200].forEach((n) => it('n (' + n, () => assert.equal(of(n), Math.floor(n / 100)))));
+`, "tax.js", 3},
 	} {
 		t.Run(tool, func(t *testing.T) {
 			t.Parallel()

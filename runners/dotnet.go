@@ -19,7 +19,7 @@ var dotnetTools = []*tool{
 }
 
 func (dotnet) tools() []*tool       { return dotnetTools }
-func (dotnet) extensions() []string { return []string{".cs", ".fs", ".vb", ".razor"} }
+func (dotnet) extensions() []string { return append(extensionsOf("csharp"), ".fs", ".vb", ".razor") }
 
 func (dotnet) formatter(r *repo, file string) *formatter {
 	if path.Ext(file) != ".cs" || r.findAbove(parent(file), ".editorconfig csharp_") == "" {

@@ -9,7 +9,7 @@ var godotTools = []*tool{
 }
 
 func (godot) tools() []*tool       { return godotTools }
-func (godot) extensions() []string { return []string{".gd"} }
+func (godot) extensions() []string { return extensionsOf("gdscript") }
 
 func (godot) formatter(r *repo, file string) *formatter {
 	settings := r.findAbove(parent(file), "gdformatrc", ".gdformatrc", ".pre-commit-config.yaml id: gdformat")

@@ -27,7 +27,7 @@ var goTools = []*tool{
 }
 
 func (golang) tools() []*tool       { return goTools }
-func (golang) extensions() []string { return []string{".go"} }
+func (golang) extensions() []string { return extensionsOf("go") }
 
 func (golang) formatter(*repo, string) *formatter { return &formatter{function: format.Source} }
 

@@ -18,7 +18,7 @@ var mavenTools = []*tool{
 }
 
 func (maven) tools() []*tool       { return mavenTools }
-func (maven) extensions() []string { return []string{".java", ".kt"} }
+func (maven) extensions() []string { return extensionsOf("java", "kotlin") }
 
 func (maven) formatter(r *repo, file string) *formatter {
 	if pom := r.findAbove(parent(file), "pom.xml spotless-maven-plugin"); pom != "" {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lang"
 	"poing/internal/lazy"
 )
 
@@ -14,9 +15,7 @@ type node struct{}
 
 func (node) tools() []*tool { return nodeTools }
 
-func (node) extensions() []string {
-	return []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"}
-}
+func (node) extensions() []string { return extensionsOf("javascript", "typescript") }
 
 func (node) formatter(r *repo, file string) *formatter {
 	settings := r.findAbove(parent(file), ".prettierrc*", "prettier.config.*", `package.json "prettier":`)
@@ -134,10 +133,8 @@ func (r *repo) nodeTestFile(dir string) string {
 	return ""
 }
 
-func isNodeTest(file string) bool {
-	name := path.Base(file)
-	return strings.Contains(name, ".test.") || strings.Contains(name, ".spec.") || strings.HasPrefix(name, "test.") || inFolder(file, testFolders)
-}
+// isNodeTest is generous, since Mocha and Node run whatever is in a test folder.
+func isNodeTest(file string) bool { return lang.NamedAsTest(file) || inFolder(file, testFolders) }
 
 // defaultNodeLinters runs the tools that are set up in dir and that no script runs.
 func (r *repo) defaultNodeLinters(dir string, scripted []step) []step {

@@ -11,62 +11,94 @@ import (
 const installNodeTool = "install the project's packages with npm, pnpm or yarn"
 
 var nodeTools = []*tool{
-	{command: "node", flag: "--test", kind: Tests, install: "install Node.js", run: runNodeTests},
-	{command: "tsx", flag: "--test", kind: Tests, install: installNodeTool, run: runNodeTests},
-	{command: "jest", kind: Tests, install: installNodeTool, run: runJest},
-	{command: "react-scripts test", kind: Tests, install: installNodeTool, run: runJest},
-	{command: "vitest", kind: Tests, install: installNodeTool, run: runVitest},
-	{command: "mocha", kind: Tests, install: installNodeTool, run: runMocha},
-	{command: "_mocha", kind: Tests, install: installNodeTool, run: runMocha},
+	{command: "node", flag: "--test", kind: Tests, install: "install Node.js", run: nodeTest.cover, locate: nodeTest.locate},
+	{command: "tsx", flag: "--test", kind: Tests, install: installNodeTool, run: nodeTest.cover, locate: nodeTest.locate},
+	{command: "jest", kind: Tests, install: installNodeTool, run: jest.cover, locate: jest.locate},
+	{command: "react-scripts test", kind: Tests, install: installNodeTool, run: jest.cover, locate: jest.locate},
+	{command: "vitest", kind: Tests, install: installNodeTool, run: vitest.cover, locate: vitest.locate},
+	{command: "mocha", kind: Tests, install: installNodeTool, run: mocha.cover, locate: mocha.locate},
+	{command: "_mocha", kind: Tests, install: installNodeTool, run: mocha.cover, locate: mocha.locate},
 	{command: "tsc", kind: Build, install: installNodeTool, run: runTSC, reaches: typeChecks},
 	{command: "eslint", kind: Lint, install: installNodeTool, run: runESLint},
 }
 
 const nodeHookFile = "reporter.cjs"
 
-// runNodeRunner runs a test runner with our reporter for it. Flags that name
-// the reporter go before or after the files, as the runner needs.
-func (x *execution) runNodeRunner(reporter string, before, args, after []string) error {
-	if onlyFlags(args) {
-		if files, narrowed := x.testFiles(node{}.extensions(), isNodeTest); narrowed {
-			if len(files) == 0 {
-				return nil
-			}
-			for _, file := range files {
-				args = append(args, quote("./"+below(file, x.check.Dir)))
-			}
-			// Part of a suite cannot reach the whole one's coverage.
-			args = append(args, map[string][]string{"jest": {"--runTestsByPath", "--coverage=false"}, "vitest": {"--coverage.enabled=false"}}[reporter]...)
-		}
+// nodeRunner is a test runner that loads a reporter of ours.
+type nodeRunner struct {
+	reporter string // its file in hooks
+	// flags returns the arguments, given the user's and the reporter's path.
+	flags func(args []string, reporter string) (before, kept, after []string)
+	// partial are flags for a run of some files, which cannot reach the whole suite's coverage.
+	partial []string
+	byName  string // the flag, up to its value, that chooses tests by a pattern
+}
+
+var nodeTest = nodeRunner{
+	reporter: "node", byName: "--test-name-pattern=",
+	flags: func(args []string, reporter string) (before, kept, after []string) {
+		return []string{quote("--test-reporter=" + reporter)}, without(args, "--test-reporter=", "--test-reporter-destination="), nil
+	},
+}
+
+var jest = nodeRunner{
+	reporter: "jest", byName: "--testNamePattern=", partial: []string{"--runTestsByPath", "--coverage=false"},
+	flags: func(args []string, reporter string) (before, kept, after []string) {
+		args = without(withoutCount(args, "--bail", "-b"), "-u", "--updateSnapshot", "--ci", "--reporters=", "--json", "--outputFile=",
+			"--onlyChanged", "-o", "--onlyFailures", "-f", "--lastCommit", "--changedSince=")
+		return nil, args, []string{"--ci", "--bail=0", "--reporters=default", quote("--reporters=" + reporter)}
+	},
+}
+
+var vitest = nodeRunner{
+	reporter: "vitest", byName: "--testNamePattern=", partial: []string{"--coverage.enabled=false"},
+	flags: func(args []string, reporter string) (before, kept, after []string) {
+		args = without(withoutCount(args, "--bail"), "run", "watch", "dev", "--run", "-w", "--ui", "-u", "--update", "--changed", "--reporter=")
+		return []string{"run"}, args, []string{"--bail=0", "--no-cache", "--reporter=default", quote("--reporter=" + reporter)}
+	},
+}
+
+var mocha = nodeRunner{
+	reporter: "mocha", byName: "--grep=",
+	flags: func(args []string, reporter string) (before, kept, after []string) {
+		return []string{"--no-bail", quote("--reporter=" + reporter)}, without(args, "--bail", "-b", "-w", "--reporter=", "-R="), nil
+	},
+}
+
+// run runs the scope's tests. first are flags that go ahead of the user's arguments.
+func (r nodeRunner) run(x *execution, args []string, first ...string) error {
+	before, args, after := r.flags(slices.Clone(args), x.scratch(nodeHookFile))
+	files, left := x.narrowScripts(args)
+	if !left {
+		return nil
 	}
-	return x.exec(launch{
-		args:   slices.Concat(before, args, after),
-		files:  map[string]string{nodeHookFile: hook("common.js") + hook(reporter+".js")},
+	if files != nil {
+		args = slices.Concat(args, files, r.partial)
+	}
+	l := launch{
+		args:   slices.Concat(before, first, args, after),
+		files:  map[string]string{nodeHookFile: hook("common.js") + hook(r.reporter+".js")},
 		parser: report.Log(x.log),
 		litter: []string{path.Join(x.check.Dir, "coverage"), path.Join(x.check.Dir, ".nyc_output")},
-	})
+	}
+	x.probeNode(&l)
+	return x.exec(l)
 }
 
-func runNodeTests(x *execution, args []string) error {
-	args = without(args, "--test-reporter=", "--test-reporter-destination=")
-	return x.runNodeRunner("node", []string{quote("--test-reporter=" + x.scratch(nodeHookFile))}, args, nil)
-}
-
-func runJest(x *execution, args []string) error {
-	args = without(withoutCount(args, "--bail", "-b"), "-u", "--updateSnapshot", "--onlyChanged", "-o", "--onlyFailures", "-f", "--lastCommit", "--changedSince=", "--ci", "--reporters=", "--json", "--outputFile=")
-	after := []string{"--ci", "--bail=0", "--reporters=default", quote("--reporters=" + x.scratch(nodeHookFile))}
-	return x.runNodeRunner("jest", nil, args, after)
-}
-
-func runVitest(x *execution, args []string) error {
-	args = without(withoutCount(args, "--bail"), "run", "watch", "dev", "--run", "-w", "--ui", "-u", "--update", "--changed", "--reporter=")
-	after := []string{"--bail=0", "--no-cache", "--reporter=default", quote("--reporter=" + x.scratch(nodeHookFile))}
-	return x.runNodeRunner("vitest", []string{"run"}, args, after)
-}
-
-func runMocha(x *execution, args []string) error {
-	args = without(args, "--bail", "-b", "-w", "--reporter=", "-R=")
-	return x.runNodeRunner("mocha", []string{"--no-bail", quote("--reporter=" + x.scratch(nodeHookFile))}, args, nil)
+// narrowScripts returns the test files to add to a runner's arguments, if they
+// name none, and reports whether anything is left to run.
+func (x *execution) narrowScripts(args []string) ([]string, bool) {
+	if x.narrowed = false; !onlyFlags(args) {
+		return nil, true
+	}
+	files, narrowed := x.testFiles(node{}.extensions(), isNodeTest)
+	if !narrowed {
+		return nil, true
+	}
+	for i, file := range files {
+		files[i] = quote("./" + below(file, x.check.Dir))
+	}
+	return files, len(files) > 0
 }
 
 // typeChecks reports whether tsc reads a file: JavaScript only if it is asked to.

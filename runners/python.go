@@ -25,7 +25,7 @@ var pythonTools = []*tool{
 }
 
 func (python) tools() []*tool       { return pythonTools }
-func (python) extensions() []string { return []string{".py", ".pyi"} }
+func (python) extensions() []string { return extensionsOf("python") }
 
 func (python) formatter(r *repo, file string) *formatter {
 	if r.findAbove(parent(file), "pyproject.toml [tool.ruff.format", "ruff.toml [format", ".ruff.toml [format", ".pre-commit-config.yaml id: ruff-format") != "" {

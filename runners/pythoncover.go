@@ -54,7 +54,7 @@ func (x *execution) creditPython() {
 		}
 	})
 	for _, file := range files {
-		if x.profile.MapUnloaded(file, x.repo.read("", file), "#"); !working || x.endedEarly() != "" {
+		if x.profile.MapUnloaded(file, x.repo.read("", file)); !working || x.endedEarly() != "" {
 			x.profile.Unmeasured(file)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"poing/internal/lang"
 )
 
 // Reaches reports whether a check compiles, loads or lints files of that
@@ -59,7 +61,7 @@ func (s *Suite) languagesOf(c *check) []string {
 // or is named by the source in dir.
 func (s *Suite) isInput(file, dir string, exts []string) bool {
 	if inFolder(file, dataFolders) || slices.ContainsFunc(s.projects, func(p *project) bool {
-		return slices.Equal(p.chain.extensions(), exts) && parent(file) == p.dir && slices.Contains(manifests, path.Base(file))
+		return slices.Equal(p.chain.extensions(), exts) && parent(file) == p.dir && (lang.IsManifest(file) || lang.IsLock(file))
 	}) {
 		return true
 	}
@@ -83,8 +85,6 @@ func (s *Suite) named(st step, file string) bool {
 	return !names
 }
 
-var manifests = []string{"go.mod", "go.sum", "pyproject.toml", "setup.cfg", "requirements.txt", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "uv.lock", "poetry.lock", "Cargo.toml", "Cargo.lock", "pom.xml"}
-
 func isSource(file string) bool { return family(file) != nil }
 
 // family lists the extensions of a source file's language, or is nil.
@@ -92,10 +92,8 @@ func family(file string) []string {
 	if chain := languageOf(file); chain != nil {
 		return chain.extensions()
 	}
-	for _, exts := range [][]string{{".c", ".h", ".cc", ".cpp", ".cxx", ".hpp"}, {".rb"}, {".php"}, {".sh", ".bash"}, {".swift"}, {".dart"}, {".ex", ".exs"}} {
-		if hasExt(file, exts) {
-			return exts
-		}
+	if l := lang.Of(file); l != nil {
+		return l.Extensions
 	}
 	return nil
 }

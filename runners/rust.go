@@ -21,7 +21,7 @@ var rustTools = []*tool{
 }
 
 func (rust) tools() []*tool       { return rustTools }
-func (rust) extensions() []string { return []string{".rs"} }
+func (rust) extensions() []string { return extensionsOf("rust") }
 
 var (
 	rustEdition = lazy.Regexp(`(?m)^edition\s*=\s*"(\d+)"`)

@@ -2,7 +2,9 @@ package runners
 
 import (
 	"embed"
+	"slices"
 
+	"poing/internal/lang"
 	"poing/runners/report"
 )
 
@@ -20,6 +22,17 @@ type toolchain interface {
 
 func toolchains() []toolchain {
 	return []toolchain{golang{}, python{}, node{}, rust{}, maven{}, dotnet{}, godot{}}
+}
+
+// extensionsOf lists the extensions of the files that hold some languages' code.
+func extensionsOf(names ...string) []string {
+	var exts []string
+	for _, l := range lang.All() {
+		if slices.Contains(names, l.Name) {
+			exts = slices.Concat(exts, l.Extensions, l.Embedded)
+		}
+	}
+	return exts
 }
 
 // project is a folder that is built and tested as one.

@@ -9,7 +9,8 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
+
+	"poing/internal/lang"
 )
 
 // Line is what a run saw of one line of code.
@@ -76,20 +77,20 @@ func (p *Profile) Map(path string, lines map[int][]int) {
 	}
 }
 
-// MapUnloaded maps a file that the run never loaded, and so has no probes:
-// each of its lines but the blank ones and those that start like a comment.
-func (p *Profile) MapUnloaded(path, source string, comments ...string) {
+// MapUnloaded maps a file if the run never loaded it, and reports whether that
+// is so. None of its lines of code has then run.
+func (p *Profile) MapUnloaded(path, source string) bool {
 	if f := p.files[path]; f == nil || f.lines != nil {
-		return
+		return false
 	}
 	lines := map[int][]int{}
-	for i, line := range strings.Split(source, "\n") {
-		line = strings.TrimSpace(line)
-		if line != "" && !slices.ContainsFunc(comments, func(mark string) bool { return strings.HasPrefix(line, mark) }) {
+	for i, code := range lang.CodeLines(path, []byte(source)) {
+		if code {
 			lines[i+1] = []int{-1}
 		}
 	}
 	p.Map(path, lines)
+	return true
 }
 
 // Unmeasured notes that a file may have run where no probe could see it.

@@ -16,9 +16,11 @@ type Record struct {
 	Hits    map[string][]int // probes by path
 	Loads   map[string][]int // the same, for code outside any function
 	Phase   Phase
-	File    string // the test's file, or in Go its folder
-	Name    string // the test's name, where the hook knows it
-	Working bool   // the hook has seen tests run, so what it does not report did not run
+	File    string   // the test's file, or in Go its folder
+	Name    string   // the test's name, where the hook knows it
+	Scripts []string // the project's files that ran, where the hook knows no test
+	Open    int      // 1 when a process starts to count, and -1 when it has reported
+	Working bool     // the hook has seen tests run, so what it does not report did not run
 }
 
 // Phase is the part of a run in which probes were hit.
