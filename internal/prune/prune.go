@@ -96,11 +96,20 @@ func DiskUse(path string) (bytes int64, complete bool) {
 			info, err = entry.Info()
 		}
 		if err == nil {
-			bytes += max(info.Sys().(*syscall.Stat_t).Blocks*512, 4096)
+			bytes += max(share(info), 4096)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			complete = false
 		}
 		return nil
 	})
 	return bytes, complete
+}
+
+// share divides a file's blocks among its hard links.
+func share(info fs.FileInfo) int64 {
+	stat := info.Sys().(*syscall.Stat_t)
+	if info.IsDir() {
+		return stat.Blocks * 512
+	}
+	return stat.Blocks * 512 / max(int64(stat.Nlink), 1)
 }

@@ -95,7 +95,7 @@ func (b bareRepo) fetchWhole(ctx context.Context, remote Remote, shas []string) 
 	return err
 }
 
-// fetch makes tips of some commits. The options may end with more refspecs.
+// fetch makes tips of some commits, less what git's filter leaves out. The options may end with more refspecs.
 func (b bareRepo) fetch(ctx context.Context, remote Remote, shas []string, filter string, options ...string) error {
 	try := func(config []string) error {
 		args := []string{"fetch", "origin", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"}

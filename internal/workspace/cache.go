@@ -43,14 +43,13 @@ func NewCache(dir string) *Cache {
 
 // What a repository's folder holds.
 const (
-	storeDir      = "git"         // a bare repository of commits with their files, and no history
-	historyDir    = "history"     // a bare repository of history and tags, with no files
-	treesDir      = "trees"       // the pool of checkouts
-	submodulesDir = "submodules"  // a folder like this one for each address
-	lfsDir        = "lfs"         // the files that LFS pointers name
-	recentFile    = "recent.json" // the last answer of Recent
-	gaveUpFile    = "no-history"  // its time says when the history proved too large
-	locksDir      = "locks"       // never removed, so that everyone locks the same files
+	storeDir      = "git"        // a bare repository of commits with their files, and no history
+	historyDir    = "history"    // a bare repository of history and tags, with no files
+	treesDir      = "trees"      // the pool of checkouts
+	submodulesDir = "submodules" // a folder like this one for each address
+	lfsDir        = "lfs"        // the files that LFS pointers name
+	gaveUpFile    = "no-history" // its time says when the history proved too large
+	locksDir      = "locks"      // never removed, so that everyone locks the same files
 )
 
 // The locks that keep out other writers. Readers of the store take none.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"poing/internal/tree"
 )
@@ -77,7 +78,7 @@ func (c *Checkout) fill(ctx context.Context, refOrSHA string, private *PrivateSu
 	if err != nil {
 		return err
 	}
-	shared := &cloner{root: c.repo, private: private}
+	shared := &cloner{root: c.repo, private: private, download: maxPackSize, deadline: time.Now().Add(fetchTimeout)}
 	if held, err = (clone{cloner: shared, repo: c.repo, head: head, tree: c.tree, dir: c.folder.dir}).update(ctx, held); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -39,11 +40,15 @@ type clone struct {
 
 // cloner holds what the clones of one checkout share.
 type cloner struct {
-	root       *Repo
-	private    *PrivateSubmodules
-	written    int64 // bytes
+	root    *Repo
+	private *PrivateSubmodules
+	written int64 // bytes
+	missing []string
+
+	// All submodules share one fetch's limits, since a stranger can name many.
 	submodules int
-	missing    []string
+	download   int64 // bytes left
+	deadline   time.Time
 }
 
 // lacks notes something that the checkout goes without.

@@ -136,10 +136,7 @@ func (r *Repo) describe(ctx context.Context, report mergeReport, ours, theirs st
 }
 
 func (b bareRepo) subjects(ctx context.Context, span string, names []string) ([]string, error) {
-	commits, err := b.log(ctx, append([]string{"--no-merges", "--max-count=" + strconv.Itoa(maxSubjects), span, "--"}, names...)...)
-	subjects := make([]string, len(commits))
-	for i, commit := range commits {
-		subjects[i], _, _ = strings.Cut(commit.Message, "\n")
-	}
-	return subjects, err
+	args := []string{"--literal-pathspecs", "log", "-z", "--format=%s", "--no-merges", "--max-count=" + strconv.Itoa(maxSubjects), span, "--"}
+	out, err := b.git().run(ctx, "", append(args, names...)...)
+	return splitNUL(out), err
 }

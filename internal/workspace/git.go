@@ -26,6 +26,7 @@ var (
 	gitEnv = []string{
 		"LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
 		"GIT_ALLOW_PROTOCOL=http", "GIT_NO_LAZY_FETCH=1",
+		"GIT_ALLOC_LIMIT=1g", // a small delta can describe a huge file
 	}
 	// Nothing is synced to the disk, since a damaged cache is noticed and fetched again.
 	gitConfig = []string{"core.fsync=none", "gc.auto=0", "maintenance.auto=false", "protocol.version=2", "checkout.workers=0"}

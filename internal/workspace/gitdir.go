@@ -45,8 +45,10 @@ func (g gitDir) create(remote Remote, head string) error {
 		return err
 	}
 	address.User = nil
-	return errors.Join(
-		os.MkdirAll(g.path("objects/pack"), 0o755), os.MkdirAll(g.path("refs/heads"), 0o755), os.MkdirAll(g.path("refs/tags"), 0o755),
+	for _, dir := range []string{"objects/pack", "refs/heads", "refs/tags", "hooks", "info"} { // install scripts write to the last two
+		err = errors.Join(err, os.MkdirAll(g.path(dir), 0o755))
+	}
+	return errors.Join(err,
 		g.write("config", fmt.Sprintf(cloneConfig, address.String())),
 		g.write("HEAD", head+"\n"), g.write("shallow", head+"\n"), g.write("packed-refs", ""),
 	)

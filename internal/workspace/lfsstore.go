@@ -42,11 +42,7 @@ type lfsLink struct {
 
 // fetch downloads as many as it can of the files that are not here.
 func (s lfsStore) fetch(ctx context.Context, remote Remote, pointers []pointer) error {
-	timeout := fetchTimeout
-	if remote.foreign {
-		timeout = foreignTimeout
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, remote.timeout())
 	defer cancel()
 	var failed error
 	for batch := range slices.Chunk(slices.DeleteFunc(pointers, s.has), lfsBatchSize) {

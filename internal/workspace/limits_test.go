@@ -45,3 +45,17 @@ func TestFoldersNestOnlySoDeep(t *testing.T) {
 		t.Errorf("one folder more gave %v", err)
 	}
 }
+
+// It lowers a limit, so it does not run in parallel.
+func TestSubmodulesShareOneLimitOnDownloads(t *testing.T) {
+	h := host(t, remoteFile{Path: "a"})
+	var list [][3]string
+	for i, name := range []string{"first", "second"} {
+		lib := h.github.CreateRepo("acme/"+name, remoteFile{Path: "f", Content: noise(uint64(i), 1500)})
+		lib.MakePublic()
+		list = append(list, [3]string{name, lib.CloneURL(), lib.Head("main")})
+	}
+	defer func(usual int64) { maxPackSize = usual }(maxPackSize)
+	maxPackSize = 20_000
+	h.expectMissing(h.checkout(h.advance(submodules(list...)...)), "The submodule second could not be fetched: unsupported repository: it is over")
+}

@@ -136,14 +136,10 @@ func TestHistoryQueries(t *testing.T) {
 	h := host(t, remoteFile{Path: "a"})
 	root, work := h.origin.Head("main"), h.work(remoteFile{Path: "w"})
 	second := h.advance(remoteFile{Path: "b"})
-	merge := h.mergeOnServer("main", second, work)
+	h.mergeOnServer("main", second, work)
 	head := h.advance(remoteFile{Path: "c"})
 	apart := h.origin.Git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit-tree", "-m", "Apart", "main^{tree}")
 
-	commits, err := h.Commits(t.Context(), root, "main")
-	if h.check(err); len(commits) != 3 || commits[0].SHA != second || commits[1] != (LogEntry{merge, "T", "t@example.com", "Merge"}) {
-		t.Errorf("the commits are %+v", commits)
-	}
 	for other, want := range map[string]string{work: root, head: second, apart: ""} {
 		if got, err := h.MergeBase(t.Context(), second, other); got != want || err != nil {
 			t.Errorf("the merge base with %s is %q, %v", other, got, err)
@@ -156,11 +152,5 @@ func TestHistoryQueries(t *testing.T) {
 	}
 	if _, err := h.Merge(t.Context(), head, apart); !errors.Is(err, ErrUnsupported) {
 		t.Errorf("merging unrelated branches gave %v", err)
-	}
-	for range 2 {
-		if recent, err := h.Recent(t.Context(), head, 2); err != nil || len(recent) != 2 || recent[0].Message != "Change c" || recent[1].SHA == merge {
-			t.Errorf("the recent commits are %+v, %v", recent, err)
-		}
-		h.github.Close()
 	}
 }

@@ -86,7 +86,7 @@ func (r *Repo) evict(ctx context.Context) error {
 			return err
 		}
 		err = errors.Join(r.store.remove(), r.locked(ctx, historyLock, r.history.remove))
-		for _, name := range []string{submodulesDir, lfsDir, recentFile, gaveUpFile} {
+		for _, name := range []string{submodulesDir, lfsDir, gaveUpFile} {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(r.dir, name)))
 		}
 		return err

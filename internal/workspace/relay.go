@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -22,7 +23,7 @@ type relay struct {
 
 	mu   sync.Mutex // git makes one request at a time
 	base string     // follows a redirect, as git would
-	left int64
+	left *int64
 	err  error
 }
 
@@ -36,7 +37,7 @@ func (r Remote) relayed(ctx context.Context, do func(config []string) error) err
 		if err != nil {
 			return err
 		}
-		relay := &relay{remote: c, key: rand.Text(), base: c.url.String(), left: maxPackSize}
+		relay := &relay{remote: c, key: rand.Text(), base: c.url.String(), left: cmp.Or(r.left, new(maxPackSize))}
 		server := http.Server{Handler: relay, ReadHeaderTimeout: time.Minute}
 		go func() { _ = server.Serve(listener) }() // it ends with Close
 		err = do([]string{"remote.origin.url=http://" + listener.Addr().String(), "http.extraHeader=" + relayKeyHeader + ": " + relay.key})
@@ -95,8 +96,8 @@ func (r *relay) forward(w http.ResponseWriter, req *http.Request) error {
 		r.base = base
 	}
 	w.Header().Set("Content-Type", response.Header.Get("Content-Type"))
-	n, err := io.Copy(w, io.LimitReader(response.Body, r.left))
-	if r.left -= n; r.left == 0 {
+	n, err := io.Copy(w, io.LimitReader(response.Body, *r.left))
+	if *r.left -= n; *r.left == 0 {
 		return fmt.Errorf("%w: it is over %d GB to download", ErrUnsupported, maxPackSize>>30)
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/transport"
@@ -25,7 +26,16 @@ type Remote struct {
 	// exchange is then tried once more, with what Token returns next.
 	Expire func()
 
-	foreign bool // a repository named the host, so it must be a public one
+	foreign bool   // a repository named the host, so it must be a public one
+	left    *int64 // the bytes that git may still download, if several exchanges share the limit
+}
+
+// timeout is shorter for a host that a repository names.
+func (r Remote) timeout() time.Duration {
+	if r.foreign {
+		return fetchTimeout / 4
+	}
+	return fetchTimeout
 }
 
 // foreignTransport is replaced by tests, whose servers are all on this machine.

@@ -33,8 +33,6 @@ type PrivateSubmodules struct {
 const (
 	maxSubmodules     = 200
 	maxSubmoduleDepth = 5
-	// foreignTimeout bounds the wait for a host that a repository names.
-	foreignTimeout = 5 * time.Minute
 )
 
 // updateSubmodules fills the folder of each submodule, or leaves it empty and says why.
@@ -83,11 +81,9 @@ func (c clone) fetchSubmodule(ctx context.Context, declared config.Options, sha 
 	if err != nil {
 		return nil, err
 	}
-	if remote.foreign {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, foreignTimeout)
-		defer cancel()
-	}
+	remote.left = &c.download
+	ctx, cancel := context.WithTimeout(ctx, min(remote.timeout(), time.Until(c.deadline)))
+	defer cancel()
 	repo, err := c.root.submodule(remote)
 	if err != nil || repo.Has(sha) {
 		return repo, err
