@@ -72,7 +72,7 @@ const (
 
 // Check is a command that the repository names for itself.
 type Check struct {
-	Name    string   `json:"name" doc:"Its name in reports; by default the command."`
+	Name    string   `json:"name,omitempty" doc:"Its name in reports; by default the command."`
 	Command string   `json:"command" required:"true" doc:"A shell command that exits 0 when all is well."`
 	Dir     string   `json:"dir,omitempty" is:"folder" doc:"The folder to run it in, from the repository's root."`
 	Paths   []string `json:"paths,omitempty" is:"glob" doc:"Globs of the files that it covers; none means every file."`

@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -23,7 +22,7 @@ type Suite struct {
 	checks        []*check
 	timeout       time.Duration
 	formatCommand string
-	jobs          atomic.Int64
+	folders []Project
 }
 
 // check is a Check with what is needed to run it and to tell what it covers.
@@ -46,7 +45,9 @@ func Detect(tree Tree, cfg config.Fix) (*Suite, error) {
 	for _, chain := range toolchains() {
 		for _, p := range chain.projects(r) {
 			p.chain = chain
-			s.projects = append(s.projects, p)
+			if s.projects = append(s.projects, p); len(p.steps) > 0 {
+				s.folders = append(s.folders, Project{p.dir, chain.extensions()})
+			}
 		}
 	}
 	if strings.TrimSpace(cfg.TestCommand) != "" {
@@ -59,8 +60,9 @@ func Detect(tree Tree, cfg config.Fix) (*Suite, error) {
 		s.configure(c, "poing.json: checks")
 	}
 	if len(s.checks) == 0 {
-		s.detect()
+		s.detect(cfg.Inferred)
 	}
+	s.addSteps(cfg.Inferred.Steps)
 	return s, nil
 }
 
@@ -80,7 +82,7 @@ func (s *Suite) validate(c config.Check) error {
 }
 
 func (s *Suite) configure(c config.Check, source string) {
-	steps := s.repo.steps(join(c.Dir), c.Command, source, Tests)
+	steps := s.repo.steps(join(c.Dir), c.Command, source, cmp.Or(Kind(c.Kind), Tests))
 	for _, step := range steps {
 		name := step.name()
 		if c.Name != "" && len(steps) > 1 {
@@ -92,21 +94,33 @@ func (s *Suite) configure(c config.Check, source string) {
 	}
 }
 
-func (s *Suite) detect() {
-	s.preferMakefiles()
+func (s *Suite) detect(inferred config.Inferred) {
+	if !inferred.Defaults && len(inferred.Tests) == 0 {
+		s.preferMakefiles()
+	}
+	s.preferTests(inferred.Tests)
 	for _, p := range s.projects {
 		for _, step := range p.steps {
-			// Two scripts may share a step.
-			if slices.ContainsFunc(s.checks, func(c *check) bool { return c.project == p && c.Dir == step.dir && c.Command == step.String() }) {
-				continue
-			}
-			name := step.name()
-			if step.dir != "" {
-				name += " (" + step.dir + ")"
-			}
-			s.add(name, &check{step: step, project: p})
+			s.addDetected(step, p)
 		}
 	}
+	for _, c := range s.checks {
+		c.Optional = c.Kind != Tests
+	}
+}
+
+// addDetected adds a step unless it is there: two scripts may share one.
+func (s *Suite) addDetected(step step, p *project) {
+	if slices.ContainsFunc(s.checks, func(c *check) bool {
+		return (c.project == p || c.project == nil || p == nil) && c.Dir == step.dir && c.Command == step.String()
+	}) {
+		return
+	}
+	name := step.name()
+	if step.dir != "" {
+		name += " (" + step.dir + ")"
+	}
+	s.add(name, &check{step: step, project: p})
 }
 
 // preferMakefiles puts a Makefile's test target in place of the default test

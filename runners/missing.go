@@ -1,6 +1,8 @@
 package runners
 
 import (
+	"bytes"
+	"context"
 	"io/fs"
 	"path"
 	"regexp"
@@ -10,6 +12,7 @@ import (
 	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/internal/lazy"
+	"poing/runners/sandbox"
 )
 
 var (
@@ -24,7 +27,7 @@ var (
 		{lazy.Regexp(`(?m)^\[(?:ERROR|FATAL)\] .*(?:Could not resolve dependencies|could not be resolved|Non-resolvable parent POM|invalid target release|release version \d+ not supported).*$`), "run mvn dependency:go-offline, with the JDK that the project asks for"},
 		{lazy.Regexp(`(?m)error (?:NU1100|NU1101|NU1102|NU1301|NETSDK1004|NETSDK1045): .*$|^A compatible \.NET SDK was not found`), "run dotnet restore, with the SDK that the project asks for"},
 		{lazy.Regexp(`(?m)No binary for \w+ browser|Cannot start (?:Chrome|Firefox)\w*|browserType\.launch: Executable doesn't exist`), "install the browser that the tests drive"},
-		{lazy.Regexp(`(?m)error: unrecognized arguments: (?:--cov|-n\b|--timeout|--numprocesses).*$|ERROR: Missing required plugins.*$|Error importing plugin.*$`), "install the project's development dependencies"},
+		{pytestRefusal, "install the project's development dependencies"},
 	}
 	missingModule = lazy.Regexp(`No module named '([\w.]+)'|Cannot find (?:module|package) '([^']+)'|Failed to (?:load url|resolve import) "?([^"\s]+)|library stub for module named "(\w+)|Cannot find type definition file for '([^']+)'`)
 )
@@ -65,6 +68,31 @@ func (x *execution) missing(r Result, log string) string {
 	}
 	return ""
 }
+
+// CannotStart is [Suite.Missing], and also lets pytest read its options, which
+// may need a plugin. It runs no test.
+func (s *Suite) CannotStart(ctx context.Context, session sandbox.Session, c Check) (string, error) {
+	missing, err := s.Missing(ctx, session, c)
+	if missing != "" || err != nil {
+		return missing, err
+	}
+	step := s.find(c.Name).step
+	if step.tool == nil || step.tool.command != "pytest" {
+		return "", nil
+	}
+	var out bytes.Buffer
+	command := strings.Join(slices.Concat(step.env, step.words, []string{"--markers"}), " ")
+	exit, err := session.Run(ctx, sandbox.Command{
+		Args: []string{"sh", "-c", strings.Join(slices.Concat([]string{preferLocalTools(session, step.dir)}, step.prelude, []string{command}), "\n")},
+		Dir:  step.start, Env: quiet(), Stderr: &out,
+	})
+	if line := pytestRefusal().FindString(out.String()); err == nil && exit.Status != 0 && line != "" {
+		return "it cannot start (" + brief.Ends(line, 300) + "): " + step.tool.install, nil
+	}
+	return "", err
+}
+
+var pytestRefusal = lazy.Regexp(`(?m)error: unrecognized arguments: .*$|ERROR: (?:Missing required plugins|Unknown config option).*$|Error importing plugin.*$`)
 
 // maxExamined is how many diagnostics are looked at for a missing dependency.
 const maxExamined = 50

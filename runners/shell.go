@@ -20,6 +20,7 @@ type step struct {
 	words   []string // nil if it is more than a simple command
 	script  string   // the command, where words is nil
 	source  string
+	origin  string   // the whole command that it is a step of
 	label   string // the name of the package script that it is in
 	kind    Kind
 	tool    *tool
@@ -48,7 +49,7 @@ func (r *repo) steps(dir, command, source string, kind Kind) []step {
 	tested := slices.ContainsFunc(steps, func(s step) bool { return s.tool != nil && s.tool.kind == Tests })
 	for i := range steps {
 		s := &steps[i]
-		s.chained = i < len(steps)-1
+		s.origin, s.chained = command, i < len(steps)-1
 		switch {
 		case s.tool != nil:
 			s.kind = s.tool.kind

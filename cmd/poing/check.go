@@ -37,6 +37,7 @@ func newCheckCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer r.Close()
 		if len(r.checks) == 0 {
 			return r.verdict()
 		}
@@ -62,12 +63,32 @@ type checkView struct {
 	terminal.Terminal
 }
 
-func (v *checkView) check(c runners.Check, state string) {
+func (v *checkView) check(c runners.Check, state string) { printCheck(v.Terminal, v.line, c, state) }
+
+// printCheck passes each of the check's texts through line.
+func printCheck(term terminal.Terminal, line func(string) string, c runners.Check, state string) {
 	source := "from " + c.Source
 	if c.Dir != "" && c.Dir != "." {
 		source = "in " + c.Dir + ", " + source
 	}
-	fmt.Fprintf(v.Out, "%s: %s\n  $ %s  %s\n", v.Bold.Render(v.line(c.Name)), state, v.line(c.Command), v.Faint.Render("# "+v.line(source)))
+	fmt.Fprintf(term.Out, "%s: %s\n  $ %s  %s\n", term.Bold.Render(line(c.Name)), state, line(c.Command), term.Faint.Render("# "+line(source)))
+}
+
+func countTests(result runners.Result) map[runners.Status]int {
+	counts := map[runners.Status]int{}
+	for _, test := range result.Tests {
+		counts[test.Status]++
+	}
+	return counts
+}
+
+func testFacts(counts map[runners.Status]int) (facts []string) {
+	for _, status := range []runners.Status{runners.Passed, runners.Failed, runners.Skipped} {
+		if counts[status] > 0 {
+			facts = append(facts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return facts
 }
 
 func (v *checkView) result(result runners.Result) {
@@ -75,16 +96,7 @@ func (v *checkView) result(result runners.Result) {
 	if result.Status == runners.Passed {
 		style = v.Good
 	}
-	counts := map[runners.Status]int{}
-	for _, test := range result.Tests {
-		counts[test.Status]++
-	}
-	var facts []string
-	for _, status := range []runners.Status{runners.Passed, runners.Failed, runners.Skipped} {
-		if counts[status] > 0 {
-			facts = append(facts, fmt.Sprintf("%d %s", counts[status], status))
-		}
-	}
+	facts := testFacts(countTests(result))
 	facts = append(facts, result.Duration.Round(10*time.Millisecond).String())
 	v.check(result.Check, fmt.Sprintf("%s (%s)", style.Render(strings.ReplaceAll(string(result.Status), "-", " ")), strings.Join(facts, ", ")))
 	if result.Cause != "" {

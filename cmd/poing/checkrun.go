@@ -31,13 +31,13 @@ type checkRun struct {
 	outside     int               // how many more lie outside within
 }
 
-// detectChecks finds the checks for the optional PATH in args, and runs nothing.
+// detectChecks finds the checks for the optional PATH in args, and runs nothing. The caller closes the result.
 func detectChecks(cmd *cobra.Command, g *globals, flags *checkFlags, args []string) (*checkRun, error) {
 	p, err := openProject(cmd.Context(), g)
 	if err != nil {
 		return nil, err
 	}
-	flags.override(&p.config)
+	flags.apply(p)
 	r := &checkRun{project: p, within: ".", redactor: redact.FromEnv(os.Environ())}
 	if len(args) > 0 {
 		if r.within, err = fromRoot(p.tree.Root(), g.dir, args[0]); err != nil {
@@ -60,7 +60,7 @@ func detectChecks(cmd *cobra.Command, g *globals, flags *checkFlags, args []stri
 
 // run runs the checks in order, and calls done after each.
 func (r *checkRun) run(ctx context.Context, progress io.Writer, done func(runners.Result)) error {
-	session, err := r.host.Open(ctx)
+	session, err := r.views.Open(ctx)
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,7 @@ func newDocumentCommand(g *globals, use, short string, document func(*checkRun) 
 		if err != nil {
 			return err
 		}
+		defer r.Close()
 		summaries := []checkSummary{}
 		err = r.run(cmd.Context(), cmd.ErrOrStderr(), func(result runners.Result) {
 			summaries = append(summaries, checkSummary{result.Check, result.Status, result.Cause})

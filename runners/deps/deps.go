@@ -27,6 +27,7 @@ type Tree = tree.Tree
 
 // Options are the parts of a recipe that an install follows.
 type Options struct {
+	Tools, Services []string
 	Setup   string // replaces the detected installs
 	Env     map[string]string
 	Linters []Linter

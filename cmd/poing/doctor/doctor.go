@@ -15,7 +15,6 @@ import (
 	"poing/app/github"
 	"poing/app/server"
 	"poing/config"
-	"poing/internal/redact"
 	"poing/internal/workspace"
 	"poing/providers"
 	"poing/providers/catalog"
@@ -116,17 +115,21 @@ func tryToolchains(ctx context.Context, tree *workspace.Local, settings config.F
 	if len(suite.Checks()) == 0 {
 		return tried(area, Weak, "%s", suite.Hint())
 	}
-	session, err := sandbox.NewHost(tree.Root(), redact.Environ(os.Environ())).Open(ctx)
+	views := sandbox.NewLocal(sandbox.LocalOptions{Dir: tree.Root(), Environ: os.Environ()})
+	defer views.Close()
+	session, err := views.Open(ctx)
 	if err != nil {
 		return tried(area, Broken, "%v", err)
 	}
 	defer session.Close()
 	var trials []Trial
 	for _, check := range suite.Checks() {
-		missing, err := suite.Missing(ctx, session, check)
+		missing, err := suite.CannotStart(ctx, session, check)
 		switch {
 		case err != nil:
 			return append(trials, tried(area, Broken, "%s: %v", check.Name, err)...)
+		case missing != "" && check.Optional:
+			trials = append(trials, tried(area, Weak, "%s: %s", check.Name, missing)...)
 		case missing != "":
 			trials = append(trials, tried(area, Broken, "%s: %s", check.Name, missing)...)
 		default:
@@ -225,6 +228,9 @@ func tryApp(ctx context.Context, o server.Options, credentials config.Credential
 	trials := tried(area, Healthy, "GitHub accepts the key of %s, owned by %s", info.Slug, info.Owner)
 	if missing := info.Missing(); len(missing) > 0 {
 		trials = append(trials, tried(area, Broken, "it lacks %s; add that in the App's settings on GitHub, and accept it for each installation", strings.Join(missing, ", "))...)
+	}
+	if events := info.SwitchOn(); len(events) > 0 {
+		trials = append(trials, tried(area, Weak, "subscribe to these events in the App's settings on GitHub:\n%s", strings.Join(events, "\n"))...)
 	}
 	if credentials.WebhookSecret == "" {
 		trials = append(trials, Trial{area, Broken, "every delivery would be refused: give the App a webhook secret, and set POING_WEBHOOK_SECRET to it"})

@@ -86,12 +86,12 @@ func (c context) evaluate(expression string) (values []string) {
 
 func (c context) first(text string) string { return c.expand(text)[0] }
 
-// plain returns the variables whose values are known.
+// plain returns the variables whose values are known, and the same all through the matrix.
 func (c context) plain(env map[string]string) map[string]string {
 	known := map[string]string{}
 	for name, value := range env {
-		if value = c.first(value); !strings.Contains(value, "${{") {
-			known[name] = value
+		if values := c.expand(value); len(values) == 1 && !strings.Contains(values[0], "${{") {
+			known[name] = values[0]
 		}
 	}
 	return known

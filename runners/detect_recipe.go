@@ -1,0 +1,77 @@
+package runners
+
+import (
+	"cmp"
+	"slices"
+
+	"poing/config"
+)
+
+// What a recipe tells a suite, and asks of it.
+
+// preferTests puts a recipe's commands in place of the detected tests that they repeat.
+func (s *Suite) preferTests(tests []config.Check) {
+	for _, c := range tests {
+		dir := join(c.Dir)
+		steps := s.repo.steps(dir, c.Command, c.Name, Tests)
+		here := slices.ContainsFunc(s.projects, func(p *project) bool { return p.dir == dir && p.tested() })
+		for _, p := range s.projects {
+			if slices.ContainsFunc(steps, func(st step) bool {
+				if st.tool == nil {
+					return st.kind == Tests && (p.dir == dir || !here && inside(p.dir, dir))
+				}
+				// One run of these covers the members of a workspace; Go's and Python's stop at the next project.
+				wide := p.chain != golang{} && p.chain != python{}
+				return st.kind == Tests && chainOf(st.tool) == p.chain && (p == s.owner(p.chain, st.dir) || wide && inside(p.dir, st.dir))
+			}) {
+				p.steps = slices.DeleteFunc(p.steps, func(st step) bool { return isTest(st) || st.chained && st.kind == Build })
+			}
+		}
+		for _, st := range steps {
+			s.addDetected(st, nil)
+		}
+	}
+}
+
+// addSteps adds the steps of CI that run something which no check does.
+func (s *Suite) addSteps(checks []config.Check) {
+	for _, c := range checks {
+		known := len(s.checks)
+		for _, st := range s.repo.steps(join(c.Dir), c.Command, c.Name, cmp.Or(Kind(c.Kind), Lint)) {
+			if st.tool == nil || !slices.ContainsFunc(s.checks, func(c *check) bool { return c.step.tool == st.tool && c.Dir == st.dir }) {
+				s.addDetected(st, nil)
+			}
+		}
+		for _, added := range s.checks[known:] {
+			added.Optional = true
+		}
+	}
+}
+
+// Project is a folder that has checks of its own.
+type Project struct {
+	Dir        string
+	Extensions []string // of its language's source files
+}
+
+// Projects lists those that were detected, whichever checks were chosen for them.
+func (s *Suite) Projects() []Project { return s.folders }
+
+// Settings returns checks as they would stand in poing.json, where the steps of a script are one check.
+func (s *Suite) Settings(checks []Check) []config.Check {
+	var settings []config.Check
+	for _, c := range s.checks {
+		if !slices.Contains(checks, c.Check) {
+			continue
+		}
+		next := config.Check{Command: cmp.Or(c.step.origin, c.Command), Dir: c.step.start, Paths: c.paths, Kind: string(c.Kind)}
+		i := slices.IndexFunc(settings, func(old config.Check) bool { return old.Command == next.Command && old.Dir == next.Dir })
+		if i < 0 {
+			i, settings = len(settings), append(settings, next)
+		}
+		if c.Kind == Tests {
+			settings[i].Kind = ""
+		}
+	}
+	return settings
+}

@@ -1,0 +1,195 @@
+package recipe
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"poing/config"
+	"poing/internal/lazy"
+	"poing/runners/deps"
+	"poing/runners/recipe/workflow"
+)
+
+var (
+	// launcher matches what only starts a program from the project's environment, which checks have on their PATH.
+	launcher = lazy.Regexp(`^(?:(?:uv|poetry|pipenv|pdm|pipx) run|uvx|uv tool run)(?: +(?:(?:--(?:with|extra|group|only-group|python|package|from|resolution)|-p) +\S+|--?[\w=.,-]*))* +`)
+	testLine = lazy.Regexp(`^(?:(?:\S*python[\d.]* (?:-\w+ )*|coverage run (?:\S+ )*)?(?:pytest|unittest|tox|nox|\S*manage\.py test|\S*runtests\.py)|go test|gotestsum|cargo (?:\+\S+ )?(?:test|nextest)|` +
+		`(?:npm|pnpm|yarn|bun)(?: run)? (?:[\w:-]*[:-])?(?:test|tests|coverage|unit|spec)(?:[:-]\S+)?|(?:npx|pnpm|yarn|bunx)(?: exec)? (?:jest|vitest|mocha|ava)|node (?:\S+ )*--test|` +
+		`(?:make|just) (?:\S+ )*(?:\S*test\S*|check)|\S*(?:mvnw?|gradlew?) (?:\S+ )*(?:test|verify|check|build|package|install)|ctest|meson test|(?:bundle exec )?(?:rake|rspec)|\S*phpunit|composer (?:run )?test|` +
+		`dotnet test|(?:(?:ba)?sh )?[\w./-]*test[\w-]*\.sh|\S*scripts/test)(?: |$)`)
+	matrixRunner = lazy.Regexp(`\b(?:tox|nox)\b`)
+	// needsRunner matches what needs a network, root or the runner itself.
+	needsRunner = lazy.Regexp(`\b(?:sudo|apt|apt-get|brew|choco|docker|docker-compose|curl|wget|gh|codecov|coveralls|pre-commit|playwright install|git (?:config|fetch|clone|push|submodule)|npm config|audit)\b`)
+	sideJob     = lazy.Regexp(`(?i)e2e|integration|browser|fuzz|bench|doc|release|publish|deploy|lint|nightly|miri|wasm|cross|mini|msrv|compat|downstream|smoke|example`)
+)
+
+// bare returns a command's words and text without a launcher.
+func bare(c workflow.Command) (words, text string) {
+	return launcher().ReplaceAllString(strings.Join(c.Words, " "), ""), launcher().ReplaceAllString(c.Text, "")
+}
+
+func isTest(c workflow.Command) bool {
+	words, _ := bare(c)
+	return testLine().MatchString(words)
+}
+
+// untilTest returns what a job runs up to and with its first test command, or nil if it has none.
+func untilTest(job workflow.Job) (commands []workflow.Command, step workflow.Step) {
+	for _, step := range job.Steps {
+		for _, c := range step.Commands() {
+			if isTest(c) {
+				return append(commands, c), step
+			} else if !step.Conditional {
+				commands = append(commands, c)
+			}
+		}
+	}
+	return nil, step
+}
+
+// testJobs picks, for each folder that CI tests, the job that looks most like the main one.
+func testJobs(jobs []workflow.Job) (chosen []workflow.Job) {
+	rank := func(j workflow.Job) (rank int) {
+		if sideJob().MatchString(j.ID + " " + path.Base(j.File)) {
+			rank = 2
+		}
+		if !strings.Contains(strings.ToLower(j.ID+j.Name), "test") {
+			rank++
+		}
+		return rank
+	}
+	seen := map[string]bool{}
+	for _, job := range slices.SortedStableFunc(slices.Values(jobs), func(a, b workflow.Job) int { return rank(a) - rank(b) }) {
+		commands, _ := untilTest(job)
+		if commands == nil || len(chosen) > 0 && rank(job) >= 2 {
+			continue
+		}
+		if dir := commands[len(commands)-1].Dir; !seen[dir] {
+			seen[dir], chosen = true, append(chosen, job)
+		}
+	}
+	return chosen
+}
+
+// installLines are the commands in which the test jobs name dependencies.
+func (s *source) installLines() (lines []workflow.Command) {
+	for _, job := range s.tests {
+		commands, _ := untilTest(job)
+		lines = append(lines, commands...)
+	}
+	return lines
+}
+
+// ciTests returns each test job's command, after those that build for it.
+func (s *source) ciTests() (checks []config.Check) {
+	for _, job := range s.tests {
+		commands, _ := untilTest(job)
+		test := commands[len(commands)-1]
+		// tox and nox need a network, and test an installed copy.
+		if words, _ := bare(test); !test.Plain || matrixRunner().MatchString(words) || !s.hasFolder(test.Dir) {
+			continue
+		}
+		commands = slices.DeleteFunc(commands, func(c workflow.Command) bool {
+			return !canRun(c) || deps.IsInstall(c) || c.Starts("echo", "uv", "pip") && !launcher().MatchString(c.Text) || strings.HasSuffix(c.Text, "version")
+		})
+		if len(commands) > 0 {
+			checks = append(checks, config.Check{Name: job.File + ": " + job.ID, Dir: test.Dir, Command: strings.Join(lines(test.Dir, commands), " && ")})
+		}
+	}
+	return checks
+}
+
+func canRun(c workflow.Command) bool { return c.Plain && !needsRunner().MatchString(c.Text) }
+
+func (s *source) hasFolder(dir string) bool {
+	return dir == "" || slices.ContainsFunc(s.files, func(file string) bool { return strings.HasPrefix(file, dir+"/") })
+}
+
+// lines returns commands as they are run from dir.
+func lines(dir string, commands []workflow.Command) (texts []string) {
+	for _, c := range commands {
+		_, text := bare(c)
+		if to, _ := filepath.Rel("/"+dir, "/"+c.Dir); to != "." { // both are absolute
+			text = "(cd '" + strings.ReplaceAll(to, "'", `'\''`) + "' && " + text + ")"
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}
+
+// Step is a step of CI, by the names that GitHub shows.
+type Step struct {
+	Workflow string // its name or path; "" is any
+	Job      string
+	Name     string
+}
+
+// check returns the command of a step, if it is one that Poing can run and that the tests do not stand for.
+func (s *source) check(step Step) (config.Check, bool) {
+	job, found, ok := workflow.Find(s.jobs, step.Workflow, step.Job, step.Name)
+	commands := slices.DeleteFunc(found.Commands(), deps.IsInstall)
+	if !ok || len(commands) == 0 || !s.hasFolder(found.Dir) || slices.ContainsFunc(commands, func(c workflow.Command) bool {
+		return !canRun(c) || isTest(c) || matrixRunner().MatchString(c.Text)
+	}) {
+		return config.Check{}, false
+	}
+	// As one script, since a later command may look at what an earlier one wrote.
+	texts := lines(found.Dir, commands)
+	if len(texts) > 1 {
+		texts = slices.Insert(texts, 0, "set -e")
+	}
+	return config.Check{Name: job.File + ": " + cmp.Or(found.Name, job.ID), Dir: found.Dir, Command: strings.Join(texts, "; "), Kind: "lint"}, true
+}
+
+// service is how a container's image becomes a service of the sandbox.
+type service struct{ name, port, portVariable string }
+
+var services = map[string]service{
+	"postgres": {"postgresql", "5432", "PGPORT"}, "postgresql": {"postgresql", "5432", "PGPORT"},
+	"mysql": {"mysql", "3306", "MYSQL_TCP_PORT"}, "mariadb": {"mysql", "3306", "MYSQL_TCP_PORT"},
+	"redis": {"redis", "6379", "REDIS_PORT"}, "valkey": {"redis", "6379", "REDIS_PORT"},
+}
+
+// runnersVariable matches the variables that belong to CI's own machine, display or mirrors.
+var runnersVariable = lazy.Regexp(`(?i)^(?:path|home|ci|tmpdir|term|node_env|rustflags|rustdocflags|cgo_enabled|go(?:proxy|path|bin|toolchain|os|arch)|cc|cxx|` +
+	`(?:github|gh|actions|runner|pip|uv|poetry|npm_config|yarn|cargo|rustup|maven|gradle|codecov|coveralls|turbo|nx)_.*|tox.*|.*(?:colors?|_version|_proxy|_cache|_dir))$`)
+
+// ciEnvironment returns the services and variables of the test jobs.
+func (s *source) ciEnvironment() (names []string, env map[string]string) {
+	for _, job := range slices.Backward(s.tests) {
+		_, step := untilTest(job)
+		variables := merged(job.Env, step.Env)
+		maps.DeleteFunc(variables, func(name, _ string) bool { return runnersVariable().MatchString(name) })
+		for _, container := range job.Services {
+			image, _, _ := strings.Cut(path.Base(container.Image), ":")
+			known, ok := services[strings.TrimSuffix(image, "@sha256")]
+			if !ok {
+				continue
+			}
+			names = append(names, known.name)
+			for name, value := range variables {
+				if value == container.Host && strings.Contains(name, "HOST") {
+					variables[name] = "localhost"
+				} else {
+					variables[name] = strings.NewReplacer("@"+container.Host+":", "@localhost:", "@"+container.Host+"/", "@localhost/", "//"+container.Host+":"+known.port, "//localhost:"+known.port).Replace(value)
+				}
+			}
+			for name, value := range container.Env {
+				variables = merged(variables, map[string]string{strings.Replace(name, "MARIADB_", "MYSQL_", 1): value})
+			}
+			for _, ports := range container.Ports {
+				if outer, inner, _ := strings.Cut(strings.TrimSuffix(ports, "/tcp"), ":"); inner == known.port && outer != inner && number().FindString(outer) == outer {
+					variables = merged(variables, map[string]string{known.portVariable: outer})
+				}
+			}
+		}
+		env = merged(env, variables)
+	}
+	maps.DeleteFunc(env, func(name, _ string) bool { return !config.IsVariable(name) })
+	slices.Sort(names)
+	return slices.Compact(names), env
+}

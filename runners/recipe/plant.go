@@ -1,0 +1,65 @@
+package recipe
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"poing/internal/lang"
+	"poing/internal/lazy"
+	"poing/internal/tree"
+	"poing/runners"
+	"poing/runners/deps"
+)
+
+// isBlind reports whether the tests miss a syntax error in every source file at
+// once, as they do if they run an installed copy. Any that load one end at once.
+func (t *trial) isBlind(ctx context.Context, say func(string)) (bool, error) {
+	changes := plant(t.tree, t.suite.Checks())
+	if len(changes) == 0 {
+		return false, nil
+	}
+	say("planting errors, which the tests must notice")
+	for _, before := range t.Results {
+		passed, _ := count([]runners.Result{before})
+		if passed == 0 {
+			continue
+		}
+		after, err := t.runChecks(ctx, changes, []runners.Check{before.Check}, func(string) {})
+		if errors.As(err, new(*deps.Error)) { // the build noticed
+			return false, nil
+		}
+		if still, _ := count(after); err != nil || still < passed || after[0].Status != before.Status {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// plantedError is wrong in every language.
+const plantedError = "\n)]} an error that Poing planted {[(\n"
+
+const maxPlanted = 1000
+
+// tooling matches what sets tests up, and is no part of the code that they test.
+var tooling = lazy.Regexp(`(?:^|/)(?:\.[^/]*|docs?|examples?|scripts|tools|vendor|third_party|node_modules)/|(?:^|/)(?:\.[^/]*|setup\.py|conftest\.py|noxfile\.py|manage\.py|[^/]*\.(?:config|conf|gradle)\.\w+)$`)
+
+func plant(t tree.Tree, checks []runners.Check) (changes []tree.Change) {
+	files, _ := t.Files()
+	for _, file := range files {
+		if len(changes) == maxPlanted || lang.Family(file) == "" || lang.IsTest(file) || tooling().MatchString(file) ||
+			slices.ContainsFunc(checks, func(c runners.Check) bool { return strings.Contains(c.Command, path.Base(file)) }) {
+			continue
+		}
+		if content, err := t.ReadFile(file); err == nil {
+			// At both ends: a shell runs what comes before an error, and PHP prints what comes before its tag.
+			changes = append(changes, tree.Change{
+				Path: file, Before: tree.File{Exists: true, Content: content},
+				After: tree.File{Exists: true, Content: slices.Concat([]byte(plantedError), content, []byte(plantedError))},
+			})
+		}
+	}
+	return changes
+}

@@ -1,0 +1,65 @@
+// Package recipe works out how a repository is tested: its tools, services,
+// variables, install and checks. [Prepare] is the way in.
+package recipe
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"poing/config"
+)
+
+// Recipe is one way to test a repository. poing.json overrules it, key by key.
+type Recipe struct {
+	From     string            `json:"from"` // for people, such as "the repository's files"
+	Tools    []string          `json:"tools,omitempty"`
+	Services []string          `json:"services,omitempty"`
+	Env      map[string]string `json:"env,omitempty"`
+	Setup    string            `json:"setup,omitempty"`
+	Checks   config.Inferred   `json:"checks"`
+}
+
+// under returns settings with the recipe in the keys that they leave open.
+// Tools and variables go by name, but an empty list of tools means none.
+func (r Recipe) under(settings config.Fix) config.Fix {
+	if settings.Tools == nil || len(settings.Tools) > 0 {
+		settings.Tools = withTools(r.Tools, settings.Tools...)
+	}
+	if settings.Services == nil {
+		settings.Services = r.Services
+	}
+	settings.Env = merged(r.Env, settings.Env)
+	settings.SetupCommand = cmp.Or(settings.SetupCommand, r.Setup)
+	settings.Inferred.Defaults, settings.Inferred.Tests = r.Checks.Defaults, r.Checks.Tests
+	return settings
+}
+
+func merged(lower, upper map[string]string) map[string]string {
+	if len(lower)+len(upper) == 0 {
+		return nil
+	}
+	env := map[string]string{}
+	maps.Copy(env, lower)
+	maps.Copy(env, upper)
+	return env
+}
+
+// withTools returns tools and more, which replace those of the same name.
+func withTools(tools []string, more ...string) []string {
+	all := slices.DeleteFunc(slices.Clone(tools), func(spec string) bool { return hasTool(more, toolName(spec)) })
+	all = append(all, more...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func hasTool(tools []string, name string) bool {
+	return slices.ContainsFunc(tools, func(spec string) bool { return toolName(spec) == name })
+}
+
+func toolName(spec string) string { return spec[:strings.IndexAny(spec+"=", "=<>!~")] }
+
+func configuresChecks(settings config.Fix) bool {
+	return settings.TestCommand != "" || len(settings.Checks) > 0
+}

@@ -1,0 +1,212 @@
+package recipe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"poing/internal/brief"
+	"poing/internal/tree"
+	"poing/runners"
+	"poing/runners/sandbox"
+)
+
+// trial is what the tests did under one recipe.
+type trial struct {
+	*Environment
+	recipe   Recipe
+	tree     tree.Tree
+	hasTests bool
+
+	installErr     error
+	passed, failed int
+	// obstacle says what other than the code kept tests from running, or is "".
+	obstacle string
+	blind    bool // the tests passed with errors planted in the source
+}
+
+// signature is the same for recipes that come to the same.
+func (e *Environment) signature() string {
+	c := e.Config
+	var commands []string
+	for _, check := range e.suite.Checks() {
+		commands = append(commands, check.Dir+" "+check.Command)
+	}
+	slices.Sort(commands)
+	return fmt.Sprintf("%q %q %q %q %q", c.Tools, c.Services, c.Env, c.SetupCommand, commands)
+}
+
+func (t *trial) run(ctx context.Context, plant bool, say func(string)) (err error) {
+	tests := slices.DeleteFunc(t.suite.Checks(), func(c runners.Check) bool { return c.Kind != runners.Tests })
+	t.Results, err = t.runChecks(ctx, nil, tests, say)
+	if errors.As(err, new(*sandbox.ServiceError)) {
+		t.installErr, err = err, nil
+	}
+	if err != nil {
+		return err
+	}
+	t.passed, t.failed = count(t.Results)
+	t.obstacle = t.findObstacle()
+	if plant && t.passed > 0 {
+		t.blind, err = t.isBlind(ctx, say)
+	}
+	return err
+}
+
+// runRest runs the checks that are no tests.
+func (t *trial) runRest(ctx context.Context, say func(string)) error {
+	more, err := t.runChecks(ctx, nil, slices.DeleteFunc(t.suite.Checks(), func(c runners.Check) bool { return c.Kind == runners.Tests }), say)
+	t.Results = append(t.Results, more...)
+	return err
+}
+
+func (t *trial) runChecks(ctx context.Context, changes []tree.Change, checks []runners.Check, say func(string)) (results []runners.Result, err error) {
+	if len(checks) == 0 {
+		return nil, nil
+	}
+	executor, _, err := t.Installer.For(ctx, changes)
+	if err != nil {
+		return nil, err
+	}
+	session, err := executor.Open(ctx, changes...)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	for _, check := range checks {
+		say("running " + check.Name)
+		result, err := t.suite.Run(ctx, session, tree.With(t.tree, changes), check, runners.Scope{})
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+// count takes a check that names no tests for one test.
+func count(results []runners.Result) (passed, failed int) {
+	for _, r := range results {
+		statuses := []runners.Status{r.Status}
+		if len(r.Tests) > 0 {
+			statuses = nil
+		}
+		for _, test := range r.Tests {
+			statuses = append(statuses, test.Status)
+		}
+		for _, status := range statuses {
+			switch status {
+			case runners.Passed:
+				passed++
+			case runners.Failed:
+				failed++
+			}
+		}
+	}
+	return passed, failed
+}
+
+// mostlyPass allows for one test in twenty that needs the internet.
+func (t *trial) mostlyPass() bool { return t.passed > 0 && t.failed*19 <= t.passed }
+
+func (t *trial) findObstacle() string {
+	for _, r := range t.Results {
+		if r.Status == runners.NotRun {
+			return r.Check.Name + " could not start: " + r.Cause
+		}
+	}
+	if t.passed == 0 && t.installErr != nil {
+		return cmp.Or(likelyCause(t.installErr.Error()), "the dependencies could not be installed")
+	}
+	for _, r := range t.Results {
+		if passed, failed := count([]runners.Result{r}); failed*19 > passed || r.EndedEarly != "" {
+			if cause := likelyCause(troubleOf(r)); cause != "" {
+				return cause
+			}
+		}
+		if r.EndedEarly != "" && r.Status != runners.TimedOut && t.passed > 0 {
+			return r.Check.Name + " ended early: " + r.EndedEarly
+		}
+	}
+	if t.hasTests && !slices.ContainsFunc(t.Results, func(r runners.Result) bool { return r.Status != runners.NoTests }) {
+		return "the repository has tests, but no command was found that runs them"
+	}
+	return ""
+}
+
+// accepted is also true where there is no test to run.
+func (t *trial) accepted() bool {
+	timedOut := slices.ContainsFunc(t.Results, func(r runners.Result) bool { return r.Status == runners.TimedOut })
+	return t.obstacle == "" && !t.blind && (t.mostlyPass() || t.passed+t.failed == 0 && !timedOut && !t.hasTests)
+}
+
+// worthKeeping leaves out what a passing fault of the network may have chosen.
+func (t *trial) worthKeeping() bool { return t.accepted() || t.passed > 0 && t.installErr == nil }
+
+// hopeless reports whether the repository has checks that test, and something other than its code stops them all.
+func (t *trial) hopeless() bool {
+	tried := t.installErr != nil && len(t.Results) == 0 && t.hasTests || slices.ContainsFunc(t.Results, func(r runners.Result) bool { return r.Status != runners.NoTests })
+	// A failure with a place in the repository may be the very thing to fix.
+	fixable := t.installErr == nil && slices.ContainsFunc(t.Results, func(r runners.Result) bool {
+		return r.Status == runners.Failed && slices.ContainsFunc(r.Diagnostics, hasPlace)
+	})
+	return t.obstacle != "" && t.passed == 0 && tried && !fixable
+}
+
+func (t *trial) rank() int {
+	switch {
+	case t.accepted():
+		return 4
+	case t.passed == 0, t.blind && t.recipe.From == fromModel:
+		return 0
+	case t.blind:
+		return 1
+	case t.obstacle != "":
+		return 2
+	}
+	return 3
+}
+
+func (t *trial) beats(other *trial) bool {
+	return t.rank() > other.rank() || t.rank() > 0 && t.rank() == other.rank() && t.passed > other.passed ||
+		t.passed == 0 && other.hopeless() && t.obstacle == "" && t.failed > 0 && t.recipe.From != fromModel && slices.ContainsFunc(t.Results, func(r runners.Result) bool { return len(r.Tests) > 0 })
+}
+
+// trouble is what went wrong, in the tools' own words.
+func (t *trial) trouble() string {
+	var parts []string
+	if t.installErr != nil {
+		parts = append(parts, brief.Ends(t.installErr.Error(), 2500))
+	}
+	for _, r := range t.Results {
+		if r.Status != runners.Passed || r.EndedEarly != "" {
+			parts = append(parts, strings.TrimSpace(fmt.Sprintf("$ %s\n%s", r.Check.Command, troubleOf(r))))
+		}
+	}
+	return brief.Ends(strings.Join(parts, "\n\n"), 6000)
+}
+
+func troubleOf(r runners.Result) string {
+	parts := []string{r.Cause, r.EndedEarly}
+	for _, d := range r.Diagnostics[:min(len(r.Diagnostics), 5)] {
+		parts = append(parts, brief.Ends(d.Message, 300))
+	}
+	parts = append(parts, brief.Ends(r.Output, 2000))
+	return strings.Join(slices.DeleteFunc(slices.Compact(parts), func(part string) bool { return part == "" }), "\n")
+}
+
+func (t *trial) notes() (notes []string) {
+	if t.recipe.From == fromModel {
+		notes = append(notes, "The model worked out how to test this repository. poing init --write saves that as .github/poing.json.")
+	}
+	if t.obstacle != "" {
+		notes = append(notes, "Not every test can run here: "+t.obstacle)
+	}
+	if t.blind {
+		notes = append(notes, "The tests still pass with errors planted in the source, so they may not run this tree's code. Name a command that does as test_command in poing.json.")
+	}
+	return notes
+}
