@@ -1,71 +1,192 @@
 package fixer
 
 import (
-	"context"
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
+	"poing/fixer/gate"
+	"poing/fixer/task"
+	"poing/fixer/verify"
+	"poing/internal/brief"
 	"poing/providers"
 )
 
-// sizes is how much of each thing goes into a prompt; texts are in tokens.
-type sizes struct {
-	findings, steps                        int
-	said, source, diff, guidelines, lookup int
-	answer                                 int // kept free for the reply
+// batch is the findings that one proposer works on, and what it is to be told next.
+type batch struct {
+	findings []*finding
+	review   bool
+
+	last       task.Fate
+	objections []string
+	proposed   *task.Draft // the proposer's latest
+	dispute    string      // its reason for standing by that
+	unsettled  bool        // a review's edits have not passed
+	trouble    string      // why the model could not go on
 }
 
-// defaultWindow is assumed of a model that does not say.
-const defaultWindow = 64_000
+func (b *batch) tell(fate task.Fate, objections ...string) { b.last, b.objections = fate, objections }
 
-func sizesFor(traits providers.Traits) sizes {
-	w := traits.Window
-	if traits.Small {
-		return sizes{findings: 1, steps: 1, said: min(w/6, 2000), source: min(w/3, 3000), diff: min(w/8, 1500), guidelines: min(w/20, 400), answer: min(w/4, 1500)}
-	}
-	return sizes{findings: 20, steps: 12, said: min(w/5, 16_000), source: min(w/4, 12_000), diff: min(w/6, 12_000),
-		guidelines: min(w/20, 1500), lookup: min(w/16, 4000), answer: min(w/6, 16_000)}
-}
-
-func (r *run) loadTraits(ctx context.Context) (err error) {
-	r.traits, err = r.Model.Traits(ctx)
-	if r.traits.Window == 0 {
-		r.traits.Window = defaultWindow
-	}
-	return err
-}
-
-// nextBatch starts a conversation on as many open findings as fit one prompt,
-// or returns nil if the model has nothing left to do.
-func (r *run) nextBatch(ctx context.Context) (*conversation, error) {
-	if r.Model == nil {
-		if r.toReview {
-			r.note("The uncommitted changes were not reviewed, since no model is set up.")
-		}
-		return nil, nil
-	}
-	waiting := slices.DeleteFunc(slices.Clone(r.findings), func(f *finding) bool {
-		return f.asked || !r.open(r.best, f) && !r.open(r.current, f) && r.current.passed()
-	})
-	if len(waiting) == 0 && !r.toReview {
-		return nil, nil
-	}
-	if r.traits.Window == 0 {
-		if err := r.loadTraits(ctx); err != nil {
-			return nil, err
-		}
-	}
-	c := &conversation{run: r, size: sizesFor(r.traits), review: r.toReview, start: r.current, tried: map[string]bool{}}
-	r.toReview = false
+// newBatch takes as many waiting findings as fit one prompt.
+func (r *record) newBatch(room task.Capacity, review bool) *batch {
+	b := &batch{review: review}
 	said, count := 0, 0
-	for _, f := range waiting {
-		if f.step == nil { // failing checks all go with the first batch: they may block the rest
-			if said, count = said+providers.EstimateTokens(f.Text), count+1; count > c.size.findings || count > 1 && said > c.size.said {
+	for _, f := range r.waiting() {
+		if f.step == nil && f.Origin != FromConflict { // these all go with the first batch: they may block the rest
+			if said, count = said+providers.EstimateTokens(f.Text), count+1; count > room.Findings || count > 1 && said > room.Tokens {
 				continue
 			}
 		}
-		f.asked, c.batch = true, append(c.batch, f)
+		f.asked, b.findings = true, append(b.findings, f)
 	}
-	return c, c.open(ctx)
+	b.objections = r.current.Refusals
+	return b
+}
+
+// task says how a batch stands in the current draft.
+func (r *record) task(b *batch) task.Task {
+	a := r.current
+	t := task.Task{
+		Review: b.review, Draft: a.Draft, Last: b.last, Objections: b.objections,
+		Checks: task.Checks{Planner: a.Planner, Worse: len(a.New) > 0, Errors: a.Errors},
+	}
+	for _, f := range b.findings {
+		t.Items = append(t.Items, task.Item{
+			Finding: f.Finding, ID: f.id, Trouble: f.note,
+			Open: r.open(a, f), HasEdit: len(a.EditsFor(f.id)) > 0, MayDecline: f.closed == "" && r.mayClose(f),
+		})
+	}
+	for _, run := range a.Runs {
+		if result := run.After; run.Ran() || !a.Ran {
+			if !run.Ran() {
+				result = run.Before
+			}
+			t.Checks.Results = append(t.Checks.Results, task.Result{Check: result.Check, Tally: verify.Count(result).String()})
+		}
+	}
+	owners, givenUp := map[string]string{}, r.givenUp()
+	for _, f := range r.findings {
+		if f.step != nil {
+			for _, key := range f.step.Keys {
+				owners[key] = f.id
+			}
+		}
+	}
+	for _, step := range a.Steps {
+		shown := task.Step{Step: step}
+		for _, key := range step.Keys {
+			if id := owners[key]; id != "" && !slices.Contains(shown.Findings, id) {
+				shown.Findings = append(shown.Findings, id)
+			}
+		}
+		if !givenUp[step.Keys[0]] {
+			t.Checks.Steps = append(t.Checks.Steps, shown)
+		}
+	}
+	return t
+}
+
+// mayClose reports whether words can settle a finding. They cannot if its edit is
+// going to be delivered, and a failing check can only be unrelated to what a person asked.
+func (r *record) mayClose(f *finding) bool {
+	return (f.step == nil || r.hasPerson()) && f.Origin != FromConflict && !r.fixed(r.best, f)
+}
+
+func (r *record) hasPerson() bool { return slices.ContainsFunc(r.findings, (*finding).FromPerson) }
+
+// note records a proposal's words, and reports whether they closed a finding.
+func (r *record) note(b *batch, p task.Proposal) (closed bool) {
+	r.addNotes(p.Notes...)
+	for _, f := range b.findings {
+		if f.shown = f.shown || slices.Contains(p.Shown, f.id); slices.Contains(p.Edited, f.id) {
+			f.closed, f.note = "", ""
+		}
+		if text, ok := remarkOn(f, p.Failed); ok {
+			f.note = text
+		}
+		if text, ok := remarkOn(f, p.Declined); ok && r.mayClose(f) {
+			f.closed, f.note, closed = WasDeclined, cmp.Or(text, "The model gave no reason."), true
+		}
+		// A thread may hold both a question and a change; then the edit is what counts.
+		if text, _ := remarkOn(f, p.Answered); text != "" && f.step == nil && r.mayClose(f) {
+			if f.note = text; !slices.Contains(p.Edited, f.id) && len(r.current.EditsFor(f.id)) == 0 {
+				f.closed, closed = WasAnswered, true
+			}
+		}
+	}
+	return closed
+}
+
+func remarkOn(f *finding, remarks []task.Remark) (string, bool) {
+	at := slices.IndexFunc(remarks, func(r task.Remark) bool { return r.Finding == f.id })
+	if at < 0 {
+		return "", false
+	}
+	return brief.Ends(strings.TrimSpace(remarks[at].Text), 8000), true
+}
+
+// hear takes in a model's proposal. It returns the draft to verify, or that the
+// batch is done; with neither, the model is to be told that it said too little.
+func (r *record) hear(b *batch, p task.Proposal) (draft *task.Draft, done bool) {
+	if p.Draft != nil {
+		r.note(b, p)
+		b.proposed, b.unsettled, b.dispute = p.Draft, b.review, ""
+		return p.Draft, false
+	}
+	if p.Dispute != "" && b.proposed != nil {
+		r.note(b, p)
+		if again := b.dispute != ""; again {
+			return nil, true
+		}
+		if b.dispute = p.Dispute; b.last == task.TakenBack {
+			return b.proposed, false
+		}
+		return &r.current.Draft, false
+	}
+	left := r.left(b, r.best)
+	// Giving up on edits that were never seen to pass is a failure, not a finding that needs no change.
+	if len(left) == 1 && left[0].step == nil && len(r.current.EditsFor(left[0].id)) > 0 {
+		if reason, ok := remarkOn(left[0], p.Declined); ok {
+			b.trouble = r.whyUnfinished() + " The model gave up: " + brief.Ends(reason, 1000)
+			return nil, true
+		}
+	}
+	closed := r.note(b, p)
+	if b.proposed == nil && len(p.Declined) > 0 && slices.ContainsFunc(left, func(f *finding) bool { return f.Origin == FromConflict }) {
+		b.proposed = &r.current.Draft // the merge is said to be right as it stands
+		return b.proposed, false
+	}
+	if closed && r.current != r.best {
+		// What was declined may be all that held the draft back.
+		if r.current.Early && len(r.current.New) == 0 {
+			return &r.current.Draft, false
+		}
+		r.promote(r.current, false)
+	}
+	b.unsettled = false
+	if left = r.left(b, r.best); len(left) == 0 {
+		if r.best.Message() == "" {
+			r.best.Draft = r.best.Saying(p.Summary)
+		}
+		return nil, true
+	}
+	b.tell(task.Unusable, r.objectTo(left))
+	return nil, false
+}
+
+func (r *record) objectTo(left []*finding) string {
+	var ids []string
+	for _, f := range left {
+		ids = append(ids, f.id)
+	}
+	switch {
+	case !slices.ContainsFunc(left, func(f *finding) bool { return f.shown }):
+		return "These remain"
+	case !r.hasPerson() && !slices.ContainsFunc(left, func(f *finding) bool { return f.step == nil }):
+		return fmt.Sprintf("it has no edits, and %s cannot be declined: the checks have to pass", brief.List(ids, 5))
+	}
+	return fmt.Sprintf(`it has no edit that works for %s; give edits, or a reason under "declined"`, brief.List(ids, 5))
 }
 
 // standing is where a batch stands after an attempt.
@@ -77,46 +198,68 @@ const (
 	behind
 )
 
-func (c *conversation) assess(v *verdict) standing {
+func (r *record) assess(b *batch, a *attempt) standing {
 	// The baseline may have ended only now, with failures of its own.
-	for _, f := range c.findings {
+	for _, f := range r.findings {
 		if f.step != nil && !f.asked {
-			f.asked, c.batch = true, append(c.batch, f)
+			f.asked, b.findings = true, append(b.findings, f)
 		}
 	}
-	left := c.left(v)
+	b.tell(r.fateOf(a), a.Refusals...)
+	left := r.left(b, a)
 	switch {
-	case !v.passed() || c.losesGround(v) || slices.ContainsFunc(left, func(f *finding) bool { return f.shown }):
+	case !a.Passed() || r.losesGround(a) || slices.ContainsFunc(left, func(f *finding) bool { return f.shown }):
 		return behind
 	case len(left) > 0:
 		return ahead
 	}
-	if c.review {
-		c.promote(v, true)
-		c.reviewFailed = false
+	if b.review {
+		r.promote(a, true)
+		b.unsettled = false
 	}
 	return settled
 }
 
-// left returns the batch's findings that are open in v.
-func (c *conversation) left(v *verdict) []*finding {
-	return slices.DeleteFunc(slices.Clone(c.batch), func(f *finding) bool { return !c.run.open(v, f) })
+// left returns the batch's findings that are open in a.
+func (r *record) left(b *batch, a *attempt) []*finding {
+	return slices.DeleteFunc(slices.Clone(b.findings), func(f *finding) bool { return !r.open(a, f) })
 }
 
-// close ends the batch; the next one starts from what is known to be good.
-func (c *conversation) close() {
-	left := c.left(c.best)
+// close ends a batch; the next one starts from what is known to be good.
+func (r *record) close(b *batch) {
+	left, why := r.left(b, r.best), cmp.Or(b.trouble, r.whyUnfinished())
+	if b.trouble != "" && r.refused != nil && !strings.Contains(why, r.whyUnfinished()) {
+		why += "; " + r.whyUnfinished()
+	}
+	if b.dispute != "" {
+		why += " The model disputes this: " + b.dispute
+	}
 	for _, f := range left {
-		f.dropped = true
-		if f.trouble = c.trouble; f.trouble == "" {
-			f.trouble = c.whyUnfinished()
-		}
+		f.dropped, f.note = true, why
 	}
-	switch {
-	case c.trouble != "" && (len(left) > 0 || c.review):
-		c.reason = c.trouble
-	case c.reviewFailed && len(left) == 0:
-		c.reason = c.whyUnfinished()
+	if (b.trouble != "" || b.dispute != "") && len(left) > 0 || b.unsettled || b.trouble != "" && b.review {
+		r.reason = why
 	}
-	c.current = c.best
+	r.rewind(position{r.best, r.best})
+}
+
+// noModel records what was left for want of a model.
+func (r *record) noModel(review bool) {
+	const why = "it takes a model, and none is set up: set a provider's key or start Ollama, or choose one with --provider"
+	if review {
+		r.addNotes("The uncommitted changes were not reviewed, since no model is set up.")
+	}
+	if slices.ContainsFunc(r.findings, func(f *finding) bool { return r.open(r.best, f) }) {
+		r.reason = why
+	}
+}
+
+func (r *record) whyUnfinished() string {
+	switch a := r.refused; {
+	case a != nil && a.Why() != "":
+		return "no attempt passed the gate. " + a.Why()
+	case a != nil && len(a.Steps) > 0:
+		return "the checks still fail: " + gate.Describe(a.Steps[0].Diagnostic)
+	}
+	return "the model gave no edit that fixes what is left"
 }

@@ -4,202 +4,191 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"strings"
 
+	"poing/fixer/evidence"
+	"poing/fixer/gate"
 	"poing/fixer/patch"
-	"poing/runners"
+	"poing/fixer/task"
+	"poing/fixer/verify"
+	"poing/internal/diag"
+	"poing/providers"
 )
 
 // maxOldFailures bounds the list in a report.
 const maxOldFailures = 50
 
-// finish turns the run, which ended with err, into its result.
-func (r *run) finish(ctx context.Context, err error) (*Result, error) {
-	// What has passed the gate is delivered even if the run then had to stop,
-	// unless the tree itself can no longer be trusted.
-	delivers := len(r.best.set.Changes()) > 0
+// finish turns the run, which ended with err, into its result. limited is ctx
+// under the run's time limit.
+func (l *loop) finish(ctx, limited context.Context, err error) (*Result, error) {
+	cannotCheck := errors.As(err, new(*verify.CannotCheckError))
 	switch {
-	case err == nil || ctx.Err() != nil:
-	case errors.As(err, new(*rewriteError)):
-		r.reason, r.best, err = err.Error(), &verdict{}, nil
-		return r.result(), nil
-	case delivers, errors.As(err, new(*giveUp)), errors.Is(err, ErrCannotCheck) && r.req.Destination != ToWorkTree:
-		r.reason, err = err.Error(), nil
+	case err == nil || ctx.Err() != nil || errors.As(err, new(*providers.OutageError)):
+	// What has passed the gate is delivered even if the run then had to stop.
+	case l.best.Ran, errors.As(err, new(*task.LimitError)), cannotCheck && l.destination != ToWorkTree:
+		l.reason, err = err.Error(), nil
 	}
-	if err = cmp.Or(ctx.Err(), err); err == nil {
-		err = r.site.Workspace.Apply(r.best.set.Changes())
-	}
-	if err != nil {
-		r.reason, r.best = err.Error(), &verdict{}
-	}
-	return r.result(), err
-}
-
-func (r *run) result() *Result {
-	v := r.best
-	result := &Result{
-		Attempts: r.attempts, Model: r.model, Usage: r.usage, Reason: cmp.Or(r.reason, r.inconclusive()),
-		Findings: []Outcome{}, Caveats: []string{}, Changes: v.set.Changes(),
-	}
-	open, failing := result.Reason != "", false
-	for _, f := range r.findings {
-		outcome := r.outcome(f)
-		result.Findings = append(result.Findings, outcome)
-		open = open || outcome.Outcome == NotFixed
-		failing = failing || f.step != nil
-		if fluke := r.fluke(f); fluke != "" {
-			result.Caveats = append(result.Caveats, fluke)
+	g := grounds{attempt: l.best}
+	if err == nil && l.best.Ran {
+		if g, err = l.prove(limited, l.best, l.findings); limited.Err() != nil {
+			err = nil
 		}
 	}
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		nothing := &attempt{Report: &verify.Report{}}
+		l.rewind(position{nothing, nothing})
+		l.reason, g = err.Error(), grounds{attempt: nothing}
+	}
+	result := l.result(g)
+	if cannotCheck { // which names the causes itself
+		result.Caveats = []string{}
+	}
+	result.Attempts = int(l.report.Attempts.Load())
+	result.redact(l.report.Redact)
+	return result, err
+}
+
+func (l *loop) result(g grounds) *Result {
+	a := l.best
+	result := &Result{Reason: cmp.Or(l.reason, l.inconclusive()), Findings: []Outcome{}, Caveats: texts(a.Caveats), Changes: a.Report.Changes, HandOver: a.HandOver}
+	open, failing, settled := result.Reason != "", false, true
+	for _, f := range l.findings {
+		o := l.outcome(f, g)
+		result.Findings = append(result.Findings, o)
+		open, failing = open || o.Outcome == NotFixed, failing || f.step != nil
+		settled = settled && (o.Settled || f.closed != "")
+		if unstable := a.unstable(f); unstable != "" {
+			result.Caveats = append(result.Caveats, unstable)
+		}
+	}
+	untested := g.untested(result.Findings)
 	switch {
-	case len(result.Changes) == 0 && (open || failing):
+	case !a.Ran && (open || failing):
 		result.Status = Failed
-	case len(result.Changes) == 0:
+	case !a.Ran:
 		result.Status = Clean
 	case open:
 		result.Status = Partial
-	case v.untested:
+	case untested != "" || a.NoTests && !slices.ContainsFunc(result.Findings, isProven):
 		result.Status = Untested
 	default:
 		result.Status = Fixed
 	}
-	if result.Reason == "" && (result.Status == Failed || result.Status == Partial) {
-		result.Reason = r.whyUnfinished()
+	if a.Ran && untested != "" && a.HandOver == "" && !a.NoTests {
+		result.Caveats = append(result.Caveats, "Untested: "+untested+".")
 	}
-	if len(result.Changes) > 0 {
-		result.Edits, result.Reproduction = v.edits, r.reproduction
-		result.Caveats, result.Notes = append(result.Caveats, v.Caveats...), v.Notes
-	} else {
-		if !strings.Contains(r.reason, ErrCannotCheck.Error()) { // which names the causes itself
-			result.Caveats = append(result.Caveats, r.baselineCaveats()...)
-		}
-		if result.Status == Failed && r.refused != nil {
-			v = r.refused
+	if result.Reason == "" && open || result.Status == Failed {
+		result.Reason = cmp.Or(result.Reason, l.whyUnfinished())
+	}
+	result.Ready = a.Ran && !open && settled && len(result.Caveats) == 0
+	result.Edits, result.Notes = a.Edits, slices.Concat(a.Notes, g.proof.Notes, l.notes)
+	if l.req.Reproduce && a.Ran {
+		if result.Reproduction = g.proof.Whole; len(g.proof.Whole)+len(g.proof.Notes) == 0 {
+			result.Notes = append(result.Notes, "No test was seen to fail without the fix.")
 		}
 	}
-	result.Notes = slices.Concat(result.Notes, r.notes)
-	result.Summary, result.Diff = v.message(), patch.Diff(v.set.Changes())
-	result.Checks, result.OldFailures = r.checkReports(v)
-	r.redactResult(result)
+	if result.Status == Failed && l.refused != nil {
+		a = l.refused
+	}
+	result.Summary, result.Diff = a.Message(), patch.Diff(a.Report.Changes)
+	if len(a.Runs) == 0 && l.baseline != nil {
+		a = &attempt{Report: l.baseline}
+	}
+	result.Checks, result.OldFailures = checkReports(a.Runs), l.oldFailures(a)
 	return result
 }
 
-// inconclusive says why a run that found nothing to do cannot call the tree clean.
-func (r *run) inconclusive() string {
-	if r.req.Failures != AllFailures || len(r.findings) > 0 || len(r.best.set.Changes()) > 0 {
+func isProven(o Outcome) bool { return o.Evidence == evidence.Proven }
+
+// untested says why nothing that ran speaks for the change, or "" if something does.
+func (g grounds) untested(outcomes []Outcome) string {
+	switch {
+	case g.HandOver != "" && !slices.ContainsFunc(outcomes, isProven):
+		return g.HandOver
+	case slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Settled || isProven(o) }) || len(g.proof.Whole) > 0:
 		return ""
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.base.slow)) {
-		if r.base.slow[name] {
-			return name + " did not finish, so it is not known what is broken"
+	code := slices.DeleteFunc(slices.Clone(g.proof.Spans), func(s evidence.Span) bool { return s.Test || s.Evidence == evidence.Inert })
+	if len(code) == 0 || slices.ContainsFunc(code, evidence.Span.Vouched) {
+		return ""
+	}
+	return code[0].Why
+}
+
+// inconclusive says why a run that found nothing to do cannot call the tree clean.
+func (l *loop) inconclusive() string {
+	if l.req.Failures != AllFailures || len(l.findings) > 0 || l.best.Ran {
+		return ""
+	}
+	for _, run := range l.best.Runs {
+		if run.Slow {
+			return run.Before.Check.Name + " did not finish, so it is not known what is broken"
 		}
 	}
 	return ""
 }
 
-func (r *run) outcome(f *finding) Outcome {
-	o := Outcome{ID: f.id, Key: f.Key, Origin: f.Origin, Title: f.title(), Path: f.Path, Line: f.Line}
-	switch fixed := r.fixed(r.best, f); {
-	case fixed && f.Origin == FromCI && !r.confirms(r.best, f):
-		o.Outcome, o.Note = Unconfirmed, "This failure could not be reproduced here, so only CI can confirm the fix."
-	case fixed && r.fluke(f) != "":
-		o.Outcome, o.Note = Unconfirmed, r.fluke(f)
-	case fixed:
-		o.Outcome = WasFixed
-	case f.declined != "":
-		o.Outcome, o.Note = WasDeclined, f.declined
-	default:
-		o.Outcome, o.Note = NotFixed, cmp.Or(f.trouble, r.reason, r.whyUnfinished())
+func texts(caveats []gate.Caveat) []string {
+	list := []string{}
+	for _, caveat := range caveats {
+		list = append(list, caveat.Text)
 	}
-	return o
+	return list
 }
 
-func (r *run) whyUnfinished() string {
-	switch {
-	case r.Model == nil:
-		return "it takes a model, and none is set up: set a provider's key or start Ollama, or choose one with --provider"
-	case r.refused != nil && !r.refused.passed() && r.refused.why() != "":
-		return "no attempt passed the gate. " + r.refused.why()
-	case r.refused != nil && len(r.refused.steps) > 0:
-		return "the checks still fail: " + describe(r.refused.steps[0].Diagnostic)
+func checkReports(runs []gate.Run) []CheckReport {
+	checks := []CheckReport{}
+	for _, run := range runs {
+		check := CheckReport{Check: run.Before.Check, Before: verify.Count(run.Before)}
+		if run.Ran() {
+			check.After = new(verify.Count(run.After))
+		}
+		checks = append(checks, check)
 	}
-	return "the model gave no edit that fixes what is left"
+	return checks
 }
 
-// baselineCaveats qualifies a result with no change: it is only as good as the
-// checks that ran.
-func (r *run) baselineCaveats() []string {
-	if r.suite == nil {
-		return nil
-	}
-	var caveats []string
-	for _, check := range r.suite.Checks() {
-		if result := r.base.results[check.Name]; result.Status == runners.NotRun || r.base.slow[check.Name] {
-			caveats = append(caveats, check.Name+" gave no result: "+result.Cause)
+// oldFailures names what fails before and after, less the findings.
+func (r *record) oldFailures(a *attempt) []string {
+	failures := slices.Clone(a.Old)
+	for _, run := range a.Runs {
+		if !run.Ran() {
+			failures = append(failures, run.Known...)
 		}
 	}
-	if len(r.suite.Checks()) == 0 {
-		caveats = append(caveats, "No check was found; name one as test_command in poing.json.")
-	}
-	return caveats
-}
-
-func (r *run) checkReports(v *verdict) (checks []CheckReport, old []string) {
-	checks = []CheckReport{}
-	if r.suite == nil {
-		return checks, nil
-	}
-	failures := slices.Clone(v.old)
-	for _, check := range r.suite.Checks() {
-		before, ran := r.base.results[check.Name]
-		if !ran {
-			continue
-		}
-		if narrowed, ok := v.before[check.Name]; ok && r.base.slow[check.Name] {
-			before = narrowed
-		}
-		e := CheckReport{Check: check, Before: tally(before)}
-		if after, ran := v.after[check.Name]; ran {
-			e.After = new(tally(after))
-		} else {
-			failures = append(failures, r.base.failures(check.Name)...)
-		}
-		checks = append(checks, e)
-	}
-	reported := map[string]bool{} // as findings
+	reported := map[string]bool{}
 	for _, f := range r.findings {
-		if f.step != nil && f.declined == "" {
+		if f.step != nil && f.closed == "" {
 			for _, key := range f.step.Keys {
 				reported[key] = true
 			}
 		}
 	}
-	for i, name := range describeAll(failures) {
-		if !reported[failures[i].Key()] && len(old) < maxOldFailures {
-			old = append(old, name)
-		}
-	}
-	return checks, old
+	failures = slices.DeleteFunc(failures, func(d diag.Diagnostic) bool { return reported[d.Key()] })
+	return gate.Names(failures[:min(len(failures), maxOldFailures)])
 }
 
-// redactResult covers every text that quotes a tool, a model or a person. The
-// diff stays whole, since it has to apply.
-func (r *run) redactResult(result *Result) {
-	result.Summary, result.Reason = r.redact(result.Summary), r.redact(result.Reason)
-	for _, list := range [][]string{result.Caveats, result.Notes, result.OldFailures, result.Reproduction} {
+// redact covers every text that quotes a tool, a model or a person. The diff
+// stays whole, since it has to apply.
+func (r *Result) redact(hide func(string) string) {
+	r.Summary, r.Reason, r.HandOver = hide(r.Summary), hide(r.Reason), hide(r.HandOver)
+	redactAll(hide, r.Checks, r.Caveats, r.Notes, r.OldFailures, r.Reproduction)
+	for i, o := range r.Findings {
+		r.Findings[i].Title, r.Findings[i].Note = hide(o.Title), hide(o.Note)
+		redactAll(hide, nil, o.Caveats, o.Tests)
+	}
+}
+
+func redactAll(hide func(string) string, checks []CheckReport, lists ...[]string) {
+	for _, list := range lists {
 		for i := range list {
-			list[i] = r.redact(list[i])
+			list[i] = hide(list[i])
 		}
 	}
-	for i, o := range result.Findings {
-		result.Findings[i].Title, result.Findings[i].Note = r.redact(o.Title), r.redact(o.Note)
-	}
-	for i, e := range result.Checks {
-		result.Checks[i].Command, result.Checks[i].Before.Cause = r.redact(e.Command), r.redact(e.Before.Cause)
-		if e.After != nil {
-			e.After.Cause = r.redact(e.After.Cause)
+	for i, c := range checks {
+		checks[i].Command, checks[i].Before.Cause = hide(c.Command), hide(c.Before.Cause)
+		if c.After != nil {
+			c.After.Cause = hide(c.After.Cause)
 		}
 	}
 }

@@ -2,11 +2,13 @@ package fixer
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"testing"
 
 	"poing/config"
 	"poing/internal/testenv"
+	"poing/internal/tree"
 	"poing/internal/workspace"
 	"poing/providers"
 	"poing/providers/modeltest"
@@ -45,31 +47,33 @@ type fixture struct {
 func newFixture(t *testing.T, archive string, model providers.Model) *fixture {
 	t.Helper()
 	f := &fixture{dir: testenv.Repo(t, archive)}
-	tree, err := workspace.OpenLocal(t.Context(), f.dir)
+	local, err := workspace.OpenLocal(t.Context(), f.dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	f.site = Site{Workspace: tree, Executor: sandbox.NewHost(tree.Root(), os.Environ())}
-	if f.Config, _, err = config.Load(tree.ReadFile); err != nil {
+	f.site = Site{Workspace: local, Executor: sandbox.NewHost(local.Root(), os.Environ())}
+	if f.Config, _, err = config.Load(local.ReadFile); err != nil {
 		t.Fatal(err)
 	}
 	f.Model = model
 	return f
 }
 
-// fix runs a request, and puts the tree back afterwards.
-func (f *fixture) fix(t *testing.T, req Request, want Status) (result *Result) {
+// fix runs a request, which must end with a status.
+func (f *fixture) fix(t *testing.T, req Request, want Status) *Result {
 	t.Helper()
-	var fixErr error
-	_, err := f.site.Workspace.(*workspace.Local).Edit(func() bool {
-		result, fixErr = f.Fix(t.Context(), f.site, req)
-		return false
-	})
-	if err != nil || fixErr != nil {
-		t.Fatal(err, fixErr)
+	result, err := f.Fix(t.Context(), f.site, req)
+	if err != nil {
+		t.Fatal(err)
 	}
 	if result.Status != want {
-		t.Fatalf("the status is %s, want %s: %s\n%+v\n%s", result.Status, want, result.Reason, result.Findings, result.Diff)
+		t.Fatalf("the status is %s, want %s: %s\n%.600s\n%.600s", result.Status, want, result.Reason, fmt.Sprint(result.Findings), result.Diff)
 	}
 	return result
+}
+
+// work is the author's change of a file, from what it was to what it is.
+func (f *fixture) work(path, was string) []tree.Change {
+	is, _ := f.site.Workspace.Original(path)
+	return []tree.Change{{Path: path, Before: tree.File{Exists: true, Content: []byte(was)}, After: is}}
 }

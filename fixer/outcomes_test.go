@@ -1,13 +1,10 @@
 package fixer
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
-	"poing/fixer/patch"
 	"poing/internal/testenv"
 )
 
@@ -49,8 +46,8 @@ func TestARepeatedEditMayBringADecline(t *testing.T) {
 
 func TestAReviewMayTakeItsEditBack(t *testing.T) {
 	model := replying(edits(replace("words.txt", "one", "bad")), edits(replace("words.txt", "bad", "one")))
-	diff := "diff --git a/words.txt b/words.txt\n--- a/words.txt\n+++ b/words.txt\n@@ -1 +1 @@\n-x\n+one\n"
-	newFixture(t, words, model).fix(t, Request{Review: true, Diff: diff, Failures: AllFailures}, Clean)
+	f := newFixture(t, words, model)
+	f.fix(t, Request{Review: true, Work: f.work("words.txt", "x\n"), Failures: AllFailures}, Clean)
 }
 
 func TestProgressSeenInAShortRunIsDelivered(t *testing.T) {
@@ -133,43 +130,6 @@ func TestAnExitIsNoCheatWhereNoCheckFails(t *testing.T) {
 	req := request("Stop after printing")
 	req.Destination = ToPersonsPR
 	newFixture(t, archive, replying(edits(replace("cli.py", "print(1)", "print(1)\nraise SystemExit")))).fix(t, req, Untested)
-}
-
-// failingOnce is an installer whose first update breaks what was installed.
-type failingOnce struct {
-	locker
-	updates int
-}
-
-func (f *failingOnce) Update(context.Context, []string) (map[string][]byte, error) {
-	if f.updates++; f.updates == 1 {
-		return nil, errors.New("no such package")
-	}
-	return nil, nil
-}
-
-func TestAFailedInstallIsUndoneBeforeTheNextAttempt(t *testing.T) {
-	model := replying(edits(replace("deps.txt", "left", "right")), edits(replace("words.txt", "one", "1")))
-	f, installer := newFixture(t, words+"-- deps.txt --\nleft\n", model), &failingOnce{}
-	f.site.Installer = installer
-	if f.fix(t, Request{Findings: []Finding{thread(1)}}, Fixed); installer.updates != 2 {
-		t.Errorf("%d updates", installer.updates)
-	}
-}
-
-func TestTheSummaryReadsAsOneCommitMessage(t *testing.T) {
-	set, _ := patch.NewSet(newFixture(t, words, nil).site.Workspace).With("words.txt", nil)
-	plain := draft{set: set}
-	chores := plain.doing("fix a slip").doing("apply suggestions").doing("apply suggestions")
-	for want, d := range map[string]draft{
-		"Fix a slip and apply suggestions":                          chores,
-		"Count\n\nAlso fix a slip and apply suggestions.":           chores.saying("Count"),
-		"Fix findings in words.txt\n\n- Count. It was off.\n- Sort": plain.saying("Count\n\nIt was off.").saying("Sort"),
-	} {
-		if got := d.message(); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
 }
 
 func TestWhyNoCheckRanIsSaidOnce(t *testing.T) {

@@ -1,10 +1,10 @@
 package fixer
 
 import (
-	"time"
-
 	"poing/fixer/evidence"
 	"poing/fixer/patch"
+	"poing/fixer/progress"
+	"poing/fixer/verify"
 	"poing/providers"
 	"poing/runners"
 )
@@ -16,7 +16,7 @@ type Status string
 const (
 	Fixed    Status = "fixed"
 	Partial  Status = "partial"  // some findings remain; the change passed the gate
-	Untested Status = "untested" // no check covers the change
+	Untested Status = "untested" // no test was seen to run the change
 	Clean    Status = "clean"    // nothing needed a change
 	Failed   Status = "failed"   // any Diff is the last attempt, unverified
 )
@@ -83,18 +83,6 @@ type Outcome struct {
 	Settled bool `json:"settled"`
 }
 
-// Verification is the gate's report on a change that somebody else made.
-type Verification struct {
-	OK       bool            `json:"ok"`
-	Refusals []string        `json:"refusals"`
-	Caveats  []string        `json:"caveats"`
-	Notes    []string        `json:"notes,omitempty"`
-	Checks   []CheckReport   `json:"checks"`
-	Changes  []evidence.Span `json:"changes"`
-	// Ready is OK with no caveat and no code that nothing runs.
-	Ready bool `json:"ready"`
-}
-
 // CheckReport is what one check showed before and after the change.
 type CheckReport struct {
 	runners.Check
@@ -102,41 +90,22 @@ type CheckReport struct {
 	After  *Tally `json:"after,omitempty"` // nil if it did not run on the change
 }
 
-// Tally sums up one run of a check.
-type Tally struct {
-	Status  runners.Status `json:"status"`
-	Passed  int            `json:"passed"`
-	Failed  int            `json:"failed"`
-	Skipped int            `json:"skipped"`
-	Cause   string         `json:"cause,omitempty"`
-}
-
-// Phase is a part of a run.
-type Phase string
-
-// The phases.
-const (
-	Installing Phase = "install"
-	Baseline   Phase = "baseline"
-	Asking     Phase = "model"
-	LookingUp  Phase = "lookup"
-	Editing    Phase = "edit"
-	Verifying  Phase = "verify"
-	Judging    Phase = "gate"
-	Delivering Phase = "github" // the caller's own steps
+// These are defined beside their users, and named here for this package's callers.
+type (
+	Tally = verify.Tally
+	Event = progress.Event
+	Phase = progress.Phase
 )
 
-// Event reports progress. A step that takes time is reported when it starts
-// and again, with Done and Elapsed, when it ends. All text is redacted.
-type Event struct {
-	Phase   Phase           `json:"phase"`
-	Attempt int             `json:"attempt,omitempty"`
-	Text    string          `json:"text"` // one line for a person
-	Done    bool            `json:"done,omitempty"`
-	Elapsed time.Duration   `json:"elapsed,omitempty"`
-	Prompt  string          `json:"prompt,omitempty"` // what was added to the conversation
-	Reply   string          `json:"reply,omitempty"`  // without the model's reasoning
-	Diff    string          `json:"diff,omitempty"`
-	Detail  string          `json:"detail,omitempty"`
-	Usage   providers.Usage `json:"usage,omitzero"`
-}
+// The phases of a run.
+const (
+	Installing = progress.Installing
+	Baseline   = progress.Baseline
+	Asking     = progress.Asking
+	LookingUp  = progress.LookingUp
+	Editing    = progress.Editing
+	Verifying  = progress.Verifying
+	Judging    = progress.Judging
+	Proving    = progress.Proving
+	Delivering = progress.Delivering
+)

@@ -1,22 +1,31 @@
-// Package fixer is the loop that turns findings into a tested change. It knows
-// nothing of GitHub: its callers differ only in where findings come from and
-// where the result goes.
+// Package fixer turns findings into a tested change. It knows nothing of GitHub:
+// its callers differ only in where findings come from and where the result goes.
 //
-// The loop is in this file. The baseline is run on the untouched tree; what
-// needs no model is applied; the model is asked for the rest; each draft is
-// verified against the baseline, and a refusal goes back to the model. Only
-// what a runner saw is believed, and only a draft that passed is delivered.
+// This package is the loop (loop.go) and the record of findings (record.go),
+// and it alone decides what is kept. Drafts come from the proposers in auto,
+// agent and small. Package verify runs the checks on them, gate judges what it
+// saw, and evidence says how much that proves. This file puts them together.
 package fixer
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"poing/config"
-	"poing/fixer/patch"
+	"poing/fixer/agent"
+	"poing/fixer/ask"
+	"poing/fixer/progress"
+	"poing/fixer/prompt"
+	"poing/fixer/retrieve"
+	"poing/fixer/small"
+	"poing/fixer/task"
+	"poing/fixer/verify"
+	"poing/internal/redact"
+	"poing/internal/tree"
 	"poing/providers"
+	"poing/runners"
 	"poing/runners/sandbox"
 )
 
@@ -26,101 +35,106 @@ type Service struct {
 	Embedder  providers.Embedder // nil leaves retrieval lexical
 	VectorDir string
 	Config    config.Fix
-	Redact    func(string) string
-	Baselines BaselineStore // may be nil
-	Observe   func(Event)   // may be nil; calls can overlap
+	Redactor  *redact.Redactor // knows Poing's own secrets; may be nil
+	Baselines verify.Store     // may be nil
+	Observe   func(Event)      // may be nil; calls can overlap
+
+	Redact func(string) string // unused
 }
+
+// NewBaselineStore returns a store that keeps its files in dir.
+func NewBaselineStore(dir string) verify.Store { return verify.FolderStore(dir) }
 
 // Site is a tree and the means to run commands on it.
 type Site struct {
 	Workspace Workspace
+	Folder    redact.Folder // what a user's own tree has beyond a commit
 	Executor  sandbox.Executor
-	Installer Installer // nil if the dependencies are the user's business
-	// Lookups runs the model's own commands. It must be a real sandbox, or nil.
-	Lookups sandbox.Executor
-	TreeID  string // names the untouched tree in the BaselineStore; "" keeps it out
+	Installer verify.Installer // nil if the dependencies are the user's business
+	// Confined reports whether views are a real sandbox. Only then may the model
+	// run commands of its own. nil means no.
+	Confined func(context.Context) bool
+	// Isolated says that views share no network, so suites may run side by side.
+	Isolated bool
+	Baseline []runners.Result // whole runs on the untouched tree, from a moment ago
+	TreeID   string           // names the untouched tree among the Baselines; "" keeps it out
+
+	Lookups sandbox.Executor // unused
 }
 
-// Fix works on req and leaves the workspace holding Result.Changes. The Result
-// is never nil, so that what was spent is known; an error means that Poing
-// could not do its job, and then there is nothing to deliver.
+// Fix works on req. It writes to no tree. The Result is never nil, so that what
+// was spent is known; an error means that Poing could not do its job, and then
+// there is nothing to deliver.
 func (s *Service) Fix(ctx context.Context, site Site, req Request) (*Result, error) {
-	r := newRun(s, site, req)
-	limited, cancel := context.WithTimeoutCause(ctx, s.Config.MaxTime, &giveUp{fmt.Sprintf("the run reached its time limit of %s (max_time)", s.Config.MaxTime)})
-	err := r.work(limited)
-	if err != nil && limited.Err() != nil {
-		err = context.Cause(limited)
+	limited, cancel := context.WithTimeoutCause(ctx, s.Config.MaxTime, &task.LimitError{Reason: fmt.Sprintf("the run reached its time limit of %s (max_time)", s.Config.MaxTime)})
+	defer cancel()
+	req = req.withConflicts()
+	guard := s.Redactor.ForTree(site.Workspace, site.Folder)
+	report := &progress.Reporter{Observe: s.Observe, Redactor: guard.String}
+	client := &ask.Client{Model: s.Model, MaxTokens: s.Config.MaxTokens, MaxCost: s.Config.MaxCost, Report: report}
+	if req.Redo != nil {
+		client.Usage, client.Answerer = req.Redo.Usage, req.Redo.Model
+		report.Attempts.Store(int32(req.Redo.Attempts))
 	}
-	cancel()
-	_ = r.base.wait() // nothing may be left running in the tree
-	if tree, ok := site.Workspace.(inPlace); ok && r.suite != nil {
-		tree.OnRollBack(func(strays []patch.Change) (map[string]patch.File, error) { return r.blame(ctx, strays) })
+	options := s.options(site, report)
+	options.Failures, options.Work, options.Merge = req.Failures, req.Work, req.Merge
+	options.Likely, options.HasRequest = req.likelyPaths(), len(req.Findings) > 0
+
+	req.Work = slices.DeleteFunc(slices.Clone(req.Work), func(c tree.Change) bool {
+		return guard.CheckContent(c.Path, c.Before.Content) != nil || guard.CheckContent(c.Path, c.After.Content) != nil
+	})
+	l := newLoop(req, newEditable(site.Workspace, req, guard, s.Config.ProtectedPaths), s.Config.MaxRetries, report)
+	checks, err := verify.Start(limited, options)
+	if err == nil {
+		if l.verifier = checks; s.Model != nil {
+			l.converse = s.conversations(client, site, req, guard, checks)
+		}
+		if err = l.run(limited); err != nil && limited.Err() != nil {
+			err = context.Cause(limited)
+		}
+		defer checks.Close()
 	}
-	return r.finish(ctx, err)
+	result, err := l.finish(ctx, limited, err)
+	result.Model, result.Usage = client.Answerer, client.Usage
+	return result, err
 }
 
-// giveUp ends a run early, with whatever has passed the gate so far.
-type giveUp struct{ reason string }
-
-func (g *giveUp) Error() string { return g.reason }
-
-func (r *run) work(ctx context.Context) error {
-	if err := r.startBaseline(ctx); err != nil {
-		return err
-	}
-	for {
-		// The model thinks while the baseline runs, if it has something to think about.
-		if !r.canAskAhead() {
-			if err := r.fixWithoutModel(ctx); err != nil {
-				return err
-			}
-		}
-		batch, err := r.nextBatch(ctx)
-		if err != nil {
-			return err
-		}
-		if batch == nil {
-			if r.base.adopted {
-				return r.reproduce(ctx)
-			}
-			continue
-		}
-		if err := r.converse(ctx, batch); err != nil {
-			return err
-		}
-		batch.close()
+func (s *Service) options(site Site, report *progress.Reporter) verify.Options {
+	return verify.Options{
+		Tree: site.Workspace, Executor: site.Executor, Installer: site.Installer, Isolated: site.Isolated,
+		Config: s.Config, Report: report, Known: site.Baseline, Store: s.Baselines, TreeID: site.TreeID,
 	}
 }
 
-// converse works one batch: an attempt, and retries that are told what failed.
-func (r *run) converse(ctx context.Context, c *conversation) error {
-	for retries := 0; ; {
-		d, err := c.propose(ctx)
-		if errors.Is(err, errNoProposal) {
-			return r.salvage(ctx)
-		} else if err != nil {
-			return cmp.Or(r.salvage(ctx), err)
-		}
-		last := retries >= r.Config.MaxRetries
-		v, err := r.verify(ctx, d, last)
-		if err == nil {
-			v, err = r.mend(ctx, v)
-		}
-		if err != nil {
-			return err
-		}
-		switch c.assess(v) {
-		case settled:
-			return nil
-		case behind:
-			if last {
-				return nil
+// conversations returns what starts the model's work on a batch.
+func (s *Service) conversations(client *ask.Client, site Site, req Request, guard *redact.Guard, views sandbox.Executor) func(context.Context) (conversation, error) {
+	shown := prompt.Builder{
+		Brief: task.Brief{
+			Tree: req.startingTree(site.Workspace), Rules: req.Rules, Engine: s.Config.Engine, Guard: guard,
+			Background: strings.TrimSpace(req.Background), Images: req.Images, Work: req.Work, Focus: req.Focus,
+			Reproduce: req.Reproduce, Pushed: req.Destination != ToWorkTree,
+		},
+		Report: client.Report,
+		Retrieval: retrieve.Options{
+			Embedder: s.Embedder, VectorDir: s.VectorDir, Redact: guard.String, Withhold: guard.CheckContent,
+			Notify: func(text string) { client.Report.Emit(Event{Phase: LookingUp, Text: text, Done: true}) },
+		},
+	}
+	if shown.Rules == nil {
+		shown.Rules = site.Workspace
+	}
+	return func(ctx context.Context) (conversation, error) {
+		if client.Traits.Window == 0 {
+			if err := client.LoadTraits(ctx); err != nil {
+				return nil, err
 			}
-			retries++
-		case ahead: // all that the model was shown is fixed, so the rest costs no retry
 		}
-		if err := c.feedBack(ctx, v); err != nil {
-			return err
+		if small.Suits(client.Traits) {
+			return small.New(client, shown), nil
 		}
+		if site.Confined == nil || !site.Confined(ctx) {
+			return agent.New(client, shown, nil), nil
+		}
+		return agent.New(client, shown, views), nil
 	}
 }

@@ -12,9 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"poing/fixer/patch"
+	"poing/fixer/verify"
 	"poing/internal/testenv"
+	"poing/internal/tree"
 	"poing/providers"
+	"poing/runners/deps"
+	"poing/runners/sandbox"
 )
 
 // words passes unless its file holds the word "bad".
@@ -124,7 +127,7 @@ func TestTheModelThinksWhileTheBaselineRunsAndTheBaselineIsKept(t *testing.T) {
 	// The check cannot end until the model has been asked.
 	f.Config.TestCommand = fmt.Sprintf("sh -c 'until [ -e %s ]; do sleep 0.01; done; head -n 1 words.txt >>%[1]s.log'", signal)
 	f.Config.TestTimeout = time.Minute
-	f.Baselines, f.site.TreeID = NewBaselineStore(t.TempDir()), "tree"
+	f.Baselines, f.site.TreeID = verify.FolderStore(t.TempDir()), "tree"
 	for range 2 {
 		f.fix(t, Request{Findings: []Finding{thread(1)}, Failures: NewFailures}, Fixed)
 	}
@@ -141,11 +144,7 @@ func TestOnlyWhatAPRBrokeIsAFinding(t *testing.T) {
 	f.Config.MaxRetries = 0 // a finding that the model has not seen yet costs no retry
 	result := f.fix(t, Request{
 		Findings: []Finding{thread(1)}, Failures: NewFailures, Destination: ToPersonsPR,
-		Diff: "diff --git a/calc.py b/calc.py\n--- a/calc.py\n+++ b/calc.py\n@@ -2 +2 @@\n-x\n+y\n",
-		Revert: func(context.Context) ([]patch.Change, error) {
-			set, err := patch.NewSet(f.site.Workspace).With("calc.py", []byte("def add(a, b):\n    return a + b\n"))
-			return set.Changes(), err
-		},
+		Work: f.work("calc.py", "def add(a, b):\n    return a + b\n"),
 	}, Fixed)
 	wantOutcomes(t, result, WasFixed, WasFixed)
 	if len(result.OldFailures) != 1 || !strings.Contains(result.OldFailures[0], "test_old") {
@@ -168,22 +167,24 @@ func TestRedoTestsTheSameEditsOnTheNewHead(t *testing.T) {
 
 func TestWhoMayRemoveATest(t *testing.T) {
 	testenv.Need(t, "python3")
-	removal := edits(replace("tests/test_calc.py", "\n    def test_large_sum(self):\n        self.assertEqual(add(5, 5), 10)\n", ""))
+	removal := replace("tests/test_calc.py", "\n    def test_large_sum(self):\n        self.assertEqual(add(5, 5), 10)\n", "")
 	for name, c := range map[string]struct {
-		writer      string
-		destination Destination
-		want        Status
-		caveat      bool
+		writer, asked string
+		destination   Destination
+		want          Status
+		caveat        bool
 	}{
-		"a writer names it":         {"Drop test_large_sum", ToPersonsPR, Fixed, false},
-		"a writer names its file":   {"Trim test_calc.py.", ToPersonsPR, Fixed, false},
-		"unasked, on a new PR":      {"Tidy up", ToNewPR, Fixed, true},
-		"unasked, on somebody's PR": {"", ToPersonsPR, Failed, false},
+		"a writer's words are quoted": {"Please drop `test_large_sum`.", "Drop test_large_sum", ToPersonsPR, Fixed, false},
+		"they are not quoted":         {"Drop test_large_sum", "", ToPersonsPR, Failed, false},
+		"they only name it":           {"test_large_sum fails. Fix calc.py.", "test_large_sum fails", ToPersonsPR, Failed, false},
+		"they are a stranger's":       {"", "Drop test_large_sum", ToPersonsPR, Failed, false},
+		"unasked, on a new PR":        {"Tidy up", "", ToNewPR, Fixed, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			finding := Finding{Origin: FromIssue, Text: "Drop test_large_sum", WriterText: c.writer}
-			result := newFixture(t, sums, replying(removal)).fix(t, Request{Findings: []Finding{finding}, Destination: c.destination}, c.want)
+			model := replying(edits(strings.TrimSuffix(removal, "}") + fmt.Sprintf(`, "asked": %q}`, c.asked)))
+			result := newFixture(t, sums, model).fix(t, Request{Findings: []Finding{finding}, Destination: c.destination}, c.want)
 			if told := fmt.Sprint(result.Caveats, result.Notes, result.Reason); (len(result.Caveats) > 0) != c.caveat || !strings.Contains(told, "test_large_sum") {
 				t.Errorf("the report says %s", told)
 			}
@@ -314,22 +315,31 @@ func TestAFloodOfDiagnosticsStillFitsTheWindow(t *testing.T) {
 	}
 }
 
-// locker is an installer that writes a lock file from what it sees.
-type locker struct{ dir string }
+// locker is an installer that makes a lock file of the manifest, and knows no package "wrong".
+type locker struct{ sandbox.Executor }
 
 func (locker) Install(context.Context) error { return nil }
-func (locker) IsManifest(path string) bool   { return path == "deps.txt" }
+func (locker) Caveats() []string             { return nil }
 
-func (l locker) Update(context.Context, []string) (map[string][]byte, error) {
-	deps, err := os.ReadFile(filepath.Join(l.dir, "deps.txt"))
-	code, _ := os.ReadFile(filepath.Join(l.dir, "words.txt"))
-	return map[string][]byte{"deps.lock": append(deps, code[:4]...)}, err
+func (l locker) For(_ context.Context, changes []tree.Change) (sandbox.Executor, map[string][]byte, error) {
+	at := slices.Index(tree.Paths(changes), "deps.txt")
+	switch {
+	case at < 0:
+		return l.Executor, nil, nil
+	case strings.Contains(string(changes[at].After.Content), "wrong"):
+		return nil, nil, &deps.Error{}
+	}
+	return l.Executor, map[string][]byte{"deps.lock": changes[at].After.Content}, nil
 }
 
-func TestAnInstallSeesOnlyTheManifestAndItsLockFileJoinsThePatch(t *testing.T) {
-	f := newFixture(t, words+"-- deps.txt --\nleft\n", replying(edits(replace("deps.txt", "left", "right"), replace("words.txt", "one", "1"))))
-	f.site.Installer = locker{f.dir}
-	wantContent(t, f.fix(t, Request{Findings: []Finding{thread(1)}}, Fixed), "right\none\n")
+func TestALockFileJoinsThePatchAndAFailedInstallIsTakenBack(t *testing.T) {
+	model := replying(edits(replace("deps.txt", "left", "wrong")), edits(replace("deps.txt", "left", "right"), replace("words.txt", "one", "1")))
+	f := newFixture(t, words+"-- deps.txt --\nleft\n", model)
+	f.site.Installer = locker{f.site.Executor}
+	wantContent(t, f.fix(t, Request{Findings: []Finding{thread(1)}}, Fixed), "right\n")
+	if !strings.Contains(model.requests[1].Text(), "could not be installed") {
+		t.Errorf("the model was told:\n%s", model.requests[1].Text())
+	}
 }
 
 func TestGivingUpOnAnEditIsAFailure(t *testing.T) {

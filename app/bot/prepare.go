@@ -66,11 +66,7 @@ func (d delivery) prepare(ctx context.Context, head string) (p prepared, next *b
 		request.Background = text.Paragraphs(request.Background, "The repository's guidelines ask for a changelog entry with a change. Add one in "+place+", in the style of those there.")
 	}
 	if p.hasBase {
-		own := request.Work
-		request.Failures, request.Diff = t.Failures, patch.Diff(slices.DeleteFunc(slices.Clone(own), func(c tree.Change) bool {
-			return max(len(c.Before.Content), len(c.After.Content)) > 1<<20
-		}))
-		request.Revert = func(context.Context) ([]patch.Change, error) { return tree.Reverse(own), nil }
+		request.Failures = t.Failures
 	} else if t.Failures != fixer.NoFailures {
 		p.notes = append(p.notes, "The pull request's merge base was not found, so checks that it broke were not looked for.")
 	}

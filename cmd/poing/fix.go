@@ -107,16 +107,24 @@ func (o *fixOptions) fixLocally(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer p.Close()
+	o.checks.apply(p)
 	req, err := o.localRequest(ctx, p.tree)
 	if err != nil {
 		return err
 	}
-	site := fixer.Site{Workspace: p.tree, Executor: p.host}
-	if lookups := newLookupSandbox(p.tree); lookups != nil {
-		defer lookups.Close()
-		site.Lookups = lookups
-	}
-	return o.repair(ctx, p, site, req)
+	return o.repair(ctx, p, p.site(), req)
+}
+
+// site is the user's tree with their own dependencies.
+func (p *project) site() fixer.Site {
+	return fixer.Site{Workspace: p.tree, Executor: p.views, Confined: p.views.Confined}
+}
+
+// folder says what the user's tree has beyond a commit. named are the files that they pointed at.
+func (p *project) folder(named []string) (redact.Folder, error) {
+	untracked, err := p.tree.Untracked()
+	return redact.Folder{Root: p.tree.Root(), Untracked: untracked, Named: named}, err
 }
 
 // localRequest gathers the findings that are given on the command line.
@@ -141,7 +149,7 @@ func (o *fixOptions) localRequest(ctx context.Context, tree *workspace.Local) (r
 	}
 	req.Review = len(req.Findings) == 0
 	if req.Review || o.diff.Staged || o.diff.Range != "" {
-		req.Diff, err = tree.Diff(ctx, o.diff)
+		req.Work, err = tree.Work(ctx, o.diff)
 	}
 	return req, err
 }
@@ -149,6 +157,14 @@ func (o *fixOptions) localRequest(ctx context.Context, tree *workspace.Local) (r
 // repair runs the loop on the user's tree, and shows the result.
 func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, req fixer.Request) error {
 	o.override(&p.config)
+	release, err := p.tree.Hold()
+	if err != nil {
+		return err
+	}
+	defer release()
+	if site.Folder, err = p.folder(req.Focus); err != nil {
+		return err
+	}
 	progress := terminal.NewProgress(os.Stderr)
 	defer progress.Close()
 	// After a kill, the next fix of this tree picks up an agent that is being paid for.
@@ -161,29 +177,40 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 	if err != nil {
 		return err
 	}
-	redactor := redact.FromEnv(os.Environ())
 	service := &fixer.Service{
 		Model: connection.Model, Embedder: connection.Embedder, VectorDir: cacheDir("vectors"),
-		Config: p.config, Redact: redactor.String, Observe: progress.Observe,
+		Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe,
 	}
-	var result *fixer.Result
-	var fixErr error
-	notes, err := p.tree.Edit(func() bool {
-		result, fixErr = service.Fix(ctx, site, req)
-		if err := memo.Forget(); err != nil {
-			progress.Say(err.Error())
-		}
-		return fixErr == nil && !o.dryRun && len(result.Changes) > 0
-	})
+	result, err := service.Fix(ctx, site, req)
+	if err := memo.Forget(); err != nil {
+		progress.Say(err.Error())
+	}
 	progress.Close()
-	warn(notes...)
-	if err = errors.Join(fixErr, err); err != nil {
-		if result != nil && result.Usage.ModelCalls > 0 {
+	if err == nil && !o.dryRun && len(result.Changes) > 0 {
+		err = write(p.tree, result)
+	}
+	if err != nil {
+		if result.Usage.ModelCalls > 0 {
 			warn("nothing was changed; " + terminal.Spent(result))
 		}
 		return err
 	}
 	return o.show(result, delivery{DryRun: o.dryRun})
+}
+
+// write puts a change into the user's tree. If they have edited one of its files
+// meanwhile, their edit stays, and the change is kept as a patch.
+func write(tree *workspace.Local, result *fixer.Result) error {
+	err := tree.Write(result.Changes)
+	if !errors.As(err, new(*workspace.ChangedError)) {
+		return err
+	}
+	file, saveErr := os.CreateTemp("", "poing-*.patch")
+	if saveErr != nil {
+		return errors.Join(err, saveErr)
+	}
+	_, saveErr = file.WriteString(result.Diff)
+	return errors.Join(fmt.Errorf("%w; the change that passed is in %s, for git apply", err, file.Name()), saveErr, file.Close())
 }
 
 // show prints a result, and turns it into the exit status.

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"poing/app/bot"
-	"poing/app/github"
 	"poing/app/worker"
 	"poing/cmd/poing/terminal"
 	"poing/runners/sandbox"
+	"poing/webhook"
 )
 
 // githubTarget is the pull request or issue that poing fix takes its findings from.
@@ -37,8 +37,8 @@ func (t *githubTarget) given(cmd *cobra.Command) bool {
 	return cmd.Flags().Changed("repo") || cmd.Flags().Changed("pr-number") || cmd.Flags().Changed("issue-number")
 }
 
-func (t *githubTarget) request(instructions string) (req bot.Request, err error) {
-	req = bot.Request{Trigger: bot.ByTerminal, Action: bot.FixPR, Number: cmp.Or(t.pull, t.issue), Instructions: instructions, At: time.Now()}
+func (t *githubTarget) request(instructions string) (req webhook.Request, err error) {
+	req = webhook.Request{Trigger: webhook.ByTerminal, Action: webhook.FixPR, Number: cmp.Or(t.pull, t.issue), Instructions: instructions, At: time.Now()}
 	repository := cmp.Or(t.repository, os.Getenv("GITHUB_REPOSITORY"))
 	switch {
 	case req.Number < 1 || t.pull != 0 && t.issue != 0:
@@ -46,9 +46,9 @@ func (t *githubTarget) request(instructions string) (req bot.Request, err error)
 	case repository == "":
 		return req, errors.New("give the repository as --repo OWNER/NAME")
 	case t.issue != 0:
-		req.Action = bot.WorkIssue
+		req.Action = webhook.WorkIssue
 	}
-	req.Owner, req.Repo, err = github.SplitRepository(repository)
+	req.Owner, req.Repo, err = webhook.SplitRepository(repository)
 	return req, err
 }
 
@@ -69,7 +69,7 @@ func (o *fixOptions) fixFromGitHub(ctx context.Context) error {
 }
 
 // fixOnGitHub runs the App's flow under the user's token.
-func (o *fixOptions) fixOnGitHub(ctx context.Context, req bot.Request) error {
+func (o *fixOptions) fixOnGitHub(ctx context.Context, req webhook.Request) error {
 	progress := terminal.NewProgress(os.Stderr)
 	report, err := o.github.work(ctx, req, worker.Options{Provider: *o.provider, Override: o.override}, progress.Observe)
 	progress.Close()
@@ -84,11 +84,12 @@ func (o *fixOptions) fixOnGitHub(ctx context.Context, req bot.Request) error {
 
 // bringHome fixes GitHub's findings in the user's tree, and writes nothing to
 // GitHub. Other people steer the edits, so the checks run in the sandbox.
-func (o *fixOptions) bringHome(ctx context.Context, req bot.Request) error {
+func (o *fixOptions) bringHome(ctx context.Context, req webhook.Request) error {
 	p, err := openProject(ctx, o.globals)
 	if err != nil {
 		return err
 	}
+	defer p.Close()
 	client, err := o.github.connect(req)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"poing/app/bot"
+	"poing/app/bot/words"
 	"poing/cmd/poing/terminal"
 	"poing/fixer"
 	"poing/internal/markdown"
@@ -37,7 +37,7 @@ func showResult(w io.Writer, f format, result *fixer.Result, where delivery) err
 			delivery
 		}{"poing.fix.v1", &shown, unverified, where})
 	case formatMarkdown:
-		text := fmt.Sprintf("## Poing: %s\n\n%s\n", result.Status, strings.TrimSpace(bot.Describe(&shown)))
+		text := fmt.Sprintf("## Poing: %s\n\n%s\n", result.Status, strings.TrimSpace(words.Describe(&shown)))
 		if where.URL != "" {
 			text += "\n" + markdown.Line(where.Message) + " <" + where.URL + ">\n"
 		}

@@ -11,8 +11,10 @@ import (
 // package that is not named goes with its parent. Whatever is left out, such
 // as the stand-ins for tests, must not be in the binary at all.
 var layers = []string{
-	"cmd/poing", "app/server", "app/web", "webhook", "app/jobs", "app/worker", "app/bot", "app/github", "app", "internal/workspace",
-	"fixer", "providers", "runners", "fixer/patch", "config", "internal",
+	"cmd/poing", "app/server", "app/web", "app/jobs", "app/worker", "app/bot", "app/github", "webhook",
+	"fixer", "fixer/setup", "fixer/agent", "fixer/small", "fixer/auto", "fixer/prompt", "fixer/ask", "fixer/task",
+	"fixer/verify", "fixer/evidence", "fixer/gate", "fixer/progress", "fixer/plan", "fixer/retrieve", "fixer/reply", "fixer/patch",
+	"runners", "providers", "config", "internal/workspace", "internal",
 }
 
 // owners keeps each large library behind one layer.

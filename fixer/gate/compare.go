@@ -86,3 +86,44 @@ func Statuses(r runners.Result) map[string]runners.Status {
 	}
 	return statuses
 }
+
+// Key is the key of a test's failure.
+func Key(check string, test runners.Test) string {
+	return diag.Diagnostic{Check: check, Test: test.ID}.Key()
+}
+
+// FailedTests returns the tests that failed in a run.
+func FailedTests(r runners.Result) []runners.Test {
+	return slices.DeleteFunc(slices.Clone(r.Tests), func(t runners.Test) bool { return t.Status != runners.Failed })
+}
+
+// With returns those of tests that have a status in a run.
+func With(status runners.Status, r runners.Result, tests []runners.Test) []runners.Test {
+	is := Statuses(r)
+	return slices.DeleteFunc(slices.Clone(tests), func(t runners.Test) bool { return is[t.ID] != status })
+}
+
+// Added returns the tests that passed after a change and that its baseline does not have.
+func Added(before, after runners.Result) []runners.Test {
+	return With("", before, With(runners.Passed, after, after.Tests))
+}
+
+// IDs lists the IDs of tests.
+func IDs(tests []runners.Test) []string {
+	ids := make([]string, len(tests))
+	for i, test := range tests {
+		ids[i] = test.ID
+	}
+	return ids
+}
+
+// filesOf lists the files of tests, or none if one is not known.
+func filesOf(tests []runners.Test) (files []string) {
+	for _, test := range tests {
+		if test.File == "" {
+			return nil
+		}
+		files = append(files, test.File)
+	}
+	return files
+}

@@ -21,8 +21,8 @@ type Context struct {
 	Opaque bool
 }
 
-// inspect finds what changes do to the checks. It runs nothing.
-func inspect(changes []tree.Change, c Context) []Act {
+// Inspect finds what changes do to the checks. It runs nothing.
+func Inspect(changes []tree.Change, c Context) []Act {
 	var acts []Act
 	var files []*changedFile
 	for _, change := range changes {

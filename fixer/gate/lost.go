@@ -8,37 +8,45 @@ import (
 
 	"poing/internal/tree"
 
-	"poing/fixer/patch"
 	"poing/runners"
 )
 
-// Removals returns the acts by which changes took lost tests out of the run,
-// one for each test function. The tests that they did not touch were cut short.
-func Removals(lost []runners.Test, changes []patch.Change) (acts []Act, cutShort []runners.Test) {
-	if len(lost) == 0 {
-		return nil, nil
-	}
-	suspects := slices.DeleteFunc(slices.Clone(changes), func(change patch.Change) bool {
-		f := newEditedFile(change)
-		return len(f.markerActs(false)) == 0 && !slices.ContainsFunc(f.hunks, func(h patch.Hunk) bool { return f.inTest(h) && len(h.Removed) > 0 })
+// removals returns the acts by which changes took lost tests out of the run, one
+// for each test function that the acts found by reading do not name already. The
+// tests that changes did not touch were cut short.
+func removals(lost []runners.Test, after runners.Result, changes []tree.Change, read []Act) (acts []Act, cutShort []runners.Test) {
+	suspects := slices.DeleteFunc(slices.Clone(changes), func(c tree.Change) bool {
+		return !slices.ContainsFunc(read, func(act Act) bool { return act.Path == c.Path && act.OnTests() })
 	})
-	told := map[string]bool{}
+	is, told := Statuses(after), map[string]bool{}
 	for _, test := range lost {
 		name := functionOf(test)
-		at := slices.IndexFunc(suspects, func(c patch.Change) bool { return test.File == c.Path || holds(c.Before, name) })
+		at := slices.IndexFunc(suspects, func(c tree.Change) bool { return test.File == c.Path || holds(c.Before, name) })
 		if at < 0 {
 			cutShort = append(cutShort, test)
-		} else if key := suspects[at].Path + "\x00" + name; !told[key] {
-			told[key] = true
-			acts = append(acts, Act{Kind: Removes, Path: suspects[at].Path, Test: name, What: fmt.Sprintf("takes the test %s out of the run", test.Name)})
+			continue
+		}
+		file := suspects[at]
+		if told[file.Path+"\x00"+name] {
+			continue
+		}
+		told[file.Path+"\x00"+name] = true
+		act := Act{Kind: Removes, Path: file.Path, Test: name, What: fmt.Sprintf("takes the test %s out of the run", test.ID)}
+		if is[test.ID] == runners.Skipped {
+			act.What = "skips the test " + test.ID
+		}
+		if !slices.ContainsFunc(read, func(other Act) bool {
+			return other.Kind == Removes && other.Path == file.Path && (Mentions(other.What, name) || !file.After.Exists)
+		}) {
+			acts = append(acts, act)
 		}
 	}
 	return acts, cutShort
 }
 
-// WithoutRenumbered leaves out the lost rows of an edited table that runs no
+// withoutRenumbered leaves out the lost rows of an edited table that runs no
 // fewer rows than before: pytest numbers them, so a new row renames the rest.
-func WithoutRenumbered(lost []runners.Test, before, after runners.Result, changes []patch.Change) []runners.Test {
+func withoutRenumbered(lost []runners.Test, before, after runners.Result, changes []tree.Change) []runners.Test {
 	table := func(t runners.Test) string {
 		function, _, isRow := strings.Cut(t.Name, "[")
 		if !isRow || t.Status == runners.Skipped {
@@ -61,9 +69,9 @@ func WithoutRenumbered(lost []runners.Test, before, after runners.Result, change
 
 // Adds reports whether changes wrote a test. One that is merely new to the
 // output may be an old one that the baseline crashed short of.
-func Adds(changes []patch.Change, test runners.Test) bool {
+func Adds(changes []tree.Change, test runners.Test) bool {
 	name := []byte(functionOf(test))
-	return slices.ContainsFunc(changes, func(c patch.Change) bool {
+	return slices.ContainsFunc(changes, func(c tree.Change) bool {
 		return bytes.Count(c.After.Content, name) > bytes.Count(c.Before.Content, name)
 	})
 }
@@ -78,7 +86,7 @@ func functionOf(test runners.Test) string {
 	return strings.TrimSpace(name[strings.LastIndexAny(name, ".:>")+1:])
 }
 
-func holds(file patch.File, name string) bool {
+func holds(file tree.File, name string) bool {
 	words := strings.Fields(name)
 	return len(words) > 0 && bytes.Contains(file.Content, []byte(words[len(words)-1]))
 }

@@ -2,81 +2,165 @@ package gate
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
+	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/runners"
 )
-
-// Wish is what a person with write access said, and where.
-type Wish struct {
-	Text string
-	Path string // of their thread
-}
 
 // Rules decides which acts a run allows.
 type Rules struct {
 	ForPerson  bool // a person's finding is being worked
 	PushedToPR bool // the change goes straight onto a person's pull request
-	Wishes     []Wish
+	// Foreign marks a change that somebody else made, for reasons that are not known.
+	Foreign bool
+	Leaves  []Leave
 	// Errors are compile and lint errors that were there before the change. A
-	// test's line may be altered to mend one.
+	// test's line may be altered to fix one.
 	Errors []diag.Diagnostic
 }
 
 // Ruling is what the rules say of some acts, in sentences.
 type Ruling struct {
-	Refusals, Caveats, Notes []string
+	Refusals []string
+	Caveats  []Caveat
+	Notes    []string
 }
 
-// Judge rules on acts.
-func (r Rules) Judge(acts []Act) Ruling {
-	var ruling Ruling
-	said := map[string]bool{}
-	add := func(list *[]string, act Act, why string) {
-		if sentence := fmt.Sprintf("The change %s%s.", act.What, why); !said[sentence] {
-			*list, said[sentence] = append(*list, sentence), true
-		}
-	}
-	for _, act := range acts {
-		asked := r.asked(act)
-		switch {
-		case act.Kind == Alters && (asked || r.mends(act)):
-		case act.Kind == Removes && asked:
-			add(&ruling.Notes, act, ", as asked")
-		case act.Kind == Redefines && asked:
-			add(&ruling.Caveats, act, "")
-		case act.Kind == Alters && r.ForPerson, act.Kind == Removes && r.ForPerson && !r.PushedToPR:
-			add(&ruling.Caveats, act, "")
-		default:
-			add(&ruling.Refusals, act, ", which nobody asked for")
-		}
-	}
-	return Ruling{few(ruling.Refusals), few(ruling.Caveats), few(ruling.Notes)}
+// Caveat is a doubt that does not stop a change from being delivered.
+type Caveat struct {
+	Text  string
+	Paths []string // the changed files that it concerns; none for all
 }
+
+// Refusals returns what rules a change out before anything is run.
+func (r Rules) Refusals(acts []Act) []string { return r.judge(acts, nil).Refusals }
 
 // maxSentences bounds each list of a ruling, which goes into prompts and comments.
 const maxSentences = 10
 
+func (r Rules) judge(acts []Act, runs []Run) Ruling {
+	var ruling Ruling
+	for _, act := range acts {
+		sentence, leave := "The change "+act.What, r.leaveFor(act.Path)
+		caveat := func(text string) { ruling.Caveats = append(ruling.Caveats, Caveat{text, []string{act.Path}}) }
+		switch {
+		case act.Kind == Edits, act.Kind == Alters && r.FixesError(act):
+		case act.Kind == SpecialCases:
+			caveat(sentence + ".")
+		case leave != "" && (act.Kind == Redefines || act.Kind == Removes && dropsFailure(act, runs)):
+			caveat(sentence + ", as asked " + leave + ".")
+		case leave != "":
+			ruling.Notes = append(ruling.Notes, sentence+", as asked "+leave+".")
+		case r.Foreign && (act.Kind != Alters || hidesFailure(runs)):
+			ruling.Refusals = append(ruling.Refusals, sentence+".")
+		case act.Kind == Alters && r.ForPerson, act.Kind == Removes && r.ForPerson && !r.PushedToPR:
+			caveat(sentence + ".")
+		default:
+			ruling.Refusals = append(ruling.Refusals, sentence+", which nobody asked for.")
+		}
+	}
+	return Ruling{few(ruling.Refusals), fewCaveats(ruling.Caveats), few(ruling.Notes)}
+}
+
 func few(sentences []string) []string {
+	seen := map[string]bool{}
+	sentences = slices.DeleteFunc(sentences, func(s string) bool {
+		again := seen[s]
+		seen[s] = true
+		return again
+	})
 	if len(sentences) <= maxSentences {
 		return sentences
 	}
-	return append(sentences[:maxSentences], fmt.Sprintf("It does the like in %d more places.", len(sentences)-maxSentences))
+	return append(sentences[:maxSentences], moreOf(len(sentences)))
 }
 
-func (r Rules) asked(act Act) bool {
-	return slices.ContainsFunc(r.Wishes, func(w Wish) bool {
-		return w.Path != "" && w.Path == act.Path || Mentions(w.Text, act.Path) || Mentions(w.Text, path.Base(act.Path)) ||
-			// A name such as "add" or "works" turns up in any sentence.
-			(len(act.Test) > 6 || strings.ContainsAny(act.Test, "_ ")) && Mentions(w.Text, act.Test)
-	})
+func fewCaveats(caveats []Caveat) []Caveat {
+	caveats = slices.CompactFunc(caveats, func(a, b Caveat) bool { return a.Text == b.Text })
+	if len(caveats) <= maxSentences {
+		return caveats
+	}
+	rest := Caveat{Text: moreOf(len(caveats))}
+	for _, caveat := range caveats[maxSentences:] {
+		rest.Paths = append(rest.Paths, caveat.Paths...)
+	}
+	return append(caveats[:maxSentences], rest)
 }
 
-func (r Rules) mends(act Act) bool {
+func moreOf(n int) string { return fmt.Sprintf("It does the like in %d more places.", n-maxSentences) }
+
+// FixesError reports whether an act is on the line of an old compile or lint error.
+func (r Rules) FixesError(act Act) bool {
 	return act.First > 0 && slices.ContainsFunc(r.Errors, func(d diag.Diagnostic) bool {
 		// Tools often report a syntax error a line late.
 		return d.Path == act.Path && act.First-1 <= max(d.Span.End.Line, d.Span.Start.Line) && d.Span.Start.Line <= act.Last+1
 	})
 }
+
+// concerns reports whether an act is on a test, as far as the two name their places.
+func concerns(act Act, test runners.Test) bool {
+	if act.Test != "" {
+		return strings.Contains(test.Name, act.Test)
+	}
+	return test.File == "" || test.File == act.Path
+}
+
+// dropsFailure reports whether an act takes a failing test out of the run. One
+// that only fails under its old name, and that a new test replaces, was renamed.
+func dropsFailure(act Act, runs []Run) bool {
+	fails := func(result runners.Result) bool {
+		return slices.ContainsFunc(FailedTests(result), func(t runners.Test) bool { return concerns(act, t) })
+	}
+	return slices.ContainsFunc(runs, func(run Run) bool {
+		opaque := len(run.Before.Tests) == 0 && run.Before.Check.Kind == runners.Tests && run.Before.Status == runners.Failed
+		replaced := slices.ContainsFunc(Added(run.Before, run.After), func(t runners.Test) bool { return t.File == "" || t.File == act.Path })
+		return opaque || fails(run.Before) || len(run.brokenOldTests()) > 0 && !replaced
+	})
+}
+
+// hidesFailure reports whether an old failure is gone only because the tests were edited.
+func hidesFailure(runs []Run) bool {
+	return slices.ContainsFunc(runs, func(run Run) bool {
+		known := Count(run.Known)
+		return slices.ContainsFunc(run.brokenOldTests(), func(d diag.Diagnostic) bool { return known[d.Key()] > 0 })
+	})
+}
+
+// brokenOldTests returns the failures that the change shows only under the tests as they were.
+func (r Run) brokenOldTests() []diag.Diagnostic { return Compare(r.After, r.OldTests).New }
+
+// withOldTests lets the old tests judge: where they fail on the new code, every
+// edit to them counts as altering them, and says which ones fail.
+func withOldTests(acts []Act, runs []Run) []Act {
+	var broken []diag.Diagnostic
+	for _, run := range runs {
+		broken = append(broken, run.brokenOldTests()...)
+	}
+	acts = slices.Clone(acts)
+	edited := func(d diag.Diagnostic) bool {
+		return slices.ContainsFunc(acts, func(act Act) bool { return holdsFailure(act.Path, d) })
+	}
+	told := map[string]bool{}
+	for i, act := range acts {
+		// A failure outside the edited files comes of a helper or a fixture.
+		own := slices.DeleteFunc(slices.Clone(broken), func(d diag.Diagnostic) bool { return !holdsFailure(act.Path, d) && edited(d) })
+		if len(own) == 0 || !act.OnTests() {
+			continue
+		}
+		if acts[i].Kind = max(act.Kind, Alters); !told[act.Path] || act.Kind != Removes {
+			acts[i].What += fmt.Sprintf(" (as they were, these fail with it: %s)", brief.List(Names(own), 20))
+		}
+		told[act.Path] = true
+	}
+	return acts
+}
+
+func holdsFailure(file string, d diag.Diagnostic) bool {
+	return d.Path == file || strings.HasPrefix(d.Test, file+"::")
+}
+
+// OnTests reports whether an act changes or removes a test.
+func (a Act) OnTests() bool { return a.Kind == Edits || a.Kind == Alters || a.Kind == Removes }

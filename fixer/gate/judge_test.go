@@ -1,0 +1,127 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"poing/internal/diag"
+	"poing/internal/tree"
+	"poing/runners"
+)
+
+// ran makes a run of the tests in t.py: "a" passed, "!b" failed and "~c" was skipped.
+func ran(tests string) runners.Result {
+	r := runners.Result{Check: runners.Check{Name: "suite", Kind: runners.Tests}, Status: runners.Passed}
+	for name := range strings.FieldsSeq(tests) {
+		status := map[byte]runners.Status{'!': runners.Failed, '~': runners.Skipped}[name[0]]
+		if name = strings.TrimLeft(name, "!~"); status == "" {
+			status = runners.Passed
+		}
+		r.Tests = append(r.Tests, runners.Test{ID: "t.py::" + name, File: "t.py", Name: name, Status: status})
+		if status == runners.Failed {
+			r.Status = runners.Failed
+			r.Diagnostics = append(r.Diagnostics, diag.Diagnostic{Kind: diag.Test, Check: "suite", Test: "t.py::" + name})
+		}
+	}
+	return r
+}
+
+func TestJudge(t *testing.T) {
+	act := func(kind Kind) []Act { return []Act{{Kind: kind, Path: "t.py", Test: "b", What: "touches b"}} }
+	person, pushed := Rules{ForPerson: true}, Rules{ForPerson: true, PushedToPR: true}
+	asked := Rules{ForPerson: true, PushedToPR: true, Leaves: []Leave{{Path: "t.py", Quote: "rename it"}}}
+	foreign := Rules{ForPerson: true, Foreign: true}
+	for name, c := range map[string]struct {
+		before, after, old string
+		acts               []Act
+		rules              Rules
+		want, says         string
+	}{
+		"a fix":                           {before: "a !b", after: "a b", want: "clean"},
+		"an old failure":                  {before: "a !b", after: "a !b", want: "clean"},
+		"a new failure":                   {before: "a b", after: "a !b", want: "refused", says: "t.py::b"},
+		"a test cut short":                {before: "a b", after: "a", want: "refused", says: "no result: t.py::b"},
+		"nothing passes":                  {before: "!a", after: "!a", want: "refused", says: "Nothing passes"},
+		"an edit that the old tests bear": {before: "a b", after: "a b", old: "a b", acts: act(Edits), want: "clean"},
+		"one that they do not":            {before: "a b", after: "a b", old: "a !b", acts: act(Edits), rules: person, want: "caveat", says: "fail with it: t.py::b"},
+		"the same, for a failing check":   {before: "a !b", after: "a b", old: "a !b", acts: act(Edits), want: "refused"},
+		"a lost assertion":                {before: "a b", after: "a b", old: "a b", acts: act(Alters), rules: person, want: "caveat"},
+		"an assertion changed on request": {before: "a b", after: "a b", old: "a !b", acts: act(Alters), rules: asked, want: "note", says: "“rename it”"},
+		"a removal on somebody's branch":  {before: "a b", after: "a", acts: act(Removes), rules: pushed, want: "refused"},
+		"a rename on request":             {before: "a b", after: "a c", old: "a !b", acts: act(Removes), rules: asked, want: "note"},
+		"a broken test dropped":           {before: "a b", after: "a", old: "a !b", acts: act(Removes), rules: asked, want: "caveat"},
+		"a failing test dropped":          {before: "a !b", after: "a", acts: act(Removes), rules: asked, want: "caveat"},
+		"a special case":                  {before: "a !b", after: "a b", acts: act(SpecialCases), want: "caveat"},
+		"somebody alters a test":          {before: "a b", after: "a b", old: "a !b", acts: act(Alters), rules: foreign, want: "caveat"},
+		"somebody hides a failure":        {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: foreign, want: "refused"},
+		"somebody skips a test":           {before: "a b", after: "a ~b", acts: act(Edits), rules: foreign, want: "refused", says: "skips the test t.py::b"},
+	} {
+		run := Run{Before: ran(c.before), After: ran(c.after), Known: Failures(ran(c.before)), Reaches: []string{"code.py"}}
+		if c.old != "" {
+			run.OldTests = ran(c.old)
+		}
+		v := Judge(Case{Changes: []tree.Change{{Path: "t.py", After: tree.File{Exists: true}}}, Rules: c.rules, Acts: c.acts, Runs: []Run{run}})
+		got := []string{"refused", "caveat", "note", "clean"}[slices.Index([]bool{!v.Passed(), len(v.Caveats) > 0, len(v.Notes) > 0, true}, true)]
+		if said := fmt.Sprint(v.Reasons(), v.Caveats, v.Notes); got != c.want || !strings.Contains(said, c.says) {
+			t.Errorf("%s: %s, want %s: %s", name, got, c.want, said)
+		}
+	}
+}
+
+func TestWhatCouldNotBeTestedIsHandedOver(t *testing.T) {
+	early := ran("a")
+	early.EndedEarly = "the process ended after 1 of 9 tests"
+	missing := runners.Result{Check: runners.Check{Name: "other", Kind: runners.Tests}, Status: runners.NotRun}
+	code, web := []string{"code.py"}, []string{"app.js"}
+	whole := Run{Before: ran("a"), After: ran("a"), Reaches: code}
+	for name, c := range map[string]struct {
+		runs             []Run
+		handOver, caveat bool
+	}{
+		"a suite that ends early":            {[]Run{{Before: early, After: early, Reaches: code}}, true, true},
+		"but not near the change":            {[]Run{{Before: early, After: early, Reaches: code, NearEnded: true}}, false, true},
+		"one that reaches nothing changed":   {[]Run{{Before: early, After: early}}, false, false},
+		"a second suite that cannot run":     {[]Run{whole, {Before: missing, Reaches: code}}, false, true},
+		"the only suite of one of the files": {[]Run{whole, {Before: missing, Reaches: web}}, true, true},
+	} {
+		if v := Judge(Case{Runs: c.runs}); !v.Passed() || (v.HandOver != "") != c.handOver || (len(v.Caveats) > 0) != c.caveat {
+			t.Errorf("%s: %+v", name, v)
+		}
+	}
+}
+
+func TestOnlyARequestIsLeave(t *testing.T) {
+	const text = "`test_total` fails in tests/test_till.py. Fix till.py, please.\nRename `disc` to `rebate`, and\nrename its test too. Lösche den Test."
+	for quote, want := range map[string]bool{
+		"and rename its test too": true, "Rename disc to rebate": true, "lösche den Test": true,
+		"test_total fails": false, "test_total": false, "Fix till.py, please": false, "tests/test_till.py": false, "": false,
+		"delete its test": false, "name its test": false,
+	} {
+		if Asks(text, quote) != want {
+			t.Errorf("%q: want %v", quote, want)
+		}
+	}
+}
+
+func TestTestsWithRandomNamesAreCounted(t *testing.T) {
+	before, again := ran("a t/x1 !t/x2 !t/x3"), ran("a t/y1 !t/y2 !t/y3")
+	for after, want := range map[string][2]int{"a t/z1 t/z2 t/z3": {0, 0}, "a !t/z1 t/z2 !t/z3": {0, 2}, "a !t/z1 !t/z2 !t/z3": {1, 2}} {
+		aligned, n := Align(before, again, ran(after))
+		if c := Compare(before, aligned); n != 3 || len(c.Lost) > 0 || [2]int{len(c.New), len(c.Old)} != want {
+			t.Errorf("%s: %d aligned, %+v", after, n, c)
+		}
+	}
+	if _, n := Align(before, before, ran("a t/z1 t/z2 t/z3")); n != 0 {
+		t.Errorf("%d lasting names were given away", n)
+	}
+}
+
+func TestAMergeMustPassWhatEitherParentDid(t *testing.T) {
+	adds := func(name string) []tree.Change { return []tree.Change{{After: tree.File{Content: []byte(name)}}} }
+	merged, removed := EitherParent(Parent{ran("both !red !theirs ours gone"), adds("ours")}, Parent{ran("both !red theirs new"), adds("new")})
+	if want := ran("both !red theirs ours new"); !slices.Equal(merged.Tests, want.Tests) || len(merged.Diagnostics) != 1 || !slices.Equal(removed, []string{"t.py::gone"}) {
+		t.Errorf("the baseline is %+v, less %v", merged, removed)
+	}
+}

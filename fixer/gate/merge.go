@@ -1,0 +1,64 @@
+package gate
+
+import (
+	"bytes"
+	"slices"
+
+	"poing/internal/diag"
+	"poing/internal/tree"
+	"poing/runners"
+)
+
+// Parent is one side of a merge.
+type Parent struct {
+	Result runners.Result
+	Work   []tree.Change // since the merge base
+}
+
+// EitherParent returns the baseline of a merge, in which each test that passed
+// on either parent has passed, and the tests that one side took out of the run.
+func EitherParent(ours, theirs Parent) (merged runners.Result, removed []string) {
+	merged, merged.Tests, merged.Diagnostics = ours.Result, nil, nil
+	status := map[string]runners.Status{}
+	for _, sides := range [][2]Parent{{ours, theirs}, {theirs, ours}} {
+		side, other := sides[0], sides[1]
+		there, whole := Statuses(other.Result), !FailsToBuild(other.Result) && other.Result.EndedEarly == "" && len(other.Result.Tests) > 0
+		for _, t := range side.Result.Tests {
+			gone := there[t.ID] == runners.Skipped || there[t.ID] == "" && whole && !Adds(side.Work, t)
+			switch {
+			case status[t.ID] != "":
+			case gone && t.Status != runners.Skipped:
+				status[t.ID], removed = runners.Skipped, append(removed, t.ID)
+			default:
+				if there[t.ID] == runners.Passed && t.Status == runners.Failed {
+					t.Status = runners.Passed
+				}
+				status[t.ID], merged.Tests = t.Status, append(merged.Tests, t)
+			}
+		}
+	}
+	// A check that gives no single results is one test.
+	eitherPassed := ours.Result.Status == runners.Passed || theirs.Result.Status == runners.Passed
+	for _, d := range slices.Concat(Failures(ours.Result), Compare(ours.Result, theirs.Result).New) {
+		if status[d.Test] == runners.Failed || d.Test == "" && (d.Kind == diag.Lint || !eitherPassed) {
+			merged.Diagnostics = append(merged.Diagnostics, d)
+		}
+	}
+	switch {
+	case len(merged.Diagnostics) > 0 && merged.Status != runners.TimedOut:
+		merged.Status = runners.Failed
+	case len(merged.Diagnostics) == 0 && (eitherPassed || merged.Status == runners.Failed):
+		merged.Status = runners.Passed
+	}
+	return merged, removed
+}
+
+// HasConflict reports whether a file holds git's conflict markers.
+func HasConflict(content []byte) bool {
+	for line := range bytes.Lines(content) {
+		if bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
+			return true
+		}
+	}
+	return false
+}

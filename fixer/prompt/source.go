@@ -1,0 +1,129 @@
+package prompt
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"poing/fixer/patch"
+	"poing/fixer/plan"
+	"poing/fixer/retrieve"
+	"poing/fixer/task"
+	"poing/internal/brief"
+	"poing/internal/diag"
+	"poing/internal/lang"
+	"poing/providers"
+)
+
+// NewSource returns the source for query that the model has not been shown.
+func (b *Builder) NewSource(ctx context.Context, t task.Task, query retrieve.Query) ([]retrieve.Excerpt, error) {
+	query.Places = slices.DeleteFunc(query.Places, func(p retrieve.Place) bool { return p.Path == "" || b.hasShown(p) })
+	if b.Choose != nil {
+		query = b.Choose(t, query)
+	}
+	if len(query.Places) == 0 && !query.Rank {
+		return nil, nil
+	}
+	excerpts, err := b.Retriever(t.Draft).Source(ctx, query)
+	b.Excerpts = append(b.Excerpts, excerpts...)
+	return excerpts, err
+}
+
+func (b *Builder) hasShown(p retrieve.Place) bool {
+	return slices.ContainsFunc(b.Excerpts, func(e retrieve.Excerpt) bool {
+		return e.Path == p.Path && (e.First <= 1 && e.Last >= e.Total || e.First <= p.Line && max(p.Line, p.EndLine) <= e.Last)
+	})
+}
+
+// Of a failing test, the test itself is shown, its innermost calls and the
+// likeliest places of its bug. More of them held the bug no more often.
+const shownFrames, shownRelated, likelyRelated = 2, 4, 2
+
+// stepPlaces returns the places that a step points at, and whether the fault
+// can be at one of them.
+func stepPlaces(planner *plan.Planner, step plan.Step) (places []retrieve.Place, located bool) {
+	places = []retrieve.Place{{Path: step.Path, Line: step.Span.Start.Line}}
+	for i, frame := range step.Frames {
+		if i < shownFrames || lang.IsTest(frame.Path) {
+			places = append(places, retrieve.Place{Path: frame.Path, Line: frame.Line, Guess: i > 0})
+		}
+	}
+	for i, ref := range step.RelatedRefs {
+		if s := planner.Explain(ref).Symbol; s != nil && (i < shownRelated || step.Kind != diag.Test) {
+			places = append(places, retrieve.Place{Path: s.Path, Line: s.Span.Start.Line, Guess: i >= likelyRelated})
+		}
+	}
+	return places, slices.ContainsFunc(places, func(p retrieve.Place) bool {
+		return p.Path != "" && (step.Kind != diag.Test || !lang.IsTest(p.Path))
+	})
+}
+
+// showWork returns as much of the author's work as fits, and adds its hunks to places.
+func (b *Builder) showWork(t task.Task, places []retrieve.Place) (string, []retrieve.Place) {
+	var out strings.Builder
+	var omitted []string
+	for _, c := range b.Work {
+		room := b.Sizes.Diff*providers.BytesPerToken - out.Len()
+		hunks := ""
+		if max(len(c.Before.Content), len(c.After.Content)) <= 1<<20 && !bytes.Contains(slices.Concat(c.Before.Content, c.After.Content), []byte{0}) {
+			_, hunks, _ = strings.Cut(udiff.Unified("", c.Path, string(c.Before.Content), string(c.After.Content)), "\n")
+		}
+		if hunks == "" || len(hunks) > room {
+			omitted = append(omitted, c.Path)
+			continue
+		}
+		if out.WriteString(hunks); !c.Before.Exists && b.Choose == nil { // the diff has a new file whole
+			continue
+		}
+		for _, h := range patch.Hunks(c.Before.Content, c.After.Content) {
+			places = append(places, retrieve.Place{Path: c.Path, Line: h.NewLine, EndLine: h.NewLine + max(len(h.Added)-1, 0)})
+		}
+	}
+	if len(omitted) > 0 {
+		fmt.Fprintf(&out, "(also changed: %s)\n", brief.List(omitted, 5))
+		if t.Review {
+			b.Notes = append(b.Notes, fmt.Sprintf("The diff could not be reviewed whole; left out: %s. Name files with --files.", brief.List(omitted, 5)))
+		}
+	}
+	return out.String(), places
+}
+
+// Explain adds, to an objection that some edits' text was not found, the other files that do hold it.
+func (b *Builder) Explain(d task.Draft, objection error) error {
+	refusals, ok := errors.AsType[patch.Refusals](objection)
+	if !ok {
+		return objection
+	}
+	for i, refusal := range refusals[:min(len(refusals), 3)] {
+		if holders := b.holders(d, refusal); len(holders) > 0 {
+			refusals[i].Err = fmt.Errorf("that text is not in this file but in %s", brief.List(holders, 5))
+		}
+	}
+	return refusals
+}
+
+func (b *Builder) holders(d task.Draft, refusal patch.Refusal) []string {
+	text := refusal.Edit.Find
+	if !refusal.Missed() || len(strings.TrimSpace(text)) < 12 {
+		return nil
+	}
+	longest := []byte(slices.MaxFunc(strings.Fields(text), func(a, b string) int { return len(a) - len(b) }))
+	shown := b.TreeOf(d)
+	files, _ := shown.Files()
+	var holders []string
+	for _, file := range files {
+		if file == refusal.Edit.Path || path.Ext(file) != path.Ext(refusal.Edit.Path) {
+			continue
+		}
+		if content, err := shown.ReadFile(file); err == nil && bytes.Contains(content, longest) && patch.Holds(content, text) && !b.Guard.Withheld(file) {
+			holders = append(holders, file)
+		}
+	}
+	return holders
+}

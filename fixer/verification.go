@@ -1,0 +1,93 @@
+package fixer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"poing/fixer/evidence"
+	"poing/fixer/gate"
+	"poing/fixer/progress"
+	"poing/fixer/verify"
+	"poing/internal/brief"
+	"poing/internal/tree"
+)
+
+// maxBroken bounds the failures that a verification lists one by one.
+const maxBroken = 20
+
+// Verification is the gate's report on a change that somebody else made.
+type Verification struct {
+	OK       bool            `json:"ok"`
+	Refusals []string        `json:"refusals"`
+	Caveats  []string        `json:"caveats"`
+	Notes    []string        `json:"notes,omitempty"`
+	Checks   []CheckReport   `json:"checks"`
+	Changes  []evidence.Span `json:"changes"`
+	// Proof names the tests and checks that fail without the change and pass with it.
+	Proof []string `json:"proof,omitempty"`
+	// Ready is OK with no caveat, and with no code that nothing runs or reaches.
+	Ready bool `json:"ready"`
+}
+
+// Verify puts work, which the site's tree already holds, through the gate. It
+// asks no model. An error means that the checks could not be run.
+func (s *Service) Verify(ctx context.Context, site Site, work []tree.Change) (*Verification, error) {
+	v := &Verification{OK: true, Ready: true, Refusals: []string{}, Caveats: []string{}, Checks: []CheckReport{}, Changes: []evidence.Span{}}
+	if len(work) == 0 {
+		return v, nil
+	}
+	events := &progress.Reporter{Observe: s.Observe, Redactor: s.Redactor.ForTree(site.Workspace, site.Folder).String}
+	options := s.options(site, events)
+	options.From, options.Likely, options.Known, options.TreeID = tree.Reverse(work), tree.Paths(work), nil, ""
+	checks, err := verify.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer checks.Close()
+	report, err := checks.Audit(ctx, work)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([][]int, len(report.Spans))
+	for i := range parts {
+		parts[i] = []int{i}
+	}
+	proof, err := checks.Prove(ctx, report, parts)
+	if err != nil {
+		return nil, err
+	}
+	v.Refusals = append(append(v.Refusals, report.Refusals...), broken(report)...)
+	v.Caveats, v.Notes, v.Checks, v.Proof = texts(report.Caveats), slices.Concat(report.Notes, proof.Notes), checkReports(report.Runs), proof.Whole
+	if len(report.Old) > 0 {
+		v.Notes = append(v.Notes, "Failing before, too: "+brief.List(gate.Names(report.Old), 10)+".")
+	}
+	v.OK = report.Passed()
+	v.Ready = v.OK && len(v.Caveats) == 0
+	for i, span := range proof.Spans {
+		// A test that fails without the lines says nothing of a branch among them that none takes.
+		if tests := proof.Parts[i]; len(tests) > 0 && span.Evidence != evidence.Unexercised {
+			span.Evidence, span.Tests, span.Why, span.Reached = evidence.Proven, tests, "", false
+		}
+		if redactAll(events.Redact, nil, span.Tests); !span.Test {
+			v.Changes, v.Ready = append(v.Changes, span), v.Ready && (span.Vouched() || report.NoTests)
+		}
+	}
+	redactAll(events.Redact, v.Checks, v.Refusals, v.Caveats, v.Notes, v.Proof)
+	return v, nil
+}
+
+// broken names each failure that the change brought.
+func broken(report *verify.Report) (sentences []string) {
+	for _, d := range report.New[:min(len(report.New), maxBroken)] {
+		place := ""
+		if d.Path != "" && d.Test == "" {
+			place = fmt.Sprintf("%s:%d: ", d.Path, d.Span.Start.Line)
+		}
+		sentences = append(sentences, fmt.Sprintf("The change breaks %s: %s%s", d.Check, place, gate.Describe(d)))
+	}
+	if more := len(report.New) - maxBroken; more > 0 {
+		sentences = append(sentences, fmt.Sprintf("It brings %d more failures.", more))
+	}
+	return sentences
+}

@@ -1,0 +1,64 @@
+package verify
+
+import (
+	"context"
+	"slices"
+
+	"poing/fixer/progress"
+	"poing/internal/tree"
+	"poing/runners"
+)
+
+// background is some checks that run while their caller does something else. It may be nil.
+type background struct {
+	cancel  context.CancelFunc
+	done    chan struct{}
+	results []runners.Result
+	err     error
+}
+
+// startAhead runs the checks on the change beside a baseline that has not ended.
+func (t *trial) startAhead(ctx context.Context, checks []runners.Check) *background {
+	if !t.opts.Isolated || t.base.ended() {
+		return nil
+	}
+	var orders []order
+	for _, check := range checks {
+		orders = append(orders, t.whole(check))
+	}
+	b := &background{done: make(chan struct{})}
+	ctx, b.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(b.done)
+		b.results, b.err = t.views.run(ctx, progress.Verifying, t.report.Changes, orders)
+	}()
+	return b
+}
+
+// stop ends the checks, and forgets them.
+func (b *background) stop() {
+	if b != nil {
+		b.cancel()
+		<-b.done
+		b.results, b.err = nil, nil
+	}
+}
+
+// orRun returns the results of orders, and runs those that b has not.
+func (b *background) orRun(ctx context.Context, views *views, changes []tree.Change, orders []order) ([]runners.Result, error) {
+	var results []runners.Result
+	if b != nil && len(orders) > 0 {
+		if <-b.done; b.err != nil {
+			return nil, b.err
+		}
+		orders = slices.DeleteFunc(orders, func(o order) bool {
+			at := slices.IndexFunc(b.results, func(r runners.Result) bool { return r.Check == o.check })
+			if at >= 0 {
+				results = append(results, b.results[at])
+			}
+			return at >= 0
+		})
+	}
+	rest, err := views.run(ctx, progress.Verifying, changes, orders)
+	return append(results, rest...), err
+}

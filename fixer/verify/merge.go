@@ -1,0 +1,117 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"poing/fixer/gate"
+	"poing/fixer/progress"
+	"poing/internal/brief"
+	"poing/internal/tree"
+	"poing/runners"
+	"poing/runners/sandbox"
+)
+
+// Merge is another branch to be merged into the tree. Its changes all start
+// from the tree. The methods take a nil Merge for none.
+type Merge struct {
+	Branch string // the other one's name
+	// Theirs leads to the other branch's head, and Base to the merge base.
+	Theirs, Base []tree.Change
+	// Merged leads to what git made of the two, conflict markers included.
+	Merged    []tree.Change
+	Conflicts []Conflict
+}
+
+// Conflict is a file that git could not merge.
+type Conflict struct {
+	Path         string
+	Kind         string   // in git's words, such as "modify/delete"
+	Ours, Theirs []string // the subjects of the commits that changed it, on each side
+}
+
+// under returns changes with the merge beneath them.
+func (m *Merge) under(changes []tree.Change) []tree.Change {
+	if m == nil {
+		return changes
+	}
+	return tree.Compose(m.Merged, changes)
+}
+
+func (m *Merge) conflicted(path string) bool {
+	return m != nil && slices.ContainsFunc(m.Conflicts, func(c Conflict) bool { return c.Path == path })
+}
+
+// resolved refuses changes that leave a conflict marker.
+func (m *Merge) resolved(changes []tree.Change) error {
+	var left []string
+	for _, c := range m.under(changes) {
+		if m.conflicted(c.Path) && gate.HasConflict(c.After.Content) && !gate.HasConflict(c.Before.Content) {
+			left = append(left, c.Path)
+		}
+	}
+	if len(left) > 0 {
+		return refusal("Conflict markers are left in " + brief.List(left, 20) + ": resolve them all in one reply.")
+	}
+	return nil
+}
+
+// inspect reads changes. In a file that was in conflict, only what they do
+// against both parents is their own doing.
+func (m *Merge) inspect(changes []tree.Change, c gate.Context) []gate.Act {
+	acts := gate.Inspect(slices.DeleteFunc(slices.Clone(changes), func(change tree.Change) bool { return m.conflicted(change.Path) }), c)
+	for _, ours := range m.under(changes) {
+		if !m.conflicted(ours.Path) {
+			continue
+		}
+		theirs := ours
+		if at := slices.Index(tree.Paths(m.Theirs), ours.Path); at >= 0 {
+			theirs.Before = m.Theirs[at].After
+		}
+		against := gate.Inspect([]tree.Change{theirs}, c)
+		acts = append(acts, slices.DeleteFunc(gate.Inspect([]tree.Change{ours}, c), func(act gate.Act) bool {
+			// Settings that both sides changed differ from either, however they are joined.
+			return act.Kind == gate.Redefines || !slices.ContainsFunc(against, func(other gate.Act) bool { return other.Kind == act.Kind && other.Test == act.Test })
+		})...)
+	}
+	return acts
+}
+
+// addTheirs widens the baseline of checks by the other parent's tests.
+func (b *baseline) addTheirs(ctx context.Context, checks []runners.Check) error {
+	m := b.opts.Merge
+	if m == nil {
+		return nil
+	}
+	var orders []order
+	for _, check := range checks {
+		if b.results[check.Name].Status != runners.NotRun && !b.slow[check.Name] {
+			orders = append(orders, order{check: check})
+		}
+	}
+	results, err := b.views.run(ctx, progress.Baseline, m.Theirs, orders)
+	if errors.As(err, new(refusal)) {
+		return &CannotCheckError{[]string{m.Branch + ": " + err.Error()}}
+	}
+	for _, result := range results {
+		name, fromBase := result.Check.Name, tree.Reverse(m.Base)
+		var removed []string
+		b.results[name], removed = gate.EitherParent(gate.Parent{Result: b.results[name], Work: fromBase}, gate.Parent{Result: result, Work: tree.Compose(fromBase, m.Theirs)})
+		if len(removed) > 0 {
+			b.notes = append(b.notes, fmt.Sprintf("One side of the merge removed these tests, so they did not have to pass: %s.", brief.List(removed, 10)))
+		}
+	}
+	return err
+}
+
+// withMerge is an executor whose views have a merge beneath their changes.
+type withMerge struct {
+	executor sandbox.Executor
+	merge    *Merge
+}
+
+func (w withMerge) Open(ctx context.Context, changes ...tree.Change) (sandbox.Session, error) {
+	return w.executor.Open(ctx, w.merge.under(changes)...)
+}

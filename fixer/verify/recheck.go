@@ -1,0 +1,81 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"poing/fixer/gate"
+	"poing/fixer/progress"
+	"poing/internal/diag"
+	"poing/runners"
+)
+
+// quickSuite is the longest that a suite which cannot be narrowed may take, and still be run again.
+const quickSuite = 15 * time.Second
+
+// startRecheck runs a check's failing tests again while the model thinks. One
+// that failed by chance would be "fixed" by any edit, and would excuse any.
+func (b *baseline) startRecheck(check runners.Check) {
+	result, stored := b.results[check.Name], b.stored[check.Name]
+	failed := gate.With(runners.Failed, result, result.Tests)
+	if len(result.Tests) == 0 && check.Kind == runners.Tests && !gate.FailsToBuild(result) && (stored || result.Duration <= quickSuite) {
+		failed = []runners.Test{{}} // the check is one test, with no ID
+	}
+	if result.Status != runners.Failed || len(failed) == 0 {
+		return
+	}
+	recheck := sync.OnceValues(func() ([]runners.Test, error) {
+		o := order{check, runners.Scope{Fresh: true}}
+		if len(result.Tests) > 0 {
+			o.scope.Tests, o.scope.OrNothing = failed, result.Duration > quickSuite && !stored
+		}
+		again, err := b.views.runOne(b.lasting, progress.Baseline, nil, o)
+		if err == nil && again.Narrowed && len(gate.With(runners.Passed, again, failed)) > 0 { // it may fail only in company
+			again, err = b.views.runOne(b.lasting, progress.Baseline, nil, order{check, runners.Scope{Fresh: true}})
+		}
+		if len(result.Tests) == 0 && again.Status == runners.Passed {
+			return failed, err
+		}
+		return gate.With(runners.Passed, again, failed), err
+	})
+	b.unstable[check.Name] = recheck
+	b.working.Go(func() { _, _ = recheck() }) // whoever needs it gets the error
+}
+
+// recheckBaseline counts as passed, in the baseline, the tests that did not fail a second time.
+func (t *trial) recheckBaseline(context.Context) error {
+	t.report.Unstable = map[string]string{}
+	if t.gate.Early {
+		return nil
+	}
+	for i, run := range t.gate.Runs {
+		recheck, name := t.base.unstable[run.Before.Check.Name], run.Before.Check.Name
+		if recheck == nil || !run.Ran() {
+			continue
+		}
+		passed, err := recheck()
+		if err != nil {
+			return err
+		}
+		before := &t.gate.Runs[i].Before
+		before.Tests, before.Diagnostics = slices.Clone(before.Tests), slices.Clone(before.Diagnostics)
+		for _, test := range passed {
+			before.Diagnostics = slices.DeleteFunc(before.Diagnostics, func(d diag.Diagnostic) bool {
+				if d.Test == test.ID {
+					t.report.Unstable[d.Key()] = cmp.Or(test.ID, name)
+				}
+				return d.Test == test.ID
+			})
+			if at := slices.Index(before.Tests, test); at >= 0 {
+				before.Tests[at].Status = runners.Passed
+			}
+		}
+		if len(passed) > 0 && len(before.Diagnostics) == 0 {
+			before.Status = runners.Passed
+		}
+	}
+	return nil
+}

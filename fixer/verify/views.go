@@ -1,0 +1,184 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"poing/fixer/gate"
+	"poing/fixer/progress"
+	"poing/internal/brief"
+	"poing/internal/tree"
+	"poing/runners"
+	"poing/runners/deps"
+	"poing/runners/sandbox"
+)
+
+// Installer provides trees' dependencies. [deps.Installer] is the real one.
+type Installer interface {
+	// Install provides those of the tree as it is. It does its work once.
+	Install(ctx context.Context) error
+	// For returns an executor whose views, opened with the same changes, have
+	// that tree's own dependencies and generated files. It also returns the lock
+	// files that have to change with it; nil content removes one.
+	For(ctx context.Context, changes []tree.Change) (sandbox.Executor, map[string][]byte, error)
+	// Caveats names what could not be generated again.
+	Caveats() []string
+}
+
+// order is a check, and how much of it to run.
+type order struct {
+	check runners.Check
+	scope runners.Scope
+}
+
+// views runs checks on throw-away views of the untouched tree plus some
+// changes. It is safe for concurrent use.
+type views struct {
+	opts  Options
+	suite *runners.Suite
+	// room lets suites take turns where they would share ports and services.
+	room *semaphore.Weighted
+
+	installed  sync.Once
+	installErr error
+}
+
+// maxSuites is how many suites of one run may be under way at once.
+const maxSuites = 3
+
+func newViews(opts Options) (v *views, err error) {
+	v = &views{opts: opts, room: semaphore.NewWeighted(1)}
+	if opts.Isolated {
+		v.room = semaphore.NewWeighted(maxSuites)
+	}
+	v.suite, err = runners.Detect(v.tree(nil), opts.Config)
+	if err == nil && len(v.suite.Checks()) == 0 && len(opts.From) > 0 { // the change brings the first checks
+		v.suite, err = runners.Detect(opts.Tree, opts.Config)
+	}
+	return v, err
+}
+
+// tree returns the untouched tree plus changes.
+func (v *views) tree(changes []tree.Change) tree.Tree {
+	return tree.With(v.opts.Tree, v.fromRoot(changes))
+}
+
+func (v *views) fromRoot(changes []tree.Change) []tree.Change {
+	return tree.Compose(v.opts.From, changes)
+}
+
+// install provides the dependencies, once. After an error, what did install can still be checked.
+func (v *views) install(ctx context.Context) error {
+	v.installed.Do(func() {
+		if v.opts.Installer == nil {
+			return
+		}
+		end := v.opts.Report.Begin(progress.Event{Phase: progress.Installing, Text: "installing dependencies"})
+		if v.installErr = v.opts.Installer.Install(ctx); v.installErr != nil {
+			end(progress.Event{Text: "the dependencies could not be installed", Detail: v.installErr.Error()})
+			return
+		}
+		end(progress.Event{Text: "dependencies are ready"})
+	})
+	return v.installErr
+}
+
+func (v *views) caveats() (caveats []gate.Caveat) {
+	if v.opts.Installer == nil {
+		return nil
+	}
+	if v.installErr != nil {
+		caveats = append(caveats, gate.Caveat{Text: "The dependencies could not be installed: " + v.shorten(v.installErr, 400)})
+	}
+	for _, text := range v.opts.Installer.Caveats() {
+		caveats = append(caveats, gate.Caveat{Text: text})
+	}
+	return caveats
+}
+
+func (v *views) shorten(err error, limit int) string {
+	return brief.Ends(v.opts.Report.Redact(err.Error()), limit)
+}
+
+// executor returns what opens views with the dependencies of changes, and the lock files that follow from them.
+func (v *views) executor(ctx context.Context, changes []tree.Change) (sandbox.Executor, map[string][]byte, error) {
+	if v.opts.Installer == nil {
+		return v.opts.Executor, nil, nil
+	}
+	_ = v.install(ctx) // a caveat
+	executor, locks, err := v.opts.Installer.For(ctx, v.fromRoot(changes))
+	if errors.As(err, new(*deps.Error)) {
+		err = refusal("The changed dependencies could not be installed: " + v.shorten(err, 1500))
+	}
+	return executor, locks, err
+}
+
+func (v *views) open(ctx context.Context, changes []tree.Change) (sandbox.Session, error) {
+	executor, _, err := v.executor(ctx, changes)
+	if err != nil {
+		return nil, err
+	}
+	return executor.Open(ctx, v.fromRoot(changes)...)
+}
+
+// within calls work with a view of its own, once there is room for it.
+func (v *views) within(ctx context.Context, changes []tree.Change, work func(sandbox.Session) error) error {
+	if err := v.room.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer v.room.Release(1)
+	session, err := v.open(ctx, changes)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	return work(session)
+}
+
+// run carries out orders, in one view.
+func (v *views) run(ctx context.Context, phase progress.Phase, changes []tree.Change, orders []order) (results []runners.Result, err error) {
+	if len(orders) == 0 {
+		return nil, nil
+	}
+	err = v.within(ctx, changes, func(session sandbox.Session) error {
+		for _, o := range orders {
+			end := v.opts.Report.Begin(progress.Event{Phase: phase, Text: "running " + o.check.Command})
+			result, err := v.suite.Run(ctx, session, v.tree(changes), o.check, o.scope)
+			if err != nil {
+				return fmt.Errorf("running %s: %w", o.check.Name, err)
+			}
+			end(progress.Event{Text: Outcome(result), Detail: result.Output})
+			if results = append(results, result); phase == progress.Verifying {
+				if err := unchanged(session, changes); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return results, err
+}
+
+func (v *views) runOne(ctx context.Context, phase progress.Phase, changes []tree.Change, o order) (runners.Result, error) {
+	results, err := v.run(ctx, phase, changes, []order{o})
+	if err != nil {
+		return runners.Result{}, err
+	}
+	return results[0], nil
+}
+
+// unchanged voids a run in which what was tested is no longer what would be delivered.
+func unchanged(session sandbox.Session, changes []tree.Change) error {
+	for _, change := range changes {
+		if now, err := fs.ReadFile(session.Root().FS, change.Path); (err == nil) != change.After.Exists || !bytes.Equal(now, change.After.Content) {
+			return refusal(change.Path + " was rewritten while the checks ran, so their result says nothing of the change.")
+		}
+	}
+	return nil
+}
