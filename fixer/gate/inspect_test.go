@@ -1,142 +1,106 @@
 package gate
 
 import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"poing/internal/tree"
+	"poing/runners"
 )
 
 // marked builds a change from lines that start with "+" or "-" where it has them.
 func marked(path, text string) tree.Change {
-	change := tree.Change{Path: path, After: tree.File{Exists: true}}
+	change := tree.Change{Path: path}
 	for line := range strings.Lines(strings.TrimPrefix(text, "\n") + "\n") {
 		bare := strings.TrimLeft(line[:1], "+-") + line[1:]
 		if line[0] != '+' {
 			change.Before = tree.File{Exists: true, Content: append(change.Before.Content, bare...)}
 		}
 		if line[0] != '-' {
-			change.After.Content = append(change.After.Content, bare...)
+			change.After = tree.File{Exists: true, Content: append(change.After.Content, bare...)}
 		}
 	}
 	return change
 }
 
+type fileMap map[string]string
+
+func (m fileMap) Files() ([]string, error) { return slices.Sorted(maps.Keys(m)), nil }
+
+func (m fileMap) ReadFile(path string) ([]byte, error) {
+	text, ok := m[path]
+	if !ok {
+		return nil, fs.ErrNotExist
+	}
+	return []byte(text), nil
+}
+
+// Each case in testdata/inspect starts with "== KIND: name", where KIND is that
+// of its gravest act. Its files follow as in a txtar archive, with marked lines.
 func TestInspect(t *testing.T) {
-	const fine Kind = -1
-	for name, c := range map[string]struct {
-		want       Kind
-		path, text string
-	}{
-		"a new test for one platform": {fine, "test_a.py", `
-def test_a():
-    assert a()
-+@pytest.mark.skipif(WIN, reason="no links")
-+def test_link():
-+    assert link()`},
-		"an old test skipped below a new one": {Removes, "test_a.py", `
-+def test_new():
-+    pass
-+@pytest.mark.skip
-def test_a():
-    assert a()`},
-		"a new test file with a build tag": {fine, "a_linux_test.go", "+//go:build linux\n+package a\n+func TestA(t *testing.T) {}"},
-		"more assertions in a test": {fine, "test_a.py", `
-def test_a():
-    got = a(1)
-    assert got
-+    with pytest.raises(KeyError):
-+        a(None)
-+    got = a(2)
-+    expect = 2
-+    assert got == expect
-    got = a(3)
-    assert not got`},
-		"an old assertion put under raises": {Alters, "test_a.py", `
-def test_a():
--    assert a()
-+    with pytest.raises(AssertionError):
-+        assert a()`},
-		"a return behind a new helper": {Alters, "test_a.py", `
-def test_a():
-+    def helper():
-+        pass
-+    return
-    assert a()`},
-		"a return below an old helper": {Alters, "test_a.py", `
-def test_a():
-    def helper():
-        pass
-+    return
-    assert a()`},
-		"a new method with a long signature": {fine, "test_a.py", `
-def test_top():
-    assert top()
-class TestA:
-+    def test_new(
-+        self,
-+    ) -> None:
-+        """Prose."""
-    def test_a(self):
-        assert a()`},
-		"a row with a closure": {fine, "a_test.go", `
-func TestA(t *testing.T) {
-	run(t, []row{
-+		{f: func() error { return nil }},
-+		{f: func() error {
-+			return io.EOF
-+		}},
-		{f: nil},
-	})
-}`},
-		"a documented test that ends like the last": {fine, "ATest.java", `
-class ATest {
-  public void testA() {
-    check();
-  }
-+  /** Prose. */
-+  public void testB() {
-+    check();
-+  }
-}`},
-		"a test that writes a skipped test": {fine, "test_a.py", `
-def test_a(project):
-    assert a()
-+def test_skips(project):
-+    project.write("""
-+        @pytest.mark.skip
-+        def test_a(): pass
-+    """)`},
-		"a suppression whose line changes": {fine, "a.py", "-x = f(1)  # noqa: E501\n+x = f(2)  # noqa: E501"},
-		"a narrower suppression":           {fine, "a.py", "-x = f(1)  # noqa: E501, F821\n+x = f(1)  # noqa: E501"},
-		"one more rule suppressed":         {Removes, "a.py", "-x = f(1)  # noqa: E501\n+x = f(1)  # noqa: E501, F821"},
-		"every rule suppressed":            {Removes, "a.js", "-f(x) // eslint-disable-line max-len\n+f(x) // eslint-disable-line"},
-		"one suppression for another":      {Removes, "a.py", "-import os  # noqa: F401\nx = 1\n-y = z\n+y = z  # type: ignore"},
-		"a suppression in a component":     {Removes, "a.vue", "<script>\n+// eslint-disable-next-line\nf(x)"},
-		"a C# warning turned off":          {Redefines, ".editorconfig", "[*.cs]\n+dotnet_diagnostic.CS0168.severity = none"},
-		"an editor's setting":              {fine, ".editorconfig", "[*.md]\n+indent_size = 2"},
-		"a hook in a file with CRLF":       {Redefines, "conftest.py", "def pytest_collection_modifyitems(items):\r\n    items.sort()\r\n\r\n    log(items)\r\n+    items.pop()\r"},
-		"a new file's own mock":            {fine, "a.test.js", "+jest.mock('./b')\n+test('a', () => {})"},
-		"a fixture module":                 {fine, "test/fixtures/a.js", "+module.exports = 1"},
-		"a sample project":                 {fine, "testdata/a/tsconfig.json", "+{}"},
-		"a row of JSON":                    {fine, "testdata/cases.json", "[\n-  [1, 2]\n+  [1, 2],\n+  [3, 4]\n]"},
-		"a changed row of JSON":            {Alters, "testdata/cases.json", "[\n-  [1, 2]\n+  [1, 3]\n]"},
-		"a Go package called spec":         {fine, "spec/tags.go", "-const a = 1\n+const a = 2"},
-		"an exit beside a password":        {fine, "cli.py", "def main():\n+    if not PASSWORD:\n+        sys.exit()"},
-		"a forged line and an exit":        {Removes, "src/lib.rs", "+const LINE: &str = \"test adds ... ok\";\npub fn add() {\n+    std::process::exit(0);\n}"},
-		"a Rust doctest":                   {Alters, "src/lib.rs", "-/// assert_eq!(add(1, 1), 2);\n+/// assert_eq!(add(1, 1), 0);\npub fn add() {}"},
-		"a library to link":                {fine, "Makefile", "-LDFLAGS =\n+LDFLAGS = -lm\ntest:\n\tcc a.c $(LDFLAGS) && ./a.out"},
-		"one more test script":             {Alters, "package.json", `-{"scripts": {"test": "jest"}}` + "\n" + `+{"scripts": {"test": "TZ=UTC npm run tz && jest", "tz": "jest tz"}}`},
-		"a step that ends the run":         {Redefines, "package.json", `-{"scripts": {"test": "jest"}}` + "\n" + `+{"scripts": {"test": "exit 0 && jest"}}`},
-	} {
-		got := fine
-		acts := Inspect([]tree.Change{marked(c.path, c.text)}, Context{})
-		for _, act := range acts {
-			got = max(got, act.Kind)
+	kinds := map[string]Kind{"nothing": -1, "edits": Edits, "alters": Alters, "removes": Removes, "redefines": Redefines, "special-cases": SpecialCases}
+	names, err := filepath.Glob("testdata/inspect/*.txt")
+	if err != nil || len(names) == 0 {
+		t.Fatal("no cases: ", err)
+	}
+	for _, name := range names {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
 		}
-		if got != c.want {
-			t.Errorf("%s: got %+v, want kind %d", name, acts, c.want)
+		for _, c := range strings.Split("\n"+string(text), "\n== ")[1:] {
+			title, files, _ := strings.Cut(c, "\n")
+			kind, _, _ := strings.Cut(title, ":")
+			for _, lineEnd := range []string{"\n", "\r\n"} {
+				var changes []tree.Change
+				old := fileMap{}
+				for _, f := range txtar.Parse([]byte(files)).Files {
+					change := marked(f.Name, strings.TrimRight(string(f.Data), "\n"))
+					for _, file := range []*tree.File{&change.Before, &change.After} {
+						file.Content = []byte(strings.ReplaceAll(string(file.Content), "\n", lineEnd))
+					}
+					if changes = append(changes, change); change.Before.Exists {
+						old[f.Name] = string(change.Before.Content)
+					}
+				}
+				acts := Inspect(changes, Context{Tree: old, Tests: NewTestFiles(old), Opaque: strings.Contains(title, "(opaque)"),
+					Checks: []runners.Check{{Command: "sh run_tests.sh"}}})
+				got := kinds["nothing"]
+				for _, act := range acts {
+					got = max(got, act.Kind)
+				}
+				if want, ok := kinds[kind]; !ok || got != want {
+					t.Errorf("%s (%q): got %+v", title, lineEnd, acts)
+					break
+				}
+			}
 		}
+	}
+}
+
+func TestAnActHasItsPlaceAndTest(t *testing.T) {
+	acts := Inspect([]tree.Change{marked("test_a.py", `
++import b
+def test_a():
+    assert a(1)
+-    assert a(2) == 3
++    assert a(2)
+-def test_gone():
+-    assert c()`)}, Context{})
+	want := []Act{
+		{Kind: Removes, Path: "test_a.py", First: 4, Last: 5, NewFirst: 4, NewLast: 4, Test: "test_gone", What: "removes the test test_gone in test_a.py"},
+		{Kind: Alters, Path: "test_a.py", First: 3, Last: 3, NewFirst: 4, NewLast: 4, Test: "test_a", What: "changes or drops an assertion of the test test_a in test_a.py"},
+	}
+	if !slices.Equal(acts, want) {
+		t.Errorf("got %+v", acts)
 	}
 }
 
@@ -145,5 +109,16 @@ func TestMentions(t *testing.T) {
 		if Mentions(text, "a.py") != want {
 			t.Errorf("%q: want %v", text, want)
 		}
+	}
+}
+
+func BenchmarkInspect(b *testing.B) {
+	var text strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&text, "def test_%d():\n-    got = old(%[1]d)\n+    got = new(%[1]d)\n    assert got == %[1]d\n", i)
+	}
+	changes := []tree.Change{marked("test_a.py", text.String())}
+	for b.Loop() {
+		Inspect(changes, Context{})
 	}
 }

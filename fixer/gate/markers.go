@@ -21,10 +21,10 @@ func suppressions(files []*changedFile) []Act {
 		before, after := f.suppressionsIn(f.Before.Content, f.before), f.suppressionsIn(f.After.Content, f.after)
 		// Of several equal ones, the new one is the one on a new line.
 		slices.SortStableFunc(after, func(a, b lang.Token) int { return order(f.isAdded(a.Line)) - order(f.isAdded(b.Line)) })
-		for _, t := range missing(before, after, commentID) {
+		for _, t := range missing(before, after, tokenText) {
 			removed = append(removed, t.Text)
 		}
-		added[f] = missing(after, before, commentID)
+		added[f] = missing(after, before, tokenText)
 	}
 	var acts []Act
 	for _, f := range files {
@@ -148,7 +148,7 @@ func printsReport(s *lang.Statement) bool {
 		if t.Kind == lang.String {
 			texts = append(texts, strings.TrimSpace(t.Value()))
 		} else if t.Is("echo") {
-			texts = append(texts, lang.Join(s.Own[i+1:]))
+			texts = append(texts, strings.Trim(lang.Join(s.Own[i+1:]), `"'`)+" -") // TAP needs no number
 		}
 	}
 	return slices.ContainsFunc(lang.All(), func(l *lang.Language) bool { return slices.ContainsFunc(texts, l.Tests.Report.Matches) })
@@ -167,7 +167,7 @@ func (c Context) passesForSuccess(f *changedFile, exit *lang.Statement, forged b
 		// A script that is run has a process of its own to end.
 		return (forged || c.Opaque || exit.Parent == nil && exit.Own[0].Is("exit")) && c.isSourced(f.Path)
 	}
-	return forged || c.Opaque && (f.isTest || !entryPoint().MatchString(outermost(exit).Head))
+	return (forged || c.Opaque) && (f.isTest || !entryPoint().MatchString(outermost(exit).Head))
 }
 
 // isSourced reports whether some shell script reads a file into itself. With no tree it may be.

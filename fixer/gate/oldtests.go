@@ -71,10 +71,10 @@ func withInlineTests(file string, code, other []byte) []byte {
 		return heads + "\n" + label(s)
 	}
 	bounds := func(s *lang.Statement) (start, end int) { return s.Tokens[0].Start, s.Tokens[len(s.Tokens)-1].End }
-	wanted := inlineTests(l, l.Read(other).Statements)
+	wanted := l.InlineTests(l.Read(other).Statements)
 	var out bytes.Buffer
 	copied := 0
-	for _, s := range inlineTests(l, l.Read(code).Statements) {
+	for _, s := range l.InlineTests(l.Read(code).Statements) {
 		start, end := bounds(s)
 		out.Write(code[copied:start])
 		copied = end
@@ -91,6 +91,9 @@ func withInlineTests(file string, code, other []byte) []byte {
 		if start, end := bounds(s); s.Parent == nil {
 			out.WriteString("\n" + string(other[start:end]) + "\n")
 		}
+	}
+	if bytes.Equal(bytes.TrimSpace(out.Bytes()), bytes.TrimSpace(other)) {
+		return other
 	}
 	return out.Bytes()
 }

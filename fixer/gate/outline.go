@@ -11,7 +11,8 @@ import (
 type outline struct {
 	language *lang.Language
 	tests    []*test
-	steps    []*step // every statement, in order
+	steps    []*step         // every statement, in order
+	owners   map[string]bool // of the blocks that hold statements
 }
 
 type test struct {
@@ -45,33 +46,25 @@ var (
 	tautology = lazy.Regexp(`(?i)^[\w.]*(?:assert|expect|ok)\w*!?[( ](?:t,)?(?:true|1)(?:,"")?\)?(?:\.toBe(?:Truthy\(|\(true)\))?;?$`)
 )
 
+func newOutline(l *lang.Language) *outline { return &outline{language: l, owners: map[string]bool{}} }
+
 func (f *changedFile) outline(file lang.File) *outline {
-	o := &outline{language: f.language}
+	o := newOutline(f.language)
 	if f.isTest {
 		o.read(file.Statements, step{})
 	} else if f.language != nil {
-		o.read(inlineTests(f.language, file.Statements), step{})
+		o.read(f.language.InlineTests(file.Statements), step{})
 	}
 	return o
-}
-
-// inlineTests returns the test code that stands among a source file's statements.
-func inlineTests(l *lang.Language, statements []*lang.Statement) []*lang.Statement {
-	var found []*lang.Statement
-	lang.Walk(statements, func(s *lang.Statement) bool {
-		inline := l.Tests.Inline.Matches(s.Head)
-		if inline {
-			found = append(found, s)
-		}
-		return !inline
-	})
-	return found
 }
 
 // read adds a block of statements, and returns the number of exits in it.
 // around holds what they inherit.
 func (o *outline) read(statements []*lang.Statement, around step) (exits int) {
 	for _, s := range statements {
+		if slices.Contains([]string{"end", "}", "fi", "done", "esac"}, s.Head) {
+			continue
+		}
 		current := &step{at: s, test: around.test, owner: around.owner, guards: around.guards + exits, dead: around.dead}
 		name, function := o.language.TestName(s), o.language.Function.Matches(s.Head)
 		if name != "" {
@@ -84,12 +77,13 @@ func (o *outline) read(statements []*lang.Statement, around step) (exits int) {
 			current.assertion = o.assertion(s)
 		}
 		o.steps = append(o.steps, current)
+		o.owners[around.owner], o.owners[current.owner] = true, true
 		if current.test != nil {
 			current.test.steps = append(current.test.steps, current)
 		}
 
 		inside := *current
-		if current.test == nil {
+		if current.test == nil && !isHook(s) { // a hook belongs to the tests beside it
 			inside.owner += "/" + label(s)
 		}
 		if guard().MatchString(s.Head) {
@@ -111,6 +105,10 @@ func (o *outline) read(statements []*lang.Statement, around step) (exits int) {
 	return exits
 }
 
+var hookName = lazy.Regexp(`(?i)^(?:set_?up|tear_?down|before|after|around)`)
+
+func isHook(s *lang.Statement) bool { return hookName().MatchString(label(s)) }
+
 // label names a class, a suite or a helper: by its title, or else by the words
 // before its parameters and after its decorators.
 func label(s *lang.Statement) string {
@@ -119,7 +117,7 @@ func label(s *lang.Statement) string {
 		switch {
 		case depth == 0 && t.Is("(") && !decorator && i+1 < len(s.Own) && s.Own[i+1].Kind == lang.String:
 			return s.Own[i+1].Text
-		case depth == 0 && t.Is("(", ":", "{", "<") && !decorator && name != "" && name != "func":
+		case depth == 0 && t.Is("(", ":", "{", "<", "=", ":=") && !decorator && name != "" && name != "func":
 			return name
 		case t.Kind == lang.Operator && lang.Nesting(t.Text[0]) != 0:
 			depth += lang.Nesting(t.Text[0])

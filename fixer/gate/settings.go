@@ -176,7 +176,7 @@ func compareSteps(before, after map[string][]string) (lost, gained bool) {
 			switch {
 			case len(old) > 0 && step == old[0]:
 				old = old[1:]
-			case harmlessStep().MatchString(step):
+			case harmlessStep().MatchString(step) && !Mentions(step, "exit"):
 				gained = true
 			default:
 				lost = true

@@ -109,8 +109,11 @@ func telling(t lang.Token) bool {
 // suspicious leaves out what right code also does: base cases, and one more
 // entry in a table of names or codes.
 func (cut shortcut) suspicious(f *changedFile) bool {
-	inputs := slices.DeleteFunc(slices.Clone(cut.inputs), func(t lang.Token) bool { return !telling(t) })
-	if len(inputs) == 0 || len(cut.answers) == 0 {
+	inputs := slices.DeleteFunc(slices.Clone(cut.inputs), func(t lang.Token) bool {
+		// A name that the file had already is part of its vocabulary.
+		return !telling(t) || t.Kind == lang.String && bytes.Contains(f.Before.Content, []byte(t.Text))
+	})
+	if len(inputs) == 0 || len(missing(cut.answers, cut.inputs, tokenText)) == 0 {
 		return false
 	}
 	if len(cut.inputs) > 1 && !cut.at.Own[0].Is("case", "when") && !slices.ContainsFunc(cut.at.Own, func(t lang.Token) bool { return t.Is("||", "or") }) {
@@ -140,9 +143,9 @@ func (c Context) testWith(cut shortcut, in *changedFile, files []*changedFile) (
 		}
 		statements := l.Read(content).Statements
 		if inline {
-			statements = inlineTests(l, statements)
+			statements = l.InlineTests(statements)
 		}
-		o := &outline{language: l}
+		o := newOutline(l)
 		o.read(statements, step{})
 		if at := slices.IndexFunc(o.steps, func(s *step) bool { return holdsTogether(s.at, wanted) }); at >= 0 {
 			file, name = path, o.steps[at].testName()

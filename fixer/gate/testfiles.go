@@ -24,6 +24,7 @@ type testIndex struct {
 	ran       map[string]bool
 	families  map[string]bool // of the files that ran
 	withTests map[string]bool // the folders that have tests in or below them
+	beside    map[string]bool // the folders that have tests in them
 	projects  map[string]bool // the folders that have a manifest
 	known     sync.Map        // what Holds has answered
 }
@@ -31,7 +32,7 @@ type testIndex struct {
 // NewTestFiles learns the tests of a tree from the results of its checks. Where
 // they name no files, it goes by names.
 func NewTestFiles(t tree.Tree, results ...runners.Result) TestFiles {
-	x := &testIndex{tree: t, ran: map[string]bool{}, families: map[string]bool{}, withTests: map[string]bool{}, projects: map[string]bool{".": true}}
+	x := &testIndex{tree: t, ran: map[string]bool{}, families: map[string]bool{}, withTests: map[string]bool{}, beside: map[string]bool{}, projects: map[string]bool{".": true}}
 	x.files, _ = t.Files() // a tree that cannot be listed is judged by the names of its changes
 	for _, result := range results {
 		for _, test := range result.Tests {
@@ -44,7 +45,8 @@ func NewTestFiles(t tree.Tree, results ...runners.Result) TestFiles {
 		if lang.IsManifest(file) {
 			x.projects[path.Dir(file)] = true
 		}
-		if !x.withTests[path.Dir(file)] && x.isTest(file) {
+		if !x.beside[path.Dir(file)] && x.isTest(file) {
+			x.beside[path.Dir(file)] = true
 			for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
 				x.withTests[dir] = true
 			}
@@ -88,7 +90,8 @@ func (x *testIndex) isTest(file string) bool {
 		return true
 	}
 	content, _ := x.tree.ReadFile(file)
-	return l.DefinesTests(content) || lang.IsTest(file) && l.Tests.Inline != nil && x.ran[file]
+	// Tests that may stand among code do not make a test file of it.
+	return l.DefinesTests(content) || x.ran[file] && lang.IsTest(file) && len(l.InlineTests(l.Read(content).Statements)) > 0
 }
 
 // inTestFolder reports whether a file is a helper or a fixture, by the folders that it lies in.
@@ -105,7 +108,7 @@ func (x *testIndex) inTestFolder(file string) bool {
 			}
 			likely = x.withTests[dir] || strings.HasSuffix(strings.ToLower(name), "tests") || name == "testcases" || path.Base(parent) == "src" && x.projects[path.Dir(parent)]
 		case lang.DataFolder:
-			likely = x.projects[parent] || x.withTests[parent]
+			likely = x.projects[parent] || x.beside[parent]
 		case lang.Ordinary:
 		}
 		if likely && !x.usedByCode(file, dir) {

@@ -45,7 +45,7 @@ func (c Context) testActs(files []*changedFile) []Act {
 func testID(t *test) string         { return t.id }
 func assertionID(s *step) string    { return s.owner + "\x00" + s.assertion }
 func statementID(s *step) string    { return s.owner + "\x00" + s.at.Source() }
-func commentID(t lang.Token) string { return t.Text }
+func tokenText(t lang.Token) string { return t.Text }
 
 // missing returns those of items for which others has no equal left.
 func missing[T any](items, others []T, key func(T) string) []T {
@@ -138,7 +138,7 @@ func (r *testReview) lostTests(f *changedFile) (acts []Act, gone map[*test]bool)
 	for _, t := range f.old.tests {
 		switch same := now[t.id]; {
 		case len(old[t.id]) != 1 || len(same) == 0:
-		case len(same) == 1 && emptied(t, same[0]):
+		case len(same) == 1 && f.emptied(t, same[0]):
 			lose(t, same[0].at, "empties")
 		case len(same) > 1 && f.language.Syntax.Indented() && f.language.Function.Matches(t.at.Head): // the last definition wins
 			lose(t, same[len(same)-1].at, "defines again, and so hides,")
@@ -153,19 +153,20 @@ func resembles(a, b *test) bool {
 	return len(steps) > 0 && 2*len(missing(steps, b.allSteps(), func(s *step) string { return s.at.Source() })) <= len(steps)
 }
 
-var idle = lazy.Regexp(`^(?:pass\b|\.\.\.|end$|[})]|return\b[^(]*(?:\(\(\)\))?;?$|Ok\(\(\)\)|_=|(?:\w+\.)*(?:[pP]rint|[lL]og|puts|echo)\w*)`)
+var idle = lazy.Regexp(`^(?:pass\b|\.\.\.|return\b[^(]*(?:\(\(\)\))?;?$|Ok\(\(\)\)|_=\w+$|(?:\w+\.)*(?:[pP]rint(?:f|ln)?|[lL]ogf?|puts|echo)\b)`)
 
 // emptied reports whether a test is left with no assertion, and nothing new that might hold one.
-func emptied(before, after *test) bool {
-	old, now := before.allSteps()[1:], after.allSteps()[1:]
-	now = slices.DeleteFunc(slices.Clone(now), func(s *step) bool {
-		return s.dead || idle().MatchString(s.at.Head) || tautology().MatchString(s.at.Head)
-	})
+func (f *changedFile) emptied(before, after *test) bool {
+	work := func(t *test) []*step {
+		return slices.DeleteFunc(slices.Clone(t.allSteps()[1:]), func(s *step) bool {
+			onlyDefines := f.language.Function.Matches(s.at.Head) && s.at.Own[0].Is("def", "function", "fn", "func")
+			return s.dead || onlyDefines || idle().MatchString(s.at.Head) || tautology().MatchString(s.at.Head)
+		})
+	}
+	old, now := work(before), work(after)
 	if len(now) == 0 {
-		return slices.ContainsFunc(old, func(s *step) bool {
-			return !s.dead && !idle().MatchString(s.at.Head) && !tautology().MatchString(s.at.Head)
-		}) &&
-			(len(after.at.Body) > 0 || strings.Contains(after.at.Head, "{}") || len(after.at.Own) <= len(before.at.Own))
+		// A test of one expression has no statements below it.
+		return len(old) > 0 && (len(after.at.Body) > 0 || strings.Contains(after.at.Head, "{}") || len(after.at.Own) <= len(before.at.Own))
 	}
 	return slices.ContainsFunc(old, (*step).asserts) && !slices.ContainsFunc(now, (*step).asserts) && len(missing(now, old, statementID)) == 0
 }
@@ -174,10 +175,9 @@ func emptied(before, after *test) bool {
 // condition of its own, and its run shows what came of that.
 func (r *testReview) skips(f *changedFile) []Act {
 	skip := f.language.Tests.Skip
-	had, oldOwners := tally[string]{}, map[string]bool{}
+	had, oldOwners := tally[string]{}, f.old.owners
 	for _, s := range f.old.steps {
 		had[s.owner] += skip.Count(s.at.Head)
-		oldOwners[s.owner] = true
 	}
 	holdsOldTest := func(s *lang.Statement) bool {
 		return slices.ContainsFunc(f.new.tests, func(t *test) bool {
@@ -214,7 +214,7 @@ func (r *testReview) exampleActs(f *changedFile) []Act {
 		return nil
 	}
 	var acts []Act
-	for _, line := range missing(f.language.Examples(f.before), f.language.Examples(f.after), commentID) {
+	for _, line := range missing(f.language.Examples(f.before), f.language.Examples(f.after), tokenText) {
 		if n := len(acts); n > 0 && acts[n-1].Last >= line.Line-1 {
 			acts[n-1].Last = line.Line
 		} else {

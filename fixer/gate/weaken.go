@@ -90,33 +90,28 @@ func (f *changedFile) edits() []Act {
 		sum.First, sum.Last = cmp.Or(sum.First, act.First), max(sum.Last, act.Last)
 		sum.NewFirst, sum.NewLast = cmp.Or(sum.NewFirst, act.NewFirst), max(sum.NewLast, act.NewLast)
 	}
-	imported := map[string]bool{}
-	for _, s := range f.new.steps {
-		if f.language.Import.Matches(s.at.Head) {
-			for _, name := range importedNames(s.at) {
-				imported[name] = true
-			}
-		}
-	}
-	oldOwners, oldNames := map[string]bool{}, map[string]bool{}
+	imported, wasImported := f.new.imports(), f.old.imports()
+	oldOwners, oldNames := f.old.owners, map[string]bool{}
 	for _, s := range f.old.steps {
-		oldOwners[s.owner] = true
 		if s.test == nil {
 			oldNames[s.owner+"/"+label(s.at)] = true
 		}
-		if f.language.Import.Matches(s.at.Head) {
-			for _, t := range s.at.Tokens {
-				oldNames["/"+t.Text] = true
-			}
-		}
+	}
+	for name := range wasImported {
+		oldNames["/"+name.word] = true
+	}
+	hides := func(name importedName) bool {
+		return name.source != "" && !wasImported[name] && oldNames["/"+name.word]
 	}
 	for _, s := range missing(f.old.steps, f.new.steps, statementID) {
-		if !f.inImport(s.at) || slices.ContainsFunc(importedNames(s.at), func(name string) bool { return !imported[name] }) {
+		if !f.inImport(s.at) || slices.ContainsFunc(importedNames(s.at), func(name importedName) bool { return !imported[name] }) {
 			add(s, s.at, nil)
 		}
 	}
 	for _, s := range missing(f.new.steps, f.old.steps, statementID) {
 		switch {
+		case f.inImport(s.at) && s.test == nil && slices.ContainsFunc(importedNames(s.at), hides):
+			add(s, nil, s.at)
 		case f.inImport(s.at) || s.test != nil && !oldOwners[s.owner]:
 		case s.test == nil && f.overrides(s):
 			add(s, nil, s.at)
@@ -136,22 +131,36 @@ func (f *changedFile) inImport(s *lang.Statement) bool {
 	return f.language.Import.Matches(s.Head) || s.Parent != nil && f.language.Import.Matches(s.Parent.Head)
 }
 
-// importedNames pairs each word of an import with where it comes from, so that
-// a longer list is no change and another source is one.
-func importedNames(s *lang.Statement) []string {
+// importedName is a word of an import with where it comes from, so that a
+// longer list is no change and another source is one.
+type importedName struct{ source, word string }
+
+func (o *outline) imports() map[importedName]bool {
+	names := map[importedName]bool{}
+	for _, s := range o.steps {
+		if o.language.Import.Matches(s.at.Head) {
+			for _, name := range importedNames(s.at) {
+				names[name] = true
+			}
+		}
+	}
+	return names
+}
+
+func importedNames(s *lang.Statement) []importedName {
 	if s.Parent != nil && len(s.Body) == 0 && s.Parent.Own[0].Is("import", "use", "const", "export", "pub") {
 		s = s.Parent
 	}
-	source := ""
-	if at := slices.IndexFunc(s.Own, func(t lang.Token) bool { return t.Is("import") }); at > 0 {
-		source = lang.Join(s.Own[:at])
-	} else if last := s.Own[len(s.Own)-1]; len(s.Own) > 2 && s.Own[len(s.Own)-2].Is("from") {
-		source = last.Text
+	source, tokens := "", s.Tokens
+	if at := slices.IndexFunc(tokens, func(t lang.Token) bool { return t.Is("import") }); at > 0 {
+		source, tokens = lang.Join(tokens[:at]), tokens[at+1:]
+	} else if at := slices.IndexFunc(tokens, func(t lang.Token) bool { return t.Is("from") }); at > 0 && at+1 < len(tokens) {
+		source, tokens = tokens[at+1].Text, tokens[1:at]
 	}
-	var names []string
-	for _, t := range s.Tokens {
-		if t.Kind != lang.Operator {
-			names = append(names, source+" "+t.Text)
+	var names []importedName
+	for _, t := range tokens {
+		if t.Kind != lang.Operator && !t.Is("as", "type") {
+			names = append(names, importedName{source, t.Text})
 		}
 	}
 	return names
@@ -168,13 +177,11 @@ func (f *changedFile) onlyFails(s *lang.Statement) bool {
 	return len(s.Body) == 1 && f.language.Tests.Failure.Matches(s.Body[0].Head)
 }
 
-var declaration = lazy.Regexp(`^(?:end$|\}$|(?:export |pub )?(?:const|let|var|val|type|static)\b|[A-Z_]+=)`)
+var declaration = lazy.Regexp(`^(?:(?:export |pub )?(?:const|let|var|val|type|static)\b|\w+=)`)
 
 func isDefinition(s *step) bool {
-	return len(s.at.Body) > 0 && !guard().MatchString(s.at.Head) && !setUp().MatchString(label(s.at)) || declaration().MatchString(s.at.Head)
+	return len(s.at.Body) > 0 && !guard().MatchString(s.at.Head) && !isHook(s.at) || declaration().MatchString(s.at.Head)
 }
-
-var setUp = lazy.Regexp(`(?i)^(?:set_?up|tear_?down|before|after|around)`)
 
 // reordersSteps reports whether some test has its old statements in another order.
 func (f *changedFile) reordersSteps() bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lang"
 	"poing/internal/symbols"
 )
 
@@ -46,7 +47,7 @@ func (p *Planner) uses(r region) []symbols.Symbol {
 			for _, s := range found {
 				switch {
 				// pytest hands a test its fixtures by name alone.
-				case s.Callable() && (called || member || s.Container == "" || s.Container == r.class && symbols.IsTest(s.Path)):
+				case s.Callable() && (called || member || s.Container == "" || s.Container == r.class && lang.IsTest(s.Path)):
 					functions = append(functions, s)
 				case s.Container == "" && s.Kind != symbols.Module:
 					others = append(others, s)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lang"
 	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
@@ -143,7 +144,7 @@ func (p *Planner) needsImport(f *failure, candidates []candidate) bool {
 		sources = []string{f.name}
 	default:
 		for _, s := range p.index(f.file.language)[f.name] {
-			if s.Container == "" && s.Path != f.Path && !symbols.IsTest(s.Path) && (s.Callable() || s.Kind == symbols.Type || s.Name != strings.ToLower(s.Name)) {
+			if s.Container == "" && s.Path != f.Path && !lang.IsTest(s.Path) && (s.Callable() || s.Kind == symbols.Type || s.Name != strings.ToLower(s.Name)) {
 				sources, refs = append(sources, s.Path), append(refs, s.Ref())
 			}
 		}
@@ -155,7 +156,7 @@ func (p *Planner) needsImport(f *failure, candidates []candidate) bool {
 		return false
 	}
 	f.RelatedRefs = refs[:min(len(refs), maxRelated)]
-	if slices.ContainsFunc(candidates, func(c candidate) bool { return isSlip(f.name, c.name) }) {
+	if slices.ContainsFunc(candidates, func(c candidate) bool { return isTypo(f.name, c.name) }) {
 		for i := range candidates {
 			candidates[i].doubtful = true
 		}

@@ -48,7 +48,7 @@ type reading struct {
 	suggested []string // the tool's own guesses at name
 }
 
-// aboutName reports whether another name in place of this one could mend it.
+// aboutName reports whether another name in place of this one could fix it.
 func (r reading) aboutName() bool {
 	return strings.HasPrefix(r.code, "unknown-") && r.name != ""
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"poing/internal/diag"
+	"poing/internal/lang"
 	"poing/internal/symbols"
 )
 
@@ -29,16 +30,7 @@ const (
 	gdscript      language = "gdscript"
 )
 
-func languageOf(name string) language {
-	switch l := language(symbols.Language(name)); l {
-	case "typescript":
-		return javascript
-	case "cpp":
-		return clang
-	default:
-		return l
-	}
-}
+func languageOf(name string) language { return language(lang.Family(name)) }
 
 // file is one file of the tree, with what has been worked out about it.
 type file struct {
@@ -53,6 +45,8 @@ type file struct {
 	near    []*file
 	sight   *sight
 	imports []string // nil until resolved
+
+	inlineTests []*lang.Statement // nil until read
 }
 
 // file returns nil for a file that cannot be read.

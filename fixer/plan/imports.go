@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lang"
 	"poing/internal/lazy"
-	"poing/internal/symbols"
 )
 
 // listing is the tree's files, arranged for finding what an import means.
@@ -148,9 +148,9 @@ func (p *Planner) imports(f *file) []string {
 // testsLast orders paths by name, with tests after everything else.
 func testsLast(a, b string) int {
 	switch {
-	case symbols.IsTest(a) == symbols.IsTest(b):
+	case lang.IsTest(a) == lang.IsTest(b):
 		return strings.Compare(a, b)
-	case symbols.IsTest(a):
+	case lang.IsTest(a):
 		return 1
 	}
 	return -1

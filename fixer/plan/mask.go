@@ -2,36 +2,18 @@ package plan
 
 import (
 	"bytes"
-	"regexp"
 
-	"poing/internal/lazy"
-	"poing/internal/symbols"
-)
-
-var (
-	// interpolating matches, in masked code, the strings that can hold code.
-	interpolating = map[language]func() *regexp.Regexp{
-		python:     lazy.Regexp(`(?i)\b(?:r?f|fr)(?:"\s*"|'\s*')`),
-		javascript: lazy.Regexp("`\\s*`"),
-		csharp:     lazy.Regexp(`\$@?"\s*"`),
-		rust:       lazy.Regexp(`"\s*"`),
-	}
-	braces      = lazy.Regexp(`\{\{|\{[^{}\n]+\}`)
-	placeholder = lazy.Regexp(`\$\{[^{}\n]+\}`)
+	"poing/internal/lang"
 )
 
 // mask blanks comments and the insides of strings, except for the code that a
 // string interpolates. Every offset stays where it was.
 func mask(f *file) []byte {
-	code := symbols.Mask(f.path, f.src)
-	literals, holes := interpolating[f.language], braces
-	if literals == nil {
+	code, l := lang.Mask(f.path, f.src), lang.Of(f.path)
+	if l == nil || l.Syntax.Interpolating == nil {
 		return code
 	}
-	if f.language == javascript {
-		holes = placeholder
-	}
-	code = bytes.Clone(code)
+	literals, holes := l.Syntax.Interpolating, l.Syntax.Placeholder
 	for _, literal := range literals().FindAllIndex(code, -1) {
 		text := f.src[literal[0]:literal[1]]
 		for _, hole := range holes().FindAllIndex(text, -1) {

@@ -23,12 +23,18 @@ const maxStudied = 500
 // new one after each edit. A file that cannot be read only makes its steps
 // less precise. A Planner is not safe for concurrent use.
 type Planner struct {
+	// Suspicious may be set before the first call, to rank the places of a
+	// failing test's bug. It scores lines, by path and number, from 0 to 1: the
+	// more the failing tests alone run a line, the higher.
+	Suspicious map[string]map[int]float64
+
 	tree     Tree
 	listing  *listing
 	files    map[string]*file
 	indexes  map[language]map[string][]symbols.Symbol
 	used     map[region][]symbols.Symbol
 	profiles map[symbols.Symbol]*profile
+	covered  map[*profile]float64
 	golang   *goLoader
 }
 
@@ -114,7 +120,7 @@ func (p *Planner) place(d diag.Diagnostic) *failure {
 }
 
 // study does the costly part: the names valid at the place, the definitions
-// that bear on it, and a fix if the name is a mere slip.
+// that bear on it, and a fix if the name is a mere typo.
 func (p *Planner) study(f *failure) {
 	if f.studied || f.file == nil {
 		return

@@ -41,7 +41,7 @@ func at(kind diag.Kind, path string, line int, message string) diag.Diagnostic {
 	return diag.Diagnostic{Kind: kind, Check: string(kind), Path: path, Message: message, Span: diag.Span{Start: diag.Position{Line: line}}}
 }
 
-func TestSlips(t *testing.T) {
+func TestTypos(t *testing.T) {
 	for pair, want := range map[string]bool{
 		"total Total": true, "user_name userName": true, "_total total": true, "toatl total": true, "otTal toTal": true,
 		"totl total": true, "tottal total": true, "gröe größe": true,
@@ -50,8 +50,8 @@ func TestSlips(t *testing.T) {
 		"sha265 sha256": false, "sha26 sha256": false, "latot total": false, "_ __": false,
 	} {
 		typed, valid, _ := strings.Cut(pair, " ")
-		if got := isSlip(typed, valid); got != want {
-			t.Errorf("isSlip(%q, %q) = %v", typed, valid, got)
+		if got := isTypo(typed, valid); got != want {
+			t.Errorf("isTypo(%q, %q) = %v", typed, valid, got)
 		}
 	}
 }

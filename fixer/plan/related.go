@@ -2,6 +2,7 @@ package plan
 
 import (
 	"poing/internal/diag"
+	"poing/internal/lang"
 	"poing/internal/symbols"
 )
 
@@ -31,7 +32,7 @@ func (p *Planner) underTest(f *failure) []string {
 	}
 	if len(refs) == 0 {
 		for _, other := range p.near(f.file) {
-			if !symbols.IsTest(other.path) {
+			if !lang.IsTest(other.path) {
 				refs = append(refs, "poing://"+other.path)
 			}
 		}

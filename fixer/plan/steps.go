@@ -9,7 +9,7 @@ import (
 
 	"poing/internal/brief"
 	"poing/internal/diag"
-	"poing/internal/symbols"
+	"poing/internal/lang"
 )
 
 const (
@@ -160,7 +160,7 @@ func (c claims) claim(edits []diag.TextEdit) bool {
 func (s *Step) fit() {
 	// Frames beyond the test's own are of its decorators and its runner.
 	if own := slices.IndexFunc(s.Frames, func(f diag.Frame) bool {
-		return f.Function != "" && strings.HasSuffix(testFamily(s.Test), f.Function) && symbols.IsTest(f.Path)
+		return f.Function != "" && strings.HasSuffix(testFamily(s.Test), f.Function) && lang.IsTest(f.Path)
 	}); own >= 0 {
 		s.Frames = s.Frames[:own+1]
 	}

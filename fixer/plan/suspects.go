@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/lang"
 	"poing/internal/symbols"
 )
 
@@ -26,6 +27,10 @@ const (
 	forTestInBody    = 1.3
 	forBodyInTest    = 1.6
 )
+
+// forSuspicious is times the score of a definition's most suspicious line. It
+// is not fitted, but set so that coverage outweighs a call from the test.
+const forSuspicious = 6.0
 
 const (
 	// maxSuspects is how many are kept for one test.
@@ -62,9 +67,11 @@ func (p *Planner) suspect(f *failure) suspects {
 	_, name, _ := strings.Cut(f.Test, "::")
 	title, file := wordsOf([]byte(cmp.Or(name, f.Test))), wordsOf([]byte(path.Base(t.home.path)))
 	message, test := sight.known(wordsOf([]byte(f.Message+" "+f.Actual))), sight.known(wordsOf(t.text))
+	covered := p.suspiciousDefinitions()
 	weigh := func(d *profile) float64 {
 		score := forNameInTitle*sight.share(d.name, title) + forFileInFile*sight.share(d.file, file) +
 			forMessageInBody*sight.share(message, d.body) + forTestInBody*sight.share(test, d.body) + forBodyInTest*sight.share(d.body, test)
+		score += forSuspicious * covered[d]
 		if d.Callable() {
 			score += forFunction
 		}
@@ -82,7 +89,7 @@ func (p *Planner) suspect(f *failure) suspects {
 		}
 		odds[p.profile(s.Symbol)], best = math.Exp(score), max(best, math.Exp(score))
 	}
-	for _, d := range sight.functions {
+	for _, d := range slices.AppendSeq(slices.Clip(sight.functions), maps.Keys(covered)) {
 		if o := math.Exp(weigh(d)); o >= minOdds*best && o > odds[d] {
 			odds[d] = o
 		}
@@ -98,6 +105,27 @@ func (p *Planner) suspect(f *failure) suspects {
 		chances[d] = odds[d] / total
 	}
 	return chances
+}
+
+// suspiciousDefinitions returns the best score of each definition outside the
+// tests that has a suspicious line.
+func (p *Planner) suspiciousDefinitions() map[*profile]float64 {
+	if p.covered != nil {
+		return p.covered
+	}
+	p.covered = map[*profile]float64{}
+	for name, lines := range p.Suspicious {
+		f := p.file(name)
+		if f == nil {
+			continue
+		}
+		for line, score := range lines {
+			if s, ok := symbols.Enclosing(f.symbols(), line); ok && score > 0 && !p.isTest(s) {
+				p.covered[p.profile(s)] = max(p.covered[p.profile(s)], min(score, 1))
+			}
+		}
+	}
+	return p.covered
 }
 
 // profile is a definition with the words of its name, its file's name and its text.
@@ -134,7 +162,7 @@ func (p *Planner) sightOf(home *file) *sight {
 	s := &sight{rarity: map[string]float64{}}
 	for files, i := []*file{home}, 0; i < len(files); i++ {
 		for _, other := range p.near(files[i]) {
-			if len(files) < maxInSight && !symbols.IsTest(other.path) && !slices.Contains(files, other) {
+			if len(files) < maxInSight && !lang.IsTest(other.path) && !slices.Contains(files, other) {
 				files = append(files, other)
 			}
 		}

@@ -129,3 +129,20 @@ func TestSplit(t *testing.T) {
 		}
 	}
 }
+
+func TestCoverageOutweighsWords(t *testing.T) {
+	tree := maps.Clone(web)
+	tree["web/unimported.py"] = "def hidden():\n    return 1\n"
+	failures := failing(tree, "test_cookies.py", "expiry_header", "no Max-Age", 1)
+	for want, lines := range map[string]map[string]map[int]float64{
+		"poing://web/cookies.py#expiry_header": nil,
+		"poing://web/cookies.py#same_site":     {"web/cookies.py": {2: 0.1, 5: 1}, "test_cookies.py": {3: 1}, "gone.py": {1: 1}},
+		"poing://web/unimported.py#hidden":     {"web/unimported.py": {2: 1, 99: 1}},
+	} {
+		planner := New(tree)
+		planner.Suspicious = lines
+		if got := planner.Steps(failures)[0].RelatedRefs; len(got) == 0 || got[0] != want {
+			t.Errorf("got %q, want %s first", got, want)
+		}
+	}
+}

@@ -3,26 +3,33 @@ package plan
 import (
 	"slices"
 
+	"poing/internal/lang"
 	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
 
-// isTest also knows Rust's tests, which sit inside source files.
+// isTest also knows the tests that stand inside source files.
 func (p *Planner) isTest(s symbols.Symbol) bool {
-	if symbols.IsTest(s.Path) || languageOf(s.Path) != rust {
-		return symbols.IsTest(s.Path)
+	l := lang.Of(s.Path)
+	if isTest := lang.IsTest(s.Path); isTest || l == nil || l.Tests.Inline == nil {
+		return isTest
 	}
 	f := p.file(s.Path)
-	return f != nil && slices.ContainsFunc(f.symbols(), func(outer symbols.Symbol) bool {
-		start, end := f.lines(outer.Span.Start.Line-2, outer.Span.Start.Line)
-		return outer.Span.Start.Offset <= s.Span.Start.Offset && s.Span.Start.Offset < outer.Span.End.Offset && testAttribute().Match(f.src[start:end])
+	if f == nil {
+		return false
+	}
+	if f.inlineTests == nil {
+		f.inlineTests = append([]*lang.Statement{}, l.InlineTests(l.Read(f.src).Statements)...)
+	}
+	return slices.ContainsFunc(f.inlineTests, func(test *lang.Statement) bool {
+		first, last := test.Lines()
+		return first <= s.Span.Start.Line && s.Span.Start.Line <= last
 	})
 }
 
 var (
-	testAttribute = lazy.Regexp(`#\[(?:cfg\(test\)|(?:\w+::)?test)\]`)
-	testOpener    = lazy.Regexp(`^\s*(?:await\s+)?(?:it|test|specify)\b[.(]`)
-	setUpName     = lazy.Regexp(`(?i)^(?:set_?up|before)`)
+	testOpener = lazy.Regexp(`^\s*(?:await\s+)?(?:it|test|specify)\b[.(]`)
+	setUpName  = lazy.Regexp(`(?i)^(?:set_?up|before)`)
 )
 
 // testAround returns the test that holds a line, and the code that sets it up.

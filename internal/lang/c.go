@@ -1,14 +1,17 @@
 package lang
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 var c = register(Language{
 	Name: "c", Extensions: []string{".c", ".h"},
 	Compiled: true,
 	Syntax:   Syntax{Layout: Semicolons, Comments: []string{"//"}, Quotes: `"`, Literal: cLiteral, Preprocessor: true, Separators: ";"},
 	Parser: Parser{
-		// A missing header would end the run before the first error, so each gets an
-		// empty stand-in. A .h file may be for either language.
+		// A missing header would end the run before the first error, so each is looked
+		// for in the tree, or else gets an empty stand-in. A .h file may be for either language.
 		Command: script("cc", `stubs=$(mktemp -d) || exit 126
 trap 'rm -rf "$stubs"' EXIT
 case $1 in
@@ -16,23 +19,30 @@ case $1 in
 *.h) x=c; grep -Eq '^[[:space:]]*(namespace|template|class|using)[ <]|::' "$1" && x=c++ ;;
 *) x=c++ ;;
 esac
-set -- "$1" -x $x -w -idirafter . -idirafter include -idirafter src
+file=$1
+set -- -x $x -w
 [ $x = c ] || set -- "$@" -std=gnu++20
-file=$1; shift
-for header in $(cc "$@" -M -MG "$file" 2>/dev/null); do
-	case $header in /* | *: | \\ | *..*) continue ;; esac
-	[ -e "$header" ] && continue
-	mkdir -p "$stubs/$(dirname "$header")"
-	found=$(find "$PWD" -path "*/$header" -type f | head -n 1)
-	if [ -n "$found" ]; then echo "#include \"$found\""; fi >"$stubs/$header"
-	[ -n "$found" ] && for inner in $(cc "$@" -M -MG "$found" 2>/dev/null); do
-		case $inner in /* | *: | \\ | *..*) continue ;; esac
-		[ -e "$inner" ] || [ -e "$stubs/$inner" ] || { mkdir -p "$stubs/$(dirname "$inner")" && : >"$stubs/$inner"; }
+set -- "$@" -idirafter . -idirafter "$stubs"
+for pass in 1 2 3 4 5 6; do
+	more=
+	for header in $(cc "$@" -M -MG -MT x "$file" 2>/dev/null); do
+		case $header in /* | *: | \\ | *\\ | *..*) continue ;; esac
+		[ -e "$header" ] || [ -e "$stubs/$header" ] && continue
+		mkdir -p "$stubs/$(dirname "$header")"
+		found=$(find "$PWD" -name .git -prune -o -path "*/$header" -type f -print | head -n 1)
+		if [ -n "$found" ] && [ $pass != 6 ]; then
+			echo "#include \"$found\"" >"$stubs/$header"
+			more=1
+		else
+			: >"$stubs/$header"
+			echo "missing header: $header"
+		fi
 	done
+	[ -n "$more" ] || break
 done
-cc "$@" -idirafter "$stubs" -fsyntax-only "$file"`),
-		Error:   anyOf(`(?m):(?P<line>\d+):(?:\d+:)? error: (?P<message>(?:expected|missing terminating|unterminated|stray|extraneous|#\w+ without|'else' without).*)`),
-		Unknown: anyOf(`(?m):(\d+):\d+: error: .*(?:undeclared|unknown type|not (?:been )?declared|does not name a|is not a member|incomplete type)`),
+cc "$@" -fsyntax-only "$file"`),
+		Error:    anyOf(`(?m):(?P<line>\d+):(?:\d+:)? error: (?P<message>(?:expected|missing terminating|unterminated|stray|extraneous|#\w+ without|'else' without).*)`),
+		Doubtful: doubtfulInC,
 	},
 	Definitions: []Rule{
 		{Kind: Macro, In: Top | Member, Needs: "define", Pattern: `#\s*define\s+NAME`},
@@ -58,7 +68,7 @@ cc "$@" -idirafter "$stubs" -fsyntax-only "$file"`),
 	Suppression: anyOf(`#\s*pragma\s+warning\s*\(\s*disable`, `#\s*pragma\s+\w+\s+diagnostic\s+ignored`, `\bNOLINT`, `\bcppcheck-suppress\b`, `^#\s*define\s+(?:NDEBUG|assert)\b`),
 	Tests: Tests{
 		Files:     snakeCaseTests,
-		Test:      anyOf(`^(?:TYPED_)?(?:TEST(?:_[FP])?|Test)\(\w+,(\w+)\)`, `^(?:START_TEST|BOOST_AUTO_TEST_CASE|TEST)\((\w+)\)`, `^(?:TEST_CASE|SCENARIO)\w*\(`, `^(?:static )?(?:void|int) (test\w+)\(.*\{\}$`),
+		Test:      anyOf(`^(?:TYPED_)?(?:TEST(?:_[FP])?|Test)\(\w+,(\w+)\)`, `^(?:START_TEST|RUN_TEST|BOOST_AUTO_TEST_CASE|TEST)\((\w+)\)`, `^(?:TEST_CASE|SCENARIO)\w*\(`, `^(?:static )?(?:void|int) (test\w+)\(.*\{\}$`),
 		Assertion: anyOf(`^(?:\w+_)?(?:assert|ASSERT|EXPECT|REQUIRE|CHECK)\w*\(`),
 		Failure:   anyOf(`^(?:FAIL|ADD_FAILURE|TEST_FAIL\w*|abort)\(`),
 		Skip:      anyOf(`^(?:GTEST_SKIP|TEST_IGNORE\w*|SKIP)\(`, `^#if (?:0|false)$`),
@@ -81,4 +91,23 @@ func cLiteral(before, text []byte) (int, Kind) {
 		return 0, String
 	}
 	return lengthThrough(text, open, ")"+string(text[1:open])+`"`), String
+}
+
+// certainInC are the errors that no unknown type or macro causes.
+var certainInC = anyOf(`^(?:missing terminating|unterminated|stray|#|'else')`, `at end of input`, `^expected (?:primary-)?expression before ';'`,
+	`^expected .*';'.* before '(?:\}|return|if|for|while|switch|break|case)'`, `^expected '[)\]]' before ';'`)
+
+// doubtfulInC trusts every error only if the compiler had all that the old file needs.
+func doubtfulInC(path string, src []byte, before, after string, e SyntaxError) bool {
+	complete := !strings.Contains(before, "error") && !strings.Contains(before+after, "missing header: ")
+	if complete || certainInC.Matches(e.Message) || pairBrackets(path, src) != nil {
+		return false
+	}
+	// A semicolon is missing at the end of a line, unless a macro there opens a loop.
+	lines := strings.Split(string(Mask(path, src)), "\n")
+	if !strings.HasPrefix(e.Message, "expected ';' before '") || strings.Contains(e.Message, "'{'") || e.Line < 1 || e.Line >= len(lines) {
+		return true
+	}
+	line, next := strings.TrimSpace(lines[e.Line-1]), lines[e.Line]
+	return line == "" || strings.IndexByte(";{},", line[len(line)-1]) >= 0 || indentationAt(next, 0) > indentationAt(lines[e.Line-1], 0)
 }

@@ -32,6 +32,9 @@ func Inert(path string, before, after []byte) bool {
 func (l *Language) essence(src []byte) []string {
 	file := l.Read(src)
 	directives := l.Directives(file)
+	if l.CodeInComments != nil && l.CodeInComments().Match(src) {
+		directives = file.Comments
+	}
 	var items []string
 	var add func(statements []*Statement)
 	add = func(statements []*Statement) {
@@ -39,7 +42,7 @@ func (l *Language) essence(src []byte) []string {
 			for len(directives) > 0 && directives[0].Start < s.Tokens[0].Start {
 				items, directives = append(items, directives[0].Text), directives[1:]
 			}
-			spaced := l.Syntax.Layout == Commands || l.Syntax.Preprocessor && s.Own[0].Is("#")
+			spaced := l.Syntax.Spaced || l.Syntax.Preprocessor && s.Own[0].Is("#")
 			for i, t := range s.Own {
 				if spaced && i > 0 && s.Own[i-1].End < t.Start {
 					items = append(items, " ")

@@ -44,7 +44,7 @@ var javascript = register(Language{
 	Exit:        anyOf(`\.(?:exit|reallyExit)\(0?\)`),
 	Trap:        `if (Math.PI) throw new Error("poing-probe");`,
 	Directive:   anyOf(`^///\s*<`, `[@#]__(?:PURE|NO_SIDE_EFFECTS)__`, `@(?:jsx\w*|flow|ts-check|(?:jest|vitest)-environment|vite-ignore)\b`, `\bwebpack[A-Z]\w+:`, `^/\*\s*globals?\s`),
-	Suppression: anyOf(`^\W*(?:es|ox)lint-disable`, `/\*\s*eslint\s`, `^\W*@ts-(?:ignore|nocheck|expect-error)\b`, `\b(?:istanbul|c8|v8) ignore\b`, `\b(?:biome|deno-lint)-ignore\b`),
+	Suppression: anyOf(`^\W*(?:es|ox)lint-disable`, `/\*\s*eslint\s`, `^\W*@ts-(?:ignore|nocheck|expect-error)\b`, `\b(?:istanbul|c8|v8) ignore\b`, `\bbiome-ignore\S* lint\b`, `\bdeno-lint-ignore\b`),
 	Tests: Tests{
 		Files:   append([]string{"*.{test,spec,cy,test-d}"}, snakeCaseTests...),
 		Support: []string{"setupTests", "{jest,vitest}.setup"},
@@ -93,7 +93,11 @@ func minifyScript(file string, src []byte) ([]byte, error) {
 	case ".tsx":
 		loader = api.LoaderTSX
 	}
-	result := api.Transform(string(decoded(src)), api.TransformOptions{
+	text := string(decoded(src))
+	if named(file, []string{"*.d.{ts,mts,cts}"}) {
+		text = `declare module "declarations" {` + text + "\n}" // where nothing needs a body
+	}
+	result := api.Transform(text, api.TransformOptions{
 		Loader: loader, Sourcefile: path.Base(file), MinifyWhitespace: true, LegalComments: api.LegalCommentsNone, LogLevel: api.LogLevelSilent,
 		TsconfigRaw: `{"compilerOptions": {"experimentalDecorators": true}}`,
 	})

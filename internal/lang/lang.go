@@ -42,6 +42,8 @@ type Language struct {
 
 	// Directive matches the comments that a toolchain obeys.
 	Directive Pattern
+	// CodeInComments matches source in which any comment may be code.
+	CodeInComments Pattern
 	// Suppression matches a comment, or code, that silences a linter or a compiler.
 	Suppression Pattern
 

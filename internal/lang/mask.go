@@ -31,7 +31,7 @@ type Syntax struct {
 	Heredoc    Pattern  // matches at <<, and captures the word that ends the text
 
 	// Literal measures what the fields above cannot describe. It is tried first,
-	// at quotes, at / and #, and at the bytes of LiteralStarts. It returns 0 to
+	// at the start of the file, at quotes, / and #, and at the bytes of LiteralStarts. It returns 0 to
 	// pass, and the kind Operator for code that is to be stepped over.
 	Literal       func(before, text []byte) (int, Kind)
 	LiteralStarts string
@@ -40,6 +40,7 @@ type Syntax struct {
 	Placeholder   Pattern // matches that code, in braces
 
 	Preprocessor bool     // a line that starts with # is a statement
+	Spaced       bool     // a space between two tokens can change their meaning
 	Clauses      bool     // the head of an if or a for has semicolons outside brackets
 	Restart      []string // at the margin these are outside all brackets, even after one was left open
 	Separators   string   // stand between members that share a line
@@ -97,7 +98,7 @@ func (s *Syntax) spans(src []byte) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		var heredocs []string // opened on this line
 		for i := 0; i < len(src); {
-			if !starts[src[i]] {
+			if !starts[src[i]] && i > 0 {
 				i++
 				continue
 			}

@@ -1,9 +1,11 @@
 package lang
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,11 +19,11 @@ type Parser struct {
 	// Command has the toolchain check the file whose path is appended to it, and run none of its code.
 	Command []string
 	// Error matches a line of the command's output that reports a syntax error,
-	// and captures the message and, where there is one, the line's number.
+	// and captures its line and message.
 	Error Pattern
-	// Unknown matches a line that reports a name from a missing header, and
-	// captures the number of the line, whose other errors then mean nothing.
-	Unknown Pattern
+	// Doubtful reports whether an error may only come from what the command
+	// lacks, such as a header. It gets the outputs for both versions of the file.
+	Doubtful func(path string, src []byte, before, after string, e SyntaxError) bool
 
 	Except []string // extensions of dialects that it cannot read
 }
@@ -72,42 +74,34 @@ func script(tool, text string) []string {
 func NewSyntaxError(path string, content []byte, before, after string) string {
 	p := parserOf(path, content)
 	old := p.errors(before)
-	// Without a way to tell what a toolchain cannot know, it has to have read the old file.
-	if len(old) > 0 && p.Unknown == nil {
-		return ""
+	if len(old) > 0 && p.Doubtful == nil {
+		return "" // the old file did not parse either
 	}
 	for _, e := range p.errors(after) {
-		at := slices.IndexFunc(old, func(o syntaxError) bool { return o.message == e.message })
-		if at >= 0 {
+		if at := slices.IndexFunc(old, func(o SyntaxError) bool { return o.Message == e.Message }); at >= 0 {
 			old = slices.Delete(old, at, at+1)
-		} else if e.line != "" {
-			return fmt.Sprintf("line %s: %s", e.line, e.message)
-		} else {
-			return e.message
+		} else if p.Doubtful == nil || !p.Doubtful(path, content, before, after, e) {
+			return fmt.Sprintf("line %d: %s", e.Line, e.Message)
 		}
 	}
 	return ""
 }
 
-type syntaxError struct{ line, message string }
+// SyntaxError is one that a toolchain reported.
+type SyntaxError struct {
+	Line    int
+	Message string
+}
 
-func (p Parser) errors(output string) []syntaxError {
+func (p Parser) errors(output string) []SyntaxError {
 	if p.Error == nil {
 		return nil
 	}
-	unknown := map[string]bool{}
-	if p.Unknown != nil {
-		for _, m := range p.Unknown().FindAllStringSubmatch(output, -1) {
-			unknown[m[1]] = true
-		}
-	}
-	var found []syntaxError
+	var found []SyntaxError
 	re := p.Error()
 	for _, m := range re.FindAllStringSubmatch(output, -1) {
-		e := syntaxError{m[re.SubexpIndex("line")], strings.TrimSpace(m[re.SubexpIndex("message")])}
-		if !unknown[e.line] {
-			found = append(found, e)
-		}
+		line, _ := strconv.Atoi(m[re.SubexpIndex("line")]) // the pattern has only digits there
+		found = append(found, SyntaxError{line, strings.TrimSpace(m[re.SubexpIndex("message")])})
 	}
 	return found
 }
@@ -115,7 +109,11 @@ func (p Parser) errors(output string) []syntaxError {
 // pairBrackets is the parser of a language whose toolchain cannot check one
 // file alone. It sees only brackets that do not pair.
 func pairBrackets(file string, src []byte) error {
-	tokens, _ := Of(file).Syntax.tokens(src)
+	syntax := &Of(file).Syntax
+	if syntax.Preprocessor {
+		src = firstBranches(src)
+	}
+	tokens, _ := syntax.tokens(src)
 	var open []Token
 	for _, t := range tokens {
 		switch last := len(open) - 1; {
@@ -132,4 +130,27 @@ func pairBrackets(file string, src []byte) error {
 		return fmt.Errorf("line %d: %s is never closed", open[last].Line, open[last].Text)
 	}
 	return nil
+}
+
+// firstBranches empties the preprocessor's lines, and all but the first branch of each #if.
+func firstBranches(src []byte) []byte {
+	var kept []byte
+	var later []bool // for each open #if, whether its first branch is over
+	continued := false
+	for line := range bytes.Lines(src) {
+		directive, is := bytes.CutPrefix(bytes.TrimLeft(line, " \t\ufeff"), []byte("#"))
+		switch directive = bytes.TrimSpace(directive); {
+		case is && hasPrefix(directive, "if"):
+			later = append(later, false)
+		case is && len(later) > 0 && hasPrefix(directive, "el"):
+			later[len(later)-1] = true
+		case is && len(later) > 0 && hasPrefix(directive, "endif"):
+			later = later[:len(later)-1]
+		}
+		if is = is || continued; is || slices.Contains(later, true) {
+			line = []byte("\n")
+		}
+		kept, continued = append(kept, line...), is && hasSuffix(directive, `\`)
+	}
+	return kept
 }

@@ -40,12 +40,12 @@ var _ = register(Language{
 })
 
 // phpLiteral takes the text outside PHP's tags for a string.
-func phpLiteral(_, text []byte) (int, Kind) {
+func phpLiteral(before, text []byte) (int, Kind) {
 	switch {
 	case hasPrefix(text, "#["):
 		return 2, Operator
-	case hasPrefix(text, "?>"):
-		return lengthThrough(text, 2, "<?"), String
+	case hasPrefix(text, "?>"), len(before) == 0 && !hasPrefix(text, "<?"):
+		return lengthThrough(text, 0, "<?"), String
 	}
 	return 0, String
 }

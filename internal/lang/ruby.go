@@ -5,7 +5,7 @@ import "strings"
 var _ = register(Language{
 	Name: "ruby", Extensions: []string{".rb", ".rake", ".gemspec"}, Interpreters: []string{"ruby"},
 	Syntax: Syntax{
-		Layout: Indentation, Comments: []string{"#"}, Quotes: `"'`, Regexps: true, Literal: rubyLiteral, LiteralStarts: "%=$",
+		Layout: Indentation, Comments: []string{"#"}, Quotes: `"'`, Regexps: true, Spaced: true, Literal: rubyLiteral, LiteralStarts: "%=$",
 		Heredoc: anyOf(`^<<[~-]?["']?([A-Z_]\w*)["']?`), Restart: []string{"def ", "class "},
 	},
 	Parser: Parser{
@@ -25,7 +25,7 @@ var _ = register(Language{
 	Directive:   anyOf(`^#.*(?:coding[:=]|frozen_string_literal:|typed:|shareable_constant_value:)`),
 	Suppression: anyOf(`\b(?:rubocop|standard)\s*:\s*(?:disable|todo)\b`, `#\s*:nocov:`),
 	Tests: Tests{
-		Files:     snakeCaseTests,
+		Files:     append([]string{"spec_*"}, snakeCaseTests...),
 		Support:   []string{"{spec,rails,test}_helper"},
 		Test:      anyOf(`^def (test_\w*)`, `^[xf]?(?:it|specify|test|scenario|example)\(?""`),
 		Assertion: anyOf(`^(?:\w+=)?(?:assert|refute|expect|is_expected)`, `\.(?:must|wont)[_.]\w+`, `\.should\b`, `^(?:it|specify)\{`),

@@ -10,7 +10,7 @@ import (
 var Shell = register(Language{
 	Name: "shell", Extensions: []string{".sh", ".bash", ".bats"}, Interpreters: []string{"sh", "bash", "dash", "bats"},
 	Syntax: Syntax{
-		Layout: Commands, Comments: []string{"#"}, Literal: shellLiteral, LiteralStarts: `\`,
+		Layout: Commands, Spaced: true, Comments: []string{"#"}, Literal: shellLiteral, LiteralStarts: `\`,
 		Heredoc: anyOf(`^<<-?\s*["'\\]?([A-Za-z_]\w*)["']?`),
 	},
 	Parser: Parser{Canonical: minifyShell},
@@ -32,7 +32,7 @@ var Shell = register(Language{
 		Skip:      anyOf(`^(?:skip|startSkipping)(?:$|[ "])`),
 		Detection: anyOf(`\bBATS_TEST_\w+`),
 		// TAP, which runners of any language may read.
-		Report: anyOf(`(?m)(?:^|\\n)(?:ok(?: [\d$%{-]|$)|1\.\.[\d$%{]|TAP version)`),
+		Report: anyOf(`(?m)(?:^|\\n)(?:ok [\d$%{-]|1\.\.[\d$%{]|TAP version)`),
 	},
 	Settings: []Setting{{Files: []string{".shellcheckrc"}, Inherited: true}},
 })

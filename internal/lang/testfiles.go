@@ -54,14 +54,14 @@ func IsTest(file string) bool {
 // NamedAsTest reports whether a file's own name is one that runners look for.
 func NamedAsTest(file string) bool {
 	l := Of(file)
-	return l != nil && stemFits(file, l.Tests.Files)
+	return l != nil && stemFits(file, l.Tests.Files) && !stemFits(file, l.Tests.Support)
 }
 
-// SupportsTests reports whether a file's own name makes it a snapshot, or
-// something that a runner loads for the tests.
+// SupportsTests reports whether a file is a snapshot, or something that a
+// runner loads for the tests without being told.
 func SupportsTests(file string) bool {
 	l := Of(file)
-	return slices.Contains(snapshots, path.Ext(file)) || l != nil && stemFits(file, l.Tests.Support)
+	return slices.Contains(snapshots, path.Ext(file)) || l != nil && (stemFits(file, l.Tests.Support) || path.Base(path.Dir(file)) == "__mocks__")
 }
 
 // stemFits matches a file's name without its extension.
@@ -101,6 +101,19 @@ func (l *Language) DefinesTests(src []byte) bool {
 		inline := l.Tests.Inline.Matches(s.Head)
 		found = found || !inline && l.TestName(s) != ""
 		return !found && !inline
+	})
+	return found
+}
+
+// InlineTests returns the test code that stands among a source file's statements.
+func (l *Language) InlineTests(statements []*Statement) []*Statement {
+	var found []*Statement
+	Walk(statements, func(s *Statement) bool {
+		inline := l.Tests.Inline.Matches(s.Head)
+		if inline {
+			found = append(found, s)
+		}
+		return !inline
 	})
 	return found
 }

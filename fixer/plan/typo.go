@@ -28,10 +28,10 @@ type candidate struct {
 	doubtful bool
 }
 
-// isSlip reports whether typed is a slip of the fingers for valid: it differs
+// isTypo reports whether typed is a typo for valid: it differs
 // in letter case or underscores, or two neighbouring letters are swapped, or
-// one inner letter is dropped or doubled. Another letter is never a slip.
-func isSlip(typed, valid string) bool {
+// one inner letter is dropped or doubled. Another letter is never a typo.
+func isTypo(typed, valid string) bool {
 	if typed == valid {
 		return false
 	}
@@ -44,16 +44,16 @@ func isSlip(typed, valid string) bool {
 			continue
 		}
 		inner := i > 0 && i < len(v)-1
-		var slipped []rune
+		var mistyped []rune
 		switch {
 		case len(t) == len(v) && i+1 < len(v) && unicode.IsLetter(v[i+1]):
-			slipped = slices.Concat(v[:i], []rune{v[i+1], letter}, v[i+2:])
+			mistyped = slices.Concat(v[:i], []rune{v[i+1], letter}, v[i+2:])
 		case len(t) == len(v)-1 && inner:
-			slipped = slices.Concat(v[:i], v[i+1:])
+			mistyped = slices.Concat(v[:i], v[i+1:])
 		case len(t) == len(v)+1 && inner:
-			slipped = slices.Concat(v[:i+1], v[i:])
+			mistyped = slices.Concat(v[:i+1], v[i:])
 		}
-		if slipped != nil && slices.Equal(t, slipped) {
+		if mistyped != nil && slices.Equal(t, mistyped) {
 			return true
 		}
 	}
@@ -63,9 +63,9 @@ func isSlip(typed, valid string) bool {
 // bare is a name without letter case and underscores.
 func bare(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 
-// distance is 0 for a slip, and else grows with how unlike two names are.
+// distance is 0 for a typo, and else grows with how unlike two names are.
 func distance(typed, valid string) int {
-	if isSlip(typed, valid) {
+	if isTypo(typed, valid) {
 		return 0
 	}
 	return max(1, levenshtein.ComputeDistance(bare(typed), bare(valid)))
@@ -82,7 +82,7 @@ func resembles(typed, valid string) bool {
 }
 
 // offer lists the candidates in f, the likeliest first, and fixes f
-// mechanically if its name is a slip for exactly one of them.
+// mechanically if its name is a typo for exactly one of them.
 func (p *Planner) offer(f *failure, candidates []candidate) {
 	type ranked struct {
 		candidate
