@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -64,6 +65,8 @@ type Repo struct {
 	remote  Remote
 	store   *objectStore
 	history bareRepo
+
+	lastMerge atomic.Pointer[Merge] // spares CommitMerge the work
 }
 
 // Open returns the repository called name, such as OWNER/NAME. It fetches nothing.

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"poing/internal/tree"
@@ -29,15 +27,20 @@ type Merge struct {
 	Merged    []tree.Change
 	Conflicts []Conflict
 
+	parents       [2]string
 	start, result *Tree
 }
 
 // Merge merges theirs into ours, and fetches what that needs. The same commits always give the same result.
 func (r *Repo) Merge(ctx context.Context, ours, theirs string) (*Merge, error) {
+	if last := r.lastMerge.Load(); last != nil && last.parents == [2]string{ours, theirs} {
+		return last, nil
+	}
 	m, err := r.merge(ctx, ours, theirs)
 	if err != nil {
 		return nil, fmt.Errorf("merging %s: %w", theirs, err)
 	}
+	r.lastMerge.Store(m)
 	return m, nil
 }
 
@@ -50,7 +53,7 @@ func (r *Repo) merge(ctx context.Context, ours, theirs string) (*Merge, error) {
 		return nil, err
 	}
 	ours, theirs = levels[0][0], levels[0][1]
-	m := &Merge{MergeBase: levels[1][0]}
+	m := &Merge{MergeBase: levels[1][0], parents: [2]string{ours, theirs}}
 	ourTree, errOurs := r.Tree(ours)
 	theirTree, errTheirs := r.Tree(theirs)
 	baseTree, errBase := r.Tree(m.MergeBase)
@@ -61,18 +64,39 @@ func (r *Repo) merge(ctx context.Context, ours, theirs string) (*Merge, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.result = newTree(r.store, report.tree)
-	if m.start, err = r.startOf(ourTree, m.result, report); err != nil {
+	memo := blobMemo{r.store, map[plumbing.Hash][]byte{}}
+	result := newTree(memo, report.tree)
+	root, err := r.startOf(newTree(memo, ourTree.root), result, report)
+	if err != nil {
 		return nil, err
 	}
-	m.Merged, errOurs = m.start.visibleChanges(ctx, m.result)
-	m.Theirs, errTheirs = m.start.visibleChanges(ctx, theirTree)
-	m.Base, errBase = m.start.visibleChanges(ctx, baseTree)
+	m.start, m.result = newTree(r.store, root), newTree(r.store, report.tree)
+	start := newTree(memo, root)
+	m.Merged, errOurs = start.visibleChanges(ctx, result)
+	m.Theirs, errTheirs = start.visibleChanges(ctx, newTree(memo, theirTree.root))
+	m.Base, errBase = start.visibleChanges(ctx, newTree(memo, baseTree.root))
 	if err := cmp.Or(errOurs, errTheirs, errBase); err != nil {
 		return nil, err
 	}
 	m.Conflicts, err = r.describe(ctx, report, ours, theirs, baseTree)
 	return m, err
+}
+
+// blobMemo reads each file once, for one goroutine: a merge's lists of changes mostly hold the same ones.
+type blobMemo struct {
+	objectSource
+	blobs map[plumbing.Hash][]byte
+}
+
+func (m blobMemo) blob(id plumbing.Hash, limit int64) ([]byte, error) {
+	if content, ok := m.blobs[id]; ok && int64(len(content)) <= limit {
+		return content, nil
+	}
+	content, err := m.objectSource.blob(id, limit)
+	if err == nil {
+		m.blobs[id] = content
+	}
+	return content, err
 }
 
 // beyond returns what changes to the checkout do that git's result does not.
@@ -158,54 +182,4 @@ func (r *Repo) mergeTrees(ctx context.Context, ours *Tree, levels [][]string) (r
 // localCommit is one that is never pushed.
 func localCommit(message string, root plumbing.Hash, parents ...plumbing.Hash) *object.Commit {
 	return newCommit(root, parents, Author{Name: "Poing", Email: "poing@localhost", When: time.Unix(0, 0)}, message)
-}
-
-// checkoutSettings are the files that say how others are checked out.
-var checkoutSettings = []string{attributesFile, ".gitmodules", ".lfsconfig"}
-
-// startOf takes the merged tree back to ours, as far as changes can bring it forward again.
-func (r *Repo) startOf(ours, merged *Tree, report mergeReport) (*Tree, error) {
-	names, err := ours.filesChanged(merged)
-	if err != nil {
-		return nil, err
-	}
-	before, errBefore := merged.readAll(names, maxComparedSize)
-	after, errAfter := ours.readAll(names, maxComparedSize)
-	if err := cmp.Or(errBefore, errAfter); err != nil {
-		return nil, err
-	}
-	back := slices.DeleteFunc(changesOf(names, before, after), func(c tree.Change) bool {
-		return changesPointer(c) || slices.Contains(checkoutSettings, path.Base(c.Path)) && report.stages[c.Path] == nil
-	})
-	// A file cannot come back where something that stays needs its name, or that of its folder.
-	undone, stays, holds := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, c := range back {
-		undone[c.Path] = true
-	}
-	err = diffTrees(r.store, ours.root, merged.root, func(name string, _, e object.TreeEntry) error {
-		if e.Mode != filemode.Empty && e.Mode != filemode.Dir && !undone[name] {
-			for stays[name] = true; name != "."; name = path.Dir(name) {
-				holds[name] = true
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	back = slices.DeleteFunc(back, func(c tree.Change) bool {
-		dir := c.Path
-		for dir != "." && !stays[dir] {
-			dir = path.Dir(dir)
-		}
-		return dir != "." || holds[c.Path]
-	})
-	start, draft, err := merged.with(back)
-	if err == nil {
-		_, err = r.save(draft, localCommit("start", start.root))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return newTree(r.store, start.root), nil
 }
