@@ -80,6 +80,7 @@ func (s *Server) receiveManifest(w http.ResponseWriter, r *http.Request) {
 }
 
 var eventPermissions = map[string]string{
+	"status": "statuses",
 	"issues": "issues", "issue_comment": "issues", "push": "contents", "check_run": "checks", "check_suite": "checks", "workflow_run": "actions",
 	"pull_request": "pull_requests", "pull_request_review": "pull_requests",
 	"pull_request_review_comment": "pull_requests", "pull_request_review_thread": "pull_requests",
