@@ -153,6 +153,7 @@ func TestFromSetupToAFixInTheDashboard(t *testing.T) {
 	}
 	awaitOutput(t, w.Serve(), "working as the App")
 	expectWords(t, v.page(w.Server.URL+"/runs/"+run, nil), ">fixed<")
+	expectWords(t, v.page(w.Server.URL+"/setup/done?code=used&state=old", nil), "already set up", "/installations/new")
 }
 
 func TestServeFromVariablesAlone(t *testing.T) {
@@ -186,6 +187,9 @@ func TestServeSaysWhyItCannotStart(t *testing.T) {
 		{"", "--listen " + strings.TrimPrefix(w.Server.URL, "http://"), "--listen"},
 		{"", "--listen 8080", "HOST:PORT"},
 		{"POING_APP_ID=Iv23liabc", "", "not its client ID"},
+		{"", "--daily-cost -1", "US dollars"},
+		{"POING_MAX_COST=NaN", "", "US dollars"},
+		{"", "--public-url https://poing,example.com", "neither a host name"},
 		{"", "--workers 0", "--workers must"},
 		{"POING_WORKERS=many", "", "POING_WORKERS is not a valid"},
 		{"POING_CACHE_SIZE=40", "", "such as 512MiB"},
@@ -284,14 +288,7 @@ func TestARunThatAlwaysKillsTheServerIsGivenUp(t *testing.T) {
 
 func TestAFullDiskEndsTheRunAndNotTheServer(t *testing.T) {
 	r := newReview(t, Options{Down: true, Flags: []string{"--no-sandbox"}})
-	// The data folder is a small file system that only this server sees.
-	script := filepath.Join(r.Setup.Dir, "cramped")
-	text := fmt.Sprintf("#!/bin/sh\nexec bwrap --dev-bind / / --die-with-parent --size %d --tmpfs \"$PWD/data\" '%s' \"$@\"\n", 32<<20, r.Setup.Binary)
-	if err := os.WriteFile(script, []byte(text), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	r.Setup.Binary = script
-	r.Serve()
+	r.serveOnDiskOf(32 << 20)
 	for range 2 {
 		expectWords(t, r.fix(), "disk is full")
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"poing/app/bot"
+	"poing/webhook"
 )
 
 func TestAcceptedRequestsOutliveTheProcessAndRunOnce(t *testing.T) {
@@ -48,9 +49,9 @@ func TestAFullQueueRefuses(t *testing.T) {
 		s.limits.repositoryDepth, s.limits.depth, s.limits.tick = 2, 4, patience
 		p := s.open()
 		stop := request("shop#1", "stop")
-		stop.Action = bot.Stop
+		stop.Action = webhook.Stop
 		for _, step := range []struct {
-			req  bot.Request
+			req  webhook.Request
 			want error
 		}{
 			{request("shop#1", "a"), nil}, {request("shop#2", "b"), nil}, {request("shop#3", "c"), ErrFull},
@@ -77,7 +78,11 @@ func TestAFullDiskRefusesAndLosesNothing(t *testing.T) {
 	if err := p.Accept(t.Context(), large); err == nil || !strings.Contains(err.Error(), "full") {
 		t.Fatalf("got %v, want a full disk", err)
 	}
+	if err := p.Check(t.Context()); err == nil {
+		t.Error("it calls itself healthy")
+	}
 	p.exec(`PRAGMA max_page_count = 1000000`)
+	eventually(t, "it is healthy again", func() bool { return p.Check(t.Context()) == nil })
 	p.work(handler{}).await(kept, "fixed")
 	p.await(p.send(large), "fixed")
 }
@@ -105,14 +110,14 @@ func TestOneFailingWriteSparesItsBatch(t *testing.T) {
 func TestRequestsThatAreTurnedDown(t *testing.T) {
 	onBoth(t, func(s *scene) {
 		var asked atomic.Int32
-		p := s.open().work(handler{admit: func(context.Context, bot.Request) (bool, error) { asked.Add(1); return false, nil }})
+		p := s.open().work(handler{admit: func(context.Context, webhook.Request) (bool, error) { asked.Add(1); return false, nil }})
 		command, issue := request("shop#1", "command"), request("shop#2", "issue")
-		command.Body, issue.Trigger = "a stranger's text", bot.ByOpening
+		command.Body, issue.Trigger = "a stranger's text", webhook.ByOpening
 		p.send(issue)
 		run := p.await(p.send(command), Ignored)
 		eventually(s, "the issue is forgotten", func() bool { return p.count(`runs`) == 1 })
 		p.await(p.send(command), Ignored)
-		if asked.Load() != 2 || run.Request.Body != "" || run.CanRetry() {
+		if asked.Load() != 2 || run.Request.Body != "" || run.CanRetry() || run.Message != "mona may not." {
 			s.Errorf("asked %d times; %+v", asked.Load(), run)
 		}
 	})
@@ -134,8 +139,18 @@ func TestRetry(t *testing.T) {
 		p.await(id, "fixed")
 		again, err := p.Retry(s.Context(), id)
 		twice, _ := p.Retry(s.Context(), id)
-		if err != nil || again == id || twice != again || next(s, calls, "a").ID != again {
+		second := next(s, calls, "a")
+		if err != nil || again == id || twice != again || second.ID != again {
 			s.Errorf("%s was retried as %s and %s: %v", id, again, twice, err)
+		}
+		second.end <- nil
+		p.await(again, "fixed")
+		later, err := p.Retry(s.Context(), id)
+		if err != nil || later == again || next(s, calls, "a").ID != later {
+			s.Errorf("after its retry %s had ended, %s was retried as %s: %v", again, id, later, err)
+		}
+		if retries, err := p.List(s.Context(), Filter{RetryOf: id}, 10); err != nil || len(retries) != 2 || retries[0].RetryOf != id {
+			s.Errorf("its retries are %+v: %v", retries, err)
 		}
 	})
 }

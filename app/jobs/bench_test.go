@@ -11,6 +11,7 @@ import (
 
 	"poing/app/bot"
 	"poing/internal/pgtest"
+	"poing/webhook"
 )
 
 // benchEach runs a benchmark on both databases, new and with a long history.
@@ -39,7 +40,9 @@ func (p *process) fillHistory(runs int) {
 	p.exec(`INSERT INTO repositories (name) SELECT DISTINCT repository FROM runs`)
 }
 
-func numbered(i int) bot.Request { return request(fmt.Sprintf("repo%d#%d", i%20, i), fmt.Sprint(i)) }
+func numbered(i int) webhook.Request {
+	return request(fmt.Sprintf("repo%d#%d", i%20, i), fmt.Sprint(i))
+}
 
 func reportLatencies(b *testing.B, latencies []time.Duration) {
 	slices.Sort(latencies)
@@ -106,22 +109,5 @@ func BenchmarkFinish(b *testing.B) {
 		flood(b, p)
 		running.Wait()
 		b.ReportMetric(float64(b.N)/b.Elapsed().Minutes(), "runs/min")
-	})
-}
-
-// BenchmarkList reads what the dashboard's first page shows, under each filter.
-func BenchmarkList(b *testing.B) {
-	benchEach(b, func(b *testing.B, p *process) {
-		for i := range 100 {
-			p.send(numbered(i))
-		}
-		for b.Loop() {
-			for _, filter := range []Filter{{}, {Status: Paused}, {Repository: "acme/repo3"}, {Repository: "acme/repo3", Status: Stopped}} {
-				p.listed(filter, 50)
-			}
-			if _, err := p.Repositories(b.Context()); err != nil {
-				b.Fatal(err)
-			}
-		}
 	})
 }

@@ -1,29 +1,53 @@
 package jobs
 
-import "time"
+import "math"
 
-// day numbers UTC days.
-func day(t time.Time) int64 { return t.Unix() / (24 * 60 * 60) }
+// Money is stored in millionths of a dollar, so that sums are exact.
+func micros(dollars float64) int64 { return int64(math.Round(dollars * 1e6)) }
+func dollars(micros int64) float64 { return float64(micros) / 1e6 }
 
-// tokensLeft is what remains of a repository's budget today, or -1 with no budget.
-func (b *batch) tokensLeft(repository string, budget int) (int, error) {
-	if budget == 0 {
-		return -1, nil
-	}
-	var spent int
-	err := b.row(`SELECT CASE WHEN day = $2 THEN tokens ELSE 0 END FROM repositories WHERE name = $1`, repository, day(b.now)).Scan(&spent)
-	return max(budget-spent, 0), err
+// budget is what a run may still spend today.
+type budget struct {
+	tokens  int      // its repository's; -1 is no limit
+	dollars *float64 // the server's; nil is no limit
 }
 
-// charge adds tokens to a run and to its repository's day.
-func (b *batch) charge(t *turn, tokens int) error {
-	if tokens <= 0 {
+func (b *batch) budgetLeft(repository string, opts Options) (budget, error) {
+	const today = `SELECT coalesce(max(amount), 0) FROM totals WHERE repository = $1 AND measure = $2 AND day = $3`
+	left := budget{tokens: -1}
+	if opts.DailyTokens > 0 {
+		spent, err := column[int](b.row(today, repository, tokensSpent, day(b.now)))
+		if err != nil {
+			return left, err
+		}
+		left.tokens = max(opts.DailyTokens-spent, 0)
+	}
+	if opts.DailyCost > 0 {
+		spent, err := column[int64](b.row(today, allRepositories, moneySpent, day(b.now)))
+		if err != nil {
+			return left, err
+		}
+		left.dollars = new(max(opts.DailyCost-dollars(spent), 0))
+	}
+	return left, nil
+}
+
+// charge adds to what the run, and its repository today, have spent.
+func (l *lease) charge(b *batch, tokens int, cost int64) error {
+	tokens, cost = max(tokens, 0), max(cost, 0)
+	if tokens == 0 && cost == 0 {
 		return nil
 	}
-	if _, err := b.exec(`UPDATE runs SET tokens = tokens + $2 WHERE seq = $1`, t.seq, tokens); err != nil {
+	if err := b.do(`UPDATE runs SET tokens = tokens + $2, cost = cost + $3 WHERE seq = $1`, l.seq, tokens, cost); err != nil {
 		return err
 	}
-	_, err := b.exec(`UPDATE repositories SET tokens = CASE WHEN day = $2 THEN tokens ELSE 0 END + $3, day = $2 WHERE name = $1`,
-		t.repository, day(b.now), tokens)
-	return err
+	return b.count(l.repository, b.now, spending(tokens, cost)...)
+}
+
+func spending(tokens int, cost int64) []total {
+	price := total{measure: moneySpent, amount: cost}
+	if cost == 0 {
+		price = total{measure: tokensUnpriced, amount: int64(tokens)}
+	}
+	return []total{{measure: tokensSpent, amount: int64(tokens)}, price}
 }

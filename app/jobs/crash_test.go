@@ -13,18 +13,23 @@ import (
 	"poing/app/bot"
 	"poing/internal/pgtest"
 	"poing/providers"
+	"poing/webhook"
 )
 
 // abandon leaves a run as a worker would that froze or was killed in it.
-func (p *process) abandon(subject, identity string) *turn {
+func (p *process) abandon(subject, identity string) *lease {
 	p.t.Helper()
 	p.exec(`UPDATE runs SET status = 'queued' WHERE id = $1`, p.ask(subject, identity))
-	t, err := p.claim(execution)
-	if err != nil || t == nil {
-		p.t.Fatalf("claimed %v: %v", t, err)
+	var l *lease
+	err := p.write(func(b *batch) (err error) {
+		l, err = p.claimNext(b, execution)
+		return err
+	})
+	if err != nil || l == nil {
+		p.t.Fatalf("claimed %v: %v", l, err)
 	}
-	t.cancel, t.log = func(error) {}, p.opts.Log
-	return t
+	l.cancel, l.log = func(error) {}, p.opts.Log
+	return l
 }
 
 func TestASilentWorkerLosesItsRun(t *testing.T) {
@@ -161,7 +166,7 @@ func TestARunEndsEvenIfNothingCanBeSaid(t *testing.T) {
 	s.limits.failures = 2
 	down := errors.New("GitHub is down")
 	p := s.open().work(handler{
-		admit: func(_ context.Context, req bot.Request) (bool, error) {
+		admit: func(_ context.Context, req webhook.Request) (bool, error) {
 			if req.Identity == "unchecked" {
 				return false, down
 			}

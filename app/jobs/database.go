@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver"
@@ -20,14 +22,18 @@ type database struct {
 	writer, reader *sql.DB
 	driver         riverdriver.Driver[*sql.Tx]
 	dialect        goose.Dialect
-	types          *strings.Replacer // fills in the migrations
+	types          *strings.Replacer // fills in what the two spell differently
 	// shared is whether other processes may be using the database.
 	shared bool
 	// begin starts a transaction that no other of ours runs beside.
 	begin func(ctx context.Context) (*sql.Tx, error)
-	// announce tells River that a job was committed to a queue.
-	announce func(queue string)
-	close    func()
+	// announce tells the other processes, with the batch, that a run may be ready.
+	announce func(*batch) error
+	// listen calls wake for each announcement, until ctx ends.
+	listen func(ctx context.Context, wake func())
+	// damaged reports whether an error means that stored data is corrupt.
+	damaged func(error) bool
+	close   func()
 }
 
 func openDatabase(ctx context.Context, opts Options) (*database, error) {
@@ -58,6 +64,9 @@ func (db *database) migrate(ctx context.Context) error {
 			text, err := migrationFiles.ReadFile(file)
 			if err == nil {
 				_, err = tx.ExecContext(ctx, db.types.Replace(string(text)))
+			}
+			if fill := backfills[version]; err == nil && fill != nil {
+				err = fill(&batch{ctx: ctx, tx: tx})
 			}
 			return err
 		}}, nil))
@@ -119,4 +128,29 @@ func column[T any](row scanner) (value T, err error) {
 // storable makes text fit a TEXT column: PostgreSQL refuses NUL and broken UTF-8.
 func storable(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+}
+
+// millis reads a time column; 0 is the zero time.
+type millis struct{ to *time.Time }
+
+func (m millis) Scan(value any) error {
+	ms, ok := value.(int64)
+	if !ok {
+		return fmt.Errorf("a time is stored as %T", value)
+	}
+	if ms != 0 {
+		*m.to = time.UnixMilli(ms)
+	}
+	return nil
+}
+
+// jsonText reads a column that holds JSON.
+type jsonText struct{ to any }
+
+func (j jsonText) Scan(value any) error {
+	var text sql.NullString
+	if err := text.Scan(value); err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text.String), j.to)
 }

@@ -3,6 +3,7 @@ package jobs
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"flag"
 	"fmt"
 	"io"
@@ -10,8 +11,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"poing/app/bot"
 	"poing/fixer"
@@ -28,11 +31,11 @@ func formats(t testing.TB) int {
 	return len(files)
 }
 
-func (s *scene) fixture(format int) string {
+func (s *scene) fixture(name string) string {
 	if s.opts.DatabaseURL != "" {
-		return fmt.Sprintf("testdata/format-%d.postgres.sql.gz", format)
+		return "testdata/" + name + ".postgres.sql.gz"
 	}
-	return fmt.Sprintf("testdata/format-%d.sqlite.gz", format)
+	return "testdata/" + name + ".sqlite.gz"
 }
 
 // postgres runs one of PostgreSQL's programs on the scene's database.
@@ -78,11 +81,11 @@ func recordFormat(s *scene) {
 		}
 	}
 	s.must(w.Close())
-	s.must(os.WriteFile(s.fixture(formats(s)), packed.Bytes(), 0o644))
+	s.must(os.WriteFile(s.fixture(fmt.Sprint("format-", formats(s))), packed.Bytes(), 0o644))
 }
 
-func (s *scene) restore(format int) {
-	packed, err := os.ReadFile(s.fixture(format))
+func (s *scene) restore(name string) {
+	packed, err := os.ReadFile(s.fixture(name))
 	s.must(err)
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	s.must(err)
@@ -101,7 +104,7 @@ func TestEveryFormatOpensAndGoesOn(t *testing.T) {
 	}
 	for format := 1; format <= formats(t); format++ {
 		onBoth(t, func(s *scene) {
-			s.restore(format)
+			s.restore(fmt.Sprint("format-", format))
 			p := s.open()
 			p.exec(`UPDATE runs SET due = 1`) // whatever the clock said when it was recorded
 			h, calls := stepper()
@@ -120,6 +123,49 @@ func TestEveryFormatOpensAndGoesOn(t *testing.T) {
 			next(s, calls, "new")
 		})
 	}
+}
+
+// The first release's binary wrote this database, and was killed with one run
+// at each of the stages below.
+func TestTheFirstReleasesDatabaseOpensWhole(t *testing.T) {
+	onBoth(t, func(s *scene) {
+		s.restore("first-release")
+		s.opts.History = 100 * 365 * 24 * time.Hour
+		p := s.open()
+		runs, err := p.List(s.Context(), Filter{}, 10)
+		s.must(err)
+		slices.Reverse(runs)
+		if len(runs) != 8 || runs[1].RetryOf != runs[0].ID || runs[2].Status != Applied || runs[3].Status != Ignored || runs[6].Status != Paused {
+			s.Fatalf("%+v", runs)
+		}
+		fixedRun, running, queued, paused, admitting := runs[0], runs[4], runs[5], runs[6], runs[7]
+		if found, _ := p.listed(Filter{Search: "goodbye #1", Status: "fixed"}, 10); !slices.Equal(found, []string{fixedRun.Request.Identity}) {
+			s.Errorf("a search finds %v", found)
+		}
+		p.exec(`UPDATE totals SET day = $1`, day(time.Now()))
+		sum, err := p.Summarize(s.Context(), "acme/greeter", 1)
+		if err != nil || fmt.Sprint(sum.Results) != "map[clean:1 fixed:1]" || sum.Fixes != 1 || sum.Unpriced != fixedRun.Tokens || p.count(`pulls`) != 1 {
+			s.Errorf("%+v: %v", sum, err)
+		}
+
+		p.exec(`UPDATE runs SET due = 1`) // whatever the clock said when it was written
+		worked := make(chan string, 10)
+		p.work(handler{handle: func(ctx context.Context, run bot.Run) (bot.Report, error) {
+			if task, err := run.Journal.Load(ctx, "task"); run.ID == running.ID && task == nil {
+				s.Errorf("the running run lost its journal: %v", err)
+			}
+			worked <- run.ID
+			return fixed, nil
+		}})
+		var order []string
+		for _, run := range []Run{running, queued, paused, admitting} {
+			p.await(run.ID, "fixed")
+			order = append(order, receive(s, worked))
+		}
+		if slices.Index(order, running.ID) > slices.Index(order, queued.ID) || len(worked) > 0 {
+			s.Errorf("they ran as %v, and %d more", order, len(worked))
+		}
+	})
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {

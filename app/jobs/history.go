@@ -5,10 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"poing/app/bot"
 	"poing/fixer"
+	"poing/webhook"
 )
 
 // ErrNotFound is returned for a run that is not in the history.
@@ -21,13 +24,15 @@ const Queueing fixer.Phase = "queue"
 type Run struct {
 	Seq       int64 // grows with each request
 	ID        string
-	Request   bot.Request
+	Request   webhook.Request
 	Status    Status
 	Message   string    // the result in a line, or why the run waits
 	Due       time.Time // of a waiting run: when it is next tried
 	StoppedBy string
 	Worker    string
 	Tokens    int
+	Cost      float64 // in dollars; 0 where the price is not known
+	RetryOf   string  // the id of the run that this one repeats
 	// Revision changes whenever the run or its timeline does.
 	Revision string
 	// Started and Finished are zero until then.
@@ -38,14 +43,14 @@ type Run struct {
 
 // CanRetry reports whether [Queue.Retry] takes the run.
 func (r Run) CanRetry() bool {
-	return r.Status.Final() && r.Status != Ignored && r.Request.Action != bot.Stop
+	return r.Status.Final() && r.Status != Ignored && r.Request.Action != webhook.Stop
 }
 
-const runColumns = `seq, id, request, status, message, due, stopped_by, worker, tokens,
+const runColumns = `seq, id, request, status, message, due, stopped_by, worker, tokens, CAST(cost AS DOUBLE PRECISION) / 1e6, retry_of,
 	fence || '-' || timeline_bytes || '-' || status || '-' || length(stopped_by), created_at, started_at, finished_at`
 
 func (r *Run) columns() []any {
-	return []any{&r.Seq, &r.ID, jsonText{&r.Request}, &r.Status, &r.Message, millis{&r.Due}, &r.StoppedBy, &r.Worker, &r.Tokens,
+	return []any{&r.Seq, &r.ID, jsonText{&r.Request}, &r.Status, &r.Message, millis{&r.Due}, &r.StoppedBy, &r.Worker, &r.Tokens, &r.Cost, &r.RetryOf,
 		&r.Revision, millis{&r.Created}, millis{&r.Started}, millis{&r.Finished}}
 }
 
@@ -64,29 +69,67 @@ func (q *Queue) Get(ctx context.Context, id string) (Run, error) {
 type Filter struct {
 	Repository string
 	Status     Status
+	Search     string // words that are all in the title, or a number with or without its #
+	RetryOf    string
 	Before     int64 // a Seq
 }
 
 // List returns up to limit runs, newest first.
 func (q *Queue) List(ctx context.Context, filter Filter, limit int) ([]Run, error) {
-	query, args := `SELECT `+runColumns+` FROM runs WHERE TRUE`, []any{limit}
-	and := func(condition string, arg any) {
-		args = append(args, arg)
-		query += fmt.Sprintf(" AND %s $%d", condition, len(args))
+	where, args := `TRUE`, []any{limit}
+	arg := func(value any) string {
+		args = append(args, value)
+		return fmt.Sprint("$", len(args))
+	}
+	words := strings.Fields(searchable(filter.Search))
+	// A search reads one index that has all its columns; any other would send it to each row.
+	is := " = "
+	if len(words) > 0 {
+		is = " || '' = "
+	}
+	for _, word := range words {
+		where += " AND " + matches(word, arg)
 	}
 	if filter.Repository != "" {
-		and("repository =", storable(filter.Repository))
+		where += " AND repository" + is + arg(storable(filter.Repository))
 	}
 	if filter.Status != "" {
-		and("status =", storable(string(filter.Status)))
+		where += " AND status" + is + arg(storable(string(filter.Status)))
+	}
+	if filter.RetryOf != "" {
+		where += " AND retry_of <> '' AND retry_of = " + arg(storable(filter.RetryOf))
 	}
 	if filter.Before > 0 {
-		and("seq <", filter.Before)
+		where += " AND seq < " + arg(filter.Before)
+	}
+	table := "runs"
+	if len(words) > 0 {
+		table = q.db.types.Replace("runs {{searching}}")
 	}
 	return collect(ctx, q.db.reader, func(row scanner) (run Run, err error) {
 		err = row.Scan(run.columns()...)
 		return run, err
-	}, query+` ORDER BY seq DESC LIMIT $1`, args...)
+	}, `SELECT `+runColumns+` FROM runs WHERE seq IN (SELECT seq FROM `+table+` WHERE `+where+` ORDER BY seq DESC LIMIT $1) ORDER BY seq DESC`, args...)
+}
+
+// matches is the condition for one word of a search.
+func matches(word string, arg func(any) string) string {
+	digits, onlyNumber := strings.CutPrefix(word, "#")
+	number, err := strconv.ParseInt(digits, 10, 64)
+	if err == nil && onlyNumber {
+		return "number = " + arg(number)
+	}
+	inTitle := "title LIKE " + arg("%"+strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(word)+"%") + ` ESCAPE '\'`
+	if err == nil {
+		return "(number = " + arg(number) + " OR " + inTitle + ")"
+	}
+	return inTitle
+}
+
+// searchable folds a title or a search. It keeps as much as GitHub allows a title.
+func searchable(text string) string {
+	letters := []rune(strings.ToLower(storable(text)))
+	return string(letters[:min(len(letters), 256)])
 }
 
 // Event is an entry of a run's timeline.
@@ -106,9 +149,8 @@ func (q *Queue) Timeline(ctx context.Context, run Run) ([]Event, error) {
 
 // Repository is where one repository stands now.
 type Repository struct {
-	Name        string
-	TokensToday int
-	Unfinished  map[Status]int
+	Name       string
+	Unfinished map[Status]int
 }
 
 // Repositories returns those with a run in the history, by name.
@@ -125,10 +167,10 @@ func (q *Queue) Repositories(ctx context.Context) ([]Repository, error) {
 		waiting[c.repository][c.status] = c.runs
 	}
 	return collect(ctx, q.db.reader, func(row scanner) (r Repository, err error) {
-		err = row.Scan(&r.Name, &r.TokensToday)
+		err = row.Scan(&r.Name)
 		r.Unfinished = waiting[r.Name]
 		return r, err
-	}, `SELECT name, CASE WHEN day = $1 THEN tokens ELSE 0 END FROM repositories ORDER BY name`, day(time.Now()))
+	}, `SELECT name FROM repositories ORDER BY name`)
 }
 
 type count struct {

@@ -69,11 +69,10 @@ func TestDailyTokens(t *testing.T) {
 		check("shop#2", 400)
 		check("shop#3", 0)
 		check("blog#1", 1000)
-		p.exec(`UPDATE repositories SET day = day - 1`)
+		p.exec(`UPDATE totals SET day = day - 10`)
 		check("shop#4", 1000)
-		repositories, err := p.Repositories(s.Context())
-		if got := fmt.Sprint(repositories); err != nil || got != "[{acme/blog 0 map[]} {acme/shop 600 map[]}]" {
-			s.Errorf("%s: %v", got, err)
+		if today, err := p.Summarize(s.Context(), "acme/shop", 1); err != nil || today.Tokens != 600 || today.Unpriced != 600 {
+			s.Errorf("%+v: %v", today, err)
 		}
 	})
 }
@@ -81,8 +80,8 @@ func TestDailyTokens(t *testing.T) {
 func TestNoBudgetIsNoLimit(t *testing.T) {
 	h, calls := stepper()
 	newScene(t, "").open().work(h).ask("shop#1", "a")
-	if left := next(t, calls, "a").TokensLeft; left >= 0 {
-		t.Errorf("%d tokens left", left)
+	if left := next(t, calls, "a"); left.TokensLeft >= 0 || left.CostLeft != nil {
+		t.Errorf("%d tokens and %v dollars left", left.TokensLeft, left.CostLeft)
 	}
 }
 
@@ -101,8 +100,11 @@ func (p *process) listed(filter Filter, limit int) (identities []string, last in
 func TestList(t *testing.T) {
 	onBoth(t, func(s *scene) {
 		p := s.open()
-		p.ask("shop#1", "a")
-		p.ask("blog#1", "b")
+		a, b := request("shop#1", "a"), request("blog#12", "b")
+		a.Title = "Rund 100% für ÜBERGRÖSSEN"
+		b.Title = `Escape a_b in C:\2 (see 1)`
+		p.send(a)
+		p.send(b)
 		if err := p.Cancel(s.Context(), p.ask("shop#2", "c"), "mona"); err != nil {
 			s.Fatal(err)
 		}
@@ -113,7 +115,16 @@ func TestList(t *testing.T) {
 			{Repository: "acme/shop"}: {"c", "a"},
 			{Status: Received}:        {"b", "a"},
 			{Repository: "acme/shop", Status: Stopped}: {"c"},
-			{Repository: "' OR ''='\x00\xff"}:          nil,
+			{Search: " übergr  RUND "}:                 {"a"},
+			{Search: "%"}:                              {"a"},
+			{Search: "_"}:                              {"b"},
+			{Search: `\`}:                              {"b"},
+			{Search: "#1"}:                             {"a"},
+			{Search: "2"}:                              {"c", "b"},
+			{Search: "2", Repository: "acme/shop", Status: Stopped}: {"c"},
+			{Search: "99999999999999999999 \x00"}:                   nil,
+			{Search: "#9999999999"}:                                 nil,
+			{Repository: "' OR ''='\x00\xff"}:                       nil,
 		} {
 			if got, _ := p.listed(filter, 10); !slices.Equal(got, want) {
 				s.Errorf("%+v lists %v, want %v", filter, got, want)
@@ -153,6 +164,7 @@ func TestPrune(t *testing.T) {
 func TestMetricsCountAndNameNobody(t *testing.T) {
 	p := newScene(t, "").open().work(handler{handle: func(_ context.Context, run bot.Run) (bot.Report, error) {
 		run.Journal.Record(fixer.Event{Usage: providers.Usage{ModelCalls: 1, InputTokens: 70, CachedTokens: 30, OutputTokens: 5}})
+		run.Journal.Record(fixer.Event{Usage: providers.Usage{OutputTokens: 1, CostUSD: 0.5}})
 		return fixed, nil
 	}})
 	p.await(p.ask("shop#1", "a"), "fixed")
@@ -174,7 +186,8 @@ func TestMetricsCountAndNameNobody(t *testing.T) {
 	}
 	for name, want := range map[string]float64{
 		"poing_requests_total accepted": 1, "poing_requests_total duplicate": 1, "poing_runs_total fixed": 1,
-		"poing_tokens_total input": 40, "poing_tokens_total cached": 30, "poing_tokens_total output": 5,
+		"poing_tokens_total input": 40, "poing_tokens_total cached": 30, "poing_tokens_total output": 6,
+		"poing_cost_dollars_total": 0.5, "poing_unpriced_tokens_total": 75,
 	} {
 		if got[name] != want {
 			t.Errorf("%s is %v, want %v", name, got[name], want)

@@ -11,6 +11,7 @@ import (
 type metrics struct {
 	requests, runs, tokens *prometheus.CounterVec
 	crashes, modelCalls    prometheus.Counter
+	cost, unpriced, merged prometheus.Counter
 	depth                  *prometheus.GaugeVec
 	workers, busy          prometheus.Gauge
 	wait, duration         prometheus.Histogram
@@ -29,6 +30,12 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "poing_crashes_total", Help: "Runs put back in the queue after their worker crashed or went silent."}),
 		modelCalls: f.NewCounter(prometheus.CounterOpts{
 			Name: "poing_model_calls_total", Help: "Calls to a model."}),
+		cost: f.NewCounter(prometheus.CounterOpts{
+			Name: "poing_cost_dollars_total", Help: "US dollars spent on the calls whose price is known."}),
+		unpriced: f.NewCounter(prometheus.CounterOpts{
+			Name: "poing_unpriced_tokens_total", Help: "Tokens whose price is not known, and so is not in the cost."}),
+		merged: f.NewCounter(prometheus.CounterOpts{
+			Name: "poing_pull_requests_merged_total", Help: "Merged pull requests to which a run had pushed."}),
 		depth: f.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "poing_queue_runs", Help: "Unfinished runs of all processes, by status."}, []string{"status"}),
 		workers: f.NewGauge(prometheus.GaugeOpts{
@@ -48,4 +55,9 @@ func (m *metrics) spent(usage providers.Usage) {
 	add(m.tokens.WithLabelValues("input"), usage.InputTokens-usage.CachedTokens)
 	add(m.tokens.WithLabelValues("cached"), usage.CachedTokens)
 	add(m.tokens.WithLabelValues("output"), usage.OutputTokens)
+	if usage.CostUSD > 0 {
+		m.cost.Add(usage.CostUSD)
+	} else {
+		add(m.unpriced, usage.Tokens())
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"poing/app/bot"
 	"poing/internal/pgtest"
+	"poing/webhook"
 )
 
 func TestASubjectHasOneRunAtATime(t *testing.T) {
@@ -31,7 +32,7 @@ func TestASlowAdmissionKeepsItsPlace(t *testing.T) {
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		slow := make(chan struct{})
-		h.admit = func(_ context.Context, req bot.Request) (bool, error) {
+		h.admit = func(_ context.Context, req webhook.Request) (bool, error) {
 			if req.Identity == "first" {
 				<-slow
 			}
@@ -81,7 +82,7 @@ func TestTheRepositoryWithFewestWorkersGoesFirst(t *testing.T) {
 	})
 }
 
-// With no sweeps and no polling, only River's being told can start the run.
+// With no sweeps and no polling, only the request's own write can start the run.
 func TestARunStartsWithoutPolling(t *testing.T) {
 	onBoth(t, func(s *scene) {
 		s.limits.tick, s.limits.poll = time.Hour, time.Hour
@@ -90,6 +91,16 @@ func TestARunStartsWithoutPolling(t *testing.T) {
 			p.await(p.ask("shop#1", fmt.Sprint(i)), "fixed")
 		}
 	})
+}
+
+func TestAnotherProcessHearsOfARunAtOnce(t *testing.T) {
+	s := newScene(t, pgtest.Database(t))
+	s.limits.tick, s.limits.poll = time.Hour, time.Hour
+	s.open().work(handler{})
+	front := s.another()
+	for i := range 5 {
+		front.await(front.ask("shop#1", fmt.Sprint(i)), "fixed")
+	}
 }
 
 func TestAShortPauseFreesTheWorkerAndKeepsTheOrder(t *testing.T) {
@@ -147,7 +158,7 @@ func TestStop(t *testing.T) {
 	onBoth(t, func(s *scene) {
 		s.opts.Workers = 1
 		h, calls := stepper()
-		h.admit = func(_ context.Context, req bot.Request) (bool, error) { return req.Sender == "mona", nil }
+		h.admit = func(_ context.Context, req webhook.Request) (bool, error) { return req.Sender == "mona", nil }
 		p := s.open().work(h)
 		paused := p.ask("shop#1", "paused")
 		next(s, calls, "paused").end <- &bot.PauseError{Until: time.Now().Add(time.Hour)}
@@ -156,7 +167,7 @@ func TestStop(t *testing.T) {
 		waiting := p.await(p.ask("shop#1", "waiting"), Queued).ID
 
 		stop := request("shop#1", "a stranger's")
-		stop.Action, stop.Sender = bot.Stop, "eve"
+		stop.Action, stop.Sender = webhook.Stop, "eve"
 		if p.await(p.send(stop), Ignored); c.ctx.Err() != nil {
 			s.Fatal("a stranger stopped the run")
 		}

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -41,8 +42,12 @@ func (q *Queue) prune(ctx context.Context) error {
 	}
 	return q.write(func(b *batch) error {
 		clear(b.repositories)
-		_, err := b.exec(`DELETE FROM repositories WHERE NOT EXISTS (SELECT 1 FROM runs WHERE repository = name)`)
-		return err
+		return cmp.Or(
+			b.do(`DELETE FROM repositories WHERE NOT EXISTS (SELECT 1 FROM runs WHERE repository = name)`),
+			b.do(`DELETE FROM totals WHERE day < $1`, day(now)-MaxPeriod),
+			b.do(`DELETE FROM pulls WHERE pushed_at < $1 AND merged_at < $2`, now.AddDate(-1, 0, 0).UnixMilli(), now.Add(-RedeliveryWindow).UnixMilli()),
+			b.do(`DELETE FROM logouts WHERE expires_at < $1`, now.UnixMilli()),
+		)
 	})
 }
 
@@ -72,8 +77,5 @@ func (q *Queue) clear(ctx context.Context, statements []string, query string, ar
 			return nil
 		})
 	}
-	if err != nil {
-		return fmt.Errorf("trimming the history: %w", err)
-	}
-	return nil
+	return err
 }

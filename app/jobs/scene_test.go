@@ -13,24 +13,30 @@ import (
 
 	"poing/app/bot"
 	"poing/internal/pgtest"
+	"poing/webhook"
 )
 
 const patience = time.Minute
 
 // handler does what a test says. By default it admits and fixes everything.
 type handler struct {
-	admit  func(context.Context, bot.Request) (bool, error)
+	admit  func(context.Context, webhook.Request) (bool, error)
 	handle func(context.Context, bot.Run) (bot.Report, error)
 	giveUp func(bot.Run, string) error
+	next   []webhook.Request // what a notice turns into
 }
 
 var fixed = bot.Report{Status: "fixed"}
 
-func (h handler) Admit(ctx context.Context, req bot.Request) (bool, error) {
-	if h.admit == nil {
-		return true, nil
+func (h handler) Decide(ctx context.Context, req webhook.Request) (bot.Decision, error) {
+	if req.Action == webhook.Notice {
+		return bot.Decision{Next: h.next}, nil
 	}
-	return h.admit(ctx, req)
+	if h.admit == nil {
+		return bot.Decision{Taken: true}, nil
+	}
+	taken, err := h.admit(ctx, req)
+	return bot.Decision{Taken: taken, Reason: req.Sender + " may not."}, err
 }
 
 func (h handler) Handle(ctx context.Context, run bot.Run) (bot.Report, error) {
@@ -83,7 +89,7 @@ func newScene(t testing.TB, databaseURL string) *scene {
 		Redact: strings.NewReplacer("hunter2", "[hidden]").Replace,
 		Log:    slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}}
-	s.limits.tick, s.limits.backoff = 25*time.Millisecond, time.Millisecond
+	s.limits.tick, s.limits.poll, s.limits.backoff = 25*time.Millisecond, 25*time.Millisecond, time.Millisecond
 	return s
 }
 
@@ -134,16 +140,16 @@ func (p *process) work(h Handler) *process {
 }
 
 // request reads "repo#number" and gives it an identity.
-func request(subject, identity string) bot.Request {
+func request(subject, identity string) webhook.Request {
 	repo, number, _ := strings.Cut(subject, "#")
-	req := bot.Request{Identity: identity, Action: bot.FixPR, Owner: "acme", Repo: repo, Sender: "mona", Trigger: bot.ByComment}
+	req := webhook.Request{Identity: identity, Action: webhook.FixPR, Owner: "acme", Repo: repo, Sender: "mona", Trigger: webhook.ByComment}
 	_, _ = fmt.Sscan(number, &req.Number)
 	return req
 }
 
-func (p *process) send(req bot.Request) string {
+func (p *process) send(req webhook.Request) string {
 	p.t.Helper()
-	id, err := p.add(req.Identity, req)
+	id, err := p.add(req, "")
 	if err != nil {
 		p.t.Fatal(err)
 	}

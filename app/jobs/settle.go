@@ -2,21 +2,18 @@ package jobs
 
 import (
 	"encoding/json"
-	"fmt"
-	"math/rand/v2"
-	"reflect"
+	"errors"
 	"time"
 
 	"poing/app/bot"
-	"poing/fixer"
 )
 
-// The ways in which a turn ends.
+// The ways in which a lease ends.
 
 // release gives up the lease, and stores where the run stands with apply.
-func (t *turn) release(apply func(*batch) error) error {
-	return t.q.write(func(b *batch) error {
-		held, err := b.exec(`UPDATE runs SET fence = fence + 1 WHERE seq = $1 AND fence = $2`, t.seq, t.fence)
+func (l *lease) release(apply func(*batch) error) error {
+	return l.q.write(func(b *batch) error {
+		held, err := b.exec(`UPDATE runs SET fence = fence + 1, job = 0 WHERE seq = $1 AND fence = $2`, l.seq, l.fence)
 		if err != nil {
 			return err
 		}
@@ -28,173 +25,131 @@ func (t *turn) release(apply func(*batch) error) error {
 	})
 }
 
-// enqueue passes an admitted run on to the second stage.
-func (t *turn) enqueue() error {
-	return t.release(func(b *batch) error {
-		_, err := b.exec(`UPDATE runs SET status = 'queued', due = 0, crashes = 0, failures = 0, message = '' WHERE seq = $1`, t.seq)
-		return err
+// enqueue passes an admitted run on to execution, unless a stop that was
+// written after it has overtaken it.
+func (l *lease) enqueue() error {
+	return l.release(func(b *batch) error {
+		if err := b.do(`UPDATE runs SET status = 'queued', keeps_place = TRUE, due = 0, crashes = 0, failures = 0, message = '' WHERE seq = $1`, l.seq); err != nil {
+			return err
+		}
+		return b.obeyLaterStops(l.command)
 	})
 }
 
-// turnDown ends a request that was not admitted. Every new issue is a request,
-// and those that nobody wanted worked leave no trace. A command is remembered,
-// without its text, so that it is answered once.
-func (t *turn) turnDown() error {
-	req := t.request
+// turnDown ends a request that was not admitted. One that nobody wrote leaves
+// no trace. A command is remembered, without its text, so that it is answered once.
+func (l *lease) turnDown(reason string) error {
+	req := l.request
 	req.Body, req.Preface, req.Instructions = "", "", ""
 	encoded, err := json.Marshal(req)
 	if err != nil {
 		return err
 	}
-	t.log.Debug("request turned down", "sender", req.Sender, "trigger", req.Trigger)
-	return t.release(func(b *batch) error {
-		if req.Trigger == bot.ByOpening {
-			_, err := b.exec(`DELETE FROM runs WHERE seq = $1`, t.seq)
-			return err
+	l.log.Debug("request turned down", "sender", req.Sender, "trigger", req.Trigger)
+	report := forHistory(bot.Report{Status: string(Ignored), Message: reason}, l.q.opts.Redact)
+	return l.release(func(b *batch) error {
+		if req.Automatic() && l.retryOf == "" {
+			return b.do(`DELETE FROM runs WHERE seq = $1`, l.seq)
 		}
-		if _, err := b.exec(`UPDATE runs SET request = $2 WHERE seq = $1`, t.seq, string(encoded)); err != nil {
-			return err
-		}
-		return t.end(b, bot.Report{Status: string(Ignored),
-			Message: "The sender has no write access, or this server or the repository's poing.json leaves the repository out."})
+		return b.do(`UPDATE runs SET status = 'ignored', message = $2, finished_at = $3, request = $4 WHERE seq = $1`,
+			l.seq, storable(report.Message), b.now.UnixMilli(), string(encoded))
 	})
 }
 
-// stopEarlier stops what was asked of the subject before this request.
-func (t *turn) stopEarlier() error {
-	var stopped []string
-	err := t.release(func(b *batch) (err error) {
-		if stopped, err = b.stop(t.request.Sender, `subject = $2 AND seq < $3`, storable(t.request.Subject()), t.seq); err != nil {
+// A delay says how long a run waits, and why.
+type delay struct {
+	length         time.Duration
+	why            string
+	paused, failed bool
+}
+
+// wait frees the worker. River has the run until it is due, and one that is
+// due at once goes back in line.
+func (l *lease) wait(d delay) error {
+	why := storable(clip(l.q.opts.Redact(d.why), maxMessage))
+	due := time.Now().Add(d.length)
+	var job int64
+	err := l.release(func(b *batch) (err error) {
+		b.changed[l.stage] = true
+		var stoppedBy string
+		job = 0
+		err = b.row(`UPDATE runs SET status = $2, due = 0, crashes = $3, failures = $4, message = $5 WHERE seq = $1 RETURNING stopped_by`,
+			l.seq, string(l.stage.waiting), l.crashes, l.failures, why).Scan(&stoppedBy)
+		// A stop that came during this lease is carried out at once.
+		if err != nil || d.length == 0 || stoppedBy != l.stoppedBy {
 			return err
 		}
-		return t.end(b, bot.Report{Status: string(Applied), Message: fmt.Sprintf("Runs stopped: %d.", len(stopped))})
+		if job, err = l.retryJob(b, d.failed); err != nil {
+			return err
+		}
+		if err := b.do(`UPDATE runs SET job = $2, due = $3 WHERE seq = $1`, l.seq, job, due.UnixMilli()); err != nil || !d.paused {
+			return err
+		}
+		// Short pauses keep the subject's order. Past that, later requests go first.
+		if err := b.do(`UPDATE runs SET paused_at = $2 WHERE seq = $1 AND paused_at = 0`, l.seq, b.now.UnixMilli()); err != nil {
+			return err
+		}
+		return b.do(`UPDATE runs SET status = 'paused', keeps_place = (due <= paused_at + $2) WHERE seq = $1`, l.seq, l.q.limits.keepPlace.Milliseconds())
 	})
-	if err == nil {
-		t.q.interrupt(stopped, t.request.Sender)
+	if err == nil && l.job != nil && l.job.ID == job {
+		if l.toRiver = snoozeUntil(due); d.failed {
+			l.toRiver = errors.New(why)
+		}
 	}
 	return err
 }
 
-// wait frees the worker until the run is due again.
-func (t *turn) wait(status Status, due time.Time, why string) error {
-	why = storable(clip(t.q.opts.Redact(why), maxMessage))
-	return t.release(func(b *batch) error {
-		b.changed[t.stage] = true
-		// A stop that this turn did not start with is carried out at once.
-		_, err := b.exec(`UPDATE runs SET status = $2, due = CASE WHEN stopped_by = $3 THEN CAST($4 AS BIGINT) ELSE 0 END,
-			crashes = $5, failures = $6, message = $7 WHERE seq = $1`,
-			t.seq, string(status), t.stoppedBy, due.UnixMilli(), t.crashes, t.failures, why)
-		if err != nil || status != Paused {
-			return err
-		}
-		// Short pauses keep the subject's order. Past that, later requests go first.
-		_, err = b.exec(`UPDATE runs SET paused_at = CASE WHEN paused_at = 0 THEN CAST($2 AS BIGINT) ELSE paused_at END WHERE seq = $1`, t.seq, b.now.UnixMilli())
-		if err == nil {
-			_, err = b.exec(`UPDATE runs SET keeps_place = (due <= paused_at + $2) WHERE seq = $1`, t.seq, t.q.limits.keepPlace.Milliseconds())
-		}
-		return err
-	})
-}
-
-func (t *turn) pause(pause *bot.PauseError) error {
-	t.log.Info("run paused", "until", pause.Until, "reason", pause.Reason)
-	due := time.Now().Add(max(time.Until(pause.Until), t.q.limits.tick))
+func (l *lease) pause(pause *bot.PauseError) error {
+	l.log.Info("run paused", "until", pause.Until, "reason", pause.Reason)
 	why := pause.Reason
-	if t.giveUp != "" {
-		why = t.lastError // still to be told
+	if l.giveUp != "" {
+		why = l.lastError // still to be told
 	}
-	if t.stage == admission {
-		return t.wait(Received, due, why)
-	}
-	return t.wait(Paused, due, why)
-}
-
-// afterCrash is how long a run waits after its nth crash. The first time it
-// goes on at once. Later it waits a random while, which parts it from the runs
-// that crashed beside it, so that only the one at fault is given up.
-func (l limits) afterCrash(n int) time.Duration {
-	if n <= 1 || n >= l.crashes {
-		return 0
-	}
-	return rand.N(l.backoff << n)
+	return l.wait(delay{length: max(time.Until(pause.Until), l.q.limits.tick), why: why, paused: l.stage == execution})
 }
 
 // finish stores the run's result.
-func (t *turn) finish(report bot.Report) error {
-	report = t.forHistory(report)
-	if err := t.release(func(b *batch) error { return t.end(b, report) }); err != nil {
+func (l *lease) finish(report bot.Report) error {
+	report = forHistory(report, l.q.opts.Redact)
+	var merged bool
+	err := l.release(func(b *batch) (err error) {
+		if err := l.end(b, report); err != nil {
+			return err
+		}
+		merged, err = b.countResult(l.repository, report, l.created, b.now)
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	t.q.metrics.runs.WithLabelValues(report.Status).Inc()
-	if !t.started.IsZero() {
-		t.q.metrics.duration.Observe(time.Since(t.started).Seconds())
+	l.q.metrics.runs.WithLabelValues(report.Status).Inc()
+	if merged {
+		l.q.metrics.merged.Inc()
 	}
-	t.log.Info("run finished", "status", report.Status, "message", report.Message, "commit", report.Commit)
+	if !l.started.IsZero() {
+		l.q.metrics.duration.Observe(time.Since(l.started).Seconds())
+	}
+	l.log.Info("run finished", "status", report.Status, "message", report.Message, "commit", report.Commit)
 	return nil
 }
 
-func (t *turn) end(b *batch, report bot.Report) error {
+func (l *lease) end(b *batch, report bot.Report) error {
 	encoded, err := json.Marshal(report)
 	if err != nil {
 		return err
 	}
-	var charged int
-	err = b.row(`UPDATE runs SET status = $2, message = $3, finished_at = $4, report = $5 WHERE seq = $1 RETURNING tokens`,
-		t.seq, report.Status, storable(report.Message), b.now.UnixMilli(), string(encoded)).Scan(&charged)
+	var tokens int
+	var cost int64
+	err = b.row(`UPDATE runs SET status = $2, message = $3, finished_at = $4, report = $5 WHERE seq = $1 RETURNING tokens, cost`,
+		l.seq, report.Status, storable(report.Message), b.now.UnixMilli(), string(encoded)).Scan(&tokens, &cost)
 	if err != nil {
 		return err
 	}
-	if report.Result != nil {
-		if err := b.charge(t, report.Result.Usage.Tokens()-charged); err != nil {
+	// The result may know of more than the timeline does.
+	if result := report.Result; result != nil {
+		if err := l.charge(b, result.Usage.Tokens()-tokens, micros(result.Usage.CostUSD)-cost); err != nil {
 			return err
 		}
 	}
-	_, err = b.exec(`DELETE FROM memos WHERE run = $1`, t.seq)
-	return err
-}
-
-// forHistory leaves out of a report its secrets and the whole files that it carries.
-func (t *turn) forHistory(report bot.Report) bot.Report {
-	redact := t.q.opts.Redact
-	if report.Status == "" || !Status(report.Status).Final() {
-		report.Status = string(Errored)
-	}
-	report.Message = clip(redact(report.Message), maxMessage)
-	if report.Result == nil {
-		return report
-	}
-	result := *report.Result
-	result.Changes, result.Edits = nil, nil
-	result.Diff = clip(redact(result.Diff), maxText)
-	report.Result = redactStrings(&result, redact)
-	return report
-}
-
-// redactStrings returns a copy of result in which every text is redacted,
-// whatever fields a Result comes to have.
-func redactStrings(result *fixer.Result, redact func(string) string) *fixer.Result {
-	var clean fixer.Result
-	encoded, _ := json.Marshal(result) // a Result survives JSON
-	_ = json.Unmarshal(encoded, &clean)
-	var walk func(reflect.Value)
-	walk = func(v reflect.Value) {
-		switch v.Kind() {
-		case reflect.String:
-			v.SetString(redact(v.String()))
-		case reflect.Pointer:
-			walk(v.Elem())
-		case reflect.Slice:
-			for i := range v.Len() {
-				walk(v.Index(i))
-			}
-		case reflect.Struct:
-			for field, value := range v.Fields() {
-				if field.IsExported() {
-					walk(value)
-				}
-			}
-		}
-	}
-	walk(reflect.ValueOf(&clean))
-	return &clean
+	return b.do(`DELETE FROM memos WHERE run = $1`, l.seq)
 }

@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -11,9 +12,9 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // the "sqlite" driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 func openSQLite(ctx context.Context, dir string) (*database, error) {
@@ -43,12 +44,13 @@ func openSQLite(ctx context.Context, dir string) (*database, error) {
 	reader.SetMaxOpenConns(4)
 	reader.SetConnMaxIdleTime(time.Minute)
 
-	driver := localDriver{riversqlite.New(writer), make(chan string, 16)}
 	db := &database{
-		writer: writer, reader: reader, driver: driver, dialect: goose.DialectSQLite3,
-		types:    strings.NewReplacer("{{serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{bytes}}", "BLOB"),
+		writer: writer, reader: reader, driver: riversqlite.New(writer), dialect: goose.DialectSQLite3,
+		types:    strings.NewReplacer("{{serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{bytes}}", "BLOB", "{{searching}}", "INDEXED BY runs_to_search"),
 		begin:    func(ctx context.Context) (*sql.Tx, error) { return writer.BeginTx(ctx, nil) },
-		announce: driver.announce,
+		announce: func(*batch) error { return nil },
+		listen:   func(ctx context.Context, _ func()) { <-ctx.Done() },
+		damaged:  sqliteDamaged,
 		close:    func() { reader.Close(); writer.Close() },
 	}
 	if err := db.migrate(ctx); err != nil {
@@ -58,36 +60,8 @@ func openSQLite(ctx context.Context, dir string) (*database, error) {
 	return db, nil
 }
 
-// localDriver is River's SQLite driver for a database with one process. River
-// would find new jobs by reading a table every 50 ms; this tells it at once.
-type localDriver struct {
-	*riversqlite.Driver
-	inserted chan string
-}
-
-func (d localDriver) announce(queue string) {
-	select {
-	case d.inserted <- queue:
-	default: // nobody is listening yet; River looks for jobs when it starts
-	}
-}
-
-func (localDriver) SupportsListenNotify() bool { return false }
-
-func (d localDriver) GetListener(params *riverdriver.GetListenenerParams) riverdriver.Listener {
-	return localListener{d.Driver.GetListener(params), d.inserted}
-}
-
-type localListener struct {
-	riverdriver.Listener
-	inserted <-chan string
-}
-
-func (l localListener) WaitForNotification(ctx context.Context) (*riverdriver.Notification, error) {
-	select {
-	case queue := <-l.inserted:
-		return &riverdriver.Notification{Topic: "river_insert", Payload: fmt.Sprintf(`{"queue":%q}`, queue)}, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+func sqliteDamaged(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	const primary = 0xff // of an extended code
+	return ok && (failure.Code()&primary == sqlite3.SQLITE_CORRUPT || failure.Code()&primary == sqlite3.SQLITE_NOTADB)
 }

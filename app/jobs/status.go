@@ -25,8 +25,11 @@ const (
 // Unfinished lists the statuses of a run that has no result yet.
 var Unfinished = []Status{Received, Admitting, Queued, Running, Paused}
 
-// unfinished is the same list in SQL.
-const unfinished = `('received', 'admitting', 'queued', 'running', 'paused')`
+// The same list in SQL, and those of it in which no worker has the run.
+const (
+	unfinished = `('received', 'admitting', 'queued', 'running', 'paused')`
+	waiting    = `('received', 'queued', 'paused')`
+)
 
 // Final reports whether a run with this status has ended.
 func (s Status) Final() bool { return !slices.Contains(Unfinished, s) }

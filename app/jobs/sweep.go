@@ -3,13 +3,14 @@ package jobs
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"poing/fixer"
 )
 
 // sweepLoop notices what only the passing of time changes: leases that ran
-// out, and runs that have become due. With nothing to do it only reads.
+// out, and runs that have become due. With nothing to do it writes nothing.
 func (q *Queue) sweepLoop() {
 	ticker := time.NewTicker(q.limits.tick)
 	defer ticker.Stop()
@@ -26,6 +27,7 @@ func (q *Queue) sweepLoop() {
 		} else if err == nil && failing {
 			q.opts.Log.Info("the database is back")
 		}
+		q.health.note(err)
 		failing = err != nil
 	}
 }
@@ -39,19 +41,19 @@ func (q *Queue) sweep() error {
 	if total, _ := q.depth.of(""); total == 0 {
 		return nil
 	}
+	const expired = `status IN ('admitting', 'running') AND due <= $1`
+	// A waiting run that is a whole lease late lost its job when a process died.
+	// One that was paused in the first format never had one.
+	const lost = `(job <> 0 AND due <= $2 OR job = 0 AND status = 'paused' AND due <= $1)`
 	now := time.Now()
-	var due bool
-	err := q.db.reader.QueryRowContext(ctx, `SELECT EXISTS (
-		SELECT 1 FROM runs WHERE status IN ('admitting', 'running', 'paused') AND due <= $1)`, now.UnixMilli()).Scan(&due)
-	for _, s := range stages {
-		if err == nil && !due {
-			due, err = s.needsTurn(ctx, q.db.reader, now)
-		}
-	}
+	times := []any{now.UnixMilli(), now.Add(-q.opts.Lease).UnixMilli()}
+	due, err := column[bool](q.db.reader.QueryRowContext(ctx,
+		`SELECT EXISTS (SELECT 1 FROM runs WHERE status IN `+unfinished+` AND (`+expired+` OR `+lost+`))`, times...))
 	if err != nil || !due {
+		q.wake()
 		return err
 	}
-	return q.takeOver(`due <= $1`, now.UnixMilli())
+	return errors.Join(q.takeOver(expired, times[0]), q.write(func(b *batch) error { return b.requeue(lost, times...) }))
 }
 
 // takeOverOwn frees the runs of this folder's previous process without waiting
@@ -63,8 +65,7 @@ func (q *Queue) takeOverOwn() error {
 	return q.takeOver(`TRUE`)
 }
 
-// takeOver puts the leased runs that match a condition back in line, along
-// with the paused runs that are due.
+// takeOver puts the leased runs that match a condition back in line.
 func (q *Queue) takeOver(condition string, args ...any) error {
 	type lost struct {
 		seq        int64
@@ -76,7 +77,7 @@ func (q *Queue) takeOver(condition string, args ...any) error {
 		runs, err = collect(b.ctx, b.tx, func(row scanner) (run lost, err error) {
 			err = row.Scan(&run.seq, &run.id, &run.worker, &run.crashes)
 			return run, err
-		}, `UPDATE runs SET status = CASE status WHEN 'running' THEN 'queued' ELSE 'received' END, fence = fence + 1, crashes = crashes + 1
+		}, `UPDATE runs SET status = CASE status WHEN 'running' THEN 'queued' ELSE 'received' END, job = 0, fence = fence + 1, crashes = crashes + 1
 			WHERE status IN ('admitting', 'running') AND `+condition+` RETURNING seq, id, worker, crashes`, args...)
 		if err != nil {
 			return err
@@ -90,9 +91,8 @@ func (q *Queue) takeOver(condition string, args ...any) error {
 				return err
 			}
 		}
-		b.changed[admission], b.changed[execution] = true, true
-		_, err = b.exec(`UPDATE runs SET status = 'queued', keeps_place = TRUE WHERE status = 'paused' AND due <= $1`, b.now.UnixMilli())
-		return err
+		b.changeAll()
+		return nil
 	})
 	if err != nil {
 		return err
@@ -121,4 +121,14 @@ func (q *Queue) countWaiting(ctx context.Context) error {
 		q.metrics.depth.WithLabelValues(string(status)).Set(float64(byStatus[status]))
 	}
 	return nil
+}
+
+// afterCrash is how long a run waits after its nth crash. The first time it
+// goes on at once. Later it waits a random while, which parts it from the runs
+// that crashed beside it, so that only the one at fault is given up.
+func (l limits) afterCrash(n int) time.Duration {
+	if n <= 1 || n >= l.crashes {
+		return 0
+	}
+	return rand.N(l.backoff << n)
 }

@@ -34,6 +34,12 @@ type batch struct {
 	repositories map[string]bool
 }
 
+func (b *batch) changeAll() {
+	for _, s := range stages {
+		b.changed[s] = true
+	}
+}
+
 // exec runs a statement and returns how many rows it changed.
 func (b *batch) exec(query string, args ...any) (int64, error) {
 	result, err := b.tx.ExecContext(b.ctx, query, args...)
@@ -41,6 +47,11 @@ func (b *batch) exec(query string, args ...any) (int64, error) {
 		return 0, err
 	}
 	return result.RowsAffected()
+}
+
+func (b *batch) do(query string, args ...any) error {
+	_, err := b.exec(query, args...)
+	return err
 }
 
 func (b *batch) row(query string, args ...any) *sql.Row {
@@ -75,7 +86,7 @@ func (q *Queue) writeLoop() {
 			for len(writes) < maxBatch && len(q.writes) > 0 {
 				writes = append(writes, <-q.writes)
 			}
-			for len(writes) > 0 {
+			for writes = append(writes, q.dispatch()); len(writes) > 0; {
 				writes = q.commit(writes)
 			}
 		case <-q.closing:
@@ -95,36 +106,16 @@ func (q *Queue) commit(writes []write) (again []write) {
 		for i, w := range writes {
 			if err := w.apply(b); err != nil {
 				_ = tx.Rollback()
+				q.health.note(err)
 				w.done(err)
 				return append(writes[:i], writes[i+1:]...)
 			}
 		}
-		err = q.offerAndCommit(b)
+		err = tx.Commit()
 	}
+	q.health.note(err)
 	for _, w := range writes {
 		w.done(err)
-	}
-	return nil
-}
-
-// offerAndCommit stores River's jobs together with the changes that call for them.
-func (q *Queue) offerAndCommit(b *batch) error {
-	var offered []*stage
-	for s := range b.changed {
-		ok, err := q.offerTurn(b, s)
-		if err != nil {
-			_ = b.tx.Rollback()
-			return err
-		}
-		if ok {
-			offered = append(offered, s)
-		}
-	}
-	if err := b.tx.Commit(); err != nil {
-		return err
-	}
-	for _, s := range offered {
-		q.db.announce(s.queue)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"poing/app/bot"
 	"poing/app/web"
 	"poing/webhook"
 )
@@ -19,7 +18,7 @@ func (s *server) routes(draining <-chan struct{}) http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { s.health(w, r, draining) })
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	mux.Handle("/", web.Handler(web.Options{
-		Runs: s.queue, Token: s.token, GitHubURL: s.GitHubURL, DailyTokens: s.DailyTokens,
+		Runs: s.queue, Token: s.token, GitHubURL: s.GitHubURL, DailyTokens: s.DailyTokens, DailyCost: s.DailyCost,
 		InstallURL: s.installURL, Setup: s.setup, Log: s.log,
 	}))
 	return mux
@@ -70,14 +69,18 @@ func (s *server) onceConnected(next http.Handler) http.Handler {
 	})
 }
 
-func (s *server) installURL() string {
-	if info := s.info.Load(); info != nil {
-		return info.URL + "/installations/new"
+// installURL waits a moment for GitHub, since the server may just have started.
+func (s *server) installURL(ctx context.Context) string {
+	select {
+	case <-s.connected:
+		return s.info.Load().URL + "/installations/new"
+	case <-time.After(2 * time.Second):
+	case <-ctx.Done():
 	}
 	return ""
 }
 
-func (s *server) accept(ctx context.Context, req bot.Request) error {
+func (s *server) accept(ctx context.Context, req webhook.Request) error {
 	err := s.queue.Accept(ctx, req)
 	if err != nil {
 		s.log.Error("a delivery was refused; it will be asked for again", "subject", req.Subject(), "error", err)
@@ -95,8 +98,8 @@ func (s *server) health(w http.ResponseWriter, r *http.Request, draining <-chan 
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), 3*time.Second)
 	defer cancel()
-	if s.queue.Ping(ctx) != nil {
-		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+	if err := s.queue.Check(ctx); err != nil {
+		http.Error(w, "requests cannot be stored: see the server's log", http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ok")

@@ -41,6 +41,7 @@ type Options struct {
 	Sandbox                      sandbox.Options
 	Workers, HistoryDays         int
 	MaxTokens, DailyTokens       int
+	MaxCost, DailyCost           float64 // in dollars
 	CacheSize                    int64
 	Drain, Lease, RedeliverEvery time.Duration
 	LogFormat                    string
@@ -92,8 +93,8 @@ func Run(ctx context.Context, o Options, stderr io.Writer) error {
 		return err
 	}
 	s.queue, err = jobs.Open(ctx, jobs.Options{
-		Dir: o.DataDir, DatabaseURL: o.DatabaseURL, Workers: o.Workers, DailyTokens: o.DailyTokens,
-		History: time.Duration(o.HistoryDays) * 24 * time.Hour, Lease: o.Lease, Drain: o.Drain,
+		Dir: o.DataDir, DatabaseURL: o.DatabaseURL, Workers: o.Workers, DailyTokens: o.DailyTokens, DailyCost: o.DailyCost,
+		History: time.Duration(o.HistoryDays) * 24 * time.Hour, Lease: o.Lease, Drain: o.Drain, Tasks: s.tasks(),
 		Redact: s.redactor.String, Log: s.log, Metrics: s.registry,
 	})
 	if err != nil {

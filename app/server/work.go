@@ -2,12 +2,11 @@ package server
 
 import (
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"poing/app/github"
 	"poing/app/jobs"
@@ -17,7 +16,7 @@ import (
 )
 
 // work waits until there is an App and GitHub knows it, and then works the
-// queue and does the chores until ctx ends.
+// queue until ctx ends.
 func (s *server) work(ctx context.Context) error {
 	s.reportModel(ctx)
 	select {
@@ -25,22 +24,21 @@ func (s *server) work(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	}
-	if err := s.connect(ctx); err != nil || ctx.Err() != nil {
+	if err := s.connect(ctx); ctx.Err() != nil {
+		return nil //nolint:nilerr // asked to stop
+	} else if err != nil {
 		return err
 	}
 	w := worker.New(worker.Options{
 		App: s.app, Pace: s.Pace, DataDir: s.DataDir, CacheSize: s.CacheSize, Provider: s.Provider, Sandbox: s.box,
-		AllowOwners: s.AllowOwners, MaxTokens: s.MaxTokens, Redactor: s.redactor, Log: s.log,
+		AllowOwners: s.AllowOwners, MaxTokens: s.MaxTokens, MaxCost: s.MaxCost, Redactor: s.redactor, Log: s.log,
 	})
 
-	var chores sync.WaitGroup
-	defer chores.Wait()
+	var trimming sync.WaitGroup
+	defer trimming.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	chores.Go(func() { s.repeat(ctx, time.Hour, "trimming the caches", w.Trim) })
-	if s.RedeliverEvery > 0 {
-		chores.Go(func() { s.repeat(ctx, s.RedeliverEvery, "asking for missed deliveries", s.redeliver) })
-	}
+	trimming.Go(func() { s.trimCaches(ctx, w) })
 	defer context.AfterFunc(ctx, func() { s.log.Info("draining", "for", s.Drain.String()) })()
 	return s.queue.Work(ctx, w)
 }
@@ -48,22 +46,28 @@ func (s *server) work(ctx context.Context) error {
 // connect asks GitHub for the App's registration until it answers. It fails
 // only if GitHub refuses the credentials that the server was started with.
 func (s *server) connect(ctx context.Context) error {
-	for wait := 250 * time.Millisecond; ctx.Err() == nil; wait = min(2*wait, time.Minute) {
+	waits := backoff.NewExponentialBackOff()
+	waits.InitialInterval = 250 * time.Millisecond
+	info, err := backoff.Retry(ctx, func() (github.AppInfo, error) {
 		info, err := s.app.Info(ctx)
-		if err == nil {
-			s.info.Store(&info)
-			close(s.connected)
-			s.log.Info("working as the App", "slug", info.Slug, "owner", info.Owner)
-			if missing := info.Missing(); len(missing) > 0 {
-				s.log.Warn("the App lacks what Poing needs: add it in the App's settings on GitHub", "missing", strings.Join(missing, ", "))
-			}
-			return nil
-		}
 		if github.Refused(err) && s.setup == nil {
-			return err
+			return info, backoff.Permanent(err)
 		}
+		return info, err
+	}, backoff.WithBackOff(waits), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
 		s.log.Warn("GitHub cannot be reached; deliveries are put off until it can", "error", err)
-		_ = github.Sleep(ctx, wait)
+	}))
+	if err != nil {
+		return err
+	}
+	s.info.Store(&info)
+	close(s.connected)
+	s.log.Info("working as the App", "slug", info.Slug, "owner", info.Owner)
+	if missing := info.Missing(); len(missing) > 0 {
+		s.log.Warn("the App lacks what Poing needs: add it in the App's settings on GitHub", "missing", strings.Join(missing, ", "))
+	}
+	if events := info.SwitchOn(); len(events) > 0 {
+		s.log.Warn("the App does not hear of some events: subscribe to them in its settings on GitHub", "events", strings.Join(events, "; "))
 	}
 	return nil
 }
@@ -81,35 +85,40 @@ func (s *server) reportModel(ctx context.Context) {
 	}
 }
 
-// repeat does a chore now and after each interval, or sooner if it failed.
-func (s *server) repeat(ctx context.Context, interval time.Duration, name string, chore func(context.Context) error) {
-	for retry := time.Second; ctx.Err() == nil; {
-		if err := chore(ctx); err != nil && ctx.Err() == nil {
-			s.log.Warn("a chore failed", "chore", name, "error", err)
-			_ = github.Sleep(ctx, retry)
-			retry = min(2*retry, interval)
-			continue
+// trimCaches runs now and each hour. The caches are this machine's own, so it
+// is no task for the queue.
+func (s *server) trimCaches(ctx context.Context, w *worker.Worker) {
+	for hourly := time.Tick(time.Hour); ; {
+		if err := w.Trim(ctx); err != nil && ctx.Err() == nil {
+			s.log.Warn("the caches could not be trimmed", "error", err)
 		}
-		retry = time.Second
-		_ = github.Sleep(ctx, interval)
+		select {
+		case <-hourly:
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
-// redeliver asks for the deliveries that failed since it last looked, which
-// the time of a file records. It looks an hour further back, to see those that
-// were still on their way and those that have failed before.
-func (s *server) redeliver(ctx context.Context) error {
-	stamp, began := filepath.Join(s.DataDir, "deliveries-checked"), time.Now()
-	since := began.Add(-jobs.RedeliveryWindow)
-	if file, err := os.Stat(stamp); err == nil && file.ModTime().After(since) {
-		since = file.ModTime().Add(-time.Hour)
+// tasks are what one of the servers does for all.
+func (s *server) tasks() []jobs.Task {
+	if s.RedeliverEvery == 0 {
+		return nil
+	}
+	return []jobs.Task{{Name: "asking for missed deliveries", Every: s.RedeliverEvery, Do: s.redeliver}}
+}
+
+// redeliver asks for the deliveries that failed since it last looked. It looks
+// an hour further back, to see those that were still on their way. One that
+// fails again is listed again, so it stays in view for as long as GitHub keeps it.
+func (s *server) redeliver(ctx context.Context, last time.Time) error {
+	since := time.Now().Add(-jobs.RedeliveryWindow)
+	if last.After(since) {
+		since = last.Add(-time.Hour)
 	}
 	asked, err := s.app.Redeliver(ctx, since)
 	if asked > 0 {
 		s.log.Info("asked for missed deliveries", "count", asked)
 	}
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(stamp, nil, 0o600), os.Chtimes(stamp, began, began))
+	return err
 }

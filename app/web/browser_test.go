@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -74,21 +75,30 @@ func (b *browser) eval(script string) string {
 	return run(b, chromedp.Evaluate[string]("String("+script+")"))
 }
 
+// expect waits until a script gives a value, across any navigation.
+func (b *browser) expect(script, want string) {
+	b.Helper()
+	b.await(script, func(got string) bool { return got == want }, want)
+}
+
 // see waits until an element shows all the words, across any navigation.
 func (b *browser) see(selector string, words ...string) {
 	b.Helper()
 	script := fmt.Sprintf(`document.readyState == "complete" && document.querySelector(%q)?.innerText || ""`, selector)
+	b.await(script, func(text string) bool {
+		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+	}, words...)
+}
+
+func (b *browser) await(script string, good func(string) bool, want ...string) {
+	b.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script))
-		shown := err == nil
-		for _, word := range words {
-			shown = shown && strings.Contains(text, word)
-		}
-		if shown {
+		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")"))
+		if err == nil && good(got) {
 			return
 		}
 		if time.Now().After(deadline) {
-			b.Fatalf("%s shows %q (%v), want %q", selector, text, err, words)
+			b.Fatalf("%s gives %q (%v), want %q", script, got, err, want)
 		}
 	}
 }

@@ -8,8 +8,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"poing/app/bot"
-	"poing/app/jobs"
 	"poing/fixer"
 )
 
@@ -18,14 +16,16 @@ var helpers = template.FuncMap{
 	"ago":      ago,
 	"iso":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"duration": duration,
-	"took":     took,
+	"clock":    clock,
+	"now":      func() int64 { return time.Now().UnixMilli() },
+	"money":    money,
+	"each":     func(sum float64, n int) float64 { return sum / float64(n) },
 	"future":   func(t time.Time) bool { return time.Until(t) > time.Second },
-	"number":   func(n int) string { return humanize.Comma(int64(n)) },
+	"number":   number,
 	"size":     func(text string) string { return humanize.Bytes(uint64(len(text))) },
 	"short":    func(sha string) string { return sha[:min(7, len(sha))] },
-	"percent":  func(p float64) string { return fmt.Sprintf("%.1f%%", p) },
+	"percent":  func(p float64) string { return fmt.Sprintf("%.2f%%", p) },
 	"tone":     tone,
-	"asked":    asked,
 	"phase":    phaseName,
 	"diff":     diffLines,
 }
@@ -49,43 +49,41 @@ func duration(d time.Duration) string {
 	return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
 }
 
-// took is how long a run lasted, or has so far.
-func took(run jobs.Run) string {
-	switch {
-	case run.Started.IsZero():
-		return ""
-	case run.Finished.IsZero():
-		return duration(time.Since(run.Started).Truncate(time.Second))
+// clock is the time since start, as the script goes on to show it.
+func clock(start time.Time) string {
+	seconds := max(int(time.Since(start).Seconds()), 0)
+	if seconds >= 3600 {
+		return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 	}
-	return duration(run.Finished.Sub(run.Started))
+	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
 }
 
-// tone names the colour of a run's, a finding's or a check's status.
+func number(n int) string { return humanize.Comma(int64(n)) }
+
+// money never rounds an amount to nothing.
+func money(dollars float64) string {
+	switch {
+	case dollars < 0.0001:
+		return "under $0.0001"
+	case dollars < 0.1:
+		return fmt.Sprintf("$%.4f", dollars)
+	}
+	return "$" + humanize.FormatFloat("#,###.##", dollars)
+}
+
+// tone names the colour of a run's, a finding's or a check's status, or of evidence.
 func tone(status any) string {
 	switch fmt.Sprint(status) {
-	case "fixed", "clean", "passed":
+	case "fixed", "clean", "verified", "answered", "passed", "proven", "exercised":
 		return "good"
-	case "partial", "untested", "unconfirmed", "paused", "no-tests", "not-run":
+	case "partial", "untested", "handed-over", "unexercised", "unconfirmed", "paused", "no-tests", "not-run":
 		return "warn"
-	case "failed", "error", "timed-out":
+	case "failed", "rejected", "error", "timed-out":
 		return "bad"
 	case "running", "admitting":
 		return "busy"
 	}
 	return "quiet"
-}
-
-// asked says what the sender did.
-func asked(req bot.Request) string {
-	switch {
-	case req.Action == bot.Stop:
-		return "/fix stop"
-	case req.Trigger == bot.ByLabel:
-		return "label"
-	case req.Trigger == bot.ByOpening:
-		return "new issue"
-	}
-	return "/" + string(req.Action)
 }
 
 func phaseName(phase fixer.Phase) string {

@@ -1,11 +1,15 @@
 package web
 
 import (
+	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -16,24 +20,51 @@ const (
 	sessionLifetime = 7 * 24 * time.Hour
 )
 
-// session is an expiry signed with the token. Nothing is stored, so every
+// A session is its expiry and a random name, signed with the token. So every
 // machine with the token knows it, and changing the token ends all sessions.
-func (s *site) session(expires int64) string {
+// Only one that was ended by a logout is stored.
+type session struct {
+	text    string
+	expires time.Time
+}
+
+func (s *site) sign(text string) string {
 	mac := hmac.New(sha256.New, []byte(s.Token))
-	text := strconv.FormatInt(expires, 10)
 	mac.Write([]byte("session until " + text))
 	return text + "." + hex.EncodeToString(mac.Sum(nil))
 }
 
-func (s *site) loggedIn(r *http.Request) bool {
+// signedSession returns the request's session, if this server made it and it has not expired.
+func (s *site) signedSession(r *http.Request) (session, bool) {
 	cookie, err := r.Cookie(cookieName)
 	if err != nil {
-		return false
+		return session{}, false
 	}
-	text, _, _ := strings.Cut(cookie.Value, ".")
-	expires, err := strconv.ParseInt(text, 10, 64)
-	return err == nil && time.Now().Unix() < expires && same(cookie.Value, s.session(expires))
+	text := strings.TrimSuffix(cookie.Value, path.Ext(cookie.Value))
+	until, _, _ := strings.Cut(text, ".")
+	seconds, err := strconv.ParseInt(until, 10, 64)
+	expires := time.Unix(seconds, 0)
+	return session{text, expires}, err == nil && time.Now().Before(expires) && same(cookie.Value, s.sign(text))
 }
+
+type sessionKey struct{}
+
+// withSession puts a visitor's session, if it is a good one, in the request's context.
+func (s *site) withSession(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if current, ok := s.signedSession(r); ok {
+			if ended, err := s.Runs.LoggedOut(r.Context(), current.text); err != nil {
+				s.fail(w, r, err)
+				return
+			} else if !ended {
+				r = r.WithContext(context.WithValue(r.Context(), sessionKey{}, current))
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func loggedIn(r *http.Request) bool { return r.Context().Value(sessionKey{}) != nil }
 
 // same compares secrets in a time that tells nothing of them, their length included.
 func same(a, b string) bool {
@@ -42,7 +73,7 @@ func same(a, b string) bool {
 }
 
 func (s *site) startSession(w http.ResponseWriter, r *http.Request) {
-	setCookie(w, r, s.session(time.Now().Add(sessionLifetime).Unix()), int(sessionLifetime.Seconds()))
+	setCookie(w, r, s.sign(fmt.Sprint(time.Now().Add(sessionLifetime).Unix(), ".", rand.Text())), int(sessionLifetime.Seconds()))
 }
 
 func setCookie(w http.ResponseWriter, r *http.Request, value string, seconds int) {
@@ -65,7 +96,7 @@ func origin(r *http.Request) string {
 // private sends a visitor with no session to the login.
 func (s *site) private(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if s.loggedIn(r) {
+		if loggedIn(r) {
 			next(w, r)
 			return
 		}
@@ -97,7 +128,7 @@ func (s *site) login(w http.ResponseWriter, r *http.Request) {
 	target := url.URL{Path: "/"}
 	if asked, err := url.Parse(next); err == nil {
 		target.RawQuery = asked.Query().Encode()
-		if id, ok := strings.CutPrefix(asked.Path, "/runs/"); ok && !strings.ContainsAny(id, `/\.`) {
+		if id, ok := strings.CutPrefix(asked.Path, "/runs/"); ok && !strings.ContainsAny(id, `/\.`) || asked.Path == "/overview" {
 			target.Path = asked.Path
 		}
 	}
@@ -106,6 +137,12 @@ func (s *site) login(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *site) logout(w http.ResponseWriter, r *http.Request) {
+	if current, ok := r.Context().Value(sessionKey{}).(session); ok {
+		if err := s.Runs.LogOut(r.Context(), current.text, current.expires); err != nil {
+			s.fail(w, r, err)
+			return
+		}
+	}
 	setCookie(w, r, "", -1)
 	http.Redirect(w, r, "/login", http.StatusSeeOther)
 }

@@ -3,14 +3,13 @@ package web
 import (
 	"maps"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"poing/app/github"
+	"poing/webhook"
 )
 
 // appForm is what the operator says about the App.
@@ -28,33 +27,19 @@ func readAppForm(r *http.Request) appForm {
 	if f.Address != "" && !strings.Contains(f.Address, "://") {
 		f.Address = "https://" + f.Address
 	}
-	address, err := url.Parse(f.Address)
+	err := CheckPublicAddress(f.Address)
 	isLogin, _ := regexp.MatchString(`^[\w-]{0,39}$`, f.Organization)
 	switch {
 	case f.Name == "" || utf8.RuneCountInString(f.Name) > maxAppName:
 		f.Problem = "Give the App a name of at most 34 characters."
 	case !isLogin:
 		f.Problem = "Write the organisation as it stands in its address on GitHub, such as acme-labs."
-	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http" ||
-		address.User != nil || address.RawQuery != "" || address.Fragment != "":
-		f.Problem = "Write the public address like https://poing.example.com."
+	case err != nil:
+		f.Problem = "The public address " + err.Error() + "."
 	default:
 		f.Address = strings.TrimSuffix(strings.TrimRight(f.Address, "/"), "/webhook")
 	}
 	return f
-}
-
-// isPrivate reports whether github.com plainly cannot reach an address.
-func isPrivate(address string) bool {
-	u, err := url.Parse(address)
-	if err != nil {
-		return true
-	}
-	host := u.Hostname()
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return !ip.IsGlobalUnicast() || ip.IsPrivate()
-	}
-	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".localhost")
 }
 
 type manifest struct {
@@ -74,7 +59,7 @@ type manifest struct {
 func (f appForm) manifest(redirectURL string) manifest {
 	m := manifest{
 		Name: f.Name, Description: "Turns review comments, issues and failing checks into tested commits.",
-		URL: f.Address, RedirectURL: redirectURL, Permissions: github.Permissions, Events: github.Events,
+		URL: f.Address, RedirectURL: redirectURL, Permissions: github.Permissions, Events: webhook.EventNames(),
 	}
 	m.Hook.URL, m.Hook.Active = f.Address+"/webhook", true
 	return m

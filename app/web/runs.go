@@ -1,12 +1,13 @@
 package web
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
+	"poing/app/bot"
 	"poing/app/jobs"
 	"poing/fixer"
 )
@@ -16,17 +17,35 @@ const pageSize = 50
 // statuses are the choices of the filter.
 var statuses = []jobs.Status{
 	jobs.Running, jobs.Queued, jobs.Paused, jobs.Received,
-	jobs.Status(fixer.Fixed), jobs.Status(fixer.Partial), jobs.Status(fixer.Untested), jobs.Status(fixer.Clean), jobs.Status(fixer.Failed),
+	jobs.Status(fixer.Fixed), jobs.Status(fixer.Partial), jobs.Status(fixer.Untested), bot.StatusHandedOver,
+	jobs.Status(fixer.Clean), jobs.Status(fixer.Failed), bot.StatusVerified, bot.StatusRejected, bot.StatusAnswered,
 	jobs.Errored, jobs.Stopped, jobs.Ignored,
 }
 
+// choice is the repository that a page is about, or "" for all, and those on offer.
+type choice struct {
+	Repository   string
+	Repositories []jobs.Repository
+}
+
+func (s *site) choose(r *http.Request) (c choice, err error) {
+	c.Repository = r.FormValue("repository")
+	c.Repositories, err = s.Runs.Repositories(r.Context())
+	if c.Repository != "" && !slices.ContainsFunc(c.Repositories, func(r jobs.Repository) bool { return r.Name == c.Repository }) {
+		c.Repositories = append(c.Repositories, jobs.Repository{Name: c.Repository})
+	}
+	return c, err
+}
+
 type runsView struct {
+	choice
 	Filter                   jobs.Filter
 	Statuses                 []jobs.Status
-	Repositories             []jobs.Repository
 	Runs                     []jobs.Run
 	Running, Waiting, Paused int
-	Tokens, Budget           int // today's; Budget only with one repository chosen
+	Today                    jobs.Summary
+	TokenBudget              int     // only with one repository chosen
+	CostBudget               float64 // only with none
 	Newest, Older            string
 	InstallURL               string
 }
@@ -36,41 +55,52 @@ func (s *site) runsPage(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, "/setup", http.StatusSeeOther)
 		return
 	}
-	view := runsView{Statuses: statuses, InstallURL: s.InstallURL()}
-	view.Filter = jobs.Filter{Repository: r.FormValue("repository"), Status: jobs.Status(r.FormValue("status"))}
-	view.Filter.Before, _ = strconv.ParseInt(r.FormValue("before"), 10, 64) // anything else is the first page
-	var err error
-	if view.Runs, err = s.Runs.List(r.Context(), view.Filter, pageSize+1); err == nil {
-		view.Repositories, err = s.Runs.Repositories(r.Context())
-	}
+	view, err := s.listRuns(r)
 	if err != nil {
 		s.fail(w, r, err)
 		return
 	}
-	if len(view.Runs) > pageSize {
-		view.Runs = view.Runs[:pageSize]
-		view.Older = pageURL(view.Filter, view.Runs[pageSize-1].Seq)
+	if view.Repository == "" {
+		view.CostBudget = s.DailyCost
+	} else {
+		view.TokenBudget = s.DailyTokens
 	}
-	if view.Filter.Before > 0 {
-		view.Newest = pageURL(view.Filter, 0)
-	}
-	chosen := view.Filter.Repository
-	if chosen != "" {
-		view.Budget = s.DailyTokens
-		if !slices.ContainsFunc(view.Repositories, func(r jobs.Repository) bool { return r.Name == chosen }) {
-			view.Repositories = append(view.Repositories, jobs.Repository{Name: chosen})
-		}
+	if len(view.Repositories) == 0 {
+		view.InstallURL = s.InstallURL(r.Context())
 	}
 	for _, repository := range view.Repositories {
-		if n := repository.Unfinished; chosen == "" || chosen == repository.Name {
+		if n := repository.Unfinished; view.Repository == "" || view.Repository == repository.Name {
 			view.Running += n[jobs.Running]
 			view.Waiting += n[jobs.Received] + n[jobs.Admitting] + n[jobs.Queued]
 			view.Paused += n[jobs.Paused]
-			view.Tokens += repository.TokensToday
 		}
 	}
 	// Ages change by themselves, so the list is always sent anew.
 	s.render(w, r, http.StatusOK, "runs", page{Title: "Runs", Live: "list", Data: view})
+}
+
+func (s *site) listRuns(r *http.Request) (view runsView, err error) {
+	if view.choice, err = s.choose(r); err != nil {
+		return view, err
+	}
+	filter := jobs.Filter{Repository: view.Repository, Status: jobs.Status(r.FormValue("status")), Search: strings.TrimSpace(r.FormValue("q"))}
+	filter.Before, _ = strconv.ParseInt(r.FormValue("before"), 10, 64) // anything else is the first page
+	view.Filter, view.Statuses = filter, statuses
+	if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
+		view.Statuses = append(slices.Clip(statuses), filter.Status)
+	}
+	if view.Runs, err = s.Runs.List(r.Context(), filter, pageSize+1); err != nil {
+		return view, err
+	}
+	if len(view.Runs) > pageSize {
+		view.Runs = view.Runs[:pageSize]
+		view.Older = pageURL(filter, view.Runs[pageSize-1].Seq)
+	}
+	if filter.Before > 0 {
+		view.Newest = pageURL(filter, 0)
+	}
+	view.Today, err = s.Runs.Summarize(r.Context(), view.Repository, 1)
+	return view, err
 }
 
 func pageURL(filter jobs.Filter, before int64) string {
@@ -81,60 +111,11 @@ func pageURL(filter jobs.Filter, before int64) string {
 	if filter.Status != "" {
 		query.Set("status", string(filter.Status))
 	}
+	if filter.Search != "" {
+		query.Set("q", filter.Search)
+	}
 	if before > 0 {
 		query.Set("before", strconv.FormatInt(before, 10))
 	}
 	return "/?" + query.Encode()
-}
-
-type runView struct {
-	jobs.Run
-	timeline
-	SubjectURL, CommitURL string
-}
-
-func (s *site) runPage(w http.ResponseWriter, r *http.Request) {
-	run, err := s.Runs.Get(r.Context(), r.PathValue("id"))
-	if err != nil {
-		s.fail(w, r, err)
-		return
-	}
-	if r.Header.Get("Poing-Live") == run.Revision {
-		w.WriteHeader(http.StatusNoContent)
-		return
-	}
-	events, err := s.Runs.Timeline(r.Context(), run)
-	if err != nil {
-		s.fail(w, r, err)
-		return
-	}
-	repository := s.GitHubURL + "/" + url.PathEscape(run.Request.Owner) + "/" + url.PathEscape(run.Request.Repo)
-	view := runView{
-		Run: run, timeline: newTimeline(run, events),
-		SubjectURL: fmt.Sprintf("%s/issues/%d", repository, run.Request.Number), // GitHub forwards a pull request's
-		CommitURL:  repository + "/commit/" + url.PathEscape(run.Report.Commit),
-	}
-	p := page{Title: run.Request.Subject() + " · " + string(run.Status), Data: view}
-	if !run.Status.Final() {
-		p.Live = run.Revision
-	}
-	s.render(w, r, http.StatusOK, "run", p)
-}
-
-func (s *site) cancel(w http.ResponseWriter, r *http.Request) {
-	id := r.PathValue("id")
-	if err := s.Runs.Cancel(r.Context(), id, "the operator"); err != nil {
-		s.fail(w, r, err)
-		return
-	}
-	http.Redirect(w, r, "/runs/"+url.PathEscape(id), http.StatusSeeOther)
-}
-
-func (s *site) retry(w http.ResponseWriter, r *http.Request) {
-	id, err := s.Runs.Retry(r.Context(), r.PathValue("id"))
-	if err != nil {
-		s.fail(w, r, err)
-		return
-	}
-	http.Redirect(w, r, "/runs/"+id, http.StatusSeeOther)
 }

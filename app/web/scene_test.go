@@ -15,11 +15,14 @@ import (
 
 	"poing/app/bot"
 	"poing/app/jobs"
+	"poing/fixer"
+	"poing/webhook"
 )
 
 const (
 	token    = "correct-horse-battery-staple"
 	patience = time.Minute
+	pushing  = "Pushing" // the title of a run that no stop reaches any more
 )
 
 // scene is the site over a real queue, whose runs the test plays by hand.
@@ -28,27 +31,30 @@ type scene struct {
 	url    string
 	queue  *jobs.Queue
 	client *http.Client
-	turns  chan turn
+	calls  chan call
 }
 
-type turn struct {
+type call struct {
 	bot.Run
 	end chan bot.Report
 }
 
-func (*scene) Admit(_ context.Context, req bot.Request) (bool, error) {
-	return req.Sender != "stranger", nil
+func (*scene) Decide(_ context.Context, req webhook.Request) (bot.Decision, error) {
+	return bot.Decision{Taken: req.Sender != "stranger", Reason: req.Sender + " has no write access."}, nil
 }
 func (*scene) GiveUp(context.Context, bot.Run, string) error { return nil }
 
 func (s *scene) Handle(ctx context.Context, run bot.Run) (bot.Report, error) {
-	t := turn{run, make(chan bot.Report, 1)}
-	s.turns <- t
+	t := call{run, make(chan bot.Report, 1)}
+	s.calls <- t
 	select {
 	case report := <-t.end:
 		return report, nil
 	case <-ctx.Done():
-		return bot.Report{Status: "stopped", Message: context.Cause(ctx).Error()}, nil
+		if run.Request.Title == pushing {
+			return <-t.end, nil
+		}
+		return bot.Report{Status: "stopped", Message: ctx.Err().Error(), Result: &fixer.Result{Status: fixer.Failed, Reason: ctx.Err().Error()}}, nil
 	}
 }
 
@@ -61,18 +67,18 @@ func newScene(t *testing.T, options Options) *scene {
 		t.Fatal(err)
 	}
 	jar, _ := cookiejar.New(nil)
-	s := &scene{T: t, queue: queue, client: &http.Client{Jar: jar}, turns: make(chan turn, 200)}
+	s := &scene{T: t, queue: queue, client: &http.Client{Jar: jar}, calls: make(chan call, 200)}
 	var working sync.WaitGroup
 	working.Go(func() { _ = queue.Work(t.Context(), s) })
 	options.Runs, options.Token, options.Log = queue, token, log
-	options.InstallURL = func() string { return options.GitHubURL + "/apps/poing/installations/new" }
+	options.InstallURL = func(context.Context) string { return options.GitHubURL + "/apps/poing/installations/new" }
 	server := httptest.NewServer(Handler(options))
 	s.url = server.URL
 	t.Cleanup(func() { server.Close(); working.Wait(); queue.Close() })
 	return s
 }
 
-func (s *scene) accept(req bot.Request) {
+func (s *scene) accept(req webhook.Request) {
 	s.Helper()
 	req.Identity = time.Now().String()
 	if err := s.queue.Accept(s.Context(), req); err != nil {
@@ -80,29 +86,29 @@ func (s *scene) accept(req bot.Request) {
 	}
 }
 
-func pullRequest(repo string, number int, title string) bot.Request {
-	return bot.Request{Action: bot.FixPR, Trigger: bot.ByComment, Owner: "acme", Repo: repo, Number: number, Title: title, Sender: "maintainer"}
+func pullRequest(repo string, number int, title string) webhook.Request {
+	return webhook.Request{Action: webhook.FixPR, Trigger: webhook.ByComment, Owner: "acme", Repo: repo, Number: number, Title: title, Sender: "maintainer"}
 }
 
-func (s *scene) next() turn {
+func (s *scene) next() call {
 	s.Helper()
 	select {
-	case t := <-s.turns:
+	case t := <-s.calls:
 		return t
 	case <-time.After(patience):
 		s.Fatal("no run started")
-		return turn{}
+		return call{}
 	}
 }
 
-func (s *scene) start(req bot.Request) turn {
+func (s *scene) start(req webhook.Request) call {
 	s.Helper()
 	s.accept(req)
 	return s.next()
 }
 
 // finish ends a run and waits until that is stored.
-func (s *scene) finish(t turn, report bot.Report) {
+func (s *scene) finish(t call, report bot.Report) {
 	s.Helper()
 	t.end <- report
 	for deadline := time.Now().Add(patience); ; time.Sleep(2 * time.Millisecond) {

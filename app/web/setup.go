@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"poing/app/github"
+	"poing/webhook"
 )
 
 // Setup makes a GitHub App through the manifest flow: the browser posts a
@@ -45,7 +46,7 @@ func (s *site) setupPage(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet && same(token, s.Setup.link) && s.Setup.linkUsed.CompareAndSwap(false, true):
 		s.startSession(w, r)
 		http.Redirect(w, r, "/setup", http.StatusSeeOther)
-	case !s.loggedIn(r):
+	case !loggedIn(r):
 		s.problem(w, r, http.StatusForbidden, "This set-up link does not work",
 			"A link works once. Restart poing serve for a new one, or log in with the dashboard's token.")
 	default:
@@ -86,7 +87,7 @@ func (s *site) setupReview(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", policy+" https: "+s.GitHubURL+"/")
 	s.render(w, r, http.StatusOK, "setup-review", page{Title: "Set up", Data: review{
 		appForm: form, Action: action + "/settings/apps/new?state=" + s.Setup.state, Manifest: string(encoded),
-		Webhook: m.Hook.URL, Private: isPrivate(form.Address), Permissions: permissions(), Events: github.Events,
+		Webhook: m.Hook.URL, Private: isPrivate(form.Address), Permissions: permissions(), Events: webhook.EventNames(),
 	}})
 }
 
@@ -94,6 +95,10 @@ func (s *site) setupReview(w http.ResponseWriter, r *http.Request) {
 // has been shown the state.
 func (s *site) setupDone(w http.ResponseWriter, r *http.Request) {
 	if s.Setup == nil || !same(r.FormValue("state"), s.Setup.state) {
+		if !s.Setup.pending() {
+			s.render(w, r, http.StatusOK, "setup-already", page{Title: "Already set up", Data: s.InstallURL(r.Context())})
+			return
+		}
 		s.problem(w, r, http.StatusForbidden, "This set-up was not started here",
 			"The server may have been restarted meanwhile. Delete the new App on GitHub, and follow the link that the server printed.")
 		return

@@ -15,6 +15,7 @@ import (
 
 	"poing/app/github"
 	"poing/app/githubtest"
+	"poing/webhook"
 )
 
 func newSetupScene(t *testing.T, adopt func(github.NewCredentials) error) (*scene, *Setup, *githubtest.Server) {
@@ -50,6 +51,7 @@ func TestTheManifest(t *testing.T) {
 	for _, test := range []struct{ organization, address, path, hook string }{
 		{"", " poing.example.com/ ", "/settings/apps/new", "https://poing.example.com/webhook"},
 		{"@acme", "https://example.com/bot/webhook", "/organizations/acme/settings/apps/new", "https://example.com/bot/webhook"},
+		{"", "https://7-bücher.example:8443", "/settings/apps/new", "https://7-bücher.example:8443/webhook"},
 		{"", "http://192.168.1.4:8080", "/settings/apps/new", "http://192.168.1.4:8080/webhook"},
 	} {
 		page := s.do("/setup", url.Values{"name": {`My "bot" <1>`}, "organization": {test.organization}, "address": {test.address}}).body
@@ -58,7 +60,7 @@ func TestTheManifest(t *testing.T) {
 			t.Fatal(err)
 		}
 		if m.Name != `My "bot" <1>` || m.Public || m.Hook.URL != test.hook || m.RedirectURL != s.url+"/setup/done" ||
-			!maps.Equal(m.Permissions, github.Permissions) || !slices.Equal(m.Events, github.Events) {
+			!maps.Equal(m.Permissions, github.Permissions) || !slices.Equal(m.Events, webhook.EventNames()) {
 			t.Errorf("%+v", m)
 		}
 		if action := attribute(t, page, `narrow" method="post" action=`); !strings.HasPrefix(action, gh.URL+test.path+"?state=") {
@@ -70,7 +72,10 @@ func TestTheManifest(t *testing.T) {
 	}
 	for _, test := range []struct{ name, organization, address, problem string }{
 		{"", "", "example.com", "a name"}, {strings.Repeat("n", 35), "", "example.com", "34"}, {"bot", "../x", "example.com", "organisation as"},
-		{"bot", "", "", "address like"}, {"bot", "", "ftp://example.com", "address like"}, {"bot", "", "https://a:b@example.com", "address like"},
+		{"bot", "", "", "must start with"}, {"bot", "", "ftp://example.com", "must start with"}, {"bot", "", "https://a:b@example.com", "password"},
+		{"bot", "", "https://poing,example.com", "neither a host name"}, {"bot", "", "poing..example.com", "neither"}, {"bot", "", "http://10.0.0.256", "neither"},
+		{"bot", "", "https://example.com:99999", "port from"}, {"bot", "", "example.com:0", "port from"}, {"bot", "", "https://https://example.com", "port from"},
+		{"bot", "", "https://example.com/#", "cannot hold"}, {"bot", "", "https://example.com?", "cannot hold"},
 	} {
 		s.expect(s.do("/setup", url.Values{"name": {test.name}, "organization": {test.organization}, "address": {test.address}}), http.StatusBadRequest, test.problem)
 	}

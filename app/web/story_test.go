@@ -7,11 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"poing/app/bot"
 	"poing/app/github"
 	"poing/fixer"
+	"poing/fixer/evidence"
 	"poing/providers"
 	"poing/runners"
+	"poing/webhook"
 )
 
 const sampleDiff = `diff --git a/cart/cart.go b/cart/cart.go
@@ -30,7 +34,8 @@ var sampleResult = fixer.Result{
 	Status: fixer.Partial, Summary: "Apply the discount before tax", Diff: sampleDiff, Model: "scripted",
 	Caveats: []string{"The web tests did not run: npm is not installed."},
 	Findings: []fixer.Outcome{
-		{ID: "F1", Origin: fixer.FromThread, Title: "Tax is charged on the discount too", Path: "cart/cart.go", Line: 12, Outcome: fixer.WasFixed},
+		{ID: "F1", Origin: fixer.FromThread, Title: "Tax is charged on the discount too", Path: "cart/cart.go", Line: 12, Outcome: fixer.WasFixed,
+			Evidence: evidence.Proven, Tests: []string{"cart_test.go::TestDiscountBeforeTax"}},
 		{ID: "F2", Origin: fixer.FromThread, Title: "Should this be cached?", Path: "cart/tax.go", Line: 4, Outcome: fixer.WasDeclined, Note: "A question, not a change."},
 	},
 	Checks: []fixer.CheckReport{
@@ -42,7 +47,7 @@ var sampleResult = fixer.Result{
 }
 
 // play records a step that takes a moment.
-func play(run turn, begin, end fixer.Event) {
+func play(run call, begin, end fixer.Event) {
 	start := time.Now()
 	run.Journal.Record(begin)
 	time.Sleep(100 * time.Millisecond)
@@ -90,15 +95,65 @@ func TestInABrowser(t *testing.T) {
 	b.look("runs")
 	hostileText(s, b)
 
-	choose := func(name, value string) {
-		b.eval(`(s => { s.value = "` + value + `"; s.dispatchEvent(new Event("change", {bubbles: true})) })(document.getElementsByName("` + name + `")[0])`)
-		b.see(`[name=`+name+`] [selected]`, value)
+	filterAndGoBack(s, b)
+	readWhileRunsArrive(s, b)
+	seeTheOverview(s, b)
+}
+
+func (b *browser) choose(name, value string) {
+	b.Helper()
+	b.eval(`(s => { s.focus(); s.value = "` + value + `"; s.dispatchEvent(new Event("change", {bubbles: true})) })(document.getElementsByName("` + name + `")[0])`)
+	b.expect(`[new URL(location).searchParams.get("`+name+`"), document.activeElement.name]`, value+","+name)
+}
+
+func narrow(b *browser) { run(b, chromedp.EmulateViewport(375, 700)) }
+
+func filterAndGoBack(s *scene, b *browser) {
+	// What the form says, and what the list holds.
+	const state = `[...new FormData(document.querySelector(".filters")).values(), ...[...document.querySelectorAll(".runs .badge")].map(b => b.innerText)].join("|")`
+	b.choose("repository", "acme/blog")
+	b.choose("status", "stopped")
+	b.expect(state, "|acme/blog|stopped|stopped")
+	b.click(".what a")
+	b.see("h1", "Speed up the feed")
+	b.eval(`history.back()`)
+	b.expect(state, "|acme/blog|stopped|stopped")
+	b.eval(`history.back()`)
+	b.expect(state, "|acme/blog||handed-over|fixed|stopped")
+	for _, search := range []string{"#128", "DISCOUNT check"} {
+		b.open(s.url)
+		b.fill("[name=q]", search+"\n")
+		b.expect(state, search+"|||partial")
 	}
-	choose("repository", "acme/blog")
-	choose("status", "stopped")
-	if rows := b.eval(`[...document.querySelectorAll(".what a")].map(a => a.innerText)`); rows != "Speed up the feed" {
-		t.Errorf("the filter shows %q", rows)
+}
+
+func readWhileRunsArrive(s *scene, b *browser) {
+	stranger := pullRequest("wiki", 3, "Filler")
+	stranger.Sender = "stranger"
+	for range 20 {
+		s.accept(stranger)
 	}
+	b.open(s.url)
+	narrow(b)
+	b.eval(`(a => { a.focus(); window.held = a; window.was = Math.round(a.getBoundingClientRect().top) })(document.querySelectorAll(".what a")[15])`)
+	run := s.start(pullRequest("wiki", 4, "A newcomer"))
+	b.see("#runs", "A newcomer")
+	b.expect(`[document.activeElement === held, scrollY > 0, Math.round(held.getBoundingClientRect().top) - was]`, "true,true,0")
+	s.finish(run, bot.Report{Status: "clean"})
+	b.click(".runs li:nth-child(2) a")
+	b.see("#notices", "stranger has no write access")
+}
+
+func seeTheOverview(s *scene, b *browser) {
+	s.accept(webhook.Request{Action: webhook.Merged, Owner: "acme", Repo: "shop", Number: 128})
+	b.click("nav a[href='/overview']")
+	b.see("#outcomes", "partial", "handed-over", "stopped")
+	b.choose("repository", "acme/shop")
+	b.choose("days", "7")
+	b.expect(`[...document.querySelectorAll("#finished dd, #merged dd, #cost dd")].map(d => d.firstChild.data.trim())`, "1,1,$0.0172")
+	b.expect(`[...document.querySelectorAll("#runs-plot g")].map(g => g.querySelector(".warn")?.getBBox().height > 100)`, "false,false,false,false,false,false,true")
+	b.see("#evidence", "proven")
+	b.look("overview")
 }
 
 // followARun watches a run from its start to its result, without a reload.
@@ -113,7 +168,7 @@ func followARun(s *scene, b *browser) {
 	play(run, fixer.Event{Phase: fixer.Delivering, Text: "reading the pull request"}, fixer.Event{})
 	play(run, fixer.Event{Phase: fixer.Baseline, Text: "running go test ./..."}, fixer.Event{Text: "go test: 40 passed, 2 failed", Detail: "--- FAIL: TestTotal"})
 	play(run, fixer.Event{Phase: fixer.Asking, Attempt: 1, Text: "asking", Prompt: "F1 cart/cart.go:12\nTax is charged on the discount too"},
-		fixer.Event{Text: "scripted answered", Reply: `{"edits": []}`, Usage: providers.Usage{ModelCalls: 1, InputTokens: 4200, CachedTokens: 1000, OutputTokens: 310}})
+		fixer.Event{Text: "scripted answered", Reply: `{"edits": []}`, Usage: providers.Usage{ModelCalls: 1, InputTokens: 4200, CachedTokens: 1000, OutputTokens: 310, CostUSD: 0.0172}})
 	b.see("#timeline", "scripted answered")
 	b.click("details[id^=prompt] summary")
 	run.Journal.Record(fixer.Event{Phase: fixer.Editing, Attempt: 1, Done: true, Text: "edited cart/cart.go", Diff: sampleDiff})
@@ -123,14 +178,24 @@ func followARun(s *scene, b *browser) {
 	b.click("details[id^=diff] summary")
 	b.look("running")
 
+	// An update leaves the reader where they were, and the clock goes on without one.
+	narrow(b)
+	b.eval(`(p => { p.focus(); window.held = p })(document.querySelector("details[id^=diff] pre"))`)
+	b.eval(`held.scrollLeft = 30`)
+	run.Journal.Record(fixer.Event{Phase: fixer.LookingUp, Attempt: 1, Done: true, Text: "read cart/tax.go"})
+	b.see("#timeline", "read cart/tax.go")
+	b.expect(`[document.activeElement === held, held.scrollLeft]`, "true,30")
+	b.eval(`window.shown = document.querySelector("#took").innerText`)
+	b.expect(`document.querySelector("#took").innerText > shown`, "true")
+
 	run.Journal.Record(fixer.Event{Phase: fixer.Verifying, Attempt: 1, Done: true, Elapsed: time.Since(began), Text: "go test: 42 passed"})
 	run.Journal.Record(fixer.Event{Phase: fixer.Judging, Attempt: 1, Done: true, Text: "the change passes"})
-	s.finish(run, bot.Report{Status: "partial", Commit: "4f2a9c1d00", Result: &sampleResult})
+	s.finish(run, bot.Report{Status: "partial", Commit: "4f2a9c1d00", URL: "https://example.invalid/acme/shop/pull/128", Result: &sampleResult})
 	b.see("#status", "partial")
 	b.see("#timeline", "Tax is charged on the discount too", "sum -= order.Discount") // still open
-	b.see("#findings", "cart/cart.go:12", "declined", "A question")
+	b.see("#findings", "cart/cart.go:12", "proven", "declined", "A question")
 	b.see("#checks", "40 passed, 2 failed", "42 passed", "npm is not installed", "TestDiscountBeforeTax")
-	b.see("#spent", "Checks before", "4,510", "1,000")
+	b.see("#spent", "Checks before", "4,510", "1,000", "$0.0172")
 	b.look("run")
 }
 
@@ -138,12 +203,22 @@ func cancelAndRetry(s *scene, b *browser) {
 	run := s.start(pullRequest("blog", 7, "Speed up the feed"))
 	b.open(s.url + "/runs/" + run.ID)
 	b.click("#cancel")
-	b.see("main", "stopped by the operator", "Retry")
+	b.see("main", "Stopped by the operator", "Retry")
+	if text := b.eval(`document.body.innerText`); strings.Contains(text, "canceled") {
+		s.Errorf("the page says:\n%s", text)
+	}
 	b.click("#retry")
 	again := s.next()
 	b.see(".eyebrow", again.ID)
 	s.finish(again, bot.Report{Status: "fixed"})
 	b.see("#status", "fixed")
+	b.click("#original")
+	b.see(".retry", again.ID, "fixed")
+	b.click("#retry")
+	later := s.next()
+	b.see(".eyebrow", later.ID)
+	s.finish(later, bot.Report{Status: bot.StatusHandedOver, Message: "GitHub refused the push."})
+	b.see("#status .warn", "handed-over")
 }
 
 // hostileText puts markup in every text that a repository or a model writes.
@@ -169,14 +244,18 @@ func hostileText(s *scene, b *browser) {
 		}
 	}
 	var all struct {
-		Request bot.Request
+		Request webhook.Request
 		Event   fixer.Event
 		Report  bot.Report
 	}
 	fill(reflect.ValueOf(&all).Elem())
 	all.Event.Phase, all.Report.Status, all.Report.URL = fixer.Asking, "failed", "javascript:alert(1)"
-	all.Report.Result.Findings[0].Outcome = fixer.NotFixed
-	all.Report.Result.Checks[0].Before.Status, all.Report.Result.Checks[0].After.Status = runners.Failed, runners.Failed
+	// These are Poing's own words.
+	result, verification := all.Report.Result, all.Report.Verification
+	result.Findings[0].Outcome, result.Findings[0].Evidence, verification.Changes[0].Evidence = fixer.NotFixed, evidence.Unknown, evidence.Unexercised
+	for _, check := range []*fixer.CheckReport{&result.Checks[0], &verification.Checks[0]} {
+		check.Before.Status, check.After.Status = runners.Failed, runners.Failed
+	}
 
 	run := s.start(all.Request)
 	b.open(s.url + "/runs/" + run.ID)

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"time"
 
 	"poing/app/jobs"
 )
@@ -24,16 +25,20 @@ type Runs interface {
 	Timeline(ctx context.Context, run jobs.Run) ([]jobs.Event, error)
 	Cancel(ctx context.Context, id, by string) error
 	Retry(ctx context.Context, id string) (string, error)
+	Summarize(ctx context.Context, repository string, days int) (jobs.Summary, error)
+	LogOut(ctx context.Context, session string, expires time.Time) error
+	LoggedOut(ctx context.Context, session string) (bool, error)
 }
 
 // Options are a site's parts.
 type Options struct {
 	Runs        Runs
-	Token       string // the dashboard's password
-	GitHubURL   string // of GitHub's own pages, with no final slash
-	DailyTokens int    // each repository's budget; 0 is none
-	// InstallURL returns the page that installs the App, once it is known.
-	InstallURL func() string
+	Token       string  // the dashboard's password
+	GitHubURL   string  // of GitHub's own pages, with no final slash
+	DailyTokens int     // each repository's budget; 0 is none
+	DailyCost   float64 // the server's budget in dollars; 0 is none
+	// InstallURL returns the page that installs the App, or "" if it is not known soon.
+	InstallURL func(context.Context) string
 	// Setup is nil for a server that started with an App.
 	Setup *Setup
 	Log   *slog.Logger
@@ -53,9 +58,6 @@ var templates = sync.OnceValue(func() *template.Template {
 func Handler(options Options) http.Handler {
 	s := &site{options}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
-	})
 	mux.HandleFunc("GET /login", s.loginPage)
 	mux.HandleFunc("POST /login", s.login)
 	mux.HandleFunc("POST /logout", s.logout)
@@ -63,6 +65,7 @@ func Handler(options Options) http.Handler {
 	mux.HandleFunc("POST /setup", s.private(s.setupReview))
 	mux.HandleFunc("GET /setup/done", s.setupDone)
 	mux.HandleFunc("GET /{$}", s.private(s.runsPage))
+	mux.HandleFunc("GET /overview", s.private(s.overviewPage))
 	mux.HandleFunc("GET /runs/{id}", s.private(s.runPage))
 	mux.HandleFunc("POST /runs/{id}/cancel", s.private(s.cancel))
 	mux.HandleFunc("POST /runs/{id}/retry", s.private(s.retry))
@@ -72,7 +75,12 @@ func Handler(options Options) http.Handler {
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
 		s.problem(w, r, http.StatusNotFound, "No such page", "Check the address.")
 	})
-	return guarded(mux)
+	all := http.NewServeMux()
+	all.Handle("/", s.withSession(mux))
+	all.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
+	})
+	return guarded(all)
 }
 
 const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -97,6 +105,7 @@ func guarded(next http.Handler) http.Handler {
 type page struct {
 	Title    string
 	LoggedIn bool
+	Tabs     bool
 	// Live, if set, makes the browser keep the page up to date. It is sent
 	// back, and a page that has not changed is answered with 204.
 	Live string
@@ -104,7 +113,8 @@ type page struct {
 }
 
 func (s *site) render(w http.ResponseWriter, r *http.Request, status int, name string, p page) {
-	p.LoggedIn = s.loggedIn(r)
+	p.LoggedIn = loggedIn(r)
+	p.Tabs = p.LoggedIn && !s.Setup.pending()
 	var html bytes.Buffer
 	if err := templates().ExecuteTemplate(&html, name+".html", p); err != nil {
 		s.Log.Error("a page cannot be rendered", "page", name, "error", err)
@@ -126,7 +136,7 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case errors.Is(err, jobs.ErrNotFound):
 		s.problem(w, r, http.StatusNotFound, "No such run", "It may be older than the history that this server keeps.")
 	case errors.Is(err, jobs.ErrWrongState):
-		s.problem(w, r, http.StatusConflict, "The run has moved on", "Only an unfinished run can be cancelled, and only a finished one retried.")
+		s.problem(w, r, http.StatusConflict, "Too late: the run has moved on", "Only an unfinished run can be cancelled, and only a finished one retried.")
 	case errors.Is(err, jobs.ErrFull):
 		s.problem(w, r, http.StatusServiceUnavailable, "The queue is full", "Try again when some runs have finished.")
 	case r.Context().Err() == nil:

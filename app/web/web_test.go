@@ -23,11 +23,11 @@ func TestNothingIsShownOrDoneWithoutALogin(t *testing.T) {
 	site, other := &site{Options{Token: token}}, &site{Options{Token: "another server's token"}}
 	future := time.Now().Add(time.Hour).Unix()
 	for name, cookie := range map[string]string{
-		"none": "", "the token": token, "expired": site.session(time.Now().Unix() - 1), "another server's": other.session(future),
-		"extended": strings.Replace(site.session(future), fmt.Sprint(future), fmt.Sprint(future+1), 1),
+		"none": "", "the token": token, "expired": site.sign(fmt.Sprint(time.Now().Unix() - 1)), "another server's": other.sign(fmt.Sprint(future)),
+		"extended": strings.Replace(site.sign(fmt.Sprint(future)), fmt.Sprint(future), fmt.Sprint(future+1), 1),
 	} {
 		for path, form := range map[string]url.Values{
-			"/": nil, "/runs/" + run.ID: nil, "/runs/" + run.ID + "/cancel": {}, "/runs/" + run.ID + "/retry": {}, "/setup": {},
+			"/": nil, "/overview": nil, "/runs/" + run.ID: nil, "/runs/" + run.ID + "/cancel": {}, "/runs/" + run.ID + "/retry": {}, "/setup": {},
 		} {
 			if a := s.do(path, form, "Cookie", cookieName+"="+cookie); a.Request.URL.Path != "/login" || strings.Contains(a.body, "Private") {
 				t.Errorf("with the cookie %s, %s led to %s", name, path, a.Request.URL)
@@ -37,8 +37,50 @@ func TestNothingIsShownOrDoneWithoutALogin(t *testing.T) {
 	s.expect(s.do("/login", url.Values{"token": {"wrong"}}), http.StatusUnauthorized, "not this server")
 	s.expect(s.do("/static/../templates/run.html", nil), http.StatusNotFound)
 	s.expect(s.logIn().do("/runs/"+run.ID, nil), http.StatusOK, "Private title", "Cancel run")
-	s.do("/logout", url.Values{})
-	s.expect(s.do("/", nil), http.StatusOK, "Log in")
+}
+
+func TestALogoutEndsThatSessionAlone(t *testing.T) {
+	s := newScene(t, Options{})
+	s.client.Jar, s.client.CheckRedirect = nil, func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	logIn := func() string {
+		return cookieName + "=" + s.do("/login", url.Values{"token": {token}}).Cookies()[0].Value
+	}
+	ended, other := logIn(), logIn()
+	// The first release gave its sessions no name.
+	nameless := cookieName + "=" + (&site{Options{Token: token}}).sign(fmt.Sprint(time.Now().Add(time.Hour).Unix()))
+	for _, cookie := range []string{ended, nameless} {
+		s.expect(s.do("/", nil, "Cookie", cookie), http.StatusOK, "Runs")
+		s.do("/logout", url.Values{}, "Cookie", cookie)
+		s.expect(s.do("/", nil, "Cookie", cookie), http.StatusSeeOther)
+	}
+	s.expect(s.do("/", nil, "Cookie", other), http.StatusOK, "Runs")
+}
+
+func TestAStopThatComesTooLateIsCalledSo(t *testing.T) {
+	s := newScene(t, Options{}).logIn()
+	run := s.start(pullRequest("shop", 1, pushing))
+	s.expect(s.do("/runs/"+run.ID+"/cancel", url.Values{}), http.StatusOK, "Stopping")
+	s.finish(run, bot.Report{Status: "fixed", Commit: "4f2a9c1d00"})
+	s.expect(s.do("/runs/"+run.ID, nil), http.StatusOK, ">fixed<", "came too late", "4f2a9c1")
+}
+
+func TestAnUnknownPriceIsNeverShownAsFree(t *testing.T) {
+	s := newScene(t, Options{DailyCost: 20}).logIn()
+	spend := func(dollars float64) string {
+		run := s.start(pullRequest("shop", 1, ""))
+		run.Journal.Record(fixer.Event{Usage: providers.Usage{InputTokens: 1200, CostUSD: dollars}})
+		s.finish(run, bot.Report{Status: "fixed"})
+		return "/runs/" + run.ID
+	}
+	for _, path := range []string{spend(0), "/", "/overview"} {
+		page := s.do(path, nil)
+		if s.expect(page, http.StatusOK, "unknown"); strings.Contains(page.body, "$0") {
+			t.Errorf("%s shows a price", path)
+		}
+	}
+	s.expect(s.do(spend(0.0123), nil), http.StatusOK, "$0.0123")
+	s.expect(s.do("/", nil), http.StatusOK, "$0.0123 or more", "of $20.00")
+	s.expect(s.do("/overview?days=x", nil), http.StatusOK, "$0.0123 or more", "1,200 tokens have no known price")
 }
 
 func TestLoginLeadsOnlyToOurOwnPages(t *testing.T) {
@@ -77,7 +119,7 @@ func TestWrongRequestsGetAPageThatSaysWhy(t *testing.T) {
 	s := newScene(t, Options{}).logIn()
 	run := s.start(pullRequest("shop", 1, ""))
 	s.expect(s.do("/runs/%00%ff", nil), http.StatusNotFound, "No such run")
-	s.expect(s.do("/?before=x&status=%27&repository=%00", nil), http.StatusOK, "No runs match")
+	s.expect(s.do("/?before=x&status=%27&repository=%00&q=%25%00%ff", nil), http.StatusOK, "No runs match")
 	s.expect(s.do("/runs/"+run.ID+"/retry", url.Values{}), http.StatusConflict, "only a finished one")
 	s.finish(run, bot.Report{Status: "fixed"})
 	s.expect(s.do("/runs/"+run.ID+"/cancel", url.Values{}), http.StatusConflict, "Only an unfinished run")

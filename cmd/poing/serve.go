@@ -19,6 +19,7 @@ import (
 	"poing/app/github"
 	"poing/app/jobs"
 	"poing/app/server"
+	"poing/app/web"
 	"poing/config"
 )
 
@@ -72,6 +73,8 @@ func serveFlags(o *server.Options) *pflag.FlagSet {
 
 	f.IntVar(&o.MaxTokens, "max-tokens", 0, "cap each run's tokens, whatever its poing.json says; 0 is no cap")
 	f.IntVar(&o.DailyTokens, "daily-tokens", 5_000_000, "the tokens that one repository may spend in a UTC day; 0 is no limit")
+	f.Float64Var(&o.MaxCost, "max-cost", 0, "cap each run at these US `DOLLARS`, whatever its poing.json says; 0 is no cap")
+	f.Float64Var(&o.DailyCost, "daily-cost", 0, "the US `DOLLARS` that all repositories together may spend in a UTC day; 0 is no limit")
 	f.IntVar(&o.HistoryDays, "history-days", 90, "how many days finished runs are kept")
 	f.DurationVar(&o.Drain, "drain", 25*time.Second, "how long runs may go on after SIGTERM before they are put back in the queue")
 	f.DurationVar(&o.Lease, "takeover-after", 20*time.Second, "how long a worker may be silent before another takes its run")
@@ -116,6 +119,8 @@ func checkServeOptions(o server.Options) error {
 		return errors.New("--workers must be from 1 to 1000")
 	case o.MaxTokens < 0 || o.DailyTokens < 0 || o.Drain < 0 || o.RedeliverEvery < 0:
 		return errors.New("--max-tokens, --daily-tokens, --drain and --redeliver-every cannot be negative")
+	case !isAmount(o.MaxCost) || !isAmount(o.DailyCost):
+		return errors.New("--max-cost and --daily-cost must be US dollars, such as 2.50, or 0 for no limit")
 	case o.HistoryDays < minDays || o.HistoryDays > 36500:
 		return fmt.Errorf("--history-days must be from %d, which is how long GitHub may repeat a delivery, to 36500", minDays)
 	case o.Lease < minLease:
@@ -124,14 +129,20 @@ func checkServeOptions(o server.Options) error {
 		return fmt.Errorf("--log-format must be text or json, not %q", o.LogFormat)
 	}
 	for name, address := range map[string]string{
-		"github-api-url": o.APIURL, "github-graphql-url": o.GraphQLURL, "github-url": o.GitHubURL, "public-url": o.PublicURL,
+		"github-api-url": o.APIURL, "github-graphql-url": o.GraphQLURL, "github-url": o.GitHubURL,
 	} {
 		if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
 			return fmt.Errorf("--%s must start with https:// or http://", name)
 		}
 	}
+	if err := web.CheckPublicAddress(o.PublicURL); o.PublicURL != "" && err != nil {
+		return fmt.Errorf("--public-url %w", err)
+	}
 	return nil
 }
+
+// isAmount is false for NaN too.
+func isAmount(dollars float64) bool { return dollars >= 0 && dollars <= 1e9 }
 
 // pagesURL is the site that goes with a REST API: Enterprise Server has its
 // API under a path, the others on a host of its own.
