@@ -22,7 +22,7 @@ type Suite struct {
 	checks        []*check
 	timeout       time.Duration
 	formatCommand string
-	folders []Project
+	folders       []Project
 }
 
 // check is a Check with what is needed to run it and to tell what it covers.

@@ -88,11 +88,7 @@ func runDotnetTest(x *execution, args []string) error {
 }
 
 func runDotnet(x *execution, args []string) error {
-	var litter []string
-	for _, dir := range x.repo.folders(dotnetProjects...) {
-		litter = append(litter, path.Join(dir, "bin"), path.Join(dir, "obj"))
-	}
 	// The build servers would be ended with the check in any case.
 	env := []string{"MSBUILDDISABLENODEREUSE=1", "UseSharedCompilation=false", "MSBUILDTERMINALLOGGER=off"}
-	return x.exec(launch{args: args, env: env, litter: litter, collect: x.readOwnReports})
+	return x.exec(launch{args: args, env: env, collect: x.readOwnReports})
 }

@@ -60,15 +60,14 @@ func runMaven(x *execution, args []string) error {
 		x.narrowed = true
 		args = append(args, quote("-Dtest="+strings.Join(classes, ",")), "-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false")
 	}
-	var globs, litter []string
+	var globs []string
 	for _, dir := range x.repo.folders("pom.xml") {
 		if inside(dir, x.check.Dir) {
 			globs = append(globs, path.Join(below(dir, x.check.Dir), "target/*-reports/TEST-*.xml"))
-			litter = append(litter, path.Join(dir, "target"))
 		}
 	}
 	before := x.reportFiles(globs) // reports of earlier runs stay in target
-	err := x.exec(launch{args: args, litter: litter, collect: func() { x.readReports(globs, before) }})
+	err := x.exec(launch{args: args, collect: func() { x.readReports(globs, before) }})
 	if x.exit.TimedOut {
 		x.report.SurefireHang(x.log.String())
 	} else if strings.Contains(x.log.String(), "The forked VM terminated without properly saying goodbye") {

@@ -79,7 +79,6 @@ func (r nodeRunner) run(x *execution, args []string, first ...string) error {
 		args:   slices.Concat(before, first, args, after),
 		files:  map[string]string{nodeHookFile: hook("common.js") + hook(r.reporter+".js")},
 		parser: report.Log(x.log),
-		litter: []string{path.Join(x.check.Dir, "coverage"), path.Join(x.check.Dir, ".nyc_output")},
 	}
 	x.probeNode(&l)
 	return x.exec(l)
@@ -107,7 +106,7 @@ func typeChecks(r *repo, s step, file string) bool {
 }
 
 func runTSC(x *execution, args []string) error {
-	return x.exec(launch{args: append(without(args, "-w"), "--pretty", "false"), litter: []string{path.Join(x.check.Dir, "tsconfig.tsbuildinfo")}})
+	return x.exec(launch{args: append(without(args, "-w"), "--pretty", "false")})
 }
 
 func runESLint(x *execution, args []string) error {

@@ -17,8 +17,8 @@ func (s *Suite) Reaches(c Check, file string) bool {
 		return false
 	}
 	tool := check.step.tool
-	if tool == nil && len(check.paths) > 0 {
-		return true // poing.json says so
+	if tool == nil && (check.custom || !isSource(file)) {
+		return true // nothing can be known of such a command but what it covers
 	}
 	if check.project == nil && len(check.paths) == 0 && !inside(file, check.Dir) {
 		return false

@@ -39,8 +39,6 @@ type execution struct {
 	locating bool // the profile is for Suspects
 }
 
-type job = execution
-
 // Run runs one of the suite's checks on tree, which session must be open on.
 // If the check follows build steps in a script, those that the session has not
 // run yet come first. Runs in different sessions may overlap. An error means
@@ -131,7 +129,6 @@ func (x *execution) exec(l launch) error {
 	if l.parser == nil {
 		l.parser = x.text(false)
 	}
-	litter := x.litter(l.litter)
 	output := report.NewStream(l.parser)
 	exit, err := x.session.Run(x.ctx, sandbox.Command{
 		Args:    []string{"sh", "-c", x.script(l)},
@@ -150,12 +147,6 @@ func (x *execution) exec(l launch) error {
 		l.collect()
 	}
 	x.readEvents()
-	if litter = slices.DeleteFunc(litter, func(name string) bool { return !x.exists(name) }); len(litter) > 0 {
-		// The tree is to be left tidy even if the run was interrupted.
-		if _, err := x.session.Run(context.WithoutCancel(x.ctx), sandbox.Command{Args: append([]string{"rm", "-rf", "--"}, litter...)}); err != nil {
-			return err
-		}
-	}
 	return err
 }
 
@@ -213,7 +204,7 @@ func preferLocalTools(session sandbox.Session, dir string) string {
 	return "PATH=" + quote(strings.Join(folders, ":")) + `:"$PATH"`
 }
 
-// environment tells our hooks where they are, and keeps caches out of the tree.
+// environment tells our hooks where they are, and where tools keep their caches.
 func (x *execution) environment() []string {
 	caches := x.session.Scratch().Path
 	env := append(quiet(), "POING_ROOT="+x.root(""), "POING_EVENTS="+x.scratch(eventsFile), "POING_REPORTS="+x.scratch(""), "POING_ONLY=")

@@ -85,14 +85,9 @@ func runCargoTest(x *execution, args []string) error {
 }
 
 func runCargo(x *execution, args []string) error {
-	l := launch{
+	return x.exec(launch{
 		args:   slices.Insert(without(args, "--message-format="), 0, "--message-format=json"),
 		env:    []string{"RUST_BACKTRACE=1", "RUST_LIB_BACKTRACE=0"},
 		parser: x.report.Cargo(x.log),
-		litter: []string{path.Join(x.check.Dir, "Cargo.lock")},
-	}
-	if len(x.litter([]string{path.Join(x.check.Dir, "target")})) > 0 {
-		l.setup = []string{`[ -n "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_DIR=` + quote(x.session.Scratch().Path+"/cargo")}
-	}
-	return x.exec(l)
+	})
 }

@@ -20,7 +20,7 @@ type step struct {
 	words   []string // nil if it is more than a simple command
 	script  string   // the command, where words is nil
 	source  string
-	origin  string   // the whole command that it is a step of
+	origin  string // the whole command that it is a step of
 	label   string // the name of the package script that it is in
 	kind    Kind
 	tool    *tool

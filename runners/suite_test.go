@@ -130,7 +130,6 @@ func TestToolchains(t *testing.T) {
 			t.Parallel()
 			e := &example{folder: folder(t.TempDir())}
 			archive := e.unpack(t, name)
-			before := e.entries()
 			suite, session := e.start(t)
 			var got, outputs strings.Builder
 			for _, c := range suite.Checks() {
@@ -143,9 +142,6 @@ func TestToolchains(t *testing.T) {
 						t.Errorf("running %s alone gave:\n%s%s", result.Tests[i].ID, render(again), again.Output)
 					}
 				}
-			}
-			if after := e.entries(); !slices.Equal(before, after) {
-				t.Errorf("the checks left litter: %q became %q", before, after)
 			}
 			want := &archive.Files[len(archive.Files)-1]
 			if *update {

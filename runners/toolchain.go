@@ -71,8 +71,7 @@ type launch struct {
 	setup   []string          // shell lines to run just before
 	files   map[string]string // to put in the execution's folder, by name
 	parser  report.Parser     // for the output; nil reads diagnostics in any known format
-	litter  []string          // paths that it makes in the tree
-	collect func()            // reads its reports, before the litter is removed
+	collect func()            // reads its reports
 }
 
 //go:embed hooks/*.*

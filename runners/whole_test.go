@@ -87,10 +87,10 @@ func TestReaches(t *testing.T) {
 		"tools/a.py":        {"pytest", "all"},
 		"pyproject.toml":    {"pytest", "all"},
 		"templates/mail.md": {"pytest", "all"},
-		"web/app.js":        {"", "web"},
-		"Dockerfile":        {"", ""},
-		"api/a.go":          {"go test (api)", ""},
-		"api/a_plan9.go":    {"", ""},
+		"web/app.js":        {"", "all, web"},
+		"Dockerfile":        {"", "all"},
+		"api/a.go":          {"go test (api)", "all"},
+		"api/a_plan9.go":    {"", "all"},
 	} {
 		for i, suite := range []*Suite{detected, opaque} {
 			var names []string

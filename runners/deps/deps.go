@@ -28,9 +28,9 @@ type Tree = tree.Tree
 // Options are the parts of a recipe that an install follows.
 type Options struct {
 	Tools, Services []string
-	Setup   string // replaces the detected installs
-	Env     map[string]string
-	Linters []Linter
+	Setup           string // replaces the detected installs
+	Env             map[string]string
+	Linters         []Linter
 	// Lines are the commands of CI's test job, which name the extras and groups that tests need.
 	Lines []workflow.Command
 }

@@ -94,6 +94,6 @@ func (s *source) key(settings config.Fix, host hostTools) string {
 }
 
 // hasTests reports whether there is anything for a recipe to run.
-func (s *source) hasTests() bool { 
+func (s *source) hasTests() bool {
 	return slices.ContainsFunc(s.files, func(file string) bool { return lang.IsTest(file) && lang.Of(file) != nil })
 }
