@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -26,9 +25,6 @@ type Checkout struct {
 	merge   *Merge // or nil
 	missing []string
 	closed  atomic.Bool
-
-	applied []tree.Change
-	current *Tree
 }
 
 // CheckoutOptions are the choices of [Repo.CheckoutWith].
@@ -102,14 +98,14 @@ func (c *Checkout) TreeID() string {
 }
 
 // Files lists the regular files in order, without those of submodules.
-func (c *Checkout) Files() ([]string, error) { return cmp.Or(c.current, c.tree).Files() }
+func (c *Checkout) Files() ([]string, error) { return c.tree.Files() }
 
 // ReadFile reads a listed file; any other path is fs.ErrNotExist.
 func (c *Checkout) ReadFile(path string) ([]byte, error) {
 	if c.closed.Load() {
 		return nil, os.ErrClosed
 	}
-	if _, err := cmp.Or(c.current, c.tree).regularFile(path); err != nil {
+	if _, err := c.tree.regularFile(path); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(filepath.Join(c.folder.dir, path))
@@ -120,9 +116,6 @@ func (c *Checkout) Original(path string) (tree.File, error) {
 	file, err := c.tree.editable(path)
 	if err == nil && file.Exists {
 		file.Content, err = c.ReadFile(path)
-	}
-	if i := slices.IndexFunc(c.applied, func(c tree.Change) bool { return c.Path == path }); i >= 0 {
-		return c.applied[i].Before, nil
 	}
 	if err != nil {
 		return tree.File{}, err
