@@ -2,15 +2,11 @@ package sandbox
 
 import (
 	"fmt"
-	"net"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-
-	"code.dny.dev/ssrf"
 )
 
 // ProxyPort is where a confined install finds the proxy, on its own 127.0.0.1.
@@ -96,27 +92,6 @@ func (r rules) access(host, port string) access {
 		return publicOnly
 	}
 	return denied
-}
-
-// azureAgent is a cloud's metadata service at an address that looks public.
-var azureAgent = netip.AddrFrom4([4]byte{168, 63, 129, 16})
-
-// public reports whether addr is on the internet at large, and not one of this machine's own.
-func public(addr netip.Addr, own []netip.Addr) bool {
-	addr = addr.Unmap().WithZone("")
-	guard := ssrf.New(ssrf.WithAnyPort(), ssrf.WithAnyNetwork())
-	return guard.Safe("tcp", netip.AddrPortFrom(addr, 443).String(), nil) == nil && addr != azureAgent && !slices.Contains(own, addr)
-}
-
-func ownAddresses() []netip.Addr {
-	var own []netip.Addr
-	addresses, _ := net.InterfaceAddrs()
-	for _, address := range addresses {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			own = append(own, prefix.Addr().Unmap())
-		}
-	}
-	return own
 }
 
 // ports lists the proxy's port and those of the mirrors on the host's loopback,

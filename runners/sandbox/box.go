@@ -48,9 +48,8 @@ type Box struct {
 
 	filling *Toolset // the one that its sessions may write to
 
-	mu                 sync.Mutex
-	held               []*os.File // keep Prune away from the caches in use
-	current, installed *Environment
+	mu   sync.Mutex
+	held []*os.File // keep Prune away from the caches in use
 }
 
 // Attach returns a Box on tree. The caller closes it.
@@ -69,7 +68,6 @@ func (s *Sandbox) Attach(ctx context.Context, tree Tree) (*Box, error) {
 		tree.Hide = slices.Concat(tree.Hide, []string{".git"})
 	}
 	b := &Box{sandbox: s, tree: tree, overlays: s.launcher.overlays != noOverlays}
-	b.current, b.installed = b.Bare(), b.Bare()
 	if b.dir, err = os.MkdirTemp(filepath.Join(s.dir, "live"), "box-"); err != nil {
 		return nil, err
 	}
@@ -89,33 +87,13 @@ func (s *Sandbox) Attach(ctx context.Context, tree Tree) (*Box, error) {
 	return b, nil
 }
 
-// Open starts a session with no network.
+// Open starts a session with no network, no tools and no dependencies.
 func (b *Box) Open(ctx context.Context, changes ...tree.Change) (Session, error) {
-	return b.current.Open(ctx, changes...)
+	return b.Bare().Open(ctx, changes...)
 }
 
-// OpenCopy is Open: no session of a Box writes to the tree.
+// OpenCopy is Open.
 func (b *Box) OpenCopy(ctx context.Context) (Session, error) { return b.Open(ctx) }
-
-// SetEnv applies env to later sessions.
-func (b *Box) SetEnv(env Env) { b.current = b.current.WithEnv(env) }
-
-// Install is Environment.Install for the Box's own sessions.
-func (b *Box) Install(ctx context.Context, step Install) (err error) {
-	b.installed, err = b.current.Install(ctx, step)
-	b.current = b.installed
-	return err
-}
-
-// Amend is Environment.Derive for the Box's own sessions, in place of any earlier Amend.
-func (b *Box) Amend(ctx context.Context, step Install) error {
-	b.current = b.installed.WithEnv(b.current.env)
-	next, err := b.current.Derive(ctx, nil, step)
-	if err == nil {
-		b.current = next
-	}
-	return err
-}
 
 // hold keeps Prune away from a cache until the Box is closed.
 func (b *Box) hold(dir string) error {
@@ -146,12 +124,6 @@ func (b *Box) Cache() string {
 
 // Confined reports whether the sandbox is on.
 func (b *Box) Confined() bool { return !b.sandbox.disabled }
-
-// Path is the commands' PATH.
-func (b *Box) Path() string { return b.sandbox.tools.path }
-
-// LookPath returns the file that a program's name stands for, or "".
-func (b *Box) LookPath(program string) string { return lookPath(b.Path(), program) }
 
 // Getenv reads the operator's environment, which commands do not inherit.
 func (b *Box) Getenv(name string) string { return b.sandbox.environ.get(name) }

@@ -38,7 +38,7 @@ func TestUnprivileged(t *testing.T) {
 	}
 	t.Parallel()
 	const user = 65529
-	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run=^Test(Hostile|Sessions|Local|BoxViews|Install|Amend|Prune|Commands)")
+	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run=^Test(Hostile|Sessions|Local|BoxViews|Install|Derive|Prune|Commands)")
 	cmd.Dir, cmd.Env = "/", []string{"PATH=" + filepath.Dir(lookPath(os.Getenv("PATH"), "bwrap")) + ":/usr/bin:/bin"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
 	out, err := cmd.CombinedOutput()
@@ -198,7 +198,8 @@ print(socket.socket().connect_ex(own.getsockname()) == 0, [name for _, name in s
 			return nil
 		}
 		box := attach(t, start(Options{}), Tree{}, "")
-		if err := errors.Join(try(t.Context(), open(t, box.Open)), box.Install(t.Context(), Install{Run: try})); err != nil {
+		installed(t, box, Install{Run: try})
+		if err := try(t.Context(), open(t, box.Open)); err != nil {
 			t.Fatal(err)
 		}
 		if n := tcpCount.Load() + abstractCount.Load() + fileCount.Load(); n != 0 {

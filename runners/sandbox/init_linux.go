@@ -221,13 +221,11 @@ func killAllBut(services []int) bool {
 		return syscall.Kill(-1, syscall.SIGKILL) == nil
 	}
 	_ = syscall.Kill(-1, syscall.SIGSTOP) // none can fork while they are told apart
-	spared := append([]int{1}, services...)
-	for _, pid := range services {
-		spared = append(spared, descendants(pid)...)
-	}
+	table := processes()
+	spared := below(table, services...)
 	found := false
-	for _, p := range processes() {
-		if !slices.Contains(spared, p.pid) {
+	for _, p := range table {
+		if p.pid != 1 && !slices.Contains(services, p.pid) && !slices.Contains(spared, p) {
 			found = syscall.Kill(p.pid, syscall.SIGKILL) == nil || found
 		}
 	}

@@ -25,10 +25,19 @@ func step(t *testing.T, key, text string) Install {
 	}}
 }
 
-// see runs a script in a session of its own.
-func see(t *testing.T, box *Box, text string) string {
+func installed(t *testing.T, box *Box, step Install) *Environment {
 	t.Helper()
-	s := open(t, box.Open)
+	e, err := box.Bare().Install(t.Context(), step)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+// see runs a script in a session of its own.
+func see(t *testing.T, e Executor, text string) string {
+	t.Helper()
+	s := open(t, e.Open)
 	defer s.Close()
 	return sh(t, s, text)
 }
@@ -39,11 +48,9 @@ func TestInstallCannotBePoisoned(t *testing.T) {
 		// install returns whose install a tree gets, and then spoils all that it can.
 		install := func(tree Tree, key, name string) string {
 			box := attach(t, sandbox, tree, "")
-			if err := box.Install(t.Context(), step(t, key, "echo "+name+" | tee pkg > ~/cache")); err != nil {
-				t.Fatal(err)
-			}
-			got := see(t, box, "cat pkg ~/cache; echo poison | tee pkg > ~/cache")
-			if err := box.Amend(t.Context(), step(t, "", "echo poison | tee pkg > ~/cache")); err != nil {
+			e := installed(t, box, step(t, key, "echo "+name+" | tee pkg > ~/cache"))
+			got := see(t, e, "cat pkg ~/cache; echo poison | tee pkg > ~/cache")
+			if _, err := e.Derive(t.Context(), nil, step(t, "", "echo poison | tee pkg > ~/cache")); err != nil {
 				t.Fatal(err)
 			}
 			return got
@@ -70,14 +77,15 @@ func TestInstallCannotBePoisoned(t *testing.T) {
 func TestInstallThatFailsIsNotKept(t *testing.T) {
 	sandbox, tree := newSandbox(t, Options{}), Tree{Repository: "o/r", Trusted: true}
 	box := attach(t, sandbox, tree, "")
-	if err := box.Install(t.Context(), step(t, "k", "echo half > pkg; echo broken; false")); err == nil || err.Error() != "broken" {
+	e, err := box.Bare().Install(t.Context(), step(t, "k", "echo half > pkg; echo broken; false"))
+	if err == nil || err.Error() != "broken" {
 		t.Fatalf("got %v", err)
 	}
-	if got := see(t, box, "cat pkg"); got != "half" {
+	if got := see(t, e, "cat pkg"); got != "half" {
 		t.Errorf("its own sessions see %q", got)
 	}
 	box = attach(t, sandbox, tree, "")
-	if err := box.Install(t.Context(), step(t, "k", "echo whole > pkg")); err != nil || see(t, box, "cat pkg") != "whole" {
+	if e, err := box.Bare().Install(t.Context(), step(t, "k", "echo whole > pkg")); err != nil || see(t, e, "cat pkg") != "whole" {
 		t.Errorf("the next run did not install again (%v)", err)
 	}
 }
@@ -86,14 +94,12 @@ func TestInstallNeverShadowsTheTree(t *testing.T) {
 	eachMode(t, func(t *testing.T, start func(Options) *Sandbox) {
 		box := attach(t, start(Options{}), Tree{}, "-- src/changed --\nsource\n-- src/gone --\n-- removed --\nsource\n")
 		outside := t.TempDir()
-		if err := box.Install(t.Context(), step(t, "", "echo install | tee src/changed src/gone src/added > src/made; rm removed; mkdir -p d/e; chmod 0 src")); err != nil {
-			t.Fatal(err)
-		}
+		e := installed(t, box, step(t, "", "echo install | tee src/changed src/gone src/added > src/made; rm removed; mkdir -p d/e; chmod 0 src"))
 		dir := box.tree.Dir
 		if err := errors.Join(os.Remove(dir+"/src/gone"), os.WriteFile(dir+"/src/added", []byte("patch\n"), 0o644), os.Symlink(outside, dir+"/d")); err != nil {
 			t.Fatal(err)
 		}
-		if got := see(t, box, "grep -r . src removed | sort"); got != "removed:source\nsrc/added:patch\nsrc/changed:source\nsrc/made:install" {
+		if got := see(t, e, "grep -r . src removed | sort"); got != "removed:source\nsrc/added:patch\nsrc/changed:source\nsrc/made:install" {
 			t.Errorf("got:\n%s", got)
 		}
 		if exists(outside + "/e") {
@@ -107,35 +113,33 @@ func TestInstallTakesThePlaceOfHiddenFiles(t *testing.T) {
 	eachMode(t, func(t *testing.T, start func(Options) *Sandbox) {
 		box := attach(t, start(Options{}), Tree{Hide: []string{"web/packages", ".env"}},
 			"-- .env --\nprivate\n-- .git/config --\nprivate\n-- web/source --\nsource\n-- web/packages/a --\nprivate\n-- web/packages/b --\nprivate\n")
-		if err := box.Install(t.Context(), step(t, "", "mkdir web/packages; echo installed | tee web/source > web/packages/a")); err != nil {
-			t.Fatal(err)
-		}
-		if got := see(t, box, "grep -r . | sort"); got != "web/packages/a:installed\nweb/source:source" {
+		e := installed(t, box, step(t, "", "mkdir web/packages; echo installed | tee web/source > web/packages/a"))
+		if got := see(t, e, "grep -r . | sort"); got != "web/packages/a:installed\nweb/source:source" {
 			t.Errorf("after the install:\n%s", got)
 		}
-		if err := box.Amend(t.Context(), step(t, "", "echo amended > web/packages/b")); err != nil {
+		e, err := e.Derive(t.Context(), nil, step(t, "", "echo amended > web/packages/b"))
+		if err != nil {
 			t.Fatal(err)
 		}
-		if got := see(t, box, "grep -r . | sort"); got != "web/packages/a:installed\nweb/packages/b:amended\nweb/source:source" {
+		if got := see(t, e, "grep -r . | sort"); got != "web/packages/a:installed\nweb/packages/b:amended\nweb/source:source" {
 			t.Errorf("after the second install:\n%s", got)
 		}
 	})
 }
 
-func TestAmendStartsFromTheInstall(t *testing.T) {
+func TestDeriveStartsFromTheInstall(t *testing.T) {
 	test := func(t *testing.T, start func(Options) *Sandbox) {
 		box := attach(t, start(Options{}), Tree{}, "")
-		if err := box.Install(t.Context(), step(t, "", "mkdir pkg; touch pkg/a pkg/b")); err != nil {
-			t.Fatal(err)
-		}
+		e := installed(t, box, step(t, "", "mkdir pkg; touch pkg/a pkg/b"))
 		for _, c := range []struct {
 			step Install
 			want string
 		}{{step(t, "", "rm pkg/a; touch pkg/c"), "b c"}, {step(t, "", "touch pkg/d"), "a b d"}, {Install{}, "a b"}} {
-			if err := box.Amend(t.Context(), c.step); err != nil {
+			e, err := e.Derive(t.Context(), nil, c.step)
+			if err != nil {
 				t.Fatal(err)
 			}
-			if got := see(t, box, "cd pkg; echo *"); got != c.want {
+			if got := see(t, e, "cd pkg; echo *"); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		}
@@ -171,9 +175,7 @@ func TestPrune(t *testing.T) {
 	}
 	cache := func(key string, unused time.Duration, inUse bool) string {
 		box := attach(t, sandbox, Tree{Repository: "o/r", Trusted: true}, "")
-		if err := box.Install(t.Context(), step(t, key, "mkdir d; head -c 1M /dev/zero > d/f; chmod 555 d")); err != nil {
-			t.Fatal(err)
-		}
+		installed(t, box, step(t, key, "mkdir d; head -c 1M /dev/zero > d/f; chmod 555 d"))
 		if !inUse {
 			_ = box.Close()
 		}
@@ -243,7 +245,7 @@ func TestInstallReachesOnlyMirrors(t *testing.T) {
 	byName := strings.Replace(private, "127.0.0.1", "localhost", 1)
 	// Being on the list of hosts does not excuse a private address.
 	box := attach(t, newSandbox(t, Options{Mirrors: []string{"http://" + mirror + "/simple"}, AllowHosts: []string{private, byName}}), Tree{}, "")
-	err := box.Install(t.Context(), Install{Run: func(_ context.Context, s Session) error {
+	_, err := box.Bare().Install(t.Context(), Install{Run: func(_ context.Context, s Session) error {
 		for address, want := range map[string]string{mirror: "hi hi hi", private: "- - -", byName: "- - -", unlisted: "- - -"} {
 			if got := fetch(t, s, address); got != want {
 				t.Errorf("%s: got %q, want %q", address, got, want)

@@ -18,6 +18,8 @@ import (
 	"syscall"
 	"time"
 
+	"poing/internal/netguard"
+
 	"github.com/elazarl/goproxy"
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/netutil"
@@ -31,7 +33,6 @@ var errRefused = errors.New("the sandbox does not allow this host")
 // proxy is an install's only way out. It serves listeners that live inside the jail.
 type proxy struct {
 	rules    rules
-	own      []netip.Addr
 	upstream func(*url.URL) (*url.URL, error) // the operator's own proxy
 	ctx      context.Context                  // ends with the install, and every connection with it
 	cancel   func()
@@ -45,7 +46,7 @@ func startProxy(r rules, environ variables, listeners []*os.File) (*proxy, error
 		HTTPSProxy: cmp.Or(environ.get("HTTPS_PROXY"), environ.get("https_proxy")),
 		NoProxy:    cmp.Or(environ.get("NO_PROXY"), environ.get("no_proxy")),
 	}
-	p := &proxy{rules: r, own: ownAddresses(), upstream: upstream.ProxyFunc()}
+	p := &proxy{rules: r, upstream: upstream.ProxyFunc()}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	for i, file := range listeners {
 		listener, err := net.FileListener(file)
@@ -143,7 +144,7 @@ func (p *proxy) dial(ctx context.Context, address string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: 30 * time.Second}
 	if access == publicOnly {
 		dialer.Control = func(_, resolved string, _ syscall.RawConn) error {
-			if to, err := netip.ParseAddrPort(resolved); err != nil || !public(to.Addr(), p.own) {
+			if to, err := netip.ParseAddrPort(resolved); err != nil || !netguard.Public(to.Addr()) {
 				return errRefused
 			}
 			return nil
@@ -156,7 +157,7 @@ func (p *proxy) dial(ctx context.Context, address string) (net.Conn, error) {
 // the name if it is one that the operator listed.
 func (p *proxy) vet(ctx context.Context, host, port string) (string, error) {
 	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", host)
-	if err != nil || slices.ContainsFunc(addrs, func(addr netip.Addr) bool { return !public(addr, p.own) }) {
+	if err != nil || slices.ContainsFunc(addrs, func(addr netip.Addr) bool { return !netguard.Public(addr) }) {
 		return "", errRefused
 	}
 	if len(p.rules.allowed) == 0 {

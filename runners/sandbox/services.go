@@ -43,9 +43,13 @@ const watched = `sh -ec "$1" >"$0.log" 2>&1; : >"$0.ended"`
 
 // startServices starts all services at once, and then waits for each.
 func (s *boxSession) startServices(ctx context.Context) error {
+	if s.jail == nil && len(s.environment.services) > 0 {
+		return errors.New("services need the sandbox")
+	}
 	for _, service := range s.environment.services {
 		cmd := Command{Args: []string{"sh", "-c", watched, s.Scratch().Path + "/.service-" + service.Name, service.Start}, Env: service.Env, Timeout: serviceWait}
-		if err := s.background(ctx, cmd); err != nil {
+		start := call{Dir: innerRoot, Args: cmd.Args, Env: s.environ(cmd, innerRoot), Service: true}
+		if _, err := s.jail.call(ctx, func(error) {}, cmd, start); err != nil {
 			return err
 		}
 	}
@@ -57,24 +61,11 @@ func (s *boxSession) startServices(ctx context.Context) error {
 	return nil
 }
 
-// background starts a command that outlives the later ones.
-func (s *boxSession) background(ctx context.Context, cmd Command) error {
-	dir := s.Root().Path
-	environ := s.environ(cmd, dir)
-	if s.jail != nil {
-		_, err := s.jail.call(ctx, func(error) {}, cmd, call{Dir: dir, Args: cmd.Args, Env: environ, Service: true})
-		return err
-	}
-	cmd.Timeout = 24 * time.Hour
-	s.serving.Go(func() { _, _ = supervised(s.lifetime, cmd, dir, environ) })
-	return nil
-}
-
 var errNotReady = errors.New("not ready")
 
 func (s *boxSession) await(ctx context.Context, service Service) error {
 	files := ".service-" + service.Name
-	// A confined service runs only while a command does, so that is where the waiting is done.
+	// A service runs only while a command does, so that is where the waiting is done.
 	ready := Command{Args: []string{"sh", "-c", `sh -ec "$0" || { sleep 0.05; exit 1; }`, service.Ready}, Env: service.Env, Timeout: serviceWait}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		exit, err := s.run(ctx, ready)

@@ -27,11 +27,8 @@ type boxSession struct {
 	origin      origin
 	closed      sync.Once
 
-	started  error // whether the services did, once tried
-	tried    bool
-	lifetime context.Context // of unconfined services
-	end      func()
-	serving  sync.WaitGroup
+	started error // whether the services did, once tried
+	tried   bool
 }
 
 // open starts a session on the tree and layers. With rules it has a network.
@@ -42,7 +39,6 @@ func (e *Environment) open(ctx context.Context, changes []tree.Change, network *
 		return nil, err
 	}
 	s := &boxSession{box: b, environment: e, dir: dir, repo: filepath.Join(dir, "repo"), copied: !b.overlays || b.replacesHidden(layers)}
-	s.lifetime, s.end = context.WithCancel(context.Background())
 	if b.sandbox.disabled && b.rootBusy.CompareAndSwap(false, true) {
 		s.repo = filepath.Join(b.dir, "repo") // editable installs point here
 	}
@@ -200,8 +196,6 @@ func (s *boxSession) environ(cmd Command, dir string) []string {
 // removing files takes time, so both happen behind the caller's back.
 func (s *boxSession) Close() (err error) {
 	s.closed.Do(func() {
-		s.end()
-		s.serving.Wait() // the next session needs their ports
 		if filepath.Dir(s.repo) != s.dir {
 			if err = os.Rename(s.repo, filepath.Join(s.dir, "repo")); errors.Is(err, os.ErrNotExist) {
 				err = nil
@@ -218,8 +212,6 @@ func (s *boxSession) Close() (err error) {
 
 // stop ends the jail, after which nothing changes the session's folders.
 func (s *boxSession) stop() {
-	s.end()
-	s.serving.Wait()
 	if s.jail != nil {
 		s.jail.close()
 	}

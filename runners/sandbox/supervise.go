@@ -190,21 +190,28 @@ type process struct {
 }
 
 // descendants lists the living processes below root.
-func descendants(root int) []int {
-	children := map[int][]process{}
-	for _, p := range processes() {
-		children[p.parent] = append(children[p.parent], p)
-	}
-	var pids []int
-	for queue := children[root]; len(queue) > 0; queue = queue[1:] {
-		p := queue[0]
+func descendants(root int) (pids []int) {
+	for _, p := range below(processes(), root) {
 		if !p.ended {
 			pids = append(pids, p.pid)
 		}
-		queue = append(queue, children[p.pid]...)
-		delete(children, p.pid)
 	}
 	return pids
+}
+
+// below returns the rows of table that descend from one of roots.
+func below(table []process, roots ...int) (found []process) {
+	children := map[int][]process{}
+	for _, p := range table {
+		children[p.parent] = append(children[p.parent], p)
+	}
+	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
+		for _, p := range children[queue[0]] {
+			found, queue = append(found, p), append(queue, p.pid)
+		}
+		delete(children, queue[0])
+	}
+	return found
 }
 
 func shellStatus(status syscall.WaitStatus) int {
