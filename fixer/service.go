@@ -78,7 +78,7 @@ func (s *Service) Fix(ctx context.Context, site Site, req Request) (*Result, err
 	}
 	options := s.options(site, report)
 	options.Failures, options.Work, options.Merge = req.Failures, req.Work, req.Merge
-	options.Likely, options.HasRequest = req.likelyPaths(), len(req.Findings) > 0
+	options.Likely, options.HasRequest, options.Locate = req.likelyPaths(), len(req.Findings) > 0, s.Model != nil
 
 	req.Work = slices.DeleteFunc(slices.Clone(req.Work), func(c tree.Change) bool {
 		return guard.CheckContent(c.Path, c.Before.Content) != nil || guard.CheckContent(c.Path, c.After.Content) != nil

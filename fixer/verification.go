@@ -77,6 +77,15 @@ func (s *Service) Verify(ctx context.Context, site Site, work []tree.Change) (*V
 	return v, nil
 }
 
+// RequireExercised also refuses the code that no passing test runs.
+func (v *Verification) RequireExercised() {
+	for _, span := range v.Changes {
+		if span.Evidence == evidence.Unexercised {
+			v.OK, v.Refusals = false, append(v.Refusals, sentence(span.Why))
+		}
+	}
+}
+
 // broken names each failure that the change brought.
 func broken(report *verify.Report) (sentences []string) {
 	for _, d := range report.New[:min(len(report.New), maxBroken)] {

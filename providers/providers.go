@@ -5,6 +5,7 @@ package providers
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 )
 
@@ -128,3 +129,11 @@ const BytesPerToken = 3
 
 // EstimateTokens guesses, on the high side, how many tokens text takes.
 func EstimateTokens(text string) int { return (len(text) + BytesPerToken - 1) / BytesPerToken }
+
+// Dollars writes an amount in cents, or in hundredths of one where those would hide it.
+func Dollars(amount float64) string {
+	if amount > 0 && amount < 0.1 {
+		return fmt.Sprintf("$%.4f", amount)
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}

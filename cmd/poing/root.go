@@ -35,9 +35,9 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newFixCommand(g), newUndoCommand(g),
+		newFixCommand(g), newVerifyCommand(g), newUndoCommand(g), newInitCommand(g),
 		newCheckCommand(g), newCheckJSONCommand(g), newRepairPlanCommand(g), newExplainCommand(g), newLocateCommand(g),
-		newServeCommand(g), newEventCommand(g), newDoctorCommand(g),
+		newServeCommand(g), newEventCommand(g), newMCPCommand(g), newDoctorCommand(g),
 	)
 	return root
 }

@@ -66,7 +66,7 @@ func (t *trial) run(ctx context.Context) error {
 			return err
 		}
 	}
-	t.conclude(ctx)
+	t.conclude()
 	return nil
 }
 
@@ -215,7 +215,7 @@ func (t *trial) runNear(ctx context.Context) error {
 }
 
 // conclude asks the gate, and orders what still stands between the change and its findings.
-func (t *trial) conclude(ctx context.Context) {
+func (t *trial) conclude() {
 	r, found := t.report, t.report.Verdict
 	r.Verdict, r.Ran, r.Errors = gate.Judge(t.gate), true, t.gate.Rules.Errors
 	r.Runs = slices.DeleteFunc(t.gate.Runs, func(run gate.Run) bool { return run.Partial })
@@ -237,7 +237,7 @@ func (t *trial) conclude(ctx context.Context) {
 			failures = append(failures, d)
 		}
 	}
-	r.Planner, r.Steps = t.plan(ctx, r.Changes, failures, r.Runs)
+	r.Planner, r.Steps = t.plan(r.Changes, failures, nil)
 	if r.Passed() || t.Rules.Foreign {
 		r.tests = gate.OnlyTests(t.own, t.tests)
 		r.code = tree.Compose(tree.Reverse(r.tests), t.own)

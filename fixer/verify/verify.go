@@ -47,6 +47,8 @@ type Options struct {
 	Work []tree.Change
 	// HasRequest says that there is work to do besides the failures.
 	HasRequest bool
+	// Locate asks for a further run that ranks where the bugs of failing tests are.
+	Locate bool
 
 	Known  []runners.Result // of the untouched tree, from a moment ago
 	Store  Store            // may be nil
@@ -130,17 +132,16 @@ func (r *Report) Fixes(keys []string) bool {
 // Baseline waits for the checks on the untouched tree. The report's steps are
 // the failures to fix. Its error is a [*CannotCheckError] if all of them are to
 // be fixed and no check can run.
-func (v *Verifier) Baseline(ctx context.Context) (*Report, error) {
+func (v *Verifier) Baseline(ctx context.Context) (report *Report, err error) {
 	if err := v.base.wait(); err != nil {
 		return nil, err
 	}
-	report := &Report{Runs: v.base.runs(), Errors: v.base.errors}
-	report.Planner, report.Steps = v.plan(ctx, nil, v.base.toFix, report.Runs)
+	report = &Report{Runs: v.base.runs(), Errors: v.base.errors}
 	report.Caveats = v.base.caveats()
-	if v.opts.Failures == AllFailures {
-		return report, v.base.cannotCheck(v.views.suite.Checks())
+	if report.Planner, report.Steps, err = v.planBaseline(ctx); err == nil && v.opts.Failures == AllFailures {
+		err = v.base.cannotCheck(v.views.suite.Checks())
 	}
-	return report, nil
+	return report, err
 }
 
 // Verify completes a draft and puts it through the gate. With an error, the

@@ -3,9 +3,13 @@ package terminal
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"poing/fixer"
+	"poing/fixer/evidence"
+	"poing/internal/brief"
+	"poing/providers"
 )
 
 // Result prints a run's diff and its summary, which ends with next: where the
@@ -57,20 +61,27 @@ func (t Terminal) summary(r *fixer.Result) {
 	fmt.Fprintln(t.Out, strings.TrimSuffix(style.Bold(true).Render(string(r.Status))+": "+Printable(first), ": "))
 	t.print(t.plain, "  ", strings.TrimSpace(rest))
 	t.findings(r)
-	for _, check := range r.Checks {
+	t.checks(r.Checks)
+	if len(r.OldFailures) > 0 {
+		t.print(t.plain, "  ", "Failing before, too: "+strings.Join(r.OldFailures, ", "))
+	}
+	t.print(t.plain, "  ", strings.Join(r.Notes, "\n"))
+}
+
+func (t Terminal) checks(checks []fixer.CheckReport) {
+	for _, check := range checks {
 		line := check.Name + ": " + check.Before.String()
 		if check.After != nil {
 			line += " → " + check.After.String()
 		}
 		t.print(t.plain, "  ", line)
 	}
-	if len(r.Reproduction) > 0 {
-		t.print(t.plain, "  ", "Fails without the fix, passes with it: "+strings.Join(r.Reproduction, ", "))
+}
+
+func (t Terminal) proof(tests []string) {
+	if len(tests) > 0 {
+		t.print(t.plain, "  ", "Fails without the change, passes with it: "+brief.List(tests, 5))
 	}
-	if len(r.OldFailures) > 0 {
-		t.print(t.plain, "  ", "Failing before, too: "+strings.Join(r.OldFailures, ", "))
-	}
-	t.print(t.plain, "  ", strings.Join(r.Notes, "\n"))
 }
 
 // maxListed bounds the findings that a terminal shows; JSON has them all.
@@ -83,20 +94,34 @@ func (t Terminal) findings(r *fixer.Result) {
 			break
 		}
 		mark, place := t.Doubt.Render("–"), f.Path
-		switch f.Outcome {
-		case fixer.WasFixed:
+		switch {
+		case f.Outcome == fixer.WasFixed && f.Settled:
 			mark = t.Good.Render("✓")
-		case fixer.NotFixed:
+		case f.Outcome == fixer.NotFixed:
 			mark = t.Bad.Render("✗")
 		}
 		if f.Line > 0 {
 			place += fmt.Sprint(":", f.Line)
 		}
 		t.print(t.plain, "  "+mark+" ", strings.TrimSpace(place+" "+f.Title))
-		if f.Note != r.Reason {
+		if f.Origin != fixer.FromCheck {
+			t.print(t.Faint, "    ", grounds(f))
+		}
+		if f.Note != r.Reason && !slices.Contains(r.Caveats, f.Note) {
 			t.print(t.plain, "    ", f.Note)
 		}
 	}
+}
+
+// grounds says what was seen of a finding's edits.
+func grounds(f fixer.Outcome) string {
+	switch tests := brief.List(f.Tests, 3); {
+	case f.Evidence == evidence.Proven:
+		return "proven: " + tests + " fails without this and passes with it"
+	case f.Evidence == evidence.Exercised:
+		return "exercised by " + cmp.Or(tests, "passing tests")
+	}
+	return string(f.Evidence)
 }
 
 // Spent says what a run cost.
@@ -109,5 +134,9 @@ func Spent(r *fixer.Result) string {
 	if u.ModelCalls > 1 {
 		calls = fmt.Sprint(u.ModelCalls, " calls")
 	}
-	return fmt.Sprintf("%s to %s: %d tokens in (%d cached), %d out", calls, r.Model, u.InputTokens, u.CachedTokens, u.OutputTokens)
+	spent := fmt.Sprintf("%s to %s: %d tokens in (%d cached), %d out", calls, r.Model, u.InputTokens, u.CachedTokens, u.OutputTokens)
+	if u.CostUSD > 0 {
+		spent += ", " + providers.Dollars(u.CostUSD)
+	}
+	return spent
 }

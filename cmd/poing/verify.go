@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"poing/app/bot/words"
+	"poing/cmd/poing/terminal"
+	"poing/config"
+	"poing/fixer"
+	"poing/internal/redact"
+	"poing/internal/tree"
+	"poing/internal/workspace"
+)
+
+// verifyOptions is what poing verify was asked to do.
+type verifyOptions struct {
+	*globals
+	checks    *checkFlags
+	output    *format
+	base      string
+	exercised bool // all changed code must be run by a test
+}
+
+func newVerifyCommand(g *globals) *cobra.Command {
+	o := &verifyOptions{globals: g}
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Put anyone's change through the gate; needs no model",
+		Long: `Run the checks with and without what is not committed, and say what the change
+broke, what it did to the tests, and which test runs each changed line.
+
+It exits with 1 if a test or check broke, or was lost, skipped or silenced.
+Your files and your index stay as they are.`,
+		Example: "  poing verify\n  poing verify --base origin/main --require exercised",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.verify(cmd.Context(), cmd.OutOrStdout()) },
+	}
+	o.checks, o.output = addCheckFlags(cmd), addOutputFlag(cmd)
+	cmd.Flags().StringVar(&o.base, "base", "", "compare with the merge base with `REF`, not with HEAD")
+	cmd.Flags().Func("require", "with `exercised`, also fail if no passing test runs some changed code", func(value string) error {
+		if o.exercised = value == "exercised"; !o.exercised {
+			return errors.New("the one thing that can be required is exercised")
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
+	p, err := openProject(ctx, o.globals)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	work, err := p.tree.Work(ctx, workspace.DiffOptions{Base: o.base})
+	if err != nil {
+		return err
+	}
+	// An untracked .env is the user's set-up, which both sides need.
+	work = slices.DeleteFunc(work, func(c tree.Change) bool { return !c.Before.Exists && redact.SecretFile(c.Path) })
+	if p.config, _, err = config.Load(readerBefore(p.tree.Root(), work)); err != nil {
+		return err
+	}
+	o.checks.apply(p)
+	site := p.site()
+	if site.Folder, err = p.folder(nil); err != nil {
+		return err
+	}
+	progress := terminal.NewProgress(os.Stderr)
+	defer progress.Close()
+	service := fixer.Service{Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe}
+	v, err := service.Verify(ctx, site, work)
+	if progress.Close(); err != nil {
+		return err
+	}
+	if o.exercised {
+		v.RequireExercised()
+	}
+	if err := showVerification(out, *o.output, v); err != nil || v.OK {
+		return err
+	}
+	return errBroken
+}
+
+// readerBefore reads files as they were before work, so that a change cannot choose its own checks.
+func readerBefore(root string, work []tree.Change) func(string) ([]byte, error) {
+	return func(path string) ([]byte, error) {
+		switch at := slices.Index(tree.Paths(work), path); {
+		case at < 0:
+			return os.ReadFile(filepath.Join(root, path))
+		case work[at].Before.Exists:
+			return work[at].Before.Content, nil
+		}
+		return nil, fs.ErrNotExist
+	}
+}
+
+func showVerification(w io.Writer, f format, v *fixer.Verification) error {
+	switch f {
+	case formatJSON:
+		return writeJSON(w, struct {
+			SchemaVersion string `json:"schemaVersion"`
+			*fixer.Verification
+		}{"poing.verify.v1", v})
+	case formatMarkdown:
+		_, err := fmt.Fprintln(w, terminal.Printable(words.Verification(v)))
+		return err
+	}
+	terminal.New(w).Verification(v)
+	return nil
+}
