@@ -125,9 +125,24 @@ func (c *Checkout) Original(path string) (tree.File, error) {
 
 // Normalize returns changes as a fresh clone of their commit would have them,
 // which is what the tests have to see: .gitattributes may give a new file other
-// line ends, and an edit of it may change files that nobody touched.
+// line ends, and an edit of it may change files that nobody touched. A change
+// that git would not see stays in the list, with After equal to Before.
 func (c *Checkout) Normalize(changes []tree.Change) ([]tree.Change, error) {
-	ctx, base, merged := context.Background(), c.tree, []tree.Change(nil)
+	normal, err := c.normalize(context.Background(), changes)
+	if err != nil {
+		return nil, err
+	}
+	seen := tree.Paths(normal)
+	for _, change := range changes {
+		if _, found := slices.BinarySearch(seen, change.Path); !found {
+			normal = append(normal, tree.Change{Path: change.Path, Before: change.Before, After: change.Before})
+		}
+	}
+	return normal, nil
+}
+
+func (c *Checkout) normalize(ctx context.Context, changes []tree.Change) ([]tree.Change, error) {
+	base, merged := c.tree, []tree.Change(nil)
 	if c.merge != nil {
 		base, merged, changes = c.merge.result, c.merge.Merged, c.merge.beyond(changes)
 	}

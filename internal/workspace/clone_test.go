@@ -141,6 +141,15 @@ func TestAttributesApplyBothWays(t *testing.T) {
 	}
 }
 
+func TestAChangeThatGitWouldNotSeeIsTakenBack(t *testing.T) {
+	t.Parallel()
+	c := host(t, converted...).checkout("main")
+	changes, err := c.Normalize([]tree.Change{{Path: "sub/a.txt", Before: textFile("a\r\n"), After: textFile("a\n")}})
+	if err != nil || len(changes) != 1 || string(changes[0].After.Content) != "a\r\n" {
+		t.Errorf("got %+v, %v", changes, err)
+	}
+}
+
 func TestAnEditOfTheAttributesReachesOtherFiles(t *testing.T) {
 	t.Parallel()
 	h := host(t, converted...)
