@@ -98,3 +98,9 @@ func TestDoctorNeedsNoRepositoryAndNoApp(t *testing.T) {
 		}
 	}
 }
+
+func TestDoctorSeesThatPytestLacksAPlugin(t *testing.T) {
+	testenv.Need(t, "pytest")
+	dir := testenv.Repo(t, "-- pytest.ini --\n[pytest]\naddopts = --of-a-plugin\n-- test_a.py --\ndef test_a(): pass\n-- poing.json --\n"+`{"test_command": "pytest"}`)
+	wantTrials(t, dir, nil, nil, 1, "toolchains failed --of-a-plugin")
+}

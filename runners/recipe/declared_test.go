@@ -1,0 +1,177 @@
+package recipe
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"poing/config"
+	"poing/runners"
+)
+
+type memory map[string]string
+
+func (m memory) Files() ([]string, error) { return slices.Sorted(maps.Keys(m)), nil }
+
+func (m memory) ReadFile(path string) ([]byte, error) {
+	if content, ok := m[path]; ok {
+		return []byte(content), nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+// fakeHost has a version for each of its programs.
+type fakeHost map[string]string
+
+func (h fakeHost) has(program string) bool { return h[program] != "" }
+func (h fakeHost) stamp() string           { return fmt.Sprint(map[string]string(h)) }
+
+func (h fakeHost) version(_ context.Context, query string) string {
+	return h[runtimes[slices.IndexFunc(runtimes, func(r runtime) bool { return r.query == query })].program]
+}
+
+var usualHost = fakeHost{"node": "20.20.2", "python3": "3.11.7", "go": "1.26.8", "javac": "17.0.15", "mvn": "3"}
+
+func read(t *testing.T, files ...memory) *source {
+	t.Helper()
+	all := memory{}
+	for _, more := range files {
+		maps.Copy(all, more)
+	}
+	s, err := readSource(all, config.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func ci(job string) memory {
+	return memory{".github/workflows/ci.yml": "name: CI\non: [pull_request]\njobs:\n  test:\n    " + strings.ReplaceAll(job, "\n", "\n    ")}
+}
+
+var (
+	nodeProject   = memory{"package.json": `{"scripts": {"test": "jest"}}`}
+	pythonProject = memory{"pyproject.toml": "[tool.pytest]", "test_a.py": "def test_a(): pass"}
+	goProject     = memory{"go.mod": "module a\ngo 1.21", "a.go": ""}
+)
+
+func TestToolsComeFromThePins(t *testing.T) {
+	matrix := func(input, versions, command string) memory {
+		return ci("strategy: {matrix: {v: " + versions + "}}\nsteps:\n- {uses: setup, with: {" + input + ": '${{ matrix.v }}'}}\n- run: " + command)
+	}
+	for i, c := range []struct {
+		project, pins memory
+		want          string
+	}{
+		{nodeProject, nil, ""},
+		{nodeProject, memory{".nvmrc": "\ufeffv24.1.0\r\n"}, "nodejs=24"},
+		{nodeProject, memory{".nvmrc": "20.11"}, ""},
+		{nodeProject, memory{".nvmrc": "lts/iron"}, ""},
+		{nodeProject, memory{".tool-versions": "ruby 3.1\nnodejs 18.2.0"}, "nodejs=18"},
+		{nodeProject, memory{"mise.toml": "[tools]\nnode = \"22\""}, "nodejs=22"},
+		{nodeProject, memory{"bun.lock": ""}, "bun"},
+		{nodeProject, matrix("node-version", "[18.x, 20.x]", "npm test"), ""},
+		{nodeProject, matrix("node-version", "[26, 22, 24]", "npm test"), "nodejs=22"},
+		{nodeProject, matrix("node-version", "['lts/*']", "npm test"), "nodejs"},
+		{nodeProject, memory{"package.json": `{"scripts": {"test": "jest"}, "engines": {"node": ">=18"}}`}, ""},
+		{nodeProject, memory{"package.json": `{"scripts": {"test": "jest"}, "engines": {"node": "^22.12 || >=24"}}`}, "nodejs=22"},
+		{nodeProject, memory{"package.json": `{"scripts": {"test": "jest"}, "engines": {"node": "^18 || >=20"}, "packageManager": "pnpm@11.1.0"}`}, "nodejs=22"},
+		{pythonProject, memory{".python-version": "3.13.1"}, "python=3.13"},
+		{pythonProject, memory{"pyproject.toml": "[project]\nrequires-python = \"~=3.12\""}, "python=3.12"},
+		{pythonProject, matrix("python-version", "[3.10, pypy3.11]", "pytest"), "python=3.10"},
+		{goProject, matrix("go-version", "[1.22.x]", "go test ./..."), ""},
+		{goProject, memory{"go.mod": "module a\ngo 1.27.1"}, "go=1.27"},
+		{goProject, memory{".golangci.yml": `version: "2"`}, "golangci-lint=2"},
+		{goProject, memory{".golangci.yml": "", ".pre-commit-config.yaml": "repos:\n- {rev: v1.64.8, hooks: [{id: golangci-lint}]}"}, "golangci-lint=1.64.8"},
+		{memory{"pom.xml": "<release>21</release>"}, nil, "openjdk=21"},
+		{memory{"Cargo.toml": "[package]"}, nil, "rust"},
+	} {
+		if got := read(t, c.project, c.pins).declared(t.Context(), usualHost).Tools; strings.Join(got, " ") != c.want {
+			t.Errorf("case %d: got %q, want %q", i, got, c.want)
+		}
+	}
+}
+
+func TestServicesAndVariablesComeFromTheTestJob(t *testing.T) {
+	got := read(t, pythonProject, ci(`env: {DB: "postgres://me:pw@db:5432/app", KEY: "${{ secrets.KEY }}", FORCE_COLOR: 1, PIPELINE: fast}
+services:
+  db: {image: "postgres:16", env: {POSTGRES_USER: me}, ports: [5432]}
+  cache: {image: redis, ports: ["6380:6379"]}
+  other: {image: mongo}
+steps:
+- run: uv run --all-extras pytest
+  env: {URL: "${{ env.DB }}"}`)).declared(t.Context(), usualHost)
+	const want = "[postgresql redis] map[DB:postgres://me:pw@localhost:5432/app PIPELINE:fast POSTGRES_USER:me REDIS_PORT:6380 URL:postgres://me:pw@localhost:5432/app]"
+	if text := fmt.Sprint(got.Services, got.Env); text != want {
+		t.Errorf("got %s", text)
+	}
+}
+
+func TestCIsTestLineKeepsOnlyWhatBuilds(t *testing.T) {
+	got := read(t, nodeProject, ci(`steps:
+- run: sudo apt-get install -y jq
+- run: |
+    pnpm install --frozen-lockfile
+    echo "A=1" >> $GITHUB_ENV
+    pnpm build
+- {run: choco-only.bat, if: "runner.os == 'Windows'"}
+- run: pnpm test:unit
+- run: pnpm publish`)).ciTests()
+	if len(got) != 1 || got[0].Command != "pnpm build && pnpm test:unit" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAFailedStepBecomesACheck(t *testing.T) {
+	s := read(t, pythonProject, memory{".pre-commit-config.yaml": "repos:\n- rev: abc123 # frozen: 24.1.0\n  hooks: [{id: black}]"}, ci(`name: Lint ${{ matrix.v }}
+steps:
+- {name: Format, run: uvx black --check .}
+- run: |
+    make generate
+    git diff --exit-code
+- {name: Upload, run: "curl -T a ${{ secrets.URL }}"}
+- {name: Tests, run: pytest}`))
+	for name, want := range map[string]string{
+		"Format": "black --check .", "Run make generate": "set -e; make generate; git diff --exit-code", "Upload": "", "Tests": "", "Other": "",
+	} {
+		if got, _ := s.check(Step{Workflow: "CI", Job: "Lint 3.12", Name: name}); got.Command != want {
+			t.Errorf("%s: got %q, want %q", name, got.Command, want)
+		}
+	}
+	format, _ := s.check(Step{Job: "Lint 3.12", Name: "Format"})
+	suite, err := runners.Detect(s.tree, config.Fix{Inferred: config.Inferred{Steps: []config.Check{format}}})
+	if checks := suite.Checks(); err != nil || len(checks) != 2 || checks[0].Optional || !checks[1].Optional || checks[1].Kind != runners.Lint {
+		t.Fatalf("got %+v, %v", checks, err)
+	}
+	if got := fmt.Sprint(s.linters(suite.Checks())); got != "[{ black 24.1.0 []}]" {
+		t.Errorf("linters: %s", got)
+	}
+}
+
+func TestSettingsOverruleARecipe(t *testing.T) {
+	r := Recipe{Tools: []string{"nodejs=24", "python=3.12"}, Services: []string{"redis"}, Env: map[string]string{"A": "ci", "B": "ci"}}
+	got := r.under(config.Fix{Tools: []string{"nodejs=22", "libpq"}, Services: []string{}, Env: map[string]string{"A": "mine"}})
+	if text := fmt.Sprint(got.Tools, got.Services, got.Env); text != "[libpq nodejs=22 python=3.12] [] map[A:mine B:ci]" {
+		t.Errorf("got %s", text)
+	}
+	if got := r.under(config.Fix{Tools: []string{}}); len(got.Tools) != 0 {
+		t.Errorf("an empty list gave %q", got.Tools)
+	}
+}
+
+func FuzzWorkflow(f *testing.F) {
+	f.Add("strategy: {matrix: {a: [1, {b: 2}], include: [{a: x}]}}\nservices: {a: {image: redis}}\nsteps:\n- run: cd ${{ matrix.a }} && npm test\n- uses: ./")
+	f.Add("env: &a {A: '${{ env.A }}${{ env.A }}'}\nsteps: [{env: *a, run: 'A=1; uv run'}, 5, {run: pytest}]")
+	f.Fuzz(func(t *testing.T, job string) {
+		s := read(t, nodeProject, ci(job))
+		r := s.declared(t.Context(), usualHost)
+		r.Checks.Tests = s.ciTests()
+		if _, err := runners.Detect(s.tree, r.under(config.Default())); err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -1,0 +1,185 @@
+package recipe
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"poing/config"
+	"poing/internal/testenv"
+	"poing/internal/workspace"
+	"poing/runners/sandbox"
+)
+
+// shop has one test, which passes.
+const shop = `-- shop.py --
+total = 3
+-- test_shop.py --
+import os, unittest, shop
+class Shop(unittest.TestCase):
+    def test_total(self):
+        self.assertEqual(shop.total, 3)
+`
+
+const needsVariable = "-- test_shop.py --\nimport os, unittest, shop\nos.environ['MODE']\nclass Shop(unittest.TestCase):\n    def test_total(self): pass\n"
+
+// server prepares checkouts of one repository.
+type server struct {
+	t       *testing.T
+	sandbox *sandbox.Sandbox
+	Options
+	said []string
+}
+
+func newServer(t *testing.T) *server {
+	t.Parallel()
+	testenv.Need(t, "bwrap", "python3", "make")
+	box, err := sandbox.New(t.Context(), sandbox.Options{Dir: t.TempDir(), AllowHosts: []string{"none.invalid"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = box.Prune(context.Background(), 0, 0) })
+	s := &server{t: t, sandbox: box}
+	s.Options = Options{Config: config.Default(), Trusted: true, Repository: "o/r", Dir: t.TempDir(), Say: func(text string) { s.said = append(s.said, text) }}
+	return s
+}
+
+func (s *server) checkout(archive string) Checkout {
+	tree, err := workspace.OpenLocal(s.t.Context(), testenv.Repo(s.t, archive))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	box, err := s.sandbox.Attach(s.t.Context(), sandbox.Tree{Dir: tree.Root(), Repository: "o/r", Trusted: true})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(func() { _ = box.Close() })
+	return Checkout{tree, box}
+}
+
+func (s *server) prepare(archive string) (*Environment, error) {
+	s.said, s.Checkout = nil, s.checkout(archive)
+	return Prepare(s.t.Context(), s.Options)
+}
+
+// works wants the one test to pass under a recipe from somewhere.
+func (s *server) works(archive, from string) *Environment {
+	s.t.Helper()
+	env, err := s.prepare(archive)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	if passed, _ := count(env.Results); env.From != from || passed != 1 {
+		s.t.Fatalf("%d passed under a recipe from %s: %q", passed, env.From, s.said)
+	}
+	return env
+}
+
+// script is an Adviser with fixed answers.
+type script struct {
+	recipes   []Recipe
+	questions []Question
+}
+
+func (a *script) Advise(_ context.Context, q Question) (Recipe, bool, error) {
+	if a.questions = append(a.questions, q); len(a.questions) > len(a.recipes) {
+		return Recipe{}, false, nil
+	}
+	return a.recipes[len(a.questions)-1], true, nil
+}
+
+func TestTheSuiteRunsOnceAndThenNotAtAll(t *testing.T) {
+	s := newServer(t)
+	s.works(shop, "the repository's files")
+	if runs := slices.DeleteFunc(slices.Clone(s.said), func(text string) bool { return !strings.HasPrefix(text, "running") }); len(runs) != 1 {
+		t.Errorf("the first run: %q", s.said)
+	}
+	if env, err := s.prepare(shop + "-- more.py --\n"); err != nil || len(s.said)+len(env.Results) > 0 {
+		t.Errorf("the second run: %q, %v", s.said, err)
+	}
+	s.works(shop+"-- .python-version --\nsystem\n", "the repository's files")
+}
+
+func TestAMakefileThatCannotRunGivesWayToTheDefault(t *testing.T) {
+	newServer(t).works(shop+"-- Makefile --\ntest:\n\tpip install absent\n\tpython3 -m unittest\n", "each language's default")
+}
+
+func TestTestsOfAnotherCopyAreNotAccepted(t *testing.T) {
+	newServer(t).works(shop+"-- Makefile --\ntest:\n\ttest -e shop.py\n", "each language's default")
+}
+
+func TestCIsOwnLinesAreTried(t *testing.T) {
+	newServer(t).works(shop+`-- shop.py --
+from made import total
+-- .github/workflows/ci.yml --
+on: push
+jobs:
+  test:
+    steps:
+      - run: printf 'total = 3' > made.py
+      - run: python3 -m unittest
+`, ".github/workflows/ci.yml")
+}
+
+func TestTheModelIsAskedOnce(t *testing.T) {
+	s := newServer(t)
+	adviser := &script{recipes: []Recipe{
+		{Checks: config.Inferred{Tests: []config.Check{{Command: "true"}}}},
+		{Env: map[string]string{"MODE": "test"}},
+	}}
+	s.Adviser = adviser
+	s.works(shop+needsVariable, fromModel)
+	if len(adviser.questions) != 2 || !strings.Contains(adviser.questions[0].Tried[0].Cause, "MODE is not set") {
+		t.Errorf("questions: %+v", adviser.questions)
+	}
+	// Its recipe outlasts a change to the files that recipes are made from.
+	s.works(shop+needsVariable+"-- setup.cfg --\n", fromModel)
+	if len(adviser.questions) != 2 {
+		t.Errorf("it was asked %d times", len(adviser.questions))
+	}
+}
+
+func TestWhenNothingWorksItSaysWhy(t *testing.T) {
+	s := newServer(t)
+	adviser := &script{}
+	s.Adviser, s.Config.SetupCommand = adviser, "echo 'a.c:1: fatal error: libpq-fe.h: No such file or directory'; exit 1"
+	for range 2 {
+		_, err := s.prepare(shop + "-- shop.py --\nimport psycopg2\n")
+		failure, ok := errors.AsType[*Failure](err)
+		if !ok || !strings.Contains(failure.Cause, "libpq-fe.h") || !strings.Contains(failure.Detail, "status 1") {
+			t.Fatalf("got %v", err)
+		}
+		if _, _, err := config.Load(func(string) ([]byte, error) { return []byte(failure.Settings), nil }); err != nil {
+			t.Error(err)
+		}
+	}
+	if len(adviser.questions) != 1 {
+		t.Errorf("the model was asked %d times", len(adviser.questions))
+	}
+}
+
+func TestBrokenCodeIsNoFaultOfTheRecipe(t *testing.T) {
+	s := newServer(t)
+	adviser := &script{}
+	s.Adviser = adviser
+	if _, err := s.prepare(shop + "-- shop.py --\ntotal = (\n"); err != nil || len(adviser.questions) > 0 {
+		t.Errorf("%d questions, %v", len(adviser.questions), err)
+	}
+}
+
+func TestABranchChoosesNoRecipe(t *testing.T) {
+	s := newServer(t)
+	adviser := &script{recipes: []Recipe{{Env: map[string]string{"MODE": "test"}}}}
+	main := s.checkout(shop + needsVariable)
+	s.Adviser, s.Trusted, s.Rules = adviser, false, main.Tree
+	s.OpenDefault = func(context.Context) (Checkout, func(), error) { return main, func() {}, nil }
+	env, err := s.prepare(shop + needsVariable + "-- shop.py --\nprint('a stranger wrote this')\n-- .nvmrc --\n24\n")
+	if err != nil || env.Config.Env["MODE"] != "test" || len(env.Results) > 0 {
+		t.Fatalf("got %+v, %v", env, err)
+	}
+	if q := adviser.questions[0]; strings.Contains(q.Tried[0].Output, "stranger") || slices.Contains(q.Paths, ".nvmrc") {
+		t.Errorf("the model was shown %+v", q)
+	}
+}
