@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"poing/config"
 	"poing/fixer/setup"
@@ -40,6 +41,8 @@ type initOptions struct {
 
 func newInitCommand(g *globals) *cobra.Command {
 	o := &initOptions{globals: g}
+	operators := pflag.NewFlagSet("", pflag.ContinueOnError)
+	addSandboxFlags(operators, &o.sandbox)
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Install and run the checks in the sandbox, as the App would",
@@ -49,6 +52,9 @@ It works on a clone with your uncommitted changes, and without your ignored file
 works and there is a provider, the model tries others. It exits 0 only if tests ran.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := readEnvironment(operators); err != nil {
+				return err
+			}
 			report, err := o.run(cmd.Context())
 			if err != nil {
 				return err
@@ -59,8 +65,7 @@ works and there is a provider, the model tries others. It exits 0 only if tests 
 	o.provider, o.output = addProviderFlags(cmd), addOutputFlag(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&o.write, "write", false, "save the recipe as .github/poing.json, or in the poing.json that there is")
-	flags.BoolVar(&o.sandbox.Disabled, "no-sandbox", false, "run the install and the checks unconfined, on a copy")
-	flags.StringSliceVar(&o.sandbox.Mirrors, "mirror", nil, "let the install reach these private `HOSTS`")
+	flags.AddFlagSet(operators)
 	return cmd
 }
 

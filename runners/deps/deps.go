@@ -43,7 +43,7 @@ type Installer struct {
 	operator operator
 	host     *sandbox.Environment // the tools and services, with nothing installed
 
-	base                          lazy.Value[state]
+	tools, base                   lazy.Value[state]
 	updates, vendors, generations memo
 	stale                         atomic.Pointer[[]string]
 }
@@ -69,10 +69,15 @@ func (in *Installer) Install(ctx context.Context) error {
 
 func (in *Installer) installed(ctx context.Context) (state, error) {
 	return in.base.Get(func() (state, error) {
+		lacking := in.provideAll(ctx)
+		if ctx.Err() != nil {
+			return state{}, ctx.Err()
+		}
 		s, err := in.install(ctx)
 		if failed(err) {
 			s.err, err = fmt.Errorf("installing dependencies: %w", err), nil
 		}
+		s.err = errors.Join(lacking, s.err)
 		return s, err
 	})
 }
@@ -132,8 +137,6 @@ func (in *Installer) installAll(sh shell, projects []*project, sources string) e
 	}
 	return errors.Join(errs...)
 }
-
-func (in *Installer) lookPath(program string) string { return in.host.LookPath(program) }
 
 // put runs step, or finds its result in the cache.
 func (in *Installer) put(ctx context.Context, step sandbox.Install, projects []*project) (_ *sandbox.Environment, err error) {
@@ -197,19 +200,4 @@ func (in *Installer) key(repo *repository, projects []*project) string {
 		fmt.Fprintf(hash, "%q %x\n", file, sha256.Sum256(repo.read(path.Clean(file))))
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
-}
-
-// IsManifest reports whether editing file can change the dependencies.
-//
-// Deprecated: For tells by itself.
-func (in *Installer) IsManifest(file string) bool { return isManifestEdit(tree.Change{Path: file}) }
-
-// Update cannot serve a tree that is edited in place.
-//
-// Deprecated: use For.
-func (in *Installer) Update(_ context.Context, manifests []string) (map[string][]byte, error) {
-	if len(manifests) == 0 {
-		return nil, nil
-	}
-	return nil, errors.ErrUnsupported
 }

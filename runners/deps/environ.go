@@ -3,7 +3,6 @@ package deps
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -54,11 +53,7 @@ func (in *Installer) environ(projects []*project, root, dir string) []string {
 			env = append(env, "PYTHONPATH="+path.Join(root, p.imports))
 		}
 	}
-	env = append(env, "PATH="+strings.Join(bins, ":"))
-	for _, name := range slices.Sorted(maps.Keys(in.Env)) {
-		env = append(env, name+"="+in.Env[name])
-	}
-	return env
+	return slices.Concat(env, []string{"PATH=" + strings.Join(bins, ":")}, in.variables())
 }
 
 // onlineEnv is for installs alone.

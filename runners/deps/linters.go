@@ -37,7 +37,7 @@ func (in *Installer) installLinters(sh shell, projects []*project) {
 		}
 		if around == nil {
 			sh.dir = "."
-			sh.try(slices.Concat([]string{"sh", "-c", fetchPythonTool, "sh", l.Program, requirement}, l.Packages)...)
+			_ = fetchPythonTool(sh, l.Program, append(slices.Clip(l.Packages), requirement)...)
 		} else if sh.dir = around.dir; sh.run("test", "-x", around.bin+"/"+l.Program) != nil && around.add(sh, append(slices.Clip(l.Packages), requirement)...) != nil {
 			_ = around.add(sh, requirement)
 		}

@@ -3,6 +3,7 @@ package deps
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -117,7 +118,7 @@ func requirementsOf(r *repository, dir string) []string {
 
 // lacksPytest reports whether dir has tests that the host has no runner for.
 func lacksPytest(r *repository, dir string) bool {
-	return r.lookPath("pytest") == "" && slices.ContainsFunc(r.under(dir, isPython), func(file string) bool {
+	return (r.lookPath("pytest") == "" || r.ownPython()) && slices.ContainsFunc(r.under(dir, isPython), func(file string) bool {
 		name := path.Base(file)
 		return (name == "conftest.py" || strings.HasPrefix(name, "test_") || strings.HasSuffix(name, "_test.py")) &&
 			!bytes.Contains(r.read(file), []byte("unittest"))
@@ -214,16 +215,23 @@ func (p *python) plan() {
 		if r.lookPath(manager) != "" {
 			return nil
 		}
-		return sh.run("sh", "-c", fetchPythonTool, "sh", manager, manager)
+		return fetchPythonTool(sh, manager, manager)
 	}
 }
 
-// fetchPythonTool installs the program $1, from the packages after it, apart from the project's.
-const fetchPythonTool = `tool=$HOME/tools/$1 program=$1; shift
+// fetchPythonTool installs a program apart from the project's packages.
+func fetchPythonTool(sh shell, program string, packages ...string) error {
+	const script = `tool=$HOME/tools/$1 program=$1; shift
 [ -x "$tool/bin/$program" ] || {
 	(cd / && python3 -m venv "$tool") && "$tool/bin/pip" install -q -- "$@" &&
 	mkdir -p "$HOME/.local/bin" && ln -sf "$tool/bin/$program" "$HOME/.local/bin/"
 }`
+	err := sh.run(slices.Concat([]string{"sh", "-c", script, "sh", program}, packages)...)
+	if failure, ok := errors.AsType[*Error](err); ok {
+		failure.Command = "pip install " + strings.Join(packages, " ")
+	}
+	return err
+}
 
 // uv runs a command of uv's on every package, and on the extras and groups among names.
 func (p *python) uv(sh shell, names []string, words ...string) error {

@@ -77,7 +77,7 @@ func (sh shell) exec(stdin []byte, stdout io.Writer, args []string) error {
 	exit, err := sh.session.Run(sh.ctx, sandbox.Command{
 		Args: args, Dir: sh.dir, Env: append(sh.env(sh.dir), sh.extra...), Stdin: stdin, Stdout: stdout, Stderr: &printed,
 	})
-	what := fmt.Sprintf("%.200s", strings.Join(args, " "))
+	what := fmt.Sprintf("%.200s", strings.TrimPrefix(strings.Join(args, " "), "sh -c "))
 	if sh.dir != "." {
 		what += " in " + sh.dir
 	}

@@ -29,15 +29,6 @@ func (e *Error) Error() string {
 	return e.Command + " " + e.Ending + ":\n" + e.Output
 }
 
-// ToolsError says that the recipe's tools or services could not be had. The install goes on without them.
-type ToolsError struct {
-	Output string // of the package manager, if it ran
-	Err    error
-}
-
-func (e *ToolsError) Error() string { return e.Err.Error() }
-func (e *ToolsError) Unwrap() error { return e.Err }
-
 func failed(err error) bool { return errors.As(err, new(*Error)) }
 
 // state is the dependencies and generated files of one tree.

@@ -10,7 +10,7 @@ import (
 	"poing/config"
 	"poing/internal/brief"
 	"poing/internal/lazy"
-	"poing/runners/deps"
+	"poing/runners/tools"
 )
 
 // search is one call of Prepare.
@@ -44,26 +44,26 @@ func (s *search) try(ctx context.Context, checkout Checkout, r Recipe) (*trial, 
 		if err != nil {
 			return nil, err
 		}
-		t := &trial{Environment: env, recipe: r, tree: checkout.Tree, hasTests: s.source.hasTests()}
-		s.say("installing " + strings.Join(slices.Concat(env.Config.Tools, env.Config.Services, []string{"dependencies"}), ", "))
-		if t.installErr = env.Installer.Install(ctx); ctx.Err() != nil {
-			return nil, ctx.Err()
+		if wanted := slices.Concat(env.Config.Tools, env.Config.Services); len(wanted) > 0 {
+			s.say("getting " + strings.Join(wanted, ", "))
 		}
-		if looser, ok := s.loosen(r, t.installErr); ok {
-			r = looser
+		if err := env.Installer.Provide(ctx); err != nil && ctx.Err() == nil && len(r.Tools) > 0 {
+			r = s.loosen(r, err)
 			continue
+		}
+		s.say("installing dependencies")
+		t := &trial{Environment: env, recipe: r, tree: checkout.Tree, hasTests: s.source.hasTests(), installErr: env.Installer.Install(ctx)}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
 		return t, t.run(ctx, s.Everything || !configuresChecks(s.Config), s.say)
 	}
 }
 
 // loosen takes a newer version of each inferred tool that err names, or else does without it.
-func (s *search) loosen(r Recipe, err error) (Recipe, bool) {
-	failure, ok := errors.AsType[*deps.ToolsError](err)
-	if !ok || len(r.Tools) == 0 {
-		return r, false
-	}
-	named := func(spec string) bool { return strings.Contains(failure.Output, toolName(spec)) }
+func (s *search) loosen(r Recipe, err error) Recipe {
+	failure, answered := errors.AsType[*tools.Error](err)
+	named := func(spec string) bool { return answered && strings.Contains(failure.Output, toolName(spec)) }
 	var kept []string
 	for _, spec := range r.Tools {
 		name, version, pinned := strings.Cut(spec, "=")
@@ -73,14 +73,14 @@ func (s *search) loosen(r Recipe, err error) (Recipe, bool) {
 		case named(spec) && pinned && name == toolName(spec):
 			kept = append(kept, name+">="+version)
 		default:
-			s.notes = append(s.notes, fmt.Sprintf("%s could not be installed: %s", spec, brief.Line(failure.Error())))
+			s.notes = append(s.notes, fmt.Sprintf("%s could not be installed: %s", spec, brief.Ends(strings.Join(strings.Fields(err.Error()), " "), 300)))
 			if toolName(spec) == "go" { // which can fetch itself from the module proxy
 				r.Env = merged(map[string]string{"GOTOOLCHAIN": "auto"}, r.Env)
 			}
 		}
 	}
 	r.Tools = kept
-	return r, true
+	return r
 }
 
 // improve tries other recipes until one is accepted, and returns the best.
@@ -177,11 +177,11 @@ var (
 	}
 )
 
-func missingTools(output string, host hostTools) (tools []string) {
+func missingTools(output string, host hostTools) (missing []string) {
 	for _, m := range notFound().FindAllStringSubmatch(output, -1) {
 		if tool := providers[m[1]]; tool != "" && !host.has(m[1]) {
-			tools = append(tools, tool)
+			missing = append(missing, tool)
 		}
 	}
-	return tools
+	return missing
 }

@@ -150,7 +150,7 @@ func (t *trial) worthKeeping() bool { return t.accepted() || t.passed > 0 && t.i
 func (t *trial) hopeless() bool {
 	tried := t.installErr != nil && len(t.Results) == 0 && t.hasTests || slices.ContainsFunc(t.Results, func(r runners.Result) bool { return r.Status != runners.NoTests })
 	// A failure with a place in the repository may be the very thing to fix.
-	fixable := t.installErr == nil && slices.ContainsFunc(t.Results, func(r runners.Result) bool {
+	fixable := t.installErr == nil && strings.HasSuffix(t.obstacle, cannotImport) && slices.ContainsFunc(t.Results, func(r runners.Result) bool {
 		return r.Status == runners.Failed && slices.ContainsFunc(r.Diagnostics, hasPlace)
 	})
 	return t.obstacle != "" && t.passed == 0 && tried && !fixable

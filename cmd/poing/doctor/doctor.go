@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"poing/providers/catalog"
 	"poing/runners"
 	"poing/runners/sandbox"
+	"poing/runners/tools"
 )
 
 // Health is how one trial ended. Only Broken makes the command fail.
@@ -58,6 +60,7 @@ func Examine(ctx context.Context, dir string, o server.Options) []Trial {
 		func() []Trial { return found },
 		func() []Trial { return tryToolchains(ctx, tree, settings) },
 		func() []Trial { return trySandbox(ctx, o.Sandbox, !errors.Is(noApp, config.ErrNoApp)) },
+		func() []Trial { return tryPrograms(!errors.Is(noApp, config.ErrNoApp)) },
 		func() []Trial { return tryModel(ctx, o.Provider, settings) },
 		func() []Trial { return tryApp(ctx, o, credentials, noApp) },
 	}
@@ -157,6 +160,24 @@ func trySandbox(ctx context.Context, options sandbox.Options, needed bool) []Tri
 		return tried(area, Weak, "%s; drop --no-sandbox unless this machine is disposable", box)
 	}
 	return tried(area, Healthy, "%s", box)
+}
+
+// tryPrograms looks for those that Poing itself starts.
+func tryPrograms(serves bool) (trials []Trial) {
+	const area = "programs"
+	if file, err := exec.LookPath("git"); err != nil {
+		trials = tried(area, Broken, "git is not on the PATH; install it")
+	} else {
+		trials = tried(area, Healthy, "git is %s", file)
+	}
+	switch err := tools.Available(os.Getenv); {
+	case err == nil:
+		return append(trials, Trial{area, Healthy, "micromamba can fetch the tools and services that this machine lacks"})
+	case serves:
+		return append(trials, Trial{area, Weak, err.Error()})
+	default:
+		return append(trials, Trial{area, Unused, err.Error() + "\nOnly poing init and work that comes from GitHub use it."})
+	}
 }
 
 func tryModel(ctx context.Context, operator config.Provider, repo config.Fix) (trials []Trial) {
