@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sort"
 
 	"poing/fixer/patch"
 	"poing/internal/lang"
@@ -82,8 +83,11 @@ func (f *changedFile) act(kind Kind, before, after *lang.Statement, test, what s
 
 // inNewFile returns the lines that took the place of some old ones, or 0 if there are none.
 func (f *changedFile) inNewFile(first, last int) (newFirst, newLast int) {
-	for _, h := range f.hunks {
-		if h.Line <= last && h.Line+max(len(h.Removed), 1) > first && len(h.Added) > 0 {
+	from := sort.Search(len(f.hunks), func(i int) bool { return f.hunks[i].Line+max(len(f.hunks[i].Removed), 1) > first })
+	for _, h := range f.hunks[from:] {
+		if h.Line > last {
+			break
+		} else if len(h.Added) > 0 {
 			newFirst, newLast = cmp.Or(newFirst, h.NewLine), h.NewLine+len(h.Added)-1
 		}
 	}
@@ -111,7 +115,8 @@ func (f *changedFile) addedCode() []*lang.Statement {
 }
 
 func (f *changedFile) isAdded(line int) bool {
-	return slices.ContainsFunc(f.hunks, func(h patch.Hunk) bool { return h.NewLine <= line && line < h.NewLine+len(h.Added) })
+	at := sort.Search(len(f.hunks), func(i int) bool { return f.hunks[i].NewLine+len(f.hunks[i].Added) > line })
+	return at < len(f.hunks) && f.hunks[at].NewLine <= line
 }
 
 // tally is a set that may hold something several times.

@@ -83,12 +83,11 @@ func (r *testReview) codeActs(f *changedFile) []Act {
 		return []Act{{Kind: Removes, Path: f.Path, What: "removes the test file " + f.Path}}
 	}
 	// An edit is only told of where nothing graver is.
-	for _, edit := range f.edits() {
-		if !slices.ContainsFunc(acts, func(a Act) bool { return a.Test == edit.Test && a.Kind > Edits }) {
-			acts = append(acts, edit)
-		}
+	graver := map[string]bool{}
+	for _, act := range acts {
+		graver[act.Test] = true
 	}
-	return acts
+	return append(acts, slices.DeleteFunc(f.edits(), func(edit Act) bool { return graver[edit.Test] })...)
 }
 
 // anchor is the statement that holds all of an assertion.

@@ -10,10 +10,13 @@ var c = register(Language{
 	Compiled: true,
 	Syntax:   Syntax{Layout: Semicolons, Comments: []string{"//"}, Quotes: `"`, Literal: cLiteral, Preprocessor: true, Separators: ";"},
 	Parser: Parser{
+		Parse: pairBrackets,
 		// A missing header would end the run before the first error, so each is looked
 		// for in the tree, or else gets an empty stand-in. A .h file may be for either language.
-		Command: script("cc", `stubs=$(mktemp -d) || exit 126
-trap 'rm -rf "$stubs"' EXIT
+		Command: script("cc", `scratch=$(mktemp -d) || exit 126
+trap 'rm -rf "$scratch"' EXIT
+stubs=$scratch/1/2/3/4 # room for ../
+mkdir -p "$stubs"
 case $1 in
 *.c) x=c ;;
 *.h) x=c; grep -Eq '^[[:space:]]*(namespace|template|class|using)[ <]|::' "$1" && x=c++ ;;
@@ -26,7 +29,7 @@ set -- "$@" -idirafter . -idirafter "$stubs"
 for pass in 1 2 3 4 5 6; do
 	more=
 	for header in $(cc "$@" -M -MG -MT x "$file" 2>/dev/null); do
-		case $header in /* | *: | \\ | *\\ | *..*) continue ;; esac
+		case $header in /* | *: | \\ | *\\ | *..*..*..*..*..*) continue ;; esac
 		[ -e "$header" ] || [ -e "$stubs/$header" ] && continue
 		mkdir -p "$stubs/$(dirname "$header")"
 		found=$(find "$PWD" -name .git -prune -o -path "*/$header" -type f -print | head -n 1)
@@ -100,7 +103,7 @@ var certainInC = anyOf(`^(?:missing terminating|unterminated|stray|#|'else')`, `
 // doubtfulInC trusts every error only if the compiler had all that the old file needs.
 func doubtfulInC(path string, src []byte, before, after string, e SyntaxError) bool {
 	complete := !strings.Contains(before, "error") && !strings.Contains(before+after, "missing header: ")
-	if complete || certainInC.Matches(e.Message) || pairBrackets(path, src) != nil {
+	if complete || certainInC.Matches(e.Message) {
 		return false
 	}
 	// A semicolon is missing at the end of a line, unless a macro there opens a loop.

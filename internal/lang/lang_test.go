@@ -160,6 +160,7 @@ func TestInert(t *testing.T) {
 			{"a.js", "function f() { return 1 }", "function f() { return\n1 }"},
 			{"a.js", "x = a + +b", "x = a++ + b"},
 			{"a.js", "x = `${f(`// a`)}`", "x = `${f(`// b`)}`"},
+			{"a.rb", "x = /[/#]a/", "x = /[/#]b/"},
 			{"a.jsx", "x = <p>a // b\n</p>", "x = <p>a // c\n</p>"},
 			{"a.ts", "let a: string", "let a: number"},
 			{"a.c", "#define F(x) x", "#define F (x) x"},

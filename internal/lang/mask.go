@@ -169,7 +169,7 @@ func (s *Syntax) stringLength(before, text []byte) int {
 	case first == '/' && s.Regexps:
 		before = bytes.TrimRight(before, " \t")
 		if len(before) == 0 || strings.IndexByte("\n(,=:[!&|?~", before[len(before)-1]) >= 0 || hasSuffix(before, "return", "=>") {
-			return quotedLength(text, "/", false)
+			return regexpLength(text)
 		}
 	}
 	return 0
@@ -196,15 +196,33 @@ func heredocLength(text []byte, word string) int {
 	return 0
 }
 
-// maxShortString bounds the search for a closing quote on the same line, which
-// would otherwise be repeated for each quote of a very long one.
-const maxShortString = 1000
+// maxRegexp bounds the search for a closing slash, which would otherwise be
+// repeated for each slash of a very long line.
+const maxRegexp = 4000
+
+// regexpLength returns 0 for a slash that does not close on its line.
+func regexpLength(text []byte) int {
+	inClass := false
+	for i := 1; i < min(len(text), maxRegexp) && text[i] != '\n'; i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '[', ']':
+			inClass = text[i] == '['
+		case '/':
+			if !inClass {
+				return i + 1
+			}
+		}
+	}
+	return 0
+}
 
 // quotedLength returns 0 for a quote that must close on its line and does not.
 func quotedLength(text []byte, quote string, spansLines bool) int {
 	for i := len(quote); i < len(text); i++ {
 		switch {
-		case !spansLines && (text[i] == '\n' || i > maxShortString && quote == "/"):
+		case !spansLines && text[i] == '\n':
 			return 0
 		case text[i] == '\\':
 			i++

@@ -11,7 +11,7 @@ import (
 
 // Parser is how a file's syntax is checked. It has Parse, Canonical or Command.
 type Parser struct {
-	// Parse checks source in this process.
+	// Parse checks source in this process. Beside a Command, it is a first look.
 	Parse func(path string, src []byte) error
 	// Canonical does too, and returns the source without comments and formatting.
 	Canonical func(path string, src []byte) ([]byte, error)
@@ -44,7 +44,8 @@ func parserOf(file string, content []byte) Parser {
 func Parse(path string, content []byte) (known bool, err error) {
 	switch p := parserOf(path, content); {
 	case p.Parse != nil:
-		return true, p.Parse(path, content)
+		err = p.Parse(path, content)
+		return err != nil || p.Command == nil, err
 	case p.Canonical != nil:
 		_, err = p.Canonical(path, content)
 		return true, err
@@ -106,8 +107,8 @@ func (p Parser) errors(output string) []SyntaxError {
 	return found
 }
 
-// pairBrackets is the parser of a language whose toolchain cannot check one
-// file alone. It sees only brackets that do not pair.
+// pairBrackets serves where a toolchain cannot check one file alone. It sees
+// only brackets that do not pair.
 func pairBrackets(file string, src []byte) error {
 	syntax := &Of(file).Syntax
 	if syntax.Preprocessor {

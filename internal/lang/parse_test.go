@@ -23,10 +23,11 @@ func TestParse(t *testing.T) {
 		"pom.xml":       {"<?xml version='1.0' encoding='ISO-8859-1'?><a>\xe9</a>", "<a><b></a>"},
 		"b.xml":         {"\xff\xfe<\x00a\x00/\x00>\x00", "<a/><"},
 		"tox.ini":       {"[a]\nb =\n    c\n    d", "[a\nb = 1"},
+		"a.c":           {"", "int f(void) { g(; }"},
 		"A.kt":          {"fun f() = \"${g(\"(\")}\"", "fun f() { g( }"},
 		"A.cs":          {"class A {\n#if B\n void F() {\n#else\n void G() {\n#endif\n }\n#region it's (\n}", "class A { void F() { }"},
 	} {
-		if known, err := Parse(path, []byte(c.good)); !known || err != nil {
+		if known, err := Parse(path, []byte(c.good)); known == (path == "a.c") || err != nil {
 			t.Errorf("%s: %v, %v for good source", path, known, err)
 		}
 		if _, err := Parse(path, []byte(c.bad)); err == nil {
@@ -41,7 +42,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestToolchainsTellSyntaxErrorsFromMissingNames(t *testing.T) {
-	const missing = "#include <absent/a.h>\n#include \"near.h\"\n"
+	const missing = "#include \"../config.h\"\n#include <absent/a.h>\n#include \"near.h\"\n"
 	for _, c := range []struct{ path, old, right, wrong string }{
 		{"a b.py", "import absent", "import absent\nopen('ran', 'w')", "print('b'"},
 		{"a.rs", "mod absent;", "mod absent;\nasync fn f(){absent::g( )}", "mod absent;\nfn f() { let a = 1 let b = 2; }"},
@@ -49,7 +50,7 @@ func TestToolchainsTellSyntaxErrorsFromMissingNames(t *testing.T) {
 		{"a.c", missing + "int f(void) { return (thing_t *)0 != 0; }",
 			missing + "int f(void) { other_t *a = (other_t *)g(); EACH(a) { h(a); } ABSENT_LOOP(a) { h(a); } return (thing_t *)0 != 0; }",
 			missing + "int f(void) { return (thing_t *)0 != 0; }\nint g(void) {\n  return 1\n}"},
-		{"b.c", missing + "API(int) f(void);", missing + "API(int) f(void);\nAPI(int) g(void) {\n  ABSENT_LOOP(a) {\n  }\n}", missing + "API(int) f(void);\nAPI(int) g(void) {\n  if (f() {\n  }\n}"},
+		{"b.c", missing + "API(int) f(void);", missing + "API(int) f(void);\nAPI(int) g(void) {\n  ABSENT_LOOP(a) {\n  }\n}", missing + "API(int) f(void);\nAPI(int) g(void) {\n  f(\"a);\n}"},
 		{"c.c", missing, missing + "void f(void) {\n  LOOP(a)\n    g(a);\n}", missing + "void f(void) {\n  g(1)\n  g(2);\n}"},
 		{"d.c", "#include <stdio.h>", "#include <stdio.h>\nint f(void) { return g(); }", "#include <stdio.h>\nthis is not C;"},
 		{"a.cc", missing, missing + "absent::List<int> f(absent::B b) {\n  return b.c<int>();\n}", missing + "int f() {\n  int a = ;\n}"},
