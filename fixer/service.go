@@ -38,12 +38,7 @@ type Service struct {
 	Redactor  *redact.Redactor // knows Poing's own secrets; may be nil
 	Baselines verify.Store     // may be nil
 	Observe   func(Event)      // may be nil; calls can overlap
-
-	Redact func(string) string // unused
 }
-
-// NewBaselineStore returns a store that keeps its files in dir.
-func NewBaselineStore(dir string) verify.Store { return verify.FolderStore(dir) }
 
 // Site is a tree and the means to run commands on it.
 type Site struct {
@@ -58,8 +53,6 @@ type Site struct {
 	Isolated bool
 	Baseline []runners.Result // whole runs on the untouched tree, from a moment ago
 	TreeID   string           // names the untouched tree among the Baselines; "" keeps it out
-
-	Lookups sandbox.Executor // unused
 }
 
 // Fix works on req. It writes to no tree. The Result is never nil, so that what

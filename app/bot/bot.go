@@ -23,6 +23,7 @@ import (
 	"poing/fixer"
 	"poing/internal/workspace"
 	"poing/providers"
+	"poing/runners/recipe"
 	"poing/webhook"
 )
 
@@ -53,13 +54,16 @@ type Bot struct {
 
 // Work is what [Bot.Fix] and [Bot.Verify] are given.
 type Work struct {
-	Request    fixer.Request
-	Checkout   *workspace.Checkout
-	Config     config.Fix
-	Repository string
-	Trusted    bool // false for a fork's code, and for a model's
-	Journal    providers.Memo
-	Observe    func(fixer.Event)
+	Request     fixer.Request
+	Checkout    *workspace.Checkout
+	Config      config.Fix
+	Repository  string
+	Trusted     bool // false for a fork's code, and for a model's
+	Journal     providers.Memo
+	Observe     func(fixer.Event)
+	FailedSteps []recipe.Step // of CI
+	// CheckOutDefault checks the default branch out. It is nil if Checkout is that branch.
+	CheckOutDefault func(context.Context) (*workspace.Checkout, error)
 }
 
 // Run is one request being worked. After a crash or a pause it is handled

@@ -9,6 +9,7 @@ import (
 	"poing/app/bot/task"
 	"poing/app/bot/words"
 	"poing/app/github"
+	"poing/fixer"
 	"poing/webhook"
 )
 
@@ -42,14 +43,14 @@ func (h *handling) lastWords(end task.Ending) (words.Comment, bool) {
 	case h.verified != nil:
 		return words.Comment{Text: words.VerifiedCommit(h.verified, h.facts.Task.Head)}, true
 	case req.Trigger == webhook.ByTerminal && h.facts.Task == nil, // a mistyped number is nobody else's business
-		req.Number == 0, req.Unattended() && (!h.facts.Tested.Deliverable() || end.Status == StatusIgnored):
+		req.Number == 0, req.Unattended() && (!h.story().Tested.Deliverable() || end.Status == StatusIgnored):
 		return words.Comment{}, false
 	}
-	return words.Last(h.facts, end), true
+	return words.Last(h.story(), end), true
 }
 
 func (h *handling) report(end task.Ending) Report {
-	f := h.facts
+	f := h.story()
 	report := Report{Status: end.Status, Message: end.Cause, Verification: h.verified}
 	if f.Task != nil {
 		report.URL = f.Task.URL
@@ -62,6 +63,9 @@ func (h *handling) report(end task.Ending) Report {
 			report.URL = f.Outcome.Pull.URL
 		}
 	}
+	if report.Commit == "" && f.Before != nil {
+		report.Commit = f.Before.Outcome.Commit
+	}
 	switch {
 	case end.Status != "":
 	case h.help != "":
@@ -72,6 +76,8 @@ func (h *handling) report(end task.Ending) Report {
 		report.Status, report.Message = StatusRejected, words.VerificationTitle(h.verified)+"."
 	case f.Tested.Deliverable() && !f.Pushed():
 		report.Status, report.Message = StatusHandedOver, words.Headline(f)
+	case f.Before != nil && !f.Before.Pushed() && report.Result.Status != fixer.Failed:
+		report.Status, report.Message = string(fixer.Partial), words.Headline(f)+" The merge conflicts remain."
 	case f.OnlyAnswers():
 		report.Status, report.Message = StatusAnswered, words.Headline(f)
 	default:

@@ -23,7 +23,8 @@ import (
 type delivery struct {
 	run *handling
 	*words.Facts
-	post post.Poster // whose journal holds this commit's checkpoints
+	post    post.Poster // whose journal holds this commit's checkpoints
+	merging bool
 }
 
 // maxRedos is how often the work follows a branch that keeps moving.
@@ -65,6 +66,10 @@ func (d delivery) fix(ctx, lasting context.Context, head string, isNew bool) err
 	if err != nil {
 		return err
 	}
+	if next.Result != nil { // a merge that needs no fixer
+		d.Tested = next
+		return checkpoint.Save(lasting, d.post.Journal, "tested", next)
+	}
 	defer work.Checkout.Close()
 	if previous := d.Tested; previous.Deliverable() {
 		work.Request.Redo, next.Redos = previous.Result, previous.Redos+1
@@ -72,10 +77,12 @@ func (d delivery) fix(ctx, lasting context.Context, head string, isNew bool) err
 	next.Result, err = d.run.Fix(ctx, work.Work)
 	next.Result.Notes = slices.Concat(d.Task.Notes, next.Result.Notes, work.notes)
 	next.New, next.At, next.Incomplete = isNew, time.Now().UTC().Truncate(time.Second), err != nil
+	if work.Request.Redo == nil {
+		next.Result.Usage.Add(d.spentBefore())
+	}
 	if d.Request.Mention {
 		keepOnlyTheAnswer(next.Result)
 	}
-	next.Upgrade()
 	if err != nil && work.Request.Redo != nil {
 		d.Tested.Result.Usage = next.Result.Usage // the earlier change is still the one to hand over
 	} else {
@@ -84,10 +91,21 @@ func (d delivery) fix(ctx, lasting context.Context, head string, isNew bool) err
 	if err != nil {
 		return d.run.explain(ctx, err)
 	}
-	if len(d.Task.Suspects) > 0 && next.Deliverable() {
-		next.Culprit = d.run.bisect(ctx, work.Config)
+	if next.Deliverable() {
+		if err := d.run.branch.KeepPatch(lasting, next, work.merged); err != nil {
+			return err
+		}
+		next.Culprit = d.run.bisect(ctx, rules{files: work.Request.Rules, settings: work.Config})
 	}
 	return checkpoint.Save(lasting, d.post.Journal, "tested", d.Tested)
+}
+
+// spentBefore is what the run used for a merge, before this commit.
+func (d delivery) spentBefore() providers.Usage {
+	if merge := d.run.merged.Tested; merge != nil && !d.merging {
+		return merge.Result.Usage
+	}
+	return providers.Usage{}
 }
 
 // keepOnlyTheAnswer drops any change if a mention turned out to be a question.

@@ -2,6 +2,8 @@ package bot
 
 import (
 	"context"
+	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,6 +16,8 @@ import (
 	"poing/fixer"
 	"poing/fixer/patch"
 	"poing/internal/tree"
+	"poing/internal/workspace"
+	"poing/providers"
 )
 
 // prepared is work on a checkout, and what the report is to say about how it was set up.
@@ -22,23 +26,40 @@ type prepared struct {
 	notes []string
 	// hasBase is set if Request.Work is known.
 	hasBase bool
+	merged  *workspace.Merge
 }
 
 // checkOut makes a commit ready for the fixer or the verifier. The caller closes the checkout.
-func (h *handling) checkOut(ctx context.Context, head string, r rules) (prepared, error) {
-	c, err := h.branch.CheckOut(ctx, head)
-	return prepared{notes: r.warnings, hasBase: c.MergeBase != "", Work: Work{
-		Request: fixer.Request{Rules: r.files, Work: c.Work}, Checkout: c.Checkout, Trusted: c.Trusted,
-		Config: r.settings, Repository: h.Request.Repository(), Journal: h.Journal, Observe: h.observe,
-	}}, err
+func (h *handling) checkOut(ctx context.Context, head string, r rules, merged *workspace.Merge) (prepared, error) {
+	c, err := h.branch.CheckOut(ctx, head, merged)
+	if err != nil {
+		return prepared{}, err
+	}
+	p := prepared{notes: slices.Concat(c.Missing(), r.warnings), hasBase: c.MergeBase != "", merged: merged, Work: Work{
+		Request:  fixer.Request{Rules: r.files, Work: c.Work, Background: strings.Join(c.Missing(), " ")},
+		Checkout: c.Checkout, Trusted: c.Trusted, Config: r.settings, Repository: h.Request.Repository(), Journal: h.Journal, Observe: h.observe,
+		FailedSteps: h.facts.Task.FailedSteps,
+	}}
+	if head != h.facts.Task.Rules {
+		p.CheckOutDefault = h.branch.CheckOutDefault
+	}
+	return p, nil
 }
 
 // prepare says what the fixer is to do on a commit, and starts the record of its result.
 func (d delivery) prepare(ctx context.Context, head string) (p prepared, next *branch.Tested, err error) {
 	h, t := d.run, d.Task
+	next = &branch.Tested{Format: branch.Format, Head: head}
+	var merged *workspace.Merge
+	var merge *fixer.Merge
+	if d.merging {
+		if merged, merge, err = d.prepareMerge(ctx, next); err != nil || next.Result != nil {
+			return p, next, err
+		}
+	}
 	r, err := h.rules(ctx)
 	if err == nil {
-		err = h.limit(&r.settings)
+		err = h.limit(&r.settings, d.spentBefore())
 	}
 	if err != nil {
 		return p, nil, err
@@ -47,21 +68,29 @@ func (d delivery) prepare(ctx context.Context, head string) (p prepared, next *b
 	if github.Optional(err) != nil {
 		return p, nil, err
 	}
-	next = &branch.Tested{Head: head, ResolveThreads: r.settings.ResolveThreads, Style: convention.Learn(r.files, commits, r.settings)}
-	findings, err := d.findingsAt(ctx, head)
-	if err != nil {
+	next.ResolveThreads, next.Style = r.settings.ResolveThreads, convention.Learn(r.files, commits, r.settings)
+	if p, err = h.checkOut(ctx, head, r, merged); err != nil {
 		return p, nil, err
 	}
-	update, err := d.guardUpdate(ctx, &r.settings)
-	if err != nil {
-		return p, nil, err
+	p.Journal = d.post.Journal
+	p.Request.Background, p.Request.Destination, p.Request.Merge = text.Paragraphs(t.Background, p.Request.Background), destination(t), merge
+	if !d.merging {
+		if err := d.addFindings(ctx, &p, next); err != nil {
+			return p, nil, errors.Join(err, p.Checkout.Close())
+		}
 	}
-	if p, err = h.checkOut(ctx, head, r); err != nil {
-		return p, nil, err
+	return p, next, nil
+}
+
+// addFindings says what is to be fixed, and what the model should know about it.
+func (d delivery) addFindings(ctx context.Context, p *prepared, next *branch.Tested) (err error) {
+	t, request := d.Task, &p.Request
+	if request.Findings, err = d.findingsAt(ctx, next.Head); err != nil {
+		return err
 	}
-	request := &p.Request
-	request.Findings, request.Background, request.Destination = findings, text.Paragraphs(t.Background, update), destination(t)
-	request.Reproduce = slices.ContainsFunc(findings, func(f fixer.Finding) bool { return f.Origin == fixer.FromIssue })
+	update, err := d.guardUpdate(ctx, &p.Config)
+	request.Background = text.Paragraphs(request.Background, update)
+	request.Reproduce = slices.ContainsFunc(request.Findings, func(f fixer.Finding) bool { return f.Origin == fixer.FromIssue })
 	if place := next.Style.Changelog; place != "" && request.Reproduce {
 		request.Background = text.Paragraphs(request.Background, "The repository's guidelines ask for a changelog entry with a change. Add one in "+place+", in the style of those there.")
 	}
@@ -70,7 +99,7 @@ func (d delivery) prepare(ctx context.Context, head string) (p prepared, next *b
 	} else if t.Failures != fixer.NoFailures {
 		p.notes = append(p.notes, "The pull request's merge base was not found, so checks that it broke were not looked for.")
 	}
-	return p, next, nil
+	return err
 }
 
 func destination(t *task.Task) fixer.Destination {
@@ -80,8 +109,8 @@ func destination(t *task.Task) fixer.Destination {
 	return fixer.ToNewPR
 }
 
-// limit keeps a run within what is left of the day's budgets.
-func (h *handling) limit(settings *config.Fix) error {
+// limit keeps a run within what is left of the day's budgets, and of its own.
+func (h *handling) limit(settings *config.Fix, spent providers.Usage) error {
 	const advice = "Ask again tomorrow, or have the server's operator raise the budget."
 	if h.TokensLeft == 0 {
 		return task.Fail("This repository has used up its tokens for the day. " + advice)
@@ -92,6 +121,9 @@ func (h *handling) limit(settings *config.Fix) error {
 		return task.Fail("The server has used up its money for the day. " + advice)
 	} else if h.CostLeft != nil {
 		CapCost(settings, *h.CostLeft)
+	}
+	if settings.MaxTokens = max(settings.MaxTokens-spent.Tokens(), 1); settings.MaxCost > 0 {
+		settings.MaxCost = max(settings.MaxCost-spent.CostUSD, math.SmallestNonzeroFloat64) // 0 is no limit
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ type handling struct {
 
 	// What is known so far, for the last words of a run that ends early.
 	facts    words.Facts
+	merged   words.Facts // of the merge commit that comes first, if one does
 	verified *fixer.Verification
 	help     string
 }
@@ -37,14 +38,16 @@ func (b *Bot) begin(ctx context.Context, run Run) (*handling, error) {
 	h.post = post.Poster{GitHub: h.gh, Journal: run.Journal, Log: b.Log.With("run", run.ID), RunID: run.ID, Request: run.Request}
 	h.status = h.post.Status(ctx)
 	h.facts = words.Facts{RunID: run.ID, Request: run.Request, Untouched: map[string]string{}, Redact: b.Redact}
+	h.merged = h.facts
 	var err error
 	for key, value := range map[string]any{
 		"task": &h.facts.Task, "tested": &h.facts.Tested, "outcome": &h.facts.Outcome, "untouched": &h.facts.Untouched,
-		"verified": &h.verified, "help": &h.help,
+		"verified": &h.verified, "help": &h.help, mergePrefix + "tested": &h.merged.Tested, mergePrefix + "outcome": &h.merged.Outcome,
 	} {
 		err = errors.Join(err, checkpoint.Load(ctx, run.Journal, key, value))
 	}
 	h.facts.Tested.Upgrade()
+	h.merged.Task = h.facts.Task
 	return h, err
 }
 
@@ -99,8 +102,12 @@ func (h *handling) work(ctx, lasting context.Context) (err error) {
 	if h.Request.Action == webhook.Verify {
 		return h.verify(ctx, lasting)
 	}
-	fix := delivery{h, &h.facts, h.post}
-	if err := fix.fixAndPush(ctx, lasting, h.facts.Task.Head); err != nil {
+	head, err := h.merge(ctx, lasting)
+	if err != nil || head == "" {
+		return err
+	}
+	fix := delivery{h, &h.facts, h.post, false}
+	if err := fix.fixAndPush(ctx, lasting, head); err != nil {
 		return err
 	}
 	if err := fix.publish(lasting); err != nil {
@@ -171,7 +178,7 @@ func (h *handling) endingOf(ctx, lasting context.Context, err error) (task.Endin
 	switch {
 	case err == nil:
 		return task.Ending{}, nil
-	case stopped && !h.facts.Pushed():
+	case stopped && !h.story().Pushed():
 		return task.Ending{Status: StatusStopped, Cause: stop.Error()}, nil
 	case lasting.Err() != nil || errors.Is(err, github.ErrUninstalled):
 	case ended:

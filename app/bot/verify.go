@@ -8,7 +8,6 @@ import (
 	"poing/app/bot/task"
 	"poing/app/bot/words"
 	"poing/app/github"
-	"poing/config"
 	"poing/fixer"
 	"poing/runners"
 )
@@ -31,7 +30,7 @@ func (h *handling) verify(ctx, lasting context.Context) (err error) {
 
 // verifyCommit puts what a commit adds to the task's base through the gate.
 func (h *handling) verifyCommit(ctx context.Context, sha string, r rules) (*fixer.Verification, error) {
-	p, err := h.checkOut(ctx, sha, r)
+	p, err := h.checkOut(ctx, sha, r, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -50,12 +49,15 @@ func (h *handling) verifyCommit(ctx context.Context, sha string, r rules) (*fixe
 // bisect finds the commit that broke the default branch, by running the checks.
 // The fixer has seen them pass on the first suspect and fail on the last. It
 // returns nil if it cannot tell; the repair is worth having without.
-func (h *handling) bisect(ctx context.Context, settings config.Fix) *github.Commit {
+func (h *handling) bisect(ctx context.Context, r rules) *github.Commit {
 	suspects := h.facts.Task.Suspects
+	if len(suspects) == 0 {
+		return nil
+	}
 	good, bad := 0, len(suspects)-1
 	for bad-good > 1 {
 		middle := (good + bad) / 2
-		v, err := h.verifyCommit(ctx, suspects[middle].SHA, rules{settings: settings})
+		v, err := h.verifyCommit(ctx, suspects[middle].SHA, r)
 		if err != nil {
 			h.post.Log.Warn("the commit that broke the branch was not found", "error", err)
 			return nil

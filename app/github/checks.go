@@ -114,6 +114,20 @@ func (c *Client) Failures(ctx context.Context, checkID int64) ([]Annotation, err
 	return failures, wrap("listing a check's annotations", err)
 }
 
+// FailedSteps returns the workflow of an Actions job, and the names of its steps that failed.
+func (c *Client) FailedSteps(ctx context.Context, jobID int64) (workflow string, steps []string, err error) {
+	job, _, err := c.rest.Actions.GetWorkflowJobByID(ctx, c.owner, c.repo, jobID)
+	if err != nil {
+		return "", nil, wrap("reading a job's steps", err)
+	}
+	for _, step := range job.Steps {
+		if step.GetConclusion() == "failure" {
+			steps = append(steps, step.GetName())
+		}
+	}
+	return job.GetWorkflowName(), steps, nil
+}
+
 // maxLog is how much of a job's log is read.
 const maxLog = 128 << 20
 

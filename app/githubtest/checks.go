@@ -26,6 +26,7 @@ type Check struct {
 	// Workflow, if set, makes the check part of a new run of that workflow, and
 	// so of a new suite. GitHub goes on listing the checks of earlier suites.
 	Workflow string
+	Step     string // the one that failed
 
 	suite       int64
 	logLink     string
@@ -159,6 +160,18 @@ func listAnnotations(q *request) *reply {
 			"annotation_level": cmp.Or(a.Level, "failure"), "title": a.Title, "message": a.Message,
 		}
 	}))
+}
+
+func getJob(q *request) *reply {
+	c := q.repo.check(q.id("job_id"))
+	if c == nil || c.App != "github-actions" {
+		return notFound()
+	}
+	steps := []obj{}
+	if c.Step != "" {
+		steps = append(steps, obj{"name": c.Step, "number": 1, "status": "completed", "conclusion": c.Conclusion})
+	}
+	return ok(obj{"id": c.ID, "name": c.Name, "workflow_name": orNull(c.Workflow), "status": c.status(), "conclusion": orNull(c.Conclusion), "steps": steps})
 }
 
 // getJobLog redirects to a link that is good for a minute and takes no token.

@@ -4,7 +4,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -13,11 +12,8 @@ import (
 	"poing/app/bot"
 	"poing/app/github"
 	"poing/config"
-	"poing/fixer"
 	"poing/internal/redact"
 	"poing/internal/workspace"
-	"poing/providers/catalog"
-	"poing/runners/deps"
 	"poing/runners/sandbox"
 	"poing/webhook"
 )
@@ -87,48 +83,4 @@ func (o Options) configure(settings *config.Fix) {
 		settings.MaxTokens = min(settings.MaxTokens, o.MaxTokens)
 	}
 	bot.CapCost(settings, o.MaxCost)
-}
-
-// fix runs the fixer on a checkout, in the sandbox.
-func (o Options) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) {
-	nothing := &fixer.Result{Status: fixer.Failed}
-	connection, err := catalog.Open(ctx, catalog.Options{
-		Operator: o.Provider, Repo: work.Config, Memo: work.Journal, Pause: o.App != nil,
-		Notify: func(text string) {
-			work.Observe(fixer.Event{Phase: fixer.Asking, Done: true, Text: o.Redactor.String(text)})
-		},
-	})
-	if err != nil {
-		return nothing, err
-	}
-	box, err := o.Sandbox.Attach(ctx, sandbox.Tree{Dir: work.Checkout.Dir(), Repository: work.Repository, Trusted: work.Trusted, Clone: true})
-	if err != nil {
-		return nothing, err
-	}
-	defer box.Close()
-	site := SandboxedSite(work.Checkout, box, work.Config)
-	service := fixer.Service{
-		Model: connection.Model, Embedder: connection.Embedder, Config: work.Config, Redact: o.Redactor.String, Observe: work.Observe,
-		VectorDir: filepath.Join(o.DataDir, "vectors", strings.ToLower(work.Repository)),
-		Baselines: fixer.NewBaselineStore(filepath.Join(o.DataDir, "baselines")),
-	}
-	// A baseline holds what the code under test printed, so it stays in its repository.
-	if work.Trusted {
-		site.TreeID = work.Repository + "@" + work.Checkout.TreeID()
-	}
-	return service.Fix(ctx, site, work.Request)
-}
-
-// verify puts a checkout's own change through the gate, in the sandbox.
-func (o Options) verify(context.Context, bot.Work) (*fixer.Verification, error) {
-	return nil, errors.ErrUnsupported
-}
-
-// SandboxedSite runs a tree's checks, and installs what they need, in a box.
-func SandboxedSite(tree fixer.Workspace, box *sandbox.Box, settings config.Fix) fixer.Site {
-	site := fixer.Site{Workspace: tree, Executor: box, Installer: deps.New(tree, box, settings.SetupCommand)}
-	if box.Confined() {
-		site.Lookups = box
-	}
-	return site
 }

@@ -20,7 +20,7 @@ inputs:
 
 outputs:
   status:
-    description: fixed, partial, untested, clean, failed, stopped, ignored or error.
+    description: fixed, partial, untested, clean, failed, handed-over, answered, verified, rejected, stopped, ignored or error.
     value: ${{ steps.poing.outputs.status }}
   commit:
     description: The commit that was pushed, if any.

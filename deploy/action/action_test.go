@@ -8,6 +8,7 @@ import (
 
 	"poing/app/github"
 	"poing/internal/testenv"
+	"poing/webhook"
 )
 
 func read(t *testing.T, name string) string {
@@ -29,22 +30,24 @@ func lint(t *testing.T, workflow string) (string, error) {
 	return string(out), err
 }
 
-func TestTheExampleWorkflow(t *testing.T) {
-	workflow := strings.Replace(read(t, "workflow.yml"), "OWNER/poing/deploy/action@main", "./deploy/action", 1)
-	if out, err := lint(t, workflow); err != nil {
-		t.Errorf("%v\n%s", err, out)
-	}
-	if out, _ := lint(t, workflow+"        with: {no-such-input: 1}\n"); !strings.Contains(out, `"github-token"`) {
-		t.Errorf("actionlint did not read the Action's inputs:\n%s", out)
-	}
-	for _, event := range github.Events {
-		if !strings.Contains(workflow, "\n  "+event+":\n") {
-			t.Errorf("the workflow does not run on %s", event)
+func TestTheExampleWorkflows(t *testing.T) {
+	for file, forCommands := range map[string]bool{"workflow.yml": true, "automatic.yml": false} {
+		workflow := strings.Replace(read(t, file), "OWNER/poing/deploy/action@main", "./deploy/action", 1)
+		if out, err := lint(t, workflow); err != nil {
+			t.Errorf("%s: %v\n%s", file, err, out)
 		}
-	}
-	for name, level := range github.Permissions {
-		if name != "metadata" && !strings.Contains(workflow, strings.ReplaceAll(name, "_", "-")+": "+level) {
-			t.Errorf("the workflow lacks %s: %s", name, level)
+		if out, _ := lint(t, workflow+"        with: {no-such-input: 1}\n"); !strings.Contains(out, `"github-token"`) {
+			t.Errorf("actionlint did not read the Action's inputs:\n%s", out)
+		}
+		for _, event := range webhook.Events {
+			if want := (event.For == "") == forCommands; strings.Contains(workflow, "\n  "+event.Name+":") != want {
+				t.Errorf("%s is to run on %s: %v", file, event.Name, want)
+			}
+		}
+		for name, level := range github.Permissions {
+			if name != "metadata" && !strings.Contains(workflow, strings.ReplaceAll(name, "_", "-")+": "+level) {
+				t.Errorf("%s lacks %s: %s", file, name, level)
+			}
 		}
 	}
 }

@@ -16,12 +16,20 @@ permissions: {}
 jobs:
   poing:
     # This only saves runner time. Poing itself reads the command and checks for write access.
+    # A command starts the text or, after \n in its JSON, a line; so .github/workflows is none.
     if: >-
       github.event.sender.type != 'Bot' && (
         github.event.label.name == 'auto-fix' || github.event.label.name == 'poing-work' ||
-        contains(github.event.comment.body || github.event.review.body, '/fix') ||
-        contains(github.event.comment.body || github.event.review.body, '/work') ||
-        contains(github.event.comment.body || github.event.review.body, '@poing-ai')
+        startsWith(github.event.comment.body || github.event.review.body, '/fix') ||
+        contains(toJSON(github.event.comment.body || github.event.review.body), '\n/fix') ||
+        startsWith(github.event.comment.body || github.event.review.body, '/work') ||
+        contains(toJSON(github.event.comment.body || github.event.review.body), '\n/work') ||
+        startsWith(github.event.comment.body || github.event.review.body, '/verify') ||
+        contains(toJSON(github.event.comment.body || github.event.review.body), '\n/verify') ||
+        startsWith(github.event.comment.body || github.event.review.body, '/poing') ||
+        contains(toJSON(github.event.comment.body || github.event.review.body), '\n/poing') ||
+        contains(github.event.comment.body || github.event.review.body, '@poing-ai') ||
+        github.event.review.state == 'changes_requested' && github.event.pull_request.user.type == 'Bot'
       )
     runs-on: ubuntu-24.04
     timeout-minutes: 150

@@ -80,8 +80,8 @@ type Checkout struct {
 	Trusted bool
 }
 
-// CheckOut checks a commit of the branch out. The caller closes the result.
-func (b *Branch) CheckOut(ctx context.Context, head string) (c Checkout, err error) {
+// CheckOut checks a commit of the branch out, ready for any merge into it. The caller closes the result.
+func (b *Branch) CheckOut(ctx context.Context, head string, merge *workspace.Merge) (c Checkout, err error) {
 	defer checkpoint.Step(b.journal, "Checking out "+text.Short(head))()
 	t := b.task
 	history, err := b.history(ctx, head)
@@ -94,11 +94,33 @@ func (b *Branch) CheckOut(ctx context.Context, head string) (c Checkout, err err
 		}
 	}
 	c.Trusted = head == t.Rules || t.Pull != nil && !t.Pull.FromFork() && !github.IsBot(t.Pull.Author) && byPeople(history)
-	if _, err := b.repo.Fetch(ctx, head); err != nil {
-		return c, err
-	}
-	c.Checkout, err = b.repo.Checkout(ctx, head)
+	c.Checkout, err = b.checkOut(ctx, head, merge)
 	return c, err
+}
+
+// CheckOutDefault checks the default branch out, as it stood when the run began. The caller closes the result.
+func (b *Branch) CheckOutDefault(ctx context.Context) (*workspace.Checkout, error) {
+	return b.checkOut(ctx, b.task.Rules, nil)
+}
+
+func (b *Branch) checkOut(ctx context.Context, sha string, merge *workspace.Merge) (*workspace.Checkout, error) {
+	t, options := b.task, workspace.CheckoutOptions{Merge: merge}
+	if t.Repository.Private && !b.onFork(t.Branch) { // the tests can print what they read
+		options.Private = &workspace.PrivateSubmodules{DefaultBranch: t.Rules, Token: b.submoduleToken}
+	}
+	return b.repo.CheckoutWith(ctx, sha, options)
+}
+
+// submoduleToken returns a token that reads one of the same owner's repositories.
+func (b *Branch) submoduleToken(ctx context.Context, repository string) (string, error) {
+	if owner, name, _ := strings.Cut(repository, "/"); strings.EqualFold(owner, b.req.Owner) {
+		if sibling, err := b.gh.Sibling(ctx, name); err != nil {
+			return "", err
+		} else if sibling != nil {
+			return sibling.Token(ctx)
+		}
+	}
+	return "", fmt.Errorf("%s is not among the repositories of %s that Poing may read", repository, b.req.Owner)
 }
 
 // byPeople reports whether a branch is known to hold no model's edit.

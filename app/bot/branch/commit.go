@@ -11,7 +11,10 @@ import (
 // commit is one tree and message, as git made it and, where it can, as GitHub signed it.
 type commit struct{ plain, signed string }
 
-// commit makes the commit from the tested bytes. An App's is always signed:
+// maxSigned is the most files that are sent through the API.
+const maxSigned = 300
+
+// commit makes the commit from the tested bytes. An App's is signed unasked:
 // where only the base demands that, an unsigned push succeeds and cannot be merged.
 func (b *Branch) commit(ctx context.Context, p Push) (c commit, err error) {
 	self, err := b.gh.Self(ctx)
@@ -21,8 +24,15 @@ func (b *Branch) commit(ctx context.Context, p Push) (c commit, err error) {
 	if _, err := b.repo.Fetch(ctx, p.Head); err != nil { // the run may have begun on another machine
 		return c, err
 	}
-	made, err := b.repo.Commit(p.Head, p.Result.Changes, workspace.Author{Name: self.Login, Email: self.Email, When: p.At}, p.Message)
-	if c.plain = made.SHA; err != nil || !github.IsBot(self.Login) || b.onFork(b.task.Branch) {
+	author, parents := workspace.Author{Name: self.Login, Email: self.Email, When: p.At}, []string{p.Head}
+	var made workspace.Commit
+	if p.Merge == nil {
+		made, err = b.repo.Commit(p.Head, p.Result.Changes, author, p.Message)
+	} else {
+		parents = append(parents, p.Merge.SHA)
+		made, err = b.repo.CommitMerge(ctx, p.Head, p.Merge.SHA, p.Result.Changes, author, p.Message)
+	}
+	if c.plain = made.SHA; err != nil || !github.IsBot(self.Login) || b.onFork(b.task.Branch) || len(p.Result.Changes) > maxSigned {
 		return c, err
 	}
 	c.signed, err = checkpoint.Remember(ctx, p.Journal, "signed/"+made.SHA, func() (string, error) {
@@ -35,7 +45,7 @@ func (b *Branch) commit(ctx context.Context, p Push) (c commit, err error) {
 			return "", err
 		}
 		sha, err := b.gh.SignCommit(ctx, github.NewCommit{
-			Parents: []string{p.Head}, ParentTree: parent.ID(), Changes: stored, Tree: made.Tree, Message: p.Message,
+			Parents: parents, ParentTree: parent.ID(), Changes: stored, Tree: made.Tree, Message: p.Message,
 		})
 		return sha, github.Optional(err)
 	})

@@ -6,6 +6,7 @@ import (
 	"poing/app/bot/convention"
 	"poing/app/github"
 	"poing/fixer"
+	"poing/internal/tree"
 )
 
 // Delivery is one commit's way from the fixer to GitHub, as far as it has come.
@@ -28,6 +29,11 @@ type Tested struct {
 	At             time.Time
 	ResolveThreads bool
 	Style          convention.Style
+	// Merge is set for a merge commit, and ByHand lists the files in which it is not git's own result.
+	Merge  *Merge
+	ByHand []string
+	// Patch is the change as git apply needs it, where that is not Result.Changes.
+	Patch []tree.Change
 	// Culprit is the commit that broke the default branch, where that was found.
 	Culprit *github.Commit
 	// Incomplete is set where the fixer could not do its job; only the usage counts.
@@ -54,7 +60,7 @@ func (t *Tested) Upgrade() {
 
 // Deliverable reports whether there is a change that passed the gate.
 func (t *Tested) Deliverable() bool {
-	return t != nil && !t.Incomplete && len(t.Result.Changes) > 0 && t.Result.Status != fixer.Failed
+	return t != nil && !t.Incomplete && (len(t.Result.Changes) > 0 || t.Merge != nil && t.Result.Status != fixer.Clean) && t.Result.Status != fixer.Failed
 }
 
 // Outcome is where the tested change went. It is a checkpoint.

@@ -17,6 +17,7 @@ import (
 	"poing/fixer"
 	"poing/internal/brief"
 	"poing/internal/markdown"
+	"poing/runners/recipe"
 )
 
 const (
@@ -33,7 +34,8 @@ type ciResults struct {
 
 type ciFailure struct {
 	fixer.Finding
-	url string
+	url   string
+	steps []recipe.Step
 }
 
 // listCI returns a commit's checks, less Poing's, and then its statuses.
@@ -73,7 +75,7 @@ func (r *reader) readCI(ctx context.Context, sha string) (ciResults, error) {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(maxCalls)
 	for i, run := range checks {
-		failures[i] = ciFailure{fixer.Finding{Key: fmt.Sprint("ci-", i), Origin: fixer.FromCI, Title: "CI: " + markdown.Visible(run.Name)}, run.URL}
+		failures[i] = ciFailure{fixer.Finding{Key: fmt.Sprint("ci-", i), Origin: fixer.FromCI, Title: "CI: " + markdown.Visible(run.Name)}, run.URL, nil}
 		if i < maxCIFailures {
 			g.Go(func() error { return r.readFailure(ctx, run, &failures[i]) })
 		}
@@ -86,6 +88,7 @@ func (r *reader) readCI(ctx context.Context, sha string) (ciResults, error) {
 func (ci ciResults) addAsFindings(t *Task) {
 	seen := map[string]bool{}
 	for i, f := range ci.failures {
+		t.FailedSteps = append(t.FailedSteps, f.steps...)
 		switch {
 		case i >= maxCIFailures:
 			t.skip(f.Title, f.url, TooManyFailures)
@@ -106,6 +109,7 @@ func (ci ciResults) addAsBackground(t *Task) error {
 	}
 	var read Task
 	ci.addAsFindings(&read)
+	t.FailedSteps = read.FailedSteps
 	for _, f := range read.Findings[:min(len(read.Findings), 2)] {
 		t.Background = text.Paragraphs(t.Background, f.Title, brief.Ends(f.Text, 4000))
 	}
@@ -128,7 +132,14 @@ func (r *reader) readFailure(ctx context.Context, run github.CheckRun, f *ciFail
 	}
 	log := ""
 	if run.IsJob {
-		err := r.gh.ReadJobLog(ctx, run.ID, func(full io.Reader) (err error) {
+		workflow, steps, err := r.gh.FailedSteps(ctx, run.ID)
+		if github.Optional(err) != nil {
+			return err
+		}
+		for _, step := range steps {
+			f.steps = append(f.steps, recipe.Step{Workflow: workflow, Job: run.Name, Name: step})
+		}
+		err = r.gh.ReadJobLog(ctx, run.ID, func(full io.Reader) (err error) {
 			log, err = failingPart(full)
 			return err
 		})

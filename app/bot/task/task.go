@@ -10,6 +10,7 @@ import (
 	"poing/app/bot/text"
 	"poing/app/github"
 	"poing/fixer"
+	"poing/runners/recipe"
 	"poing/webhook"
 )
 
@@ -25,7 +26,9 @@ type Task struct {
 	Findings   []fixer.Finding
 	Background string
 	Failures   fixer.Failures
-	Links      map[string]string // to the findings, by key
+	// FailedSteps are the steps of CI that failed, for those that can be run to become checks.
+	FailedSteps []recipe.Step
+	Links       map[string]string // to the findings, by key
 	// Declined holds the threads whose last word is Poing's reason for leaving them.
 	Declined map[string]bool
 	// Seen holds the node ids of the threads' comments that were there at the request.

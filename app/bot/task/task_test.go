@@ -1,11 +1,13 @@
 package task
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"poing/app/github"
+	"poing/internal/markdown"
 	"poing/webhook"
 )
 
@@ -38,5 +40,56 @@ func TestFailingPartOfALongLog(t *testing.T) {
 	got, err := failingPart(strings.NewReader(log))
 	if err != nil || !strings.HasPrefix(got, "$ make\nnoise\n") || !strings.HasSuffix(got, "x…\n##[error]boom") || strings.Count(got, "\n") != tailLines {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAFailureIsKeptWhateverFollowsIt(t *testing.T) {
+	coverage := strings.Repeat("src/errors.py     10      0   100%\n", 120)
+	for _, failure := range []string{
+		"--- FAIL: TestTotal (0.00s)\n    cart_test.go:9: got CAUSE", "E       assert CAUSE == 3", "  ● cart › totals\n\n    Received: CAUSE",
+		"thread 'total' panicked at src/lib.rs:9:5:\nCAUSE", "[ERROR] CartTest.total:9 expected CAUSE", "  1) Cart total\n     Failure/Error: CAUSE",
+		"src/cart.ts(3,1): error TS2304: CAUSE", "not ok 3 - CAUSE",
+	} {
+		for _, before := range []int{0, 3, 8, 500} {
+			log := "##[group]Run make\n##[endgroup]\n" + strings.Repeat("ok\n", before) + failure + "\n" + coverage + "##[error]Process completed with exit code 1.\n"
+			if got, err := failingPart(strings.NewReader(log)); err != nil || !strings.Contains(got, "CAUSE") || strings.Count(got, "\n") > 110 {
+				t.Errorf("after %d lines, %q gave %v and:\n%s", before, failure, err, got)
+			}
+		}
+	}
+}
+
+func TestTitles(t *testing.T) {
+	for comment, want := range map[string]string{
+		"nit: use `max` here":                      "use `max` here",
+		"Nit:\n\nThe comma is missing.":            "The comma is missing.",
+		"**suggestion (non-blocking):** Inline it": "Inline it",
+		"_⚠️ Potential issue_ | _🟠 Major_\n\n<details>\n<summary>Analysis</summary>\n\nScript run\n</details>\n\n**Guard the empty cart.**": "Guard the empty cart.",
+		"![high](https://example.com/high.svg)\n\nThis divides by zero.":                                                                    "This divides by zero.",
+		"**<sub><sub>![P1 Badge](https://example.com/p1)</sub></sub>  Close the file**\n\nIt leaks.":                                        "Close the file",
+		"### Tax is added twice\n\n**High Severity**":                                                                                       "Tax is added twice",
+		"> earlier words\n\n```suggestion\nx = 1\n```\nSimpler.":                                                                            "Simpler.",
+		"Issues are listed twice":    "Issues are listed twice",
+		"`bug:` is the wrong prefix": "`bug:` is the wrong prefix",
+		"```suggestion\nx = 1\n```":  "",
+	} {
+		if got := title(markdown.Visible(comment)); got != want {
+			t.Errorf("%q: got %q, want %q", comment, got, want)
+		}
+	}
+}
+
+func TestWhichWordsMayNameABase(t *testing.T) {
+	for words, want := range map[string][]mention{
+		"open it against develop.":       {{name: "develop"}},
+		"target the `v2` branch":         {{name: "v2", sure: true}},
+		"do it on branch release/1.x":    {{name: "release/1.x", sure: true}},
+		"handle nil in the error branch": {{name: "error"}},
+		"fix the typo in docs":           {{name: "docs", loose: true}},
+		"keep it on the same branch":     nil,
+	} {
+		if got := append(findMentions(words, againstBranch(), false), findMentions(words, onBranch(), true)...); !slices.Equal(got, want) {
+			t.Errorf("%q: got %+v, want %+v", words, got, want)
+		}
 	}
 }

@@ -15,6 +15,8 @@ type Facts struct {
 	Request webhook.Request
 	Task    *task.Task
 	branch.Delivery
+	// Before is the merge that the run tried before this commit, if it did.
+	Before *branch.Delivery
 	// Untouched holds, by thread, why GitHub would not let it be answered or resolved.
 	Untouched map[string]string
 	Redact    func(string) string

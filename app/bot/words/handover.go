@@ -35,10 +35,20 @@ func diffBlock(diff string) string { return markdown.Block("diff", diff) }
 // a comment would damage, or cannot hold, is encoded, and goes into further
 // comments if need be.
 func handOver(f Facts, room int) (words string, attachments []string) {
-	diff := patch.Diff(f.Tested.Result.Changes)
-	intro := "To apply it to " + text.Short(f.Tested.Head) + ", "
+	t := f.Tested
+	changes, intro, apply := t.Result.Changes, "To apply it to "+text.Short(t.Head)+", ", "git apply"
+	if t.Patch != nil || t.Merge != nil {
+		changes = t.Patch
+	}
+	if t.Merge != nil {
+		if intro, apply = mergeByHand(t), "git apply --index"; len(changes) == 0 {
+			return intro, nil
+		}
+		intro += "\n\nBefore you commit, "
+	}
+	diff := patch.Diff(changes)
 	if len(diffBlock(diff)) <= room && markdown.Printable(diff) == diff && f.Redact(diff) == diff {
-		return intro + "save this as `fix.patch` and run `git apply fix.patch`:\n\n" + diffBlock(diff), nil
+		return intro + "save this as `fix.patch` and run `" + apply + " fix.patch`:\n\n" + diffBlock(diff), nil
 	}
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
@@ -48,7 +58,7 @@ func handOver(f Facts, room int) (words string, attachments []string) {
 	for line := range slices.Chunk([]byte(base64.StdEncoding.EncodeToString(packed.Bytes())), lineWidth) {
 		lines = append(lines, string(line))
 	}
-	const unpack = "as `fix.txt` and run `base64 -d < fix.txt | gunzip | git apply`."
+	unpack := "as `fix.txt` and run `base64 -d < fix.txt | gunzip | " + apply + "`."
 	block := func(lines []string) string { return markdown.Block("base64", strings.Join(lines, "\n")) }
 	if len(block(lines)) <= room {
 		return text.Paragraphs(intro+"save this "+unpack, folded("The patch, encoded so that every byte arrives", block(lines))), nil

@@ -26,8 +26,10 @@ func Headline(f Facts) string { return plainStyle.headline(f) }
 func (s style) headline(f Facts) string {
 	r, o := f.Tested.Result, f.Outcome
 	switch {
+	case r.Status == fixer.Failed && f.Tested.Merge != nil:
+		return s.strong("The merge conflicts are not resolved.") + " Nothing was pushed."
 	case r.Status == fixer.Failed:
-		return s.strong("Not fixed.") + " Nothing was pushed."
+		return s.strong("Not fixed.") + " " + nothingPushed(f)
 	case f.OnlyAnswers():
 		return s.strong("Answered.")
 	case !f.Tested.Deliverable() && len(r.Findings) == 0:
@@ -61,8 +63,12 @@ func (s style) headline(f Facts) string {
 func verdict(f Facts) string {
 	r := f.Tested.Result
 	switch {
+	case r.Status == fixer.Untested && r.Ready:
+		return "Changed; there are no tests, and the other checks pass"
 	case r.Status == fixer.Untested || r.HandOver != "":
 		return "Changed, but not tested"
+	case f.Tested.Merge != nil:
+		return "Resolved " + text.Count(len(f.Tested.Merge.Conflicts), "merge conflict")
 	case r.Status == fixer.Partial:
 		return "Partly fixed"
 	case slices.ContainsFunc(r.Findings, func(o fixer.Outcome) bool { return o.Outcome == fixer.Unconfirmed }):

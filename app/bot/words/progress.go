@@ -29,6 +29,7 @@ func (a *Activities) After(event fixer.Event) string {
 		phase fixer.Phase
 		words string
 	}{
+		{fixer.Proving, "Finding the tests that show the change to be right"},
 		{fixer.Verifying, "Testing the change"},
 		{fixer.Asking, "Writing a change"},
 		{fixer.Baseline, "Running the checks on the untouched code"},

@@ -73,6 +73,9 @@ func styled(f Facts, subject string) string {
 // PullUpdate is what a later run adds to the description.
 func PullUpdate(f Facts) string {
 	r := f.Tested.Result
+	if f.Tested.Merge != nil {
+		return text.Paragraphs("### Update: "+text.Short(f.Outcome.Commit), caveats(r.Caveats), mergeAccount(f.Tested), summary(r))
+	}
 	seen := proof(r)
 	if f.Task.OnPull { // no bug was reported, so there is none to reproduce
 		seen = observations(r)
@@ -120,7 +123,9 @@ func splitSummary(r *fixer.Result) (subject, rest string) {
 // CommitMessage ends in the run's id. Caveats are left out, since they do not stay true.
 func CommitMessage(f Facts, self github.Identity) string {
 	subject, rest := splitSummary(f.Tested.Result)
-	switch {
+	switch m := f.Tested.Merge; {
+	case m != nil:
+		subject, rest = markdown.Plain(fmt.Sprintf("Merge branch '%s' into %s", m.Branch, f.Task.Branch)), text.Paragraphs(subject, rest)
 	case f.Task.OnPull || f.Task.Pull != nil:
 		subject = styled(f, cmp.Or(subject, fmt.Sprintf("Address the feedback on #%d", f.Request.Number)))
 	case f.Tested.Style.Prefix != "":
@@ -143,6 +148,8 @@ func CheckRun(f Facts) github.NewCheckRun {
 	r := f.Tested.Result
 	check := github.NewCheckRun{Name: mark.Check, SHA: f.Outcome.Commit, Summary: Describe(r), Conclusion: github.Neutral}
 	switch {
+	case r.Ready && r.Status == fixer.Untested:
+		check.Title, check.Conclusion = "There are no tests, and the other checks pass", github.Success
 	case r.Ready:
 		check.Title, check.Conclusion = "Tested before it was pushed", github.Success
 	case r.HandOver != "":

@@ -50,9 +50,9 @@ func fixedReply(f Facts, o fixer.Outcome) string {
 	case f.Diverted():
 		return fmt.Sprintf("A fix is in %s, on %s because this branch is protected.", commit, code(f.Outcome.Branch))
 	case o.Settled && confirmed(f, o):
-		return fmt.Sprintf("Confirmed, and fixed in %s. %s", commit, seen(o))
-	case o.Settled:
-		return strings.TrimSpace(fmt.Sprintf("Fixed in %s. %s", commit, seen(o)))
+		return text.Paragraphs(fmt.Sprintf("Confirmed, and fixed in %s. %s", commit, seen(o)), prose(o.Note))
+	case o.Settled: // its note answers any question in the thread
+		return text.Paragraphs(strings.TrimSpace(fmt.Sprintf("Fixed in %s. %s", commit, seen(o))), prose(o.Note))
 	case o.Evidence == evidence.Unexercised && len(o.Caveats) == 0:
 		return fmt.Sprintf("Changed in %s. No test runs these lines, so I left this open.", commit)
 	}

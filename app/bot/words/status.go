@@ -42,6 +42,8 @@ func Result(f Facts, aside string) Comment {
 	switch {
 	case f.OnlyAnswers() && answers(r) != "":
 		return Comment{Text: text.Paragraphs(answers(r), aside, skipped(f.Task), cost(r)) + hiddenLines(r)}
+	case f.Tested.Merge != nil:
+		body = text.Paragraphs(mergeAccount(f.Tested), summary(r), observations(r))
 	case f.Task.OnPull:
 		body = text.Paragraphs(occasion(f), summary(r), findings(r, f), answers(r), observations(r))
 	case o.Pull != nil && f.Task.Pull == nil: // which holds the evidence; an older one may not take it
@@ -55,7 +57,7 @@ func Result(f Facts, aside string) Comment {
 	switch {
 	case f.Tested.Deliverable() && !f.Pushed():
 		c = withPatch(c, f)
-	case r.Status == fixer.Failed && r.Diff != "":
+	case r.Status == fixer.Failed && r.Diff != "" && f.Tested.Merge == nil:
 		c.Text = text.Paragraphs(c.Text, folded("The last attempt: unverified, it did not pass the checks", fit(diffBlock, f.Redact(r.Diff), roomAfter(c.Text))))
 	}
 	c.Text = text.Paragraphs(c.Text, nextStep(f), cost(r)) + hiddenLines(r)
@@ -101,6 +103,9 @@ func nextStep(f Facts) string {
 	switch {
 	case r.Status == fixer.Failed && r.Diff != "":
 		return fmt.Sprintf("To try again with a hint, comment `%s` followed by it.", f.Request.Command())
+	case f.Tested.Merge != nil && f.Tested.Deliverable() && (!f.Pushed() || f.Diverted()) && len(f.Task.Findings) > 0:
+		return "Once the merge is on the branch, comment `/fix` again for the other findings."
+	case f.Tested.Merge != nil && !f.Pushed():
 	case r.Status == fixer.Clean && len(r.Findings) == 0:
 		return "To ask for a change, comment `/fix` followed by what you want."
 	case r.Status == fixer.Clean && !f.Task.OnPull:
@@ -130,13 +135,19 @@ func untouched(f Facts) string {
 
 // Last is the status comment at the end of a run. The zero ending is that of one that went all the way.
 func Last(f Facts, end task.Ending) Comment {
+	c := last(f, end)
+	c.Text = text.Paragraphs(mergedBefore(f), c.Text)
+	return c
+}
+
+func last(f Facts, end task.Ending) Comment {
 	if f.Outcome != nil {
 		if end.Status == "" {
 			return Result(f, "")
 		}
 		return Result(f, sentence("The run ended before it had answered everything: "+line(end.Cause)))
 	}
-	pushed := "Nothing was pushed."
+	pushed := nothingPushed(f)
 	if f.Tested != nil && len(f.Tested.Pushes) > 0 && end.Status != task.Stopped {
 		pushed = fmt.Sprintf("GitHub did not confirm the push of %s, so look at the branch.", text.Short(f.Tested.Pushes[len(f.Tested.Pushes)-1].Commit))
 	}

@@ -1,0 +1,73 @@
+package convention
+
+import (
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"poing/app/github"
+	"poing/config"
+)
+
+type files map[string]string
+
+func (f files) Files() ([]string, error) { return slices.Sorted(maps.Keys(f)), nil }
+
+func (f files) ReadFile(path string) ([]byte, error) {
+	if content, ok := f[path]; ok {
+		return []byte(content), nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+func learn(f files, subjects string) Style {
+	commits := slices.Repeat([]github.Commit{{Message: "chore(deps): bump\n\nSigned-off-by: d", Author: "dependabot[bot]"}}, 5)
+	for subject := range strings.SplitSeq(subjects, "|") {
+		commits = append(commits, github.Commit{Message: subject})
+	}
+	return Learn(f, commits, config.Default())
+}
+
+func TestSubjects(t *testing.T) {
+	const typed = "feat: add a|fix(cart): mind b|Tidy up"
+	for _, c := range []struct {
+		history string
+		change  Change
+		want    string
+	}{
+		{"Add a|Fix b|fix: c", Change{Summary: "Add totals"}, "Add totals"},
+		{typed, Change{Summary: "Add totals"}, "feat: add totals"},
+		{typed, Change{Summary: "Add a guard", Labels: []string{"type: bug"}}, "fix: add a guard"},
+		{typed, Change{Summary: "Take a flag", Title: "Support colours"}, "feat: take a flag"},
+		{typed, Change{Summary: "HTTP errors are retried"}, "fix: HTTP errors are retried"},
+		{typed, Change{Summary: "Explain it", Paths: []string{"README.md"}}, "docs: explain it"},
+		{"feat: Add a|fix: Mind b", Change{Summary: "Mind c"}, "fix: Mind c"},
+		{"net/http: add a|os: mind b", Change{Summary: "Mind c", Paths: []string{"NEWS.md", "src/io/fs/a.go"}}, "io/fs: mind c"},
+	} {
+		if got := learn(nil, c.history).Subject(c.change); got != c.want {
+			t.Errorf("after %q: got %q, want %q", c.history, got, c.want)
+		}
+	}
+}
+
+func TestWhatGuidelinesAskFor(t *testing.T) {
+	for guidelines, want := range map[string]Style{
+		"Be kind.":                                  {},
+		"Commits need a `Signed-off-by` line.":      {Signoff: true},
+		"Please update CHANGELOG.md.":               {Changelog: "CHANGELOG.md"},
+		"Do not update the changelog; it is built.": {},
+	} {
+		if got := learn(files{"CONTRIBUTING.md": guidelines, "CHANGELOG.md": ""}, "Start"); got != want {
+			t.Errorf("%q: got %+v", guidelines, got)
+		}
+	}
+}
+
+func TestATemplateWithNoPlaceFollowsTheDescription(t *testing.T) {
+	got := Style{Template: "<!-- hint -->\r\n* [X] Tests pass\r\n"}.Describe(Description{"Change", "Evidence", "Closes #1"})
+	if want := "Change\n\nEvidence\n\nCloses #1\n\n* [ ] Tests pass"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
