@@ -32,7 +32,7 @@ func (w *World) lastPrompt() string {
 }
 
 func TestAMentionAsksOrOrders(t *testing.T) {
-	r := newReview(t, Options{Model: byWords("who is greeted", answer("The first argument:\n\n```sh\necho \"$1\"\n```"), "tidy", edits(spelling))})
+	r := newReview(t, Options{Model: byWords("who is greeted", answer("The first argument:\n\n```sh\necho \"$1\"\n```"), "tidy", edits(answering(spelling, "F1", "F2")))})
 	status := r.Ask(r.pull.Issue, "@poing-ai who is greeted here?")
 	expectWords(t, status, "The first argument:", "```", `echo "$1"`)
 	expectNoWords(t, status+r.lastPrompt(), "No change made", "lacks its last letter")

@@ -61,7 +61,7 @@ func TestTheTestsRunInTheSandbox(t *testing.T) {
 test -z "$POING_WEBHOOK_SECRET"
 test ! -e ` + r.Setup.Dir + `/app.pem
 test "$(grep -c : /proc/net/dev)" = 1
-`})
+` + runsFarewell})
 	r.open(r.repo, githubtest.PullOptions{})
 	r.fix()
 	r.expectFixed()

@@ -59,7 +59,7 @@ func TestWhatCannotBeCommittedIsRefusedBeforeTesting(t *testing.T) {
 
 func TestWhatTheTestsLeaveBehindIsNotCommitted(t *testing.T) {
 	r := newReview(t, Options{},
-		githubtest.File{Path: "test.sh", Content: "set -e\ntest ! -e scratch\ndate >scratch\ndate >>deps.lock\nrm greet.sh\n"},
+		githubtest.File{Path: "test.sh", Content: "set -e\ntest ! -e scratch\ndate >scratch\ndate >>deps.lock\nrm greet.sh\n" + runsFarewell},
 		githubtest.File{Path: "deps.lock", Content: "locked\n"},
 	)
 	r.fix()

@@ -23,9 +23,12 @@ const greeter = `
 set -e
 for script in *.sh; do sh -n "$script"; done
 test "$(sh greet.sh World)" = "Hello, World"
--- greet.sh --
+` + runsFarewell + `-- greet.sh --
 echo "Hello, $1"
 `
+
+// runsFarewell is the line by which a test notices a change to the script that the reviews are about.
+const runsFarewell = "test ! -e farewell.sh || sh farewell.sh World | grep -q World\n"
 
 const (
 	misspelt = "echo \"Goodby, $1\"\n"
@@ -40,6 +43,12 @@ func replace(path, find, with string) patch.Edit {
 
 func create(path, content string) patch.Edit {
 	return patch.Edit{Op: patch.Create, Path: path, Replace: content}
+}
+
+// answering says which findings an edit is for.
+func answering(edit patch.Edit, findings ...string) patch.Edit {
+	edit.Findings = findings
+	return edit
 }
 
 // edits is a model's reply.

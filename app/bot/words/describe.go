@@ -12,6 +12,7 @@ import (
 	"poing/fixer"
 	"poing/fixer/evidence"
 	"poing/internal/markdown"
+	"poing/providers"
 )
 
 // Describe reports a result in Markdown, without its diff: the caveats, what
@@ -135,10 +136,8 @@ func cost(r *fixer.Result) string {
 		return "<sub>No model was called.</sub>"
 	}
 	parts := []string{code(r.Model), text.Count(r.Usage.ModelCalls, "call"), text.Count(r.Usage.Tokens(), "token")}
-	if dollars := r.Usage.CostUSD; dollars >= 0.1 {
-		parts = append(parts, fmt.Sprintf("$%.2f", dollars))
-	} else if dollars > 0 {
-		parts = append(parts, fmt.Sprintf("$%.4f", max(dollars, 0.0001)))
+	if r.Usage.CostUSD > 0 {
+		parts = append(parts, providers.Dollars(r.Usage.CostUSD))
 	}
 	if r.Model == "" {
 		parts = parts[1:]
