@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"poing/config"
+	"poing/runners/sandbox"
 )
 
 // checkFlags choose the checks, in place of the repository's settings.
@@ -18,10 +20,11 @@ type checkFlags struct {
 	command string
 	timeout time.Duration
 	passEnv []string
+	flags   *pflag.FlagSet
 }
 
 func addCheckFlags(cmd *cobra.Command) *checkFlags {
-	f := &checkFlags{}
+	f := &checkFlags{flags: cmd.Flags()}
 	cmd.Flags().StringVar(&f.command, "test-command", "", "run `COMMAND` instead of the detected checks")
 	cmd.Flags().Func("test-timeout", "stop a check after `TIME`, such as 90s", func(value string) (err error) {
 		if f.timeout, err = time.ParseDuration(value); err != nil || f.timeout <= 0 {
@@ -44,7 +47,8 @@ func addCheckFlags(cmd *cobra.Command) *checkFlags {
 // apply puts the flags above a project's settings.
 func (f *checkFlags) apply(p *project) {
 	f.override(&p.config)
-	p.passEnv(f.passEnv)
+	unconfined, _ := f.flags.GetBool("no-sandbox") // on the commands that have it
+	p.setViews(sandbox.LocalOptions{PassEnv: f.passEnv, Unconfined: unconfined})
 }
 
 func (f *checkFlags) override(settings *config.Fix) {

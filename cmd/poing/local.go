@@ -3,12 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"poing/cmd/poing/terminal"
 	"poing/config"
-	"poing/internal/redact"
 	"poing/internal/workspace"
 	"poing/runners/sandbox"
 )
@@ -17,7 +18,6 @@ import (
 type project struct {
 	tree   *workspace.Local
 	config config.Fix
-	host   sandbox.Executor
 	views  *sandbox.Local
 }
 
@@ -43,14 +43,18 @@ func openProject(ctx context.Context, g *globals) (*project, error) {
 		return nil, err
 	}
 	warn(warnings...)
-	p := &project{tree: tree, config: settings, host: sandbox.NewHost(tree.Root(), redact.Environ(os.Environ()))}
-	p.passEnv(nil)
+	p := &project{tree: tree, config: settings}
+	p.setViews(sandbox.LocalOptions{})
 	return p, nil
 }
 
-// passEnv says which secret-looking variables the views get. It comes before any is opened.
-func (p *project) passEnv(names []string) {
-	p.views = sandbox.NewLocal(sandbox.LocalOptions{Dir: p.tree.Root(), Environ: os.Environ(), PassEnv: names, CacheDir: cacheDir("views")})
+// setViews completes the options for the views. It comes before any is opened.
+func (p *project) setViews(options sandbox.LocalOptions) {
+	options.Dir, options.Environ, options.CacheDir = p.tree.Root(), os.Environ(), cacheDir("views")
+	for _, name := range slices.Sorted(maps.Keys(p.config.Env)) {
+		options.Env = append(options.Env, name+"="+p.config.Env[name])
+	}
+	p.views = sandbox.NewLocal(options)
 }
 
 // Close waits until the views are cleared away.

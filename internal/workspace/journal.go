@@ -12,51 +12,57 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/google/renameio/v2"
 
-	"poing/fixer/patch"
+	"poing/internal/tree"
 )
 
 // journalVersion is the format on disk. Every later release must read it.
 const journalVersion = 1
 
-// journal records each edit of the user's tree before it is made.
+// The journals, in the tree's git folder. A write's journal is pending while
+// the files are replaced, and is then renamed for undo.
+const (
+	pendingJournal = "pending.json"
+	undoJournal    = "undo.json"
+)
+
+// journal records a write to the user's tree before it is made.
 type journal struct {
-	Version int                      `json:"version"`
-	Files   map[string]*journalEntry `json:"files"`
-	Folders []string                 `json:"folders,omitempty"` // made for new files
-
-	root, path string
-	applied    []patch.Change
+	Version int                     `json:"version"`
+	Files   map[string]journalEntry `json:"files"`
+	Folders []string                `json:"folders,omitempty"` // made for new files
 }
 
-// journalEntry is one file. A kill leaves it as Before, Previous or After.
+// journalEntry is one file.
 type journalEntry struct {
-	Mode     fs.FileMode `json:"mode"` // Before's permissions
-	Before   patch.File  `json:"before"`
-	Previous patch.File  `json:"previous"`
-	After    patch.File  `json:"after"`
+	Mode   fs.FileMode `json:"mode"` // Before's permissions
+	Before tree.File   `json:"before"`
+	After  tree.File   `json:"after"`
+	// Previous is an earlier attempt, which the first release wrote to the tree too.
+	Previous *tree.File `json:"previous,omitempty"`
 }
 
-func newJournal(root, path string) *journal {
-	return &journal{Version: journalVersion, Files: map[string]*journalEntry{}, root: root, path: path}
+// holds reports whether a file is as Poing wrote it.
+func (e journalEntry) holds(now tree.File) bool {
+	return !now.Equal(e.Before) && (now.Equal(e.After) || e.Previous != nil && now.Equal(*e.Previous))
 }
 
-func readJournal(root, path string) (*journal, error) {
-	data, err := os.ReadFile(path)
+func readJournal(file string) (*journal, error) {
+	data, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
-	j := newJournal(root, path)
+	j := &journal{}
 	if err := json.Unmarshal(data, j); err != nil {
-		return nil, fmt.Errorf("the journal %s is damaged; check your files and remove it: %w", path, err)
+		return nil, fmt.Errorf("the journal %s is damaged; check your files and remove it: %w", file, err)
 	}
 	if j.Version > journalVersion {
-		return nil, fmt.Errorf("the journal %s is from a newer poing; use that one", path)
+		return nil, fmt.Errorf("the journal %s is from a newer poing; use that one", file)
 	}
-	for name := range j.Files {
+	for _, name := range slices.Concat(j.paths(), j.Folders) {
 		if err := checkPath(name); err != nil {
-			return nil, fmt.Errorf("the journal %s is damaged: %w", path, err)
+			return nil, fmt.Errorf("the journal %s is damaged: %w", file, err)
 		}
 	}
 	return j, nil
@@ -64,10 +70,10 @@ func readJournal(root, path string) (*journal, error) {
 
 func (j *journal) paths() []string { return slices.Sorted(maps.Keys(j.Files)) }
 
-func (j *journal) save() error {
+func (j *journal) save(file string) error {
 	data, err := json.Marshal(j)
 	if err == nil {
-		err = replaceFile(j.path, data, 0o600, true)
+		err = renameio.WriteFile(file, data, 0o600, renameio.WithTempDir(filepath.Dir(file)))
 	}
 	if err != nil {
 		return fmt.Errorf("writing the undo journal: %w", err)
@@ -75,143 +81,111 @@ func (j *journal) save() error {
 	return nil
 }
 
-// check reports a file that is no longer as the journal left it.
-func (j *journal) check() error {
-	for _, name := range j.paths() {
-		if now, _, err := readState(j.root, name); err != nil || !now.Equal(j.Files[name].After) {
-			return fmt.Errorf("%s has changed since Poing edited it", name)
-		}
-	}
-	return nil
+// batch is a set of files that are written out, and have yet to take their places.
+type batch struct {
+	root     string
+	staged   map[string]*renameio.PendingFile
+	removals []string
 }
 
-func (j *journal) apply(changes []patch.Change) error {
-	if slices.EqualFunc(changes, j.applied, func(a, b patch.Change) bool { return a.Path == b.Path && a.After.Equal(b.After) }) {
-		return nil
-	}
-	if err := j.check(); err != nil {
-		return err
-	}
-	for _, change := range changes {
-		if j.Files[change.Path] != nil {
+// stage writes one side of the journal's files, for those of names, without touching the tree's own.
+func (j *journal) stage(root, state string, names []string, side func(journalEntry) tree.File) (*batch, error) {
+	b := &batch{root: root, staged: map[string]*renameio.PendingFile{}}
+	for _, name := range names {
+		entry := j.Files[name]
+		file := side(entry)
+		if !file.Exists {
+			b.removals = append(b.removals, name)
 			continue
 		}
-		now, mode, err := readState(j.root, change.Path)
-		if err != nil || !now.Equal(change.Before) {
-			return &ChangedError{change.Path}
-		}
-		j.Files[change.Path] = &journalEntry{Mode: mode, Before: now, After: now}
-		for dir := path.Dir(change.Path); !exists(filepath.Join(j.root, dir)); dir = path.Dir(dir) {
-			j.Folders = append(j.Folders, dir)
-		}
-	}
-	for _, entry := range j.Files {
-		entry.Previous, entry.After = entry.After, entry.Before
-	}
-	for _, change := range changes {
-		j.Files[change.Path].After = change.After
-	}
-	if err := j.save(); err != nil {
-		return err
-	}
-	j.applied = changes
-	for name, entry := range j.Files {
-		if !entry.After.Equal(entry.Previous) {
-			if err := j.write(name, entry.After); err != nil {
-				return err
+		full := filepath.Join(root, name)
+		pending, err := renameio.NewPendingFile(full, renameio.WithTempDir(stagingDir(root, state, full)), permissions(entry, file.Executable))
+		if err == nil {
+			b.staged[name] = pending
+			if old, err := os.Lstat(full); err == nil {
+				owner := old.Sys().(*syscall.Stat_t)
+				_ = pending.Chown(int(owner.Uid), int(owner.Gid)) // only root may, and only root needs to
 			}
+			_, err = pending.Write(file.Content)
+			err = errors.Join(err, pending.Sync())
+		}
+		if err != nil {
+			b.discard()
+			return nil, fmt.Errorf("writing %s: %w", name, err)
 		}
 	}
-	j.removeFolders()
+	return b, nil
+}
+
+// stagingDir is out of the user's sight, if a file can be moved from there to full.
+func stagingDir(root, state, full string) string {
+	dir := filepath.Dir(full)
+	for !exists(dir) {
+		dir = filepath.Dir(dir)
+	}
+	var here, there syscall.Stat_t
+	if filepath.Dir(filepath.Dir(state)) == root && syscall.Stat(dir, &here) == nil && syscall.Stat(state, &there) == nil && here.Dev == there.Dev {
+		return state
+	}
+	return dir
+}
+
+// permissions keeps a file's own, and leaves a new one's to the umask.
+func permissions(entry journalEntry, executable bool) renameio.Option {
+	switch mode := entry.Mode; {
+	case !entry.Before.Exists && executable:
+		return renameio.WithPermissions(0o777)
+	case !entry.Before.Exists:
+		return renameio.WithPermissions(0o666)
+	case executable == entry.Before.Executable:
+		return renameio.WithStaticPermissions(mode)
+	case executable:
+		return renameio.WithStaticPermissions(mode | 0o100 | mode&0o044>>2)
+	default:
+		return renameio.WithStaticPermissions(mode &^ 0o111)
+	}
+}
+
+// commit puts the files in their places.
+func (b *batch) commit() error {
+	for _, name := range b.removals {
+		if err := os.Remove(filepath.Join(b.root, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	for name, pending := range b.staged {
+		if err := errors.Join(os.MkdirAll(filepath.Join(b.root, path.Dir(name)), 0o777), pending.CloseAtomicallyReplace()); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// settle makes sure that the tree holds what was tested, and forgets the files
-// that ended as they began.
-func (j *journal) settle() error {
-	maps.DeleteFunc(j.Files, func(_ string, entry *journalEntry) bool { return entry.After.Equal(entry.Before) })
-	if err := j.check(); err != nil {
-		return err
+// discard removes the files that have not taken their places.
+func (b *batch) discard() {
+	for _, pending := range b.staged {
+		_ = pending.Cleanup()
 	}
-	return j.save()
 }
 
-// rollBack takes Poing's edits out of the tree and removes the journal. Where
-// somebody has changed a file since, their change stays.
-func (j *journal) rollBack() (notes []string, err error) {
+// takeBack restores the files that are as Poing wrote them. It returns them, and those that somebody has changed since.
+func (j *journal) takeBack(root, state string) (restored, changed []string, err error) {
 	for _, name := range j.paths() {
-		entry := j.Files[name]
-		_ = os.Remove(tempName(filepath.Join(j.root, name)))
-		now, _, readErr := readState(j.root, name)
-		switch {
-		case readErr == nil && now.Equal(entry.Before):
-		case readErr == nil && (now.Equal(entry.After) || now.Equal(entry.Previous)):
-			err = errors.Join(err, j.write(name, entry.Before))
-		case !entry.After.Equal(entry.Before):
-			note, keepErr := j.untangle(name, now)
-			notes, err = append(notes, note), errors.Join(err, keepErr)
+		switch now, _, err := readState(root, name); {
+		case err == nil && j.Files[name].holds(now):
+			restored = append(restored, name)
+		case err != nil || !now.Equal(j.Files[name].Before):
+			changed = append(changed, name)
 		}
 	}
-	j.removeFolders()
+	b, err := j.stage(root, state, restored, func(e journalEntry) tree.File { return e.Before })
 	if err != nil {
-		return notes, fmt.Errorf("restoring the work tree (the next poing command tries again): %w", err)
+		return nil, nil, err
 	}
-	return notes, os.RemoveAll(j.path)
-}
-
-// untangle handles a file that holds both our edit and somebody else's.
-func (j *journal) untangle(name string, now patch.File) (note string, err error) {
-	entry := j.Files[name]
-	if !entry.Before.Exists {
-		return fmt.Sprintf("left %s, which Poing created, because it was changed meanwhile", name), nil
+	defer b.discard()
+	err = b.commit()
+	for _, dir := range slices.Backward(slices.Sorted(slices.Values(j.Folders))) {
+		_ = syscall.Rmdir(filepath.Join(root, dir)) // if it is empty
 	}
-	if ours := string(entry.After.Content); now.Exists && entry.After.Exists {
-		if edits, ok := udiff.Merge(udiff.Lines(ours, string(now.Content)), udiff.Lines(ours, string(entry.Before.Content))); ok {
-			if merged, err := udiff.Apply(ours, edits); err == nil {
-				now.Content = []byte(merged)
-				return fmt.Sprintf("%s was changed meanwhile: that change stays, and Poing's is taken out", name), j.write(name, now)
-			}
-		}
-	}
-	kept, err := j.keep("original", name, entry.Before.Content)
-	return fmt.Sprintf("left %s as it is, because it was changed where Poing edited it; its earlier text is in %s", name, kept), err
-}
-
-// keep saves a version of a file beside the journal, and returns where.
-func (j *journal) keep(label, name string, content []byte) (string, error) {
-	saved, err := os.CreateTemp(filepath.Dir(j.path), label+"-*-"+path.Base(name))
-	if err != nil {
-		return "", err
-	}
-	_, err = saved.Write(content)
-	return saved.Name(), errors.Join(err, saved.Close())
-}
-
-func (j *journal) write(name string, file patch.File) error {
-	full := filepath.Join(j.root, name)
-	if !file.Exists {
-		if err := os.Remove(full); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(full), 0o777); err != nil {
-		return err
-	}
-	entry := j.Files[name]
-	mode, exact := entry.Mode, entry.Before.Exists && entry.Before.Executable == file.Executable
-	if !exact {
-		if mode = 0o666; file.Executable {
-			mode = 0o777
-		}
-	}
-	return replaceFile(full, file.Content, mode, exact)
-}
-
-// removeFolders removes those of our folders that are empty, deepest first.
-func (j *journal) removeFolders() {
-	slices.Sort(j.Folders)
-	for _, dir := range slices.Backward(j.Folders) {
-		_ = syscall.Rmdir(filepath.Join(j.root, dir))
-	}
+	return restored, changed, err
 }

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"poing/internal/tree"
 
-	"poing/fixer/patch"
+	"golang.org/x/sync/errgroup"
 )
 
 // Local is the user's own work tree. It asks git about the tree, since go-git
@@ -27,18 +27,15 @@ type Local struct {
 	gitDir string
 	plain  bool // no repository: gitDir is an empty one of ours, for the ignore rules
 
-	held    bool // this value has the lock
+	lock    *os.File // while the tree is held
 	listing func() (listing, error)
-	journal *journal // set while Edit's work runs
-	blame   Blame    // likewise, once checks have run
 }
 
-// listing is the tree as git saw it before any edit.
+// listing is the tree as git first saw it.
 type listing struct {
 	files      []string
 	untracked  []string
 	modified   []string // the tracked files that differ from HEAD
-	index      string   // as git ls-files gave it
 	submodules []string // and repositories nested in the tree
 	sparse     []string // tracked, but not checked out
 }
@@ -111,7 +108,7 @@ func (l *Local) list(ctx context.Context) (listing, error) {
 		return listing{}, err
 	}
 
-	list := listing{index: index}
+	list := listing{}
 	changed := map[string]bool{}
 	for entry := range strings.FieldsFuncSeq(status, isNUL) { // "XY path"
 		name, untracked := entry[3:], entry[0] == '?'
@@ -156,10 +153,7 @@ func (l *Local) path(name string) string { return filepath.Join(l.root, filepath
 // Files lists, in order, the regular files that are tracked or not ignored.
 func (l *Local) Files() ([]string, error) {
 	list, err := l.listing()
-	if err != nil || l.journal == nil {
-		return list.files, err
-	}
-	return withChanges(list.files, l.journal.applied), nil
+	return list.files, err
 }
 
 // ReadFile reads a listed file.
@@ -168,41 +162,38 @@ func (l *Local) ReadFile(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, listed := slices.BinarySearch(list.files, name); !listed && (l.journal == nil || l.journal.Files[name] == nil) {
+	if _, listed := slices.BinarySearch(list.files, name); !listed {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
 	}
 	return os.ReadFile(l.path(name))
 }
 
-// Original returns a file as it was before any edit, or why it may not be touched.
-func (l *Local) Original(name string) (patch.File, error) {
-	if l.journal != nil && l.journal.Files[name] != nil {
-		return l.journal.Files[name].Before, nil
-	}
+// Original returns a file as it is, or why it may not be touched.
+func (l *Local) Original(name string) (tree.File, error) {
 	list, err := l.listing()
 	if err = errors.Join(err, checkPath(name)); err != nil {
-		return patch.File{}, err
+		return tree.File{}, err
 	}
 	for _, module := range list.submodules {
 		if strings.HasPrefix(name+"/", module+"/") {
-			return patch.File{}, fmt.Errorf("%s is in the submodule %s", name, module)
+			return tree.File{}, fmt.Errorf("%s is in the submodule %s", name, module)
 		}
 	}
 	if slices.Contains(list.sparse, name) {
-		return patch.File{}, fmt.Errorf("%s is outside the sparse checkout", name)
+		return tree.File{}, fmt.Errorf("%s is outside the sparse checkout", name)
 	}
 	if err := l.checkParents(name); err != nil {
-		return patch.File{}, err
+		return tree.File{}, err
 	}
 	if _, listed := slices.BinarySearch(list.files, name); !listed {
 		// The answer is the exit status; "./" keeps the name from being read as a pattern.
 		if _, err := l.git(context.Background(), "check-ignore", "--quiet", "--", "./"+name); err == nil {
-			return patch.File{}, fmt.Errorf("%s is ignored by git", name)
+			return tree.File{}, fmt.Errorf("%s is ignored by git", name)
 		}
 	}
 	file, _, err := readState(l.root, name)
 	if err != nil {
-		return patch.File{}, err
+		return tree.File{}, err
 	}
 	return file, checkContent(name, file.Content)
 }

@@ -2,14 +2,16 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"poing/fixer/patch"
 	"poing/internal/testenv"
+	"poing/internal/tree"
 )
 
 const localFiles = "-- .gitignore --\nbuild/\n-- a.txt --\n1\n2\n3\n4\n5\n-- dir/b.txt --\nb\n"
@@ -23,16 +25,7 @@ func openLocal(t *testing.T, dir string) *Local {
 	return l
 }
 
-func applyEdits(t *testing.T, l *Local, edits ...patch.Edit) {
-	t.Helper()
-	set, err := patch.NewSet(l).Apply(edits)
-	if err == nil {
-		err = l.Apply(set.Changes())
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+func text(content string) tree.File { return tree.File{Exists: true, Content: []byte(content)} }
 
 func wantText(t *testing.T, dir, name, want string) {
 	t.Helper()
@@ -41,10 +34,10 @@ func wantText(t *testing.T, dir, name, want string) {
 	}
 }
 
-var firstLine = patch.Edit{Op: patch.Replace, Path: "a.txt", Find: "1", Replace: "one"}
+var firstLine = tree.Change{Path: "a.txt", Before: text("1\n2\n3\n4\n5\n"), After: text("one\n2\n3\n4\n5\n")}
 
 func TestLocalRefusesWhatMayNotBeTouched(t *testing.T) {
-	dir := testenv.Repo(t, localFiles+"-- big.bin --\nversion https://git-lfs.github.com/spec/v1\n-- image --\n\x00\n")
+	dir := testenv.Repo(t, localFiles+"-- big.bin --\nversion https://git-lfs.github.com/spec/v1\n")
 	outside := t.TempDir()
 	if err := errors.Join(os.Symlink(outside, filepath.Join(dir, "out")), os.Symlink("a.txt", filepath.Join(dir, "link"))); err != nil {
 		t.Fatal(err)
@@ -54,7 +47,7 @@ func TestLocalRefusesWhatMayNotBeTouched(t *testing.T) {
 	for path, want := range map[string]string{
 		"../x": "not a path inside", "/etc/hosts": "not a path inside", ".git/config": "inside .git", "dir/.GIT/x": "inside .git",
 		"out/x": "symbolic link", "link": "symbolic link", "dir": "a folder", "a.txt/x": "or a file",
-		"build/x": "ignored", "vendor/lib/x": "submodule", "big.bin": "LFS", "image": "binary",
+		"build/x": "ignored", "vendor/lib/x": "submodule", "big.bin": "LFS",
 	} {
 		if _, err := l.Original(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
@@ -65,48 +58,116 @@ func TestLocalRefusesWhatMayNotBeTouched(t *testing.T) {
 	}
 }
 
-func TestLocalPutsEverythingBack(t *testing.T) {
+func TestWriteIsAllOrNothingAndCanBeUndone(t *testing.T) {
 	dir := testenv.Repo(t, localFiles)
-	if err := os.Chmod(filepath.Join(dir, "dir/b.txt"), 0o440); err != nil {
+	if err := errors.Join(os.Chmod(filepath.Join(dir, "dir/b.txt"), 0o440), os.Chmod(filepath.Join(dir, "a.txt"), 0o640)); err != nil {
 		t.Fatal(err)
 	}
-	l := openLocal(t, dir)
-	_, err := l.Edit(func() bool {
-		applyEdits(t, l, firstLine, patch.Edit{Op: patch.Rename, Path: "dir/b.txt", To: "new/deep/c.txt"})
-		if files, _ := l.Files(); !slices.Equal(files, []string{".gitignore", "a.txt", "new/deep/c.txt"}) {
-			t.Errorf("files are %v", files)
-		}
-		if _, err := openLocal(t, dir).Edit(func() bool { return false }); !errors.Is(err, ErrBusy) {
-			t.Errorf("a second run got %v", err)
-		}
-		return false
-	})
-	if status := testenv.Git(t, dir, "status", "--porcelain"); err != nil || status != "" || exists(filepath.Join(dir, "new")) {
-		t.Errorf("left %q, %v", status, err)
+	files := func() map[string]string {
+		state := testenv.Snapshot(t, dir)
+		maps.DeleteFunc(state, func(name, _ string) bool { return strings.HasPrefix(name, "/.git/poing") })
+		return state
 	}
-	if info, _ := os.Stat(filepath.Join(dir, "dir/b.txt")); info.Mode().Perm() != 0o440 {
-		t.Errorf("the mode is %v", info.Mode())
+	before, l := files(), openLocal(t, dir)
+	script := firstLine
+	script.After.Executable = true
+	changes := []tree.Change{script, {Path: "dir/b.txt", Before: text("stale\n")}, {Path: "new/deep/c.txt", After: text("b\n")}}
+	if changed, ok := errors.AsType[*ChangedError](l.Write(changes)); !ok || changed.Path != "dir/b.txt" || !maps.Equal(before, files()) {
+		t.Errorf("a stale write gave %v, and changed %q", changed, testenv.Differences(before, files()))
+	}
+
+	changes[1].Before = text("b\n")
+	release, err := l.Hold()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := openLocal(t, dir).Write(changes); !errors.Is(err, ErrBusy) {
+		t.Errorf("a second run got %v", err)
+	}
+	if err := l.Write(changes); err != nil {
+		t.Fatal(err)
+	}
+	release()
+	after := files()
+	if got := testenv.Differences(before, after); fmt.Sprint(got) != "[/a.txt /dir /dir/b.txt /new /new/deep /new/deep/c.txt]" || after["/a.txt"] != "-rwxr-x--- one\n2\n3\n4\n5\n" {
+		t.Errorf("changed %q; a.txt is %q", got, after["/a.txt"])
+	}
+	if _, err := openLocal(t, dir).Undo(); err != nil || !maps.Equal(before, files()) {
+		t.Errorf("undo gave %v, and left %q", err, testenv.Differences(before, files()))
 	}
 }
 
-func TestLocalKeepsWhatTheUserChangedMeanwhile(t *testing.T) {
-	for name, c := range map[string]struct{ theirs, want, note string }{
-		"elsewhere in the file": {"one\n2\n3\n4\nmine\n", "1\n2\n3\n4\nmine\n", "that change stays"},
-		"on the same line":      {"mine\n2\n3\n4\n5\n", "mine\n2\n3\n4\n5\n", "its earlier text is in"},
+// pendingAttempt is what the first release left when it was killed between two attempts.
+const pendingAttempt = `-- a.txt --
+new
+-- made/b.txt --
+try
+-- .git/poing/pending.json --
+{"version":1,"files":{"a.txt":{"mode":420,"before":{"exists":true,"content":"b2xkCg=="},"previous":{"exists":true,"content":"dHJ5Cg=="},"after":{"exists":true,"content":"bmV3Cg=="}},
+"made/b.txt":{"mode":0,"before":{"exists":false},"previous":{"exists":true,"content":"dHJ5Cg=="},"after":{"exists":true,"content":"bmV3Cg=="}}},"folders":["made"]}`
+
+func TestRecoverTakesBackOnlyWhatIsStillPoings(t *testing.T) {
+	commit := func(t *testing.T, dir string) {
+		testenv.Git(t, dir, "add", "-A")
+		testenv.Git(t, dir, "commit", "-qm", "mine")
+	}
+	edit := func(t *testing.T, dir string) { testenv.Write(t, dir, "-- a.txt --\nmine\n") }
+	for name, c := range map[string]struct {
+		since      []func(t *testing.T, dir string)
+		a, b, note string
+	}{
+		"untouched":            {nil, "old\n", "", "took back"},
+		"edited":               {[]func(*testing.T, string){edit}, "mine\n", "", "changed the same files"},
+		"committed":            {[]func(*testing.T, string){commit}, "new\n", "try\n", "committed"},
+		"committed and edited": {[]func(*testing.T, string){commit, edit}, "mine\n", "try\n", "committed"},
+		"committed with no log": {[]func(*testing.T, string){commit, func(_ *testing.T, dir string) {
+			_ = os.RemoveAll(dir + "/.git/logs")
+		}}, "new\n", "try\n", "committed"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := testenv.Repo(t, localFiles)
-			l := openLocal(t, dir)
-			notes, err := l.Edit(func() bool {
-				applyEdits(t, l, firstLine)
-				testenv.Write(t, dir, "-- a.txt --\n"+c.theirs)
-				return true
-			})
-			if err == nil || len(notes) != 1 || !strings.Contains(notes[0], c.note) {
-				t.Errorf("got %q, %v", notes, err)
+			dir := testenv.Repo(t, "-- a.txt --\nold\n")
+			testenv.Write(t, dir, pendingAttempt)
+			for _, step := range c.since {
+				step(t, dir)
 			}
-			wantText(t, dir, "a.txt", c.want)
+			notes, err := openLocal(t, dir).Recover()
+			if err != nil || !strings.Contains(fmt.Sprint(notes), c.note) {
+				t.Fatalf("got %q, %v", notes, err)
+			}
+			wantText(t, dir, "a.txt", c.a)
+			wantText(t, dir, "made/b.txt", c.b)
+			if _, kept, found := strings.Cut(notes[len(notes)-1], " is in "); found {
+				wantText(t, kept, "a.txt", "old\n")
+			}
+			if notes, err := openLocal(t, dir).Recover(); notes != nil || err != nil {
+				t.Errorf("the next command got %q, %v", notes, err)
+			}
 		})
+	}
+}
+
+func TestWork(t *testing.T) {
+	dir := testenv.Repo(t, "-- .gitattributes --\n*.bat eol=crlf\n-- run.bat --\nold\n-- gone --\ngone\n-- a --\n1\n")
+	testenv.Git(t, dir, "tag", "base")
+	testenv.Write(t, dir, "-- a --\n2\n")
+	testenv.Git(t, dir, "commit", "-qam", "second")
+	testenv.Git(t, dir, "rm", "-q", "gone")
+	testenv.Write(t, dir, "-- run.bat --\nnew\r\n-- dir/new --\nnew\n")
+	if err := os.Symlink("a", dir+"/link"); err != nil {
+		t.Fatal(err)
+	}
+	const a, created, gone, bat = `a "1\n" "2\n";`, `dir/new "" "new\n";`, `gone "gone\n" "";`, `run.bat "old\r\n" "new\r\n";`
+	for want, opts := range map[string]DiffOptions{
+		created + gone + bat: {}, gone: {Staged: true}, a: {Range: "base..HEAD"}, a + created + gone + bat: {Base: "base"}, created: {Paths: []string{"dir"}},
+	} {
+		work, err := openLocal(t, dir).Work(t.Context(), opts)
+		got := ""
+		for _, c := range work {
+			got += fmt.Sprintf("%s %q %q;", c.Path, c.Before.Content, c.After.Content)
+		}
+		if got != want || err != nil {
+			t.Errorf("%+v: got %s, %v", opts, got, err)
+		}
 	}
 }
 
@@ -148,10 +209,10 @@ func TestLocalOpensEveryKindOfTree(t *testing.T) {
 				start = dir
 			}
 			l := openLocal(t, start)
-			if diff, err := l.Diff(t.Context(), DiffOptions{}); err != nil || strings.Contains(diff, "+fresh") == (name == "no repository") {
-				t.Errorf("the diff is %q, %v", diff, err)
+			if work, err := l.Work(t.Context(), DiffOptions{}); err != nil || slices.Contains(tree.Paths(work), "sub/new.txt") == (name == "no repository") {
+				t.Errorf("the work is %v, %v", work, err)
 			}
-			if _, err := l.Edit(func() bool { applyEdits(t, l, firstLine); return true }); err != nil {
+			if err := l.Write([]tree.Change{firstLine}); err != nil {
 				t.Fatal(err)
 			}
 			wantText(t, dir, "a.txt", "one\n2\n3\n4\n5\n")

@@ -141,7 +141,7 @@ func (l *Local) version(ctx context.Context, name, mode, hash string) (tree.File
 		return file, err
 	}
 	content, err := l.git(ctx, "cat-file", "--filters", "--path="+name, hash)
-	if len(content) > maxState {
+	if len(content) > MaxFileSize {
 		return tree.File{}, errNotEditable
 	}
 	return tree.File{Exists: true, Executable: mode == "100755", Content: []byte(content)}, err

@@ -6,11 +6,8 @@ package workspace
 import (
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"unicode"
-
-	"poing/internal/tree"
 )
 
 // MaxFileSize is the largest file that can be edited, in bytes.
@@ -53,24 +50,4 @@ func checkContent(path string, content []byte) error {
 		return fmt.Errorf("%s is a Git LFS pointer", path)
 	}
 	return nil
-}
-
-// withChanges returns an ordered list of files as it is after changes.
-func withChanges(files []string, changes []tree.Change) []string {
-	copied := false
-	for _, change := range changes {
-		at, listed := slices.BinarySearch(files, change.Path)
-		if listed == change.After.Exists {
-			continue
-		}
-		if !copied {
-			files, copied = slices.Clone(files), true
-		}
-		if listed {
-			files = slices.Delete(files, at, at+1)
-		} else {
-			files = slices.Insert(files, at, change.Path)
-		}
-	}
-	return files
 }

@@ -92,9 +92,6 @@ func (b *Box) Open(ctx context.Context, changes ...tree.Change) (Session, error)
 	return b.Bare().Open(ctx, changes...)
 }
 
-// OpenCopy is Open.
-func (b *Box) OpenCopy(ctx context.Context) (Session, error) { return b.Open(ctx) }
-
 // hold keeps Prune away from a cache until the Box is closed.
 func (b *Box) hold(dir string) error {
 	held, err := claim(dir, shared)

@@ -36,9 +36,6 @@ func (e *Environment) Open(ctx context.Context, changes ...tree.Change) (Session
 	return s, nil
 }
 
-// OpenCopy is Open.
-func (e *Environment) OpenCopy(ctx context.Context) (Session, error) { return e.Open(ctx) }
-
 // WithEnv returns e with env in place of its own. Install steps do not get it.
 func (e *Environment) WithEnv(env Env) *Environment {
 	next := *e

@@ -137,3 +137,21 @@ func within(dir, path string) bool {
 	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
 	return path == dir || ok && strings.HasPrefix(rest, "/")
 }
+
+// realPath makes path absolute and free of links, which is how tools print it.
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// resolve is realPath for a path whose end need not exist.
+func resolve(path string) string {
+	real, err := realPath(path)
+	if err != nil && filepath.Dir(path) != path {
+		return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+	}
+	return cmp.Or(real, path)
+}

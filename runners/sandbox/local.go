@@ -28,6 +28,8 @@ const (
 type LocalOptions struct {
 	Dir     string
 	Environ []string
+	// Env is the repository's own variables, which commands get whatever their names.
+	Env []string
 	// PassEnv names the variables that commands get though they look secret,
 	// along with the file or socket that such a variable names.
 	PassEnv []string
@@ -63,6 +65,11 @@ func NewLocal(options LocalOptions) *Local {
 	l := &Local{options: options}
 	l.ready = sync.OnceValue(l.prepare)
 	return l
+}
+
+// NewHost returns an Executor whose views are unconfined copies of dir, and that keeps nothing.
+func NewHost(dir string, environ []string) Executor {
+	return NewLocal(LocalOptions{Dir: dir, Environ: environ, Unconfined: true})
 }
 
 func (l *Local) prepare() error {
@@ -140,9 +147,6 @@ func (l *Local) Describe(ctx context.Context) string {
 	}
 	return "bubblewrap with overlays"
 }
-
-// OpenCopy is Open.
-func (l *Local) OpenCopy(ctx context.Context) (Session, error) { return l.Open(ctx) }
 
 // Open starts a session.
 func (l *Local) Open(ctx context.Context, changes ...tree.Change) (Session, error) {

@@ -58,7 +58,7 @@ func (s *localSession) Run(ctx context.Context, cmd Command) (exit Exit, err err
 	}
 	cmd.Timeout = cmp.Or(cmd.Timeout, localTimeout)
 	dir := filepath.Join(s.root, cmd.Dir)
-	environ := slices.Concat(s.environ, []string{"CI=true", "PWD=" + dir}, cmd.Env)
+	environ := slices.Concat(s.environ, []string{"CI=true", "PWD=" + dir}, s.local.options.Env, cmd.Env)
 	if s.jail == nil {
 		exit, err = supervised(ctx, cmd, dir, withRedirect(environ, s.dir))
 	} else {

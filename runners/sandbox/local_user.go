@@ -79,12 +79,3 @@ func gitDirs(root string) (own, common string) {
 	}
 	return own, cmp.Or(follow(filepath.Join(own, "commondir"), ""), own)
 }
-
-// resolve is realPath for a path whose end need not exist.
-func resolve(path string) string {
-	real, err := realPath(path)
-	if err != nil && filepath.Dir(path) != path {
-		return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-	}
-	return cmp.Or(real, path)
-}

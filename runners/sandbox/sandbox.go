@@ -16,8 +16,6 @@ import (
 type Executor interface {
 	// Open starts a session on a view of the tree plus changes.
 	Open(ctx context.Context, changes ...tree.Change) (Session, error)
-	// OpenCopy is Open with no changes.
-	OpenCopy(ctx context.Context) (Session, error)
 }
 
 // Session runs commands that see each other's writes, one at a time.

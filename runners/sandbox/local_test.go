@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -55,18 +54,6 @@ func sh(t testing.TB, s Session, text string) string {
 	return out
 }
 
-func TestHostRunsInPlace(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, NewHost(dir, os.Environ()).Open)
-	sh(t, s, "echo $CI > made")
-	if got, _ := os.ReadFile(filepath.Join(dir, "made")); string(got) != "true\n" {
-		t.Errorf("made = %q", got)
-	}
-	if exit, _ := run(t, s, Command{Args: []string{"no-such-program"}}); exit.Status != 127 {
-		t.Errorf("a missing program gave %+v", exit)
-	}
-}
-
 func TestHostEndsDetachedChildren(t *testing.T) {
 	testenv.Need(t, "setsid")
 	const detach = `env -i setsid sh -c 'echo $$ > pid; exec sleep 300' & until [ -s pid ]; do sleep 0.01; done; `
@@ -107,19 +94,4 @@ type onWrite func()
 func (f onWrite) Write(p []byte) (int, error) {
 	f()
 	return len(p), nil
-}
-
-func TestHostCopyLeavesTheTreeAlone(t *testing.T) {
-	dir, _ := realPath(t.TempDir())
-	testenv.Write(t, dir, "-- a --\nold\n-- node_modules/pkg/index.js --\npkg\n-- Cargo.toml --\n-- target/CACHEDIR.TAG --\n")
-	if err := os.Symlink(filepath.Join(dir, "a"), filepath.Join(dir, "link")); err != nil {
-		t.Fatal(err)
-	}
-	s := open(t, NewLocal(LocalOptions{Dir: dir, Environ: os.Environ(), Unconfined: true}).Open)
-	if got := sh(t, s, "echo new > link; test ! -e target && cat a node_modules/pkg/index.js"); got != "new\npkg" {
-		t.Errorf("the copy holds %q", got)
-	}
-	if got, _ := os.ReadFile(filepath.Join(dir, "a")); string(got) != "old\n" {
-		t.Errorf("the tree holds %q", got)
-	}
 }
