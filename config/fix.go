@@ -43,7 +43,8 @@ type Fix struct {
 
 // Inferred changes the checks that Poing detects.
 type Inferred struct {
-	// Defaults passes over a Makefile's test target, for each language's own command.
+	// Defaults passes over a Makefile's test target and a test script that cannot be read,
+	// for each language's own command.
 	Defaults bool `json:"defaults,omitempty"`
 	// Tests replace the detected tests in and beneath their folders.
 	Tests []Check `json:"tests,omitempty"`

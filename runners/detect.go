@@ -95,7 +95,9 @@ func (s *Suite) configure(c config.Check, source string) {
 }
 
 func (s *Suite) detect(inferred config.Inferred) {
-	if !inferred.Defaults && len(inferred.Tests) == 0 {
+	if inferred.Defaults {
+		s.preferRunners()
+	} else if len(inferred.Tests) == 0 {
 		s.preferMakefiles()
 	}
 	s.preferTests(inferred.Tests)

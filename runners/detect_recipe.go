@@ -33,6 +33,18 @@ func (s *Suite) preferTests(tests []config.Check) {
 	}
 }
 
+// preferRunners starts a package's test runner itself, where its test script does so in no way that Poing can read.
+func (s *Suite) preferRunners() {
+	for _, p := range s.projects {
+		if p.chain != (node{}) || !p.tested() || slices.ContainsFunc(p.steps, func(st step) bool { return isTest(st) && st.tool != nil }) {
+			continue
+		}
+		if tests := s.repo.defaultNodeTests(p.dir, s.repo.manifest(p.dir)); tests != nil {
+			p.steps = append(tests, slices.DeleteFunc(p.steps, func(st step) bool { return isTest(st) || st.chained })...)
+		}
+	}
+}
+
 // addSteps adds the steps of CI that run something which no check does.
 func (s *Suite) addSteps(checks []config.Check) {
 	for _, c := range checks {

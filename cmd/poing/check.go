@@ -105,7 +105,7 @@ func (v *checkView) result(result runners.Result) {
 }
 
 func (v *checkView) failures() {
-	steps := plan.New(v.tree).Steps(v.diagnostics)
+	steps := v.planner.Steps(v.diagnostics)
 	mechanical := 0
 	for i, step := range steps {
 		if i < shownSteps {

@@ -13,6 +13,7 @@ import (
 
 	"poing/cmd/poing/terminal"
 	"poing/fixer/plan"
+	"poing/fixer/verify"
 	"poing/internal/diag"
 	"poing/internal/redact"
 	"poing/runners"
@@ -24,9 +25,10 @@ type checkRun struct {
 	suite    *runners.Suite
 	within   string // from the root; "." is everything
 	checks   []runners.Check
-	redactor *redact.Redactor
+	redactor *redact.Guard
 
 	results     []runners.Result
+	planner     *plan.Planner     // once the checks have run
 	diagnostics []diag.Diagnostic // redacted
 	outside     int               // how many more lie outside within
 }
@@ -38,7 +40,11 @@ func detectChecks(cmd *cobra.Command, g *globals, flags *checkFlags, args []stri
 		return nil, err
 	}
 	flags.apply(p)
-	r := &checkRun{project: p, within: ".", redactor: redact.FromEnv(os.Environ())}
+	folder, err := p.folder(nil)
+	if err != nil {
+		return nil, err
+	}
+	r := &checkRun{project: p, within: ".", redactor: redact.FromEnv(os.Environ()).ForTree(p.tree, folder)}
 	if len(args) > 0 {
 		if r.within, err = fromRoot(p.tree.Root(), g.dir, args[0]); err != nil {
 			return nil, err
@@ -65,12 +71,14 @@ func (r *checkRun) run(ctx context.Context, progress io.Writer, done func(runner
 		return err
 	}
 	defer session.Close()
+	var whole []runners.Result // unredacted
 	for _, check := range r.checks {
 		fmt.Fprintf(progress, "running %s\n", r.line(check.Name))
 		result, err := r.suite.Run(ctx, session, r.tree, check, runners.Scope{})
 		if err != nil {
 			return fmt.Errorf("running %s: %w", check.Name, err)
 		}
+		whole = append(whole, result)
 		result.Check.Command, result.Cause = r.redactor.String(check.Command), r.redactor.String(result.Cause)
 		for _, d := range result.Diagnostics {
 			inside := func(f diag.Frame) bool { return plan.Within(f.Path, r.within) }
@@ -84,6 +92,8 @@ func (r *checkRun) run(ctx context.Context, progress io.Writer, done func(runner
 		r.results = append(r.results, result)
 		done(result)
 	}
+	r.planner = plan.New(r.tree)
+	r.planner.Suspicious = verify.Suspects(ctx, r.suite, session, r.tree, whole)
 	return nil
 }
 

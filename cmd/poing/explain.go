@@ -32,7 +32,7 @@ which is looked for under PATH.`,
 			}
 			e := plan.New(tree).ExplainIn(within, args[len(args)-1])
 			if e.Found {
-				e.Symbol.Signature = redact.FromEnv(os.Environ()).String(e.Symbol.Signature)
+				e.Symbol.Signature = redact.FromEnv(os.Environ()).ForTree(tree, redact.Folder{Root: tree.Root()}).String(e.Symbol.Signature)
 			}
 			err = writeJSON(cmd.OutOrStdout(), struct {
 				SchemaVersion string `json:"schemaVersion"`

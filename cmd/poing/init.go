@@ -80,7 +80,7 @@ func (o *initOptions) run(ctx context.Context) (*initReport, error) {
 		return nil, err
 	}
 	defer remove()
-	redactor := redact.FromEnv(os.Environ())
+	redactor := redact.FromEnv(os.Environ()).ForTree(checkout.Tree, redact.Folder{})
 	options := recipe.Options{
 		Checkout: checkout, Config: p.config, Trusted: true, Repository: p.tree.Root(), Dir: cacheDir("recipes"),
 		Everything: true, Say: func(text string) { warn(redactor.String(text)) },

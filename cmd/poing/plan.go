@@ -27,13 +27,13 @@ type checkDocument struct {
 
 func newCheckJSONCommand(g *globals) *cobra.Command {
 	return newDocumentCommand(g, "check-json [PATH]", "Run the checks and print their failures as JSON", func(r *checkRun) checkDocument {
-		return checkDocument{SchemaVersion: "poing.check.v1", Diagnostics: plan.New(r.tree).Describe(r.diagnostics)}
+		return checkDocument{SchemaVersion: "poing.check.v1", Diagnostics: r.planner.Describe(r.diagnostics)}
 	})
 }
 
 func newRepairPlanCommand(g *globals) *cobra.Command {
 	return newDocumentCommand(g, "repair-plan [PATH]", "Run the checks and print the steps that would repair them, as JSON", func(r *checkRun) checkDocument {
-		return checkDocument{SchemaVersion: "poing.repair-plan.v1", Steps: plan.New(r.tree).Steps(r.diagnostics)}
+		return checkDocument{SchemaVersion: "poing.repair-plan.v1", Steps: r.planner.Steps(r.diagnostics)}
 	})
 }
 

@@ -80,7 +80,7 @@ func Prepare(ctx context.Context, o Options) (*Environment, error) {
 		return nil, err
 	}
 	if decided != nil {
-		if s.known.Accepted = decided.worthKeeping(); s.known.Accepted {
+		if s.known.Accepted = decided.worthKeeping() && !s.unsettled; s.known.Accepted {
 			s.known.Recipe = &decided.recipe
 		}
 		if err := store.save(s.known); err != nil {

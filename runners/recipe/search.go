@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,7 @@ type search struct {
 
 	notes     []string
 	adviceErr error
+	unsettled bool // a tool was left out for what may be a passing fault
 }
 
 func (s *search) say(text string) {
@@ -63,7 +65,10 @@ func (s *search) try(ctx context.Context, checkout Checkout, r Recipe) (*trial, 
 // loosen takes a newer version of each inferred tool that err names, or else does without it.
 func (s *search) loosen(r Recipe, err error) Recipe {
 	failure, answered := errors.AsType[*tools.Error](err)
-	named := func(spec string) bool { return answered && strings.Contains(failure.Output, toolName(spec)) }
+	named := func(spec string) bool {
+		return answered && regexp.MustCompile(`(?m)(?:^|\s)`+regexp.QuoteMeta(toolName(spec))+`[\s=>]`).MatchString(failure.Output)
+	}
+	s.unsettled = s.unsettled || answered && !slices.ContainsFunc(r.Tools, named)
 	var kept []string
 	for _, spec := range r.Tools {
 		name, version, pinned := strings.Cut(spec, "=")

@@ -45,6 +45,7 @@ func (h sandboxTools) version(ctx context.Context, query string) string {
 
 func (h sandboxTools) stamp() string {
 	var stamp strings.Builder
+	fmt.Fprintln(&stamp, h.has("micromamba"))
 	for _, r := range runtimes {
 		if info, err := os.Stat(h.bare.LookPath(r.program)); err == nil {
 			fmt.Fprintln(&stamp, r.program, info.Size(), info.ModTime().Unix())
