@@ -16,7 +16,9 @@ const ProxyPort = 13128
 type rules struct {
 	allowed []pattern // none: every public host
 	mirrors []pattern
+	logins  []login
 	refused *refusals
+	trust   *trust // set if there are logins
 }
 
 // pattern is a host, or with "*." all hosts under a domain. No port means 80 and 443.
@@ -29,7 +31,7 @@ func parsePattern(text string) (pattern, error) {
 	}
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || strings.Contains(strings.TrimPrefix(u.Hostname(), "*."), "*") {
-		return pattern{}, fmt.Errorf("%q is not a host: write example.com, *.example.com or example.com:8443", text)
+		return pattern{}, fmt.Errorf("%q is not a host: write example.com, *.example.com or example.com:8443", text[strings.LastIndex(text, "@")+1:])
 	}
 	return pattern{strings.TrimSuffix(u.Hostname(), "."), u.Port()}, nil
 }
@@ -57,18 +59,25 @@ func parseRules(allowed, mirrors []string) (rules, error) {
 		case i < len(allowed):
 			r.allowed = append(r.allowed, p)
 		default:
-			r.mirrors = append(r.mirrors, p)
+			r.addMirror(p, text)
 		}
 	}
 	return r, nil
 }
 
+func (r *rules) addMirror(p pattern, text string) {
+	r.mirrors = append(r.mirrors, p)
+	if l, ok := parseLogin(text); ok {
+		r.logins = append(r.logins, l)
+	}
+}
+
 // withMirrors returns the rules for one install. It passes over what names no host.
 func (r rules) withMirrors(mirrors []string) rules {
-	r.mirrors, r.refused = slices.Clone(r.mirrors), &refusals{}
+	r.mirrors, r.logins, r.refused = slices.Clone(r.mirrors), slices.Clone(r.logins), &refusals{}
 	for _, text := range mirrors {
 		if p, err := parsePattern(text); err == nil {
-			r.mirrors = append(r.mirrors, p)
+			r.addMirror(p, text)
 		}
 	}
 	return r

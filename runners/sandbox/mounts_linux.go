@@ -29,6 +29,13 @@ var blanks = map[string]string{"blank": "", "blank.xml": "<settings/>\n"}
 
 // startJail confines a Box's session, and measures it. With rules it has a network.
 func (s *boxSession) startJail(ctx context.Context, layers []string, network *rules) (*jail, error) {
+	if network != nil && len(network.logins) > 0 {
+		var err error
+		if network.trust, err = newTrust(network.logins, s.box.sandbox.environ); err != nil {
+			return nil, fmt.Errorf("making a certificate for the mirrors: %w", err)
+		}
+		s.trust = network.trust
+	}
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}
@@ -61,12 +68,18 @@ func (s *boxSession) startJail(ctx context.Context, layers []string, network *ru
 func (s *boxSession) prepare() error {
 	user := s.box.sandbox.user
 	var errs []error
-	for _, name := range []string{"etc", "etc/empty", "work", "work/repo", "work/home"} {
+	for _, name := range []string{"etc", "etc/empty", "trust", "work", "work/repo", "work/home"} {
 		errs = append(errs, user.mkdir(filepath.Join(s.dir, name)))
 	}
-	for _, files := range []map[string]string{madeFiles, blanks} {
+	folders := map[string]map[string]string{"etc": maps.Clone(madeFiles)}
+	maps.Copy(folders["etc"], blanks)
+	if s.trust != nil {
+		files, err := s.trust.files()
+		folders["trust"], errs = files, append(errs, err)
+	}
+	for dir, files := range folders {
 		for name, content := range files {
-			path := filepath.Join(s.dir, "etc", name)
+			path := filepath.Join(s.dir, dir, name)
 			errs = append(errs, os.WriteFile(path, []byte(content), 0o644), user.take(path))
 		}
 	}
@@ -134,6 +147,9 @@ func (s *boxSession) bwrapArgs(layers []string, st *stage) []string {
 		default:
 			add("--ro-bind", own+"/etc/blank", path)
 		}
+	}
+	if s.trust != nil {
+		add("--ro-bind", own+"/trust", innerTrust)
 	}
 	for name := range madeFiles {
 		add("--ro-bind", own+"/etc/"+name, "/etc/"+name)

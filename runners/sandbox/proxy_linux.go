@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -36,6 +35,7 @@ type proxy struct {
 	upstream func(*url.URL) (*url.URL, error) // the operator's own proxy
 	ctx      context.Context                  // ends with the install, and every connection with it
 	cancel   func()
+	relays   map[string]*relay // by address
 	serving  sync.WaitGroup
 }
 
@@ -48,6 +48,7 @@ func startProxy(r rules, environ variables, listeners []*os.File) (*proxy, error
 	}
 	p := &proxy{rules: r, upstream: upstream.ProxyFunc()}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.startRelays()
 	for i, file := range listeners {
 		listener, err := net.FileListener(file)
 		if err != nil {
@@ -101,6 +102,10 @@ func (p *proxy) forward(listener net.Listener) {
 		if err != nil {
 			return
 		}
+		if relay := p.relayFor("localhost:"+port, "127.0.0.1:"+port); relay != nil {
+			relay.serve(inner)
+			continue
+		}
 		p.serving.Go(func() {
 			defer inner.Close()
 			outer, err := new(net.Dialer).DialContext(p.ctx, "tcp", net.JoinHostPort("localhost", port))
@@ -118,9 +123,16 @@ func (p *proxy) forward(listener net.Listener) {
 	}
 }
 
-// dial applies the rules. It checks the very address that it connects to, so a
-// name gains nothing by resolving differently a second time.
 func (p *proxy) dial(ctx context.Context, address string) (net.Conn, error) {
+	if relay := p.relayFor(address); relay != nil {
+		return relay.dial()
+	}
+	return p.dialOut(ctx, address)
+}
+
+// dialOut applies the rules. It checks the very address that it connects to, so a
+// name gains nothing by resolving differently a second time.
+func (p *proxy) dialOut(ctx context.Context, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -168,8 +180,8 @@ func (p *proxy) vet(ctx context.Context, host, port string) (string, error) {
 
 func dialThrough(via *url.URL, address string) (net.Conn, error) {
 	dial := goproxy.NewProxyHttpServer().NewConnectDialToProxyWithHandler(via.String(), func(request *http.Request) {
-		if password, ok := via.User.Password(); ok {
-			request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)))
+		if via.User != nil {
+			request.Header.Set("Proxy-Authorization", basicAuth(via.User))
 		}
 	})
 	if dial == nil {

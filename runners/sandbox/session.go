@@ -24,6 +24,7 @@ type boxSession struct {
 	copied      bool   // repo starts as a copy of the tree
 	jail        *jail  // nil when unconfined
 	proxy       []string
+	trust       *trust // if the proxy adds logins
 	origin      origin
 	closed      sync.Once
 
@@ -189,7 +190,10 @@ func (s *boxSession) environ(cmd Command, dir string) []string {
 	if s.environment.env != nil {
 		env = append(env, s.environment.env(s.Root().Path, filepath.Clean(cmd.Dir))...)
 	}
-	return append(env, cmd.Env...)
+	if env = append(env, cmd.Env...); s.trust != nil {
+		return trusting(env)
+	}
+	return env
 }
 
 // Close returns at once. Unmounting an overlay flushes its whole disk, and

@@ -145,7 +145,7 @@ cd "$SET"
 const activate = `mkdir -p env/bin
 ln -s env/bin bin
 env -0 >plain
-micromamba run --no-rc --prefix "$SET/env" env -0 >activated`
+bash -c 'eval "$(micromamba shell activate --shell bash --prefix "$SET/env")" >&2 && env -0' >activated`
 
 func (c conda) toolset(ctx context.Context, specs []string, finish string) (sandbox.Toolset, error) {
 	specs = slices.Compact(slices.Sorted(slices.Values(specs)))
