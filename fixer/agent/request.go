@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"unicode/utf8"
 
 	"poing/fixer/reply"
 	"poing/fixer/task"
@@ -26,9 +26,9 @@ func (a *Agent) say(text string) {
 }
 
 // ask sends the conversation, and adds the answer to it. One that is too long
-// starts afresh from the task's draft, and then shows less.
+// starts afresh from the edits so far, and then shows less.
 func (a *Agent) ask(ctx context.Context, t task.Task) (providers.Response, error) {
-	response, err := a.client.Ask(ctx, a.request(t), a.Sizes.Answer)
+	response, err := a.client.Ask(ctx, a.request(), a.Sizes.Answer)
 	for shrunk := 0; errors.Is(err, providers.ErrTooLong) && shrunk < 3; shrunk++ {
 		if err := a.client.LoadTraits(ctx); err != nil {
 			return response, err
@@ -39,39 +39,36 @@ func (a *Agent) ask(ctx context.Context, t task.Task) (providers.Response, error
 		if err := a.open(ctx, t); err != nil {
 			return response, err
 		}
-		response, err = a.client.Ask(ctx, a.request(t), a.Sizes.Answer)
+		response, err = a.client.Ask(ctx, a.request(), a.Sizes.Answer)
 	}
 	visible := reply.Visible(response.Text)
 	if response.Stop == providers.CutOff {
-		visible = brief.Ends(visible, 600)
+		visible, response.Native = brief.Ends(visible, 600), nil
 	}
 	a.continuation = response.Continuation
 	a.messages = append(a.messages, providers.Message{Role: providers.Assistant, Text: cmp.Or(visible, "(nothing)"), Native: response.Native})
 	return response, err
 }
 
-func (a *Agent) request(t task.Task) providers.Request {
+func (a *Agent) request() providers.Request {
 	takesFiles := a.client.Traits.TakesFiles
 	req := providers.Request{
-		System:   render("system", systemData{CanRun: a.commands != nil, Pushed: a.Pushed, Agent: takesFiles}),
+		System:   render("system", systemData{CanRun: a.work != nil, Pushed: a.Pushed, Agent: takesFiles}),
 		Messages: a.messages, Schema: reply.Schema, Continuation: a.continuation, Temperature: 0.2,
 	}
 	if takesFiles && a.continuation == "" {
-		req.Files = a.wholeFiles(t.Draft)
+		req.Files = a.wholeFiles(a.trial.draft)
 	}
 	return req
 }
 
-// wholeFiles returns, whole, the files that the prompt shows parts of.
+// wholeFiles returns, whole, the files that the first prompt shows parts of, or maps.
 func (a *Agent) wholeFiles(d task.Draft) []providers.File {
 	var files []providers.File
 	room, shown := maxAgentFiles, a.TreeOf(d)
-	for _, excerpt := range a.Excerpts {
-		if slices.ContainsFunc(files, func(f providers.File) bool { return f.Path == excerpt.Path }) {
-			continue
-		}
-		if content, err := shown.ReadFile(excerpt.Path); err == nil && len(content) <= min(room, maxAgentFile) {
-			files, room = append(files, providers.File{Path: excerpt.Path, Content: a.Report.Redact(string(content))}), room-len(content)
+	for _, path := range a.likely {
+		if content, err := shown.ReadFile(path); err == nil && utf8.Valid(content) && len(content) <= min(room, maxAgentFile) {
+			files, room = append(files, providers.File{Path: path, Content: a.Report.Redact(string(content))}), room-len(content)
 		}
 	}
 	return files

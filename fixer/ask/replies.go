@@ -2,7 +2,7 @@ package ask
 
 import (
 	"errors"
-	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -11,6 +11,7 @@ import (
 	"poing/fixer/reply"
 	"poing/fixer/task"
 	"poing/internal/brief"
+	"poing/internal/tree"
 	"poing/providers"
 )
 
@@ -29,7 +30,7 @@ type Replies struct {
 	Last task.Draft
 
 	Misses int // replies that could not be used
-	tried  []string
+	tried  [][]patch.Edit
 }
 
 // Tried reports whether the model has given any edits yet.
@@ -60,8 +61,65 @@ func (r *Replies) Miss(objection error) error {
 	return nil
 }
 
-// Take applies a reply to t's draft. Its error is an objection for the model.
+// Take applies a reply to t's draft, for a model that cannot try its edits.
+// Its error, like that of the other methods, is an objection for the model.
 func (r *Replies) Take(t task.Task, answer reply.Reply) (task.Proposal, error) {
+	edits, err := r.Attribute(t, answer.Edits)
+	if err != nil {
+		return task.Proposal{}, err
+	}
+	if r.Repeats(edits) {
+		return WordsOr(t, answer, ErrRepeated)
+	}
+	d, err := t.Draft.With(edits)
+	if err != nil && len(r.Last.Edits) > 0 { // it may be building on a draft that was taken back
+		if other, otherErr := r.Last.With(edits); otherErr == nil {
+			d, err = other, nil
+		}
+	}
+	if err != nil {
+		return task.Proposal{}, err
+	}
+	return r.Submit(t, answer, d)
+}
+
+// Repeats reports whether the same edits were given before, and remembers them.
+// Commands may give something new each time.
+func (r *Replies) Repeats(edits []patch.Edit) bool {
+	if !slices.ContainsFunc(edits, func(e patch.Edit) bool { return e.Op != patch.Run }) {
+		return false
+	}
+	if slices.ContainsFunc(r.tried, func(tried []patch.Edit) bool { return reflect.DeepEqual(tried, edits) }) {
+		return true
+	}
+	r.tried = append(r.tried, slices.Clone(edits))
+	return false
+}
+
+// Submit proposes d, which is what a reply's edits made of t's draft.
+func (r *Replies) Submit(t task.Task, answer reply.Reply, d task.Draft) (task.Proposal, error) {
+	p := words(answer)
+	switch {
+	case len(answer.Edits) == 0:
+		return p, nil
+	case len(d.Changes()) == 0 && len(t.Items) == 0: // a review that takes its edits back
+		return p, nil
+	case len(d.Changes()) == 0 || len(tree.Compose(tree.Reverse(t.Draft.Changes()), d.Changes())) == 0:
+		return WordsOr(t, answer, errors.New("those edits change nothing"))
+	}
+	if p.Summary != "" {
+		d.Summaries = r.Start.Summaries
+		d = d.Saying(p.Summary)
+	}
+	for _, edit := range answer.Edits {
+		p.Edited = append(p.Edited, edit.Findings...)
+	}
+	r.Last, p.Draft = d, &d
+	return p, nil
+}
+
+// words is a reply without its edits.
+func words(answer reply.Reply) task.Proposal {
 	p := task.Proposal{Summary: brief.Ends(answer.Summary, 2000), Dispute: brief.Ends(answer.Dispute, 1000)}
 	for _, d := range answer.Declined {
 		p.Declined = append(p.Declined, task.Remark{Finding: d.Finding, Text: d.Reason})
@@ -69,53 +127,27 @@ func (r *Replies) Take(t task.Task, answer reply.Reply) (task.Proposal, error) {
 	for _, a := range answer.Answers {
 		p.Answered = append(p.Answered, task.Remark{Finding: a.Finding, Text: a.Text})
 	}
-	edits, err := r.attribute(t, answer.Edits)
-	if err != nil || len(edits) == 0 {
-		return p, err
-	}
-	key := fmt.Sprint(edits)
-	if slices.Contains(r.tried, key) {
-		return p, unlessCloses(t, p, ErrRepeated) // it may have sent its whole answer again, with the missing part
-	}
-	r.tried = append(r.tried, key)
-
-	d, err := t.Draft.With(edits)
-	if err != nil && len(r.Last.Edits) > 0 { // it may be building on a draft that was taken back
-		if other, otherErr := r.Last.With(edits); otherErr == nil {
-			d, err = other, nil
-		}
-	}
-	switch {
-	case err != nil:
-		return p, err
-	case len(d.Changes()) == 0 && len(t.Items) == 0: // a review that takes its edits back
-		return p, nil
-	case len(d.Changes()) == 0 || patch.Diff(d.Changes()) == patch.Diff(t.Draft.Changes()):
-		return p, unlessCloses(t, p, errors.New("those edits change nothing"))
-	}
-	if p.Summary != "" {
-		d.Summaries = r.Start.Summaries
-		d = d.Saying(p.Summary)
-	}
-	for _, edit := range edits {
-		p.Edited = append(p.Edited, edit.Findings...)
-	}
-	r.Last, p.Draft = d, &d
-	return p, nil
+	return p
 }
 
-// unlessCloses returns objection, unless p's words close a finding.
-func unlessCloses(t task.Task, p task.Proposal, objection error) error {
+// WordsOr is for a reply whose edits are of no use. A model may send its whole
+// answer again with the part that was missing, so its words count if they close
+// a finding or dispute an alarm. Otherwise the result is objection.
+func WordsOr(t task.Task, answer reply.Reply, objection error) (task.Proposal, error) {
+	p := words(answer)
 	for _, remark := range slices.Concat(p.Declined, p.Answered) {
 		if slices.ContainsFunc(t.Items, func(item task.Item) bool { return item.ID == remark.Finding && item.MayDecline }) {
-			return nil
+			return p, nil
 		}
 	}
-	return objection
+	if p.Dispute != "" && t.Last != task.None {
+		return p, nil
+	}
+	return p, objection
 }
 
-// attribute settles which findings each edit answers.
-func (r *Replies) attribute(t task.Task, edits []patch.Edit) ([]patch.Edit, error) {
+// Attribute settles, in place, which findings each edit answers.
+func (r *Replies) Attribute(t task.Task, edits []patch.Edit) ([]patch.Edit, error) {
 	said := slices.DeleteFunc(slices.Clone(t.Items), func(item task.Item) bool { return item.Origin == task.FromCheck })
 	if people := slices.DeleteFunc(slices.Clone(said), func(item task.Item) bool { return !item.FromPerson() }); len(people) > 0 {
 		said = people
@@ -124,7 +156,7 @@ func (r *Replies) attribute(t task.Task, edits []patch.Edit) ([]patch.Edit, erro
 	for i, edit := range edits {
 		edit.Path, edit.To = strings.TrimPrefix(edit.Path, "./"), strings.TrimPrefix(edit.To, "./")
 		// An edit cannot answer what its author was never shown.
-		edit.Findings = slices.DeleteFunc(edit.Findings, func(id string) bool { return !slices.Contains(known, id) })
+		edit.Findings = slices.DeleteFunc(slices.Clone(edit.Findings), func(id string) bool { return !slices.Contains(known, id) })
 		if len(edit.Findings) == 0 && len(said) == 1 {
 			edit.Findings = []string{said[0].ID}
 		}

@@ -26,7 +26,6 @@ type Edit struct {
 	To       string   `json:"to,omitempty"`
 	Line     int      `json:"line,omitempty"` // picks one of several matches
 	Findings []string `json:"findings,omitempty"`
-	Test     bool     `json:"test,omitempty"` // adds a test inside a source file
 	// Asked quotes the words in which a writer asked for this change to a test.
 	Asked      string `json:"asked,omitempty"`
 	Executable *bool  `json:"executable,omitempty"` // nil leaves the mode as it is

@@ -16,6 +16,7 @@ import (
 	"poing/fixer/retrieve"
 	"poing/fixer/task"
 	"poing/internal/brief"
+	"poing/internal/textfile"
 	"poing/internal/tree"
 	"poing/providers"
 )
@@ -70,10 +71,10 @@ type Builder struct {
 	Sizes     Sizes
 	Retrieval retrieve.Options
 	Report    *progress.Reporter
-	// Choose, if set, has the last word on the source that a turn looks for.
+	// Choose is set for a model that cannot ask for more, and has the last word on its source.
 	Choose func(task.Task, retrieve.Query) retrieve.Query
 
-	Excerpts []retrieve.Excerpt // the source that has been shown
+	Excerpts []retrieve.Excerpt // the source of the last Opening
 	Shown    []string           // the findings that have been shown
 	Notes    []string           // on what did not fit
 }
@@ -83,7 +84,7 @@ func (b *Builder) Capacity() task.Capacity {
 	return task.Capacity{Findings: b.Sizes.Findings, Tokens: b.Sizes.Said}
 }
 
-// TreeOf returns what a model may see of the tree with a draft in place.
+// TreeOf returns the tree with a draft in place, withheld files included.
 func (b *Builder) TreeOf(d task.Draft) tree.Tree { return tree.With(b.Tree, d.Changes()) }
 
 // Retriever finds source in the tree with a draft in place.
@@ -96,36 +97,47 @@ func (b *Builder) Fit(text string, tokens int) string {
 	return brief.Ends(b.Report.Redact(text), tokens*providers.BytesPerToken)
 }
 
-// Opening is the first turn, which shows the task's draft.
+// Opening is the first turn for a model that cannot ask for more source.
 func (b *Builder) Opening(ctx context.Context, t task.Task) (data Data, err error) {
-	data = Data{Background: b.Fit(b.Background, b.Sizes.Said/4), Review: t.Review, Reproduce: b.Reproduce}
-	open := t.Open()
-	query := b.Describe(&data, t, open)
+	data, query := b.Outline(t)
 	if t.Checks.Worse {
 		data.Earlier = b.Fit(patch.Diff(t.Draft.Changes()), b.Sizes.Diff)
 	}
+	if b.Choose != nil {
+		query = b.Choose(t, query)
+	}
+	if data.Source, err = b.Retriever(t.Draft).Source(ctx, query); err != nil {
+		return data, err
+	}
+	b.Excerpts = data.Source
+	return data, b.Surround(&data, t, retrieve.Overview{Source: data.Source}.Paths(), query.Text)
+}
+
+// Outline is the first turn without its source, and the query for that source.
+func (b *Builder) Outline(t task.Task) (Data, retrieve.Query) {
+	data := Data{Background: b.Fit(b.Background, b.Sizes.Said/4), Review: t.Review, Reproduce: b.Reproduce}
+	open := t.Open()
+	query := b.Describe(&data, t, open)
 	if t.Review || slices.ContainsFunc(open, func(item task.Item) bool { return item.Origin != task.FromCheck && item.Path == "" }) {
 		data.Diff, query.Places = b.showWork(t, query.Places)
 	}
 	for _, path := range b.Focus {
 		query.Places = append(query.Places, retrieve.Place{Path: path})
 	}
+	query.Places = slices.DeleteFunc(query.Places, func(p retrieve.Place) bool { return p.Path == "" })
 	query.Rank, query.WithTest = query.Rank && len(b.Focus) == 0, b.Reproduce
+	return data, query
+}
 
-	b.Excerpts = nil
-	if data.Source, err = b.NewSource(ctx, t, query); err != nil {
-		return data, err
-	}
-	if len(data.Source) == 0 {
+// Surround adds the guidelines for a change to paths that text describes, and
+// with no paths a list of files to start from.
+func (b *Builder) Surround(data *Data, t task.Task, paths []string, text string) (err error) {
+	if len(paths) == 0 {
 		files, _ := b.TreeOf(t.Draft).Files()
-		data.Files = files[:min(len(files), b.Sizes.Source/100)]
+		data.Files = slices.DeleteFunc(slices.Clone(files[:min(len(files), b.Sizes.Source/100)]), b.Guard.Withheld)
 	}
-	var paths []string
-	for _, excerpt := range data.Source {
-		paths = append(paths, excerpt.Path)
-	}
-	data.Guidelines, err = retrieve.New(b.Rules, b.Retrieval).Guidelines(b.Engine, paths, query.Text, b.Sizes.Guidelines)
-	return data, err
+	data.Guidelines, err = retrieve.New(b.Rules, b.Retrieval).Guidelines(b.Engine, paths, text, b.Sizes.Guidelines)
+	return err
 }
 
 // Describe fills in items and the task's steps, and returns the query for their source.
@@ -176,7 +188,8 @@ func (b *Builder) describeSaid(d task.Draft, item task.Item) Said {
 	if said.Place = fmt.Sprintf("%s:%d", item.Path, place.Line); place.EndLine > place.Line {
 		said.Place += fmt.Sprint("-", place.EndLine)
 	}
-	said.Lines = b.Fit(task.Lines(content, place.Line, place.EndLine), 200)
+	text, _ := textfile.Decode(content)
+	said.Lines = b.Fit(task.Lines([]byte(b.Report.Redact(string(text))), place.Line, place.EndLine), 200)
 	return said
 }
 

@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -18,28 +17,9 @@ import (
 	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/internal/lang"
+	"poing/internal/textfile"
 	"poing/providers"
 )
-
-// NewSource returns the source for query that the model has not been shown.
-func (b *Builder) NewSource(ctx context.Context, t task.Task, query retrieve.Query) ([]retrieve.Excerpt, error) {
-	query.Places = slices.DeleteFunc(query.Places, func(p retrieve.Place) bool { return p.Path == "" || b.hasShown(p) })
-	if b.Choose != nil {
-		query = b.Choose(t, query)
-	}
-	if len(query.Places) == 0 && !query.Rank {
-		return nil, nil
-	}
-	excerpts, err := b.Retriever(t.Draft).Source(ctx, query)
-	b.Excerpts = append(b.Excerpts, excerpts...)
-	return excerpts, err
-}
-
-func (b *Builder) hasShown(p retrieve.Place) bool {
-	return slices.ContainsFunc(b.Excerpts, func(e retrieve.Excerpt) bool {
-		return e.Path == p.Path && (e.First <= 1 && e.Last >= e.Total || e.First <= p.Line && max(p.Line, p.EndLine) <= e.Last)
-	})
-}
 
 // Of a failing test, the test itself is shown, its innermost calls and the
 // likeliest places of its bug. More of them held the bug no more often.
@@ -69,16 +49,23 @@ func (b *Builder) showWork(t task.Task, places []retrieve.Place) (string, []retr
 	var out strings.Builder
 	var omitted []string
 	for _, c := range b.Work {
+		if b.Guard.CheckContent(c.Path, c.Before.Content) != nil || b.Guard.CheckContent(c.Path, c.After.Content) != nil {
+			continue
+		}
 		room := b.Sizes.Diff*providers.BytesPerToken - out.Len()
 		hunks := ""
-		if max(len(c.Before.Content), len(c.After.Content)) <= 1<<20 && !bytes.Contains(slices.Concat(c.Before.Content, c.After.Content), []byte{0}) {
-			_, hunks, _ = strings.Cut(udiff.Unified("", c.Path, string(c.Before.Content), string(c.After.Content)), "\n")
+		if max(len(c.Before.Content), len(c.After.Content)) <= 1<<20 {
+			b.Guard.Learn(c.Path, c.Before.Content) // the work may be to take a secret out
+			c = patch.Readable([]patch.Change{c})[0]
+			// Each side is redacted whole, since a hunk may hold only a part of a key.
+			_, hunks, _ = strings.Cut(udiff.Unified("", c.Path, b.Report.Redact(string(c.Before.Content)), b.Report.Redact(string(c.After.Content))), "\n")
+			hunks = textfile.Shorten(hunks)
 		}
 		if hunks == "" || len(hunks) > room {
 			omitted = append(omitted, c.Path)
 			continue
 		}
-		if out.WriteString(hunks); !c.Before.Exists && b.Choose == nil { // the diff has a new file whole
+		if out.WriteString(hunks); b.Choose == nil && (!c.Before.Exists || !t.Review) { // the diff has a new file whole, and the rest can be asked for
 			continue
 		}
 		for _, h := range patch.Hunks(c.Before.Content, c.After.Content) {

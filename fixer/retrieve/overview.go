@@ -25,6 +25,19 @@ type Overview struct {
 	Tests  []Entry   // where a new test may go
 }
 
+// Paths lists the files that are shown, and then the likeliest of the map.
+func (o Overview) Paths() (paths []string) {
+	for _, e := range o.Source {
+		paths = append(paths, e.Path)
+	}
+	for _, e := range o.Map[:min(len(o.Map), 3)] {
+		if !slices.Contains(paths, e.Path) {
+			paths = append(paths, e.Path)
+		}
+	}
+	return slices.Compact(paths)
+}
+
 // Entry is a file in a map.
 type Entry struct {
 	Path        string

@@ -50,14 +50,6 @@ func (s *Seen) Fresh(excerpts []Excerpt) (fresh []Excerpt, skipped bool) {
 	return fresh, skipped
 }
 
-// Wrote takes a file that the model wrote whole as seen.
-func (s *Seen) Wrote(path string, content []byte) {
-	seen := s.follow(newPage(path, content))
-	for i := range seen {
-		seen[i] = true
-	}
-}
-
 // follow returns which lines of p's version of its file have been seen.
 func (s *Seen) follow(p *page) []bool {
 	old := s.files[p.path]

@@ -61,6 +61,11 @@ func (g *Guard) String(text string) string {
 	return g.redactor.String(text)
 }
 
+// Learn adds the secrets that another version of a file assigns.
+func (g *Guard) Learn(file string, content []byte) {
+	g.redactor.Add(assignedIn(file, scannable(content))...)
+}
+
 // Withheld reports whether a file must never be shown.
 func (g *Guard) Withheld(file string) bool { return g.Check(file) != nil }
 

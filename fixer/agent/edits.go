@@ -1,0 +1,180 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"poing/fixer/ask"
+	"poing/fixer/patch"
+	"poing/fixer/progress"
+	"poing/fixer/reply"
+	"poing/fixer/task"
+	"poing/internal/brief"
+	"poing/internal/tree"
+)
+
+const maxEditTime = 10 * time.Minute
+
+var errNoCommands = errors.New("commands cannot be run here, since there is no sandbox")
+
+// trial is what the model has tried since it last submitted.
+type trial struct {
+	draft task.Draft  // the task's, with the tried edits
+	said  reply.Reply // the sum of those replies
+}
+
+// with returns tr after one more reply, whose edits made draft.
+func (tr trial) with(answer reply.Reply, draft task.Draft) trial {
+	edited := func(finding string) bool {
+		return slices.ContainsFunc(answer.Edits, func(e patch.Edit) bool { return slices.Contains(e.Findings, finding) })
+	}
+	return trial{draft, reply.Reply{
+		Summary:  cmp.Or(answer.Summary, tr.said.Summary),
+		Edits:    slices.Concat(tr.said.Edits, answer.Edits),
+		Declined: append(slices.DeleteFunc(slices.Clone(tr.said.Declined), func(d reply.Decline) bool { return edited(d.Finding) }), answer.Declined...),
+		Answers:  slices.Concat(tr.said.Answers, answer.Answers),
+		Dispute:  answer.Dispute,
+	}}
+}
+
+// holds reports whether an edit has been tried and not undone: a model often
+// submits by sending its edits again. A command may need to run again.
+func (tr trial) holds(edit patch.Edit) (held bool) {
+	for _, tried := range tr.said.Edits {
+		switch {
+		case tried.Op != edit.Op || tried.Path != edit.Path || tried.To != edit.To || edit.Op == patch.Run:
+		case tried.Find == edit.Find && tried.Replace == edit.Replace:
+			held = held || tried.Line == edit.Line
+		case tried.Find == edit.Replace && tried.Replace == edit.Find:
+			held = false
+		}
+	}
+	return held
+}
+
+// try returns the trial with a reply's edits applied, all or none.
+func (a *Agent) try(ctx context.Context, t task.Task, answer reply.Reply) (trial, error) {
+	edits, err := a.replies.Attribute(t, answer.Edits)
+	if err != nil {
+		return a.trial, err
+	}
+	d := a.trial.draft
+	d.Edits = slices.Clone(d.Edits)
+	for _, edit := range edits { // what is sent again may say more than it did when it was tried
+		for i, tried := range d.Edits {
+			if a.trial.holds(edit) && tried.Path == edit.Path && tried.Find == edit.Find && tried.Replace == edit.Replace {
+				d.Edits[i] = edit
+			}
+		}
+	}
+	answer.Edits = slices.DeleteFunc(edits, a.trial.holds)
+	d, err = a.apply(ctx, d, answer.Edits)
+	if errors.As(err, new(patch.Refusals)) && t.Last == task.TakenBack && a.trial.said.Edits == nil { // it may be building on what was taken back
+		if other, otherErr := a.apply(ctx, a.replies.Last, answer.Edits); otherErr == nil {
+			d, err = other, nil
+		}
+	}
+	if err != nil {
+		return a.trial, err
+	}
+	return a.trial.with(answer, d), nil
+}
+
+// submit turns a reply, and what was tried before it, into a proposal.
+func (a *Agent) submit(ctx context.Context, t task.Task, answer reply.Reply) (task.Proposal, error) {
+	if a.trial.said.Edits == nil && a.replies.Repeats(answer.Edits) {
+		return ask.WordsOr(t, answer, ask.ErrRepeated)
+	}
+	a.dropTried(t, answer)
+	tr, err := a.try(ctx, t, answer)
+	if err != nil {
+		return task.Proposal{}, err
+	}
+	return a.replies.Submit(t, tr.said, tr.draft)
+}
+
+// dropTried takes back what was tried only for findings that a reply closes with
+// words, such as the test for a bug that it could not reproduce.
+func (a *Agent) dropTried(t task.Task, answer reply.Reply) {
+	isOpen := func(finding string) bool {
+		return !slices.ContainsFunc(answer.Declined, func(d reply.Decline) bool { return d.Finding == finding })
+	}
+	isClosed := func(e patch.Edit) bool { return len(e.Findings) > 0 && !slices.ContainsFunc(e.Findings, isOpen) }
+	if !slices.ContainsFunc(a.trial.said.Edits, isClosed) {
+		return
+	}
+	tried := a.trial.draft.Edits[min(len(t.Draft.Edits), len(a.trial.draft.Edits)):]
+	if d, err := t.Draft.With(slices.DeleteFunc(slices.Clone(tried), isClosed)); err == nil { // else the others build on it
+		a.trial.draft, a.trial.said.Edits = d, slices.DeleteFunc(a.trial.said.Edits, isClosed)
+	}
+}
+
+// apply applies edits in order, and runs the commands among them.
+func (a *Agent) apply(ctx context.Context, d task.Draft, edits []patch.Edit) (task.Draft, error) {
+	for done := 0; done < len(edits); {
+		var err error
+		next := done + 1
+		if edits[done].Op == patch.Run {
+			if d, err = a.runEdit(ctx, d, edits[done]); err != nil {
+				return d, fmt.Errorf("edit %d (%s): %w", next, brief.Start(brief.Line(edits[done].Command), 80), err)
+			}
+		} else {
+			for next < len(edits) && edits[next].Op != patch.Run {
+				next++
+			}
+			d, err = d.With(edits[done:next])
+		}
+		if refusals, ok := errors.AsType[patch.Refusals](err); ok {
+			for i := range refusals {
+				refusals[i].Index += done
+			}
+		}
+		if err != nil {
+			return d, err
+		}
+		done = next
+	}
+	return d, nil
+}
+
+// runEdit returns d with what an edit's command writes.
+func (a *Agent) runEdit(ctx context.Context, d task.Draft, edit patch.Edit) (task.Draft, error) {
+	if a.work == nil {
+		return d, errNoCommands
+	}
+	text := "run " + brief.Ends(a.Report.Redact(edit.Command), 160)
+	defer a.Report.Begin(progress.Event{Phase: progress.Editing, Text: text})(progress.Event{Text: text})
+
+	// A generator leaves alone what it finds up to date, so what look-ups created
+	// has to go. A script that the command names has to stay.
+	before := len(a.work.scratch)
+	maps.DeleteFunc(a.work.scratch, func(path string, _ tree.File) bool {
+		return !strings.Contains(edit.Command, path) || strings.Contains(strings.ReplaceAll(edit.Command, "> ", ">"), ">"+path)
+	})
+	if len(a.work.scratch) < before {
+		a.work.close()
+	}
+	o, err := a.work.run(ctx, d.Set, edit.Command, maxEditTime)
+	if err == nil && (o.Status != 0 || o.TimedOut) {
+		err = fmt.Errorf("the command failed\n%s", a.describe(o, a.Sizes.Lookup/4))
+	}
+	after := d
+	if err == nil {
+		after, err = d.With(d.Set.Outputs(edit, o.wrote))
+	}
+	if refusals, ok := errors.AsType[patch.Refusals](err); ok {
+		err = fmt.Errorf("the command wrote %s: %w", refusals[0].Edit.Path, refusals[0].Err)
+	}
+	if err != nil {
+		a.work.close()
+		return d, err
+	}
+	a.work.adopt(after.Changes(), tree.Compose(tree.Reverse(d.Changes()), after.Changes()))
+	return after, nil
+}
