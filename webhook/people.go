@@ -54,10 +54,8 @@ func (p *payload) words(trigger Trigger, on subject, onPull bool, c comment, isF
 	// The delivery's own id is not signed, so the identity comes from the body.
 	req.Identity = fmt.Sprintf("%s/%s/%d", req.Subject(), trigger, c.ID)
 	req.At = slices.MaxFunc([]time.Time{c.CreatedAt, c.UpdatedAt, c.SubmittedAt}, time.Time.Compare)
-	req.CommentID, req.Preface, req.Instructions, req.Branch = c.ID, command.Preface, command.Instructions, command.Base
-	if trigger == ByReview {
-		req.NodeID = c.NodeID
-	}
+	req.CommentID, req.NodeID = c.ID, c.NodeID
+	req.Preface, req.Instructions, req.Branch = command.Preface, command.Instructions, command.Base
 	return req, true
 }
 

@@ -58,7 +58,7 @@ type Request struct {
 	Trigger Trigger `json:"trigger"`
 	// CommentID is the comment or review that holds the command.
 	CommentID int64  `json:"commentId,omitempty"`
-	NodeID    string `json:"nodeId,omitempty"` // of a review, which REST cannot react to
+	NodeID    string `json:"nodeId,omitempty"` // the same, to GraphQL
 	// Preface and Instructions are the words before and after the command.
 	Preface      string `json:"preface,omitempty"`
 	Instructions string `json:"instructions,omitempty"`

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"poing/app/bot"
 	"poing/app/githubtest"
 	"poing/webhook"
 )
@@ -35,7 +34,7 @@ func TestHandler(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			stored := 0
-			handler := webhook.Handler(func() string { return c.secret }, func() string { return "" }, func(context.Context, bot.Request) error {
+			handler := webhook.Handler(func() string { return c.secret }, func() string { return "" }, func(context.Context, webhook.Request) error {
 				stored++
 				return c.storeErr
 			})

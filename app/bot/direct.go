@@ -109,5 +109,5 @@ func Findings(ctx context.Context, gh *github.Client, req webhook.Request, atHea
 	for _, s := range t.Skipped {
 		notes = append(notes, "skipped "+s.Place+": "+s.Why.String())
 	}
-	return fixer.Request{Findings: t.Findings, Background: t.Background, Reproduce: !t.OnPull}, notes, nil
+	return fixer.Request{Findings: t.Findings, Background: t.Background, Images: t.Images, Reproduce: !t.OnPull}, notes, nil
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
-	"time"
 
 	gh "github.com/google/go-github/v62/github"
 )
@@ -128,6 +126,20 @@ func (c *Client) FailedSteps(ctx context.Context, jobID int64) (workflow string,
 	return job.GetWorkflowName(), steps, nil
 }
 
+// FailedJob returns the first job that failed in a run of a workflow, or 0.
+func (c *Client) FailedJob(ctx context.Context, runID int64) (int64, error) {
+	jobs, _, err := c.rest.Actions.ListWorkflowJobs(ctx, c.owner, c.repo, runID, &gh.ListWorkflowJobsOptions{ListOptions: gh.ListOptions{PerPage: 100}})
+	if err != nil {
+		return 0, wrap("listing a run's jobs", err)
+	}
+	for _, job := range jobs.Jobs {
+		if job.GetConclusion() == "failure" {
+			return job.GetID(), nil
+		}
+	}
+	return 0, nil
+}
+
 // maxLog is how much of a job's log is read.
 const maxLog = 128 << 20
 
@@ -138,20 +150,7 @@ func (c *Client) ReadJobLog(ctx context.Context, jobID int64, read func(io.Reade
 	if err != nil {
 		return wrap(action, err)
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return wrap(action, err)
-	}
-	// The address is signed, and its host must not see our token.
-	resp, err := (&http.Client{Transport: network(), Timeout: time.Minute}).Do(req)
-	if err != nil {
-		return wrap(action, err)
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %w", action, &Error{Status: resp.StatusCode, Message: http.StatusText(resp.StatusCode)})
-	}
-	return wrap(action, read(io.LimitReader(resp.Body, maxLog)))
+	return wrap(action, download(ctx, address.String(), func(log io.Reader) error { return read(io.LimitReader(log, maxLog)) }))
 }
 
 // Conclusion is how a check ended.

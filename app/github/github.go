@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"poing/webhook"
-
 	gh "github.com/google/go-github/v62/github"
 )
 
@@ -29,16 +27,6 @@ var Permissions = map[string]string{
 	"actions":       "read",
 	"statuses":      "read",
 }
-
-// Events are what the App subscribes to.
-//
-// Deprecated: use [webhook.EventNames].
-var Events = webhook.EventNames()
-
-// SplitRepository reads OWNER/NAME.
-//
-// Deprecated: use [webhook.SplitRepository].
-var SplitRepository = webhook.SplitRepository
 
 // host is one GitHub's addresses.
 type host struct{ rest, graphQL *url.URL }

@@ -18,6 +18,7 @@ type Pull struct {
 	Base, Head               Branch
 	// MaintainersCanEdit is a fork's leave to push to its branch.
 	MaintainersCanEdit bool
+	NodeID             string
 	Created            time.Time
 	// Mergeable is nil in a list, and while GitHub is still working it out.
 	Mergeable *bool
@@ -51,7 +52,7 @@ func pull(p *gh.PullRequest) Pull {
 		Number: p.GetNumber(), Title: p.GetTitle(), Body: p.GetBody(), Author: p.GetUser().GetLogin(), URL: p.GetHTMLURL(),
 		Open: p.GetState() == "open", Merged: !p.GetMergedAt().IsZero() || p.GetMerged(), Draft: p.GetDraft(),
 		Base: branch(p.GetBase()), Head: branch(p.GetHead()), MaintainersCanEdit: p.GetMaintainerCanModify(),
-		Created: p.GetCreatedAt().Time, Mergeable: p.Mergeable,
+		NodeID: p.GetNodeID(), Created: p.GetCreatedAt().Time, Mergeable: p.Mergeable,
 	}
 }
 

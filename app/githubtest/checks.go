@@ -167,12 +167,24 @@ func getJob(q *request) *reply {
 	if c == nil || c.App != "github-actions" {
 		return notFound()
 	}
+	return ok(c.jobJSON())
+}
+
+func listJobs(q *request) *reply {
+	jobs := filter(q.repo.checks, func(c *Check) bool { return c.suite == q.id("run_id") })
+	return ok(obj{"total_count": len(jobs), "jobs": page(q, jobs, (*Check).jobJSON)})
+}
+
+func (c *Check) jobJSON() obj {
 	steps := []obj{}
 	if c.Step != "" {
 		steps = append(steps, obj{"name": c.Step, "number": 1, "status": "completed", "conclusion": c.Conclusion})
 	}
-	return ok(obj{"id": c.ID, "name": c.Name, "workflow_name": orNull(c.Workflow), "status": c.status(), "conclusion": orNull(c.Conclusion), "steps": steps})
+	return obj{"id": c.ID, "name": c.Name, "workflow_name": orNull(c.Workflow), "status": c.status(), "conclusion": orNull(c.Conclusion), "steps": steps}
 }
+
+// RunURL is the page of the workflow's run that a check is a job of.
+func (r *Repo) RunURL(c Check) string { return fmt.Sprintf("%s/actions/runs/%d", r.url(), c.suite) }
 
 // getJobLog redirects to a link that is good for a minute and takes no token.
 func getJobLog(q *request) *reply {

@@ -119,7 +119,8 @@ func (e *execution) repoNode(r *Repo) obj {
 func (e *execution) textNode(typeName, kind, url string, c *Comment) obj {
 	node := obj{
 		"__typename": typeName, "id": nodeID(kind, c.ID), "fullDatabaseId": fmt.Sprint(c.ID), "url": url,
-		"body": c.Body, "author": e.actorNode(c.Author), "createdAt": c.created(), "publishedAt": c.created(),
+		"bodyHTML": e.imagesHTML(c.Body),
+		"body":     c.Body, "author": e.actorNode(c.Author), "createdAt": c.created(), "publishedAt": c.created(),
 	}
 	// The history is empty until the first edit. Then it holds each whole text,
 	// the newest first, in a field that is called diff.

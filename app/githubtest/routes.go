@@ -73,6 +73,7 @@ var routes = []route{
 	{"GET" + inRepo + "/commits/{ref}/check-runs", readChecks, listChecks},
 	{"GET" + inRepo + "/commits/{ref}/status", readStatuses, getCombinedStatus},
 	{"GET" + inRepo + "/actions/runs", readActions, listWorkflowRuns},
+	{"GET" + inRepo + "/actions/runs/{run_id}/jobs", readActions, listJobs},
 	{"GET" + inRepo + "/actions/jobs/{job_id}", readActions, getJob},
 	{"GET" + inRepo + "/actions/jobs/{job_id}/logs", readActions, getJobLog},
 

@@ -65,6 +65,7 @@ type Server struct {
 	tokenDelay    time.Duration
 	repos         map[string]*Repo
 	signed        map[string]bool // commits, by id
+	uploads       []upload
 	outbox        []Delivery
 	deliveries    []Delivery
 	traffic
@@ -96,6 +97,7 @@ func Start(options Options) *Server {
 	mux.Handle(rest+"/", http.StripPrefix(rest, http.HandlerFunc(s.serveREST)))
 	mux.HandleFunc("POST "+graph, s.serveGraphQL)
 	mux.HandleFunc("GET /_logs/{job}", s.serveLog)
+	mux.HandleFunc("GET /user-attachments/{kind}/{name...}", s.serveUpload)
 	s.addPages(mux)
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if name, rest, ok := strings.Cut(r.URL.Path, ".git/"); ok && strings.Count(name, "/") == 2 {

@@ -116,6 +116,14 @@ func (ci ciResults) addAsBackground(t *Task) error {
 	return nil
 }
 
+func (r *reader) jobLog(ctx context.Context, job int64) (log string, err error) {
+	err = r.gh.ReadJobLog(ctx, job, func(full io.Reader) (err error) {
+		log, err = failingPart(full)
+		return err
+	})
+	return log, err
+}
+
 func (r *reader) readFailure(ctx context.Context, run github.CheckRun, f *ciFailure) error {
 	var notes []string
 	if run.Annotated {
@@ -139,10 +147,7 @@ func (r *reader) readFailure(ctx context.Context, run github.CheckRun, f *ciFail
 		for _, step := range steps {
 			f.steps = append(f.steps, recipe.Step{Workflow: workflow, Job: run.Name, Name: step})
 		}
-		err = r.gh.ReadJobLog(ctx, run.ID, func(full io.Reader) (err error) {
-			log, err = failingPart(full)
-			return err
-		})
+		log, err = r.jobLog(ctx, run.ID)
 		// Logs expire, and need a permission of their own.
 		if _, limited := errors.AsType[*github.LimitError](err); limited {
 			return err

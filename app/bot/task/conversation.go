@@ -59,6 +59,7 @@ func (r *reader) addRequest(t *Task, conversation []github.Comment) {
 	if r.add(&said, github.Comment{Author: r.req.Sender}, preface); len(said.all) > 0 {
 		t.Background = text.Paragraphs(t.Background, "The latest comments, for context:", said.text())
 	}
+	r.shown = append(r.shown, github.Comment{NodeID: r.req.NodeID, Body: text.Paragraphs(r.req.Preface, r.req.Instructions)})
 	if words != "" {
 		t.add(fixer.Finding{Key: RequestKey, Origin: fixer.FromRequest, Title: title(words), Text: words, WriterText: text.Paragraphs(preface, words)}, "")
 	}

@@ -44,7 +44,7 @@ func (r *reader) issueTask(ctx context.Context) (*Task, error) {
 		req.Title, req.Body, req.Sender = issue.Title, issue.Body, r.self.Login
 	}
 	req.Author = issue.Author
-	opening := github.Comment{Author: issue.Author}
+	opening := github.Comment{Author: issue.Author, NodeID: issue.NodeID}
 	comments = slices.DeleteFunc(comments, func(c github.Comment) bool {
 		unfinished := mark.Ours(c, r.self) && !mark.Has(c, mark.Done)
 		return r.unseen(c) || unfinished || req.Trigger == webhook.ByComment && c.ID == req.CommentID
@@ -84,15 +84,15 @@ func (r *reader) issueTask(ctx context.Context) (*Task, error) {
 	if req.Mention && isQuestion(req.Instructions) {
 		t.Background = text.Paragraphs("The issue: "+t.Title, said.text())
 		r.addRequest(t, nil)
-		return t, nil
+		return t, r.addReferences(ctx, t)
 	}
 	if err := r.chooseBase(ctx, t, bases); err != nil {
 		return nil, err
 	}
-	r.add(&said, github.Comment{Author: req.Sender}, text.Paragraphs(req.Preface, req.Instructions))
+	r.add(&said, github.Comment{Author: req.Sender, NodeID: req.NodeID}, text.Paragraphs(req.Preface, req.Instructions))
 	if r.isWriter(issue.Author) {
 		said.writers = append(said.writers, t.Title)
 	}
 	t.add(fixer.Finding{Key: "issue", Origin: fixer.FromIssue, Title: t.Title, Text: said.text(), WriterText: said.writerText()}, "")
-	return t, nil
+	return t, r.addReferences(ctx, t)
 }

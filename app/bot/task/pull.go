@@ -94,6 +94,8 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 	t.Background = text.Paragraphs("The pull request: "+markdown.Printable(r.req.Title), brief.Cut(markdown.Visible(r.req.Body), 3000), issue)
 	if r.req.Trigger == webhook.ByCI {
 		return t, ci.addAsBackground(t)
+	} else if r.req.Unattended() || r.req.Action == webhook.Verify {
+		return t, nil
 	}
 	for _, thread := range d.threads {
 		r.addThread(t, thread, d.linesAt == t.Head)
@@ -103,7 +105,7 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 		r.addRequest(t, d.conversation)
 	}
 	ci.addAsFindings(t)
-	return t, nil
+	return t, r.addReferences(ctx, t)
 }
 
 func (r *reader) readPull(ctx context.Context, in scope) (pull github.Pull, d discussion, err error) {

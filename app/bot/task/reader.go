@@ -22,6 +22,8 @@ type reader struct {
 	gh   *github.Client
 	req  webhook.Request
 	self github.Identity
+	// shown holds people's words that the model gets, for what they point to.
+	shown []github.Comment
 
 	mu      sync.Mutex
 	writers map[string]bool

@@ -10,6 +10,7 @@ import (
 	"poing/app/bot/text"
 	"poing/app/github"
 	"poing/fixer"
+	"poing/providers"
 	"poing/runners/recipe"
 	"poing/webhook"
 )
@@ -25,6 +26,7 @@ type Task struct {
 
 	Findings   []fixer.Finding
 	Background string
+	Images     []providers.Image
 	Failures   fixer.Failures
 	// FailedSteps are the steps of CI that failed, for those that can be run to become checks.
 	FailedSteps []recipe.Step
@@ -102,16 +104,24 @@ const (
 	NoDetail
 	TooManyFailures
 	TooManyReviews
+	TooManyReferences
+	StrangersPage
+	Elsewhere
+	Unreadable
 )
 
 func (why Reason) String() string {
 	return map[Reason]string{
-		ByStranger:      "its author has no write access; a maintainer's `/fix` there takes it in",
-		EditedSince:     "edited after the request; ask again to include it",
-		FixedBefore:     "fixed by an earlier run; reply there if it needs more",
-		NoDetail:        "it fails, but shows no cause; paste the error after `/fix`",
-		TooManyFailures: "it fails, but one run reads only the first " + text.Count(maxCIFailures, "failure"),
-		TooManyReviews:  "one run reads only the latest " + text.Count(maxReviews, "review"),
+		ByStranger:        "its author has no write access; a maintainer's `/fix` there takes it in",
+		EditedSince:       "edited after the request; ask again to include it",
+		FixedBefore:       "fixed by an earlier run; reply there if it needs more",
+		NoDetail:          "it fails, but shows no cause; paste the error after `/fix`",
+		TooManyFailures:   "it fails, but one run reads only the first " + text.Count(maxCIFailures, "failure"),
+		TooManyReviews:    "one run reads only the latest " + text.Count(maxReviews, "review"),
+		TooManyReferences: "one run follows only " + text.Count(maxReferences, "link"),
+		StrangersPage:     "its author has no write access; quote what matters from it",
+		Elsewhere:         "it is outside this repository; paste or attach what matters",
+		Unreadable:        "it could not be read as text or an image of at most 3 MB; paste what matters",
 	}[why]
 }
 

@@ -19,6 +19,9 @@ const maxComment = 16_000
 type transcript struct{ all, writers []string }
 
 func (r *reader) add(t *transcript, c github.Comment, words string) {
+	if !c.ByBot && !mark.Ours(c, r.self) {
+		r.shown = append(r.shown, github.Comment{NodeID: c.NodeID, Body: words})
+	}
 	if words = brief.Cut(markdown.Visible(words), maxComment); words == "" {
 		return
 	}
