@@ -78,7 +78,7 @@ func readShortcut(s *lang.Statement) shortcut {
 	for i, t := range s.Own {
 		rest := s.Own[i+1:]
 		switch {
-		case t.Is("==", "===", "equals", "Equals", "case", "when", "eq"):
+		case t.Is("==", "===", "equals", "Equals", "case", "when", "eq"), t.Is("=") && i > 0 && s.Own[i-1].Kind == lang.String:
 			literals, _ := literalsAt(rest)
 			if cut.inputs = append(cut.inputs, literals...); literals == nil && i > 0 && isLiteral(s.Own[i-1]) {
 				cut.inputs = append(cut.inputs, s.Own[i-1])
@@ -186,6 +186,10 @@ func holdsTogether(s *lang.Statement, wanted []lang.Token) bool {
 	for _, t := range s.Tokens {
 		if isLiteral(t) {
 			lines[t.Value()] = append(lines[t.Value()], t.Line)
+			// A test of a command has its numbers inside a string.
+			for _, number := range strings.FieldsFunc(t.Value(), func(r rune) bool { return t.Kind == lang.String && (r < '0' || r > '9') }) {
+				lines[number] = append(lines[number], t.Line)
+			}
 		}
 	}
 	return slices.ContainsFunc(lines[wanted[0].Value()], func(line int) bool {
