@@ -73,7 +73,7 @@ func (s *Suite) affected(files []string) map[*project]bool {
 		for _, chain := range toolchains() {
 			// A project with no tests of its own is left to the one around it.
 			for p := s.owner(chain, file); p != nil; p = s.owner(chain, parent(p.dir)) {
-				owned = owned || p.apart || p.tested() || chain == languageOf(file)
+				owned = owned || p.apart || p.tested() || hasExt(file, chain.extensions())
 				if mark(p); p.apart || p.tested() || p.dir == "" {
 					break
 				}

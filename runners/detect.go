@@ -233,8 +233,6 @@ func (s *Suite) Checks() []Check {
 // that suggests each.
 var guesses = [][2]string{
 	{"gradlew", "./gradlew test"},
-	{"build.gradle*", "gradle test"},
-	{"CMakeLists.txt", "cmake -B build && cmake --build build && ctest --test-dir build"},
 	{"Gemfile", "bundle exec rake test"},
 	{"composer.json", "vendor/bin/phpunit"},
 	{"mix.exs", "mix test"},

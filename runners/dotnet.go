@@ -21,6 +21,12 @@ var dotnetTools = []*tool{
 func (dotnet) tools() []*tool       { return dotnetTools }
 func (dotnet) extensions() []string { return append(extensionsOf("csharp"), ".fs", ".vb", ".razor") }
 
+func (dotnet) quiet() []string {
+	return []string{
+		"DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_NOLOGO=1", "DOTNET_CLI_UI_LANGUAGE=en", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1",
+	}
+}
+
 func (dotnet) formatter(r *repo, file string) *formatter {
 	if path.Ext(file) != ".cs" || r.findAbove(parent(file), ".editorconfig csharp_") == "" {
 		return nil

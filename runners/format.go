@@ -27,13 +27,7 @@ func (s *Suite) Format(ctx context.Context, e sandbox.Executor, changes []tree.C
 	defer f.close()
 	rewrites := map[[2]string][]tree.Change{}
 	for _, c := range changes {
-		tool := &formatter{rewrite: s.formatCommand}
-		if chain := languageOf(c.Path); s.formatCommand == "" {
-			if chain == nil || foreign(c.Path) {
-				continue
-			}
-			tool = chain.formatter(s.repo, c.Path)
-		}
+		tool := s.formatterOf(c.Path)
 		switch {
 		case tool == nil || !c.After.Exists:
 		case tool.rewrite != "":
@@ -53,6 +47,21 @@ func (s *Suite) Format(ctx context.Context, e sandbox.Executor, changes []tree.C
 		return nil, fmt.Errorf("formatting: %w", f.err)
 	}
 	return f.done, nil
+}
+
+// formatterOf returns the formatter of a file, or nil.
+func (s *Suite) formatterOf(file string) *formatter {
+	if s.formatCommand != "" {
+		return &formatter{rewrite: s.formatCommand}
+	}
+	for _, chain := range toolchains() {
+		if hasExt(file, chain.extensions()) && !foreign(file) {
+			if tool := chain.formatter(s.repo, file); tool != nil {
+				return tool
+			}
+		}
+	}
+	return nil
 }
 
 // formatting is one call of Format. After its first error it does nothing.

@@ -119,6 +119,20 @@ func (x *execution) goTests(args []string, l launch) error {
 	return err
 }
 
+// prepareScript passes flags to any go test that a command starts.
+func (golang) prepareScript(x *execution, l *launch) {
+	var flags string
+	if len(l.args) > 0 && l.args[0] == "make" {
+		flags = x.goTimeout() + " -v" // only with -v does go test name the tests that pass
+	}
+	if x.scope.Fresh {
+		flags += " -count=1"
+	}
+	if flags != "" && len(x.suite.goModules()) > 0 {
+		l.setup = append(l.setup, `export GOFLAGS="`+flags+` $(go env GOFLAGS 2>/dev/null)"`)
+	}
+}
+
 // goTimeout sets Go's own limit. That one shows where a test hangs, so it is to come before ours.
 func (x *execution) goTimeout() string { return "-timeout=" + (x.timeout() * 9 / 10).String() }
 

@@ -27,6 +27,10 @@ var (
 		{lazy.Regexp(`(?m)^\[(?:ERROR|FATAL)\] .*(?:Could not resolve dependencies|could not be resolved|Non-resolvable parent POM|invalid target release|release version \d+ not supported).*$`), "run mvn dependency:go-offline, with the JDK that the project asks for"},
 		{lazy.Regexp(`(?m)error (?:NU1100|NU1101|NU1102|NU1301|NETSDK1004|NETSDK1045): .*$|^A compatible \.NET SDK was not found`), "run dotnet restore, with the SDK that the project asks for"},
 		{lazy.Regexp(`(?m)No binary for \w+ browser|Cannot start (?:Chrome|Firefox)\w*|browserType\.launch: Executable doesn't exist`), "install the browser that the tests drive"},
+		{lazy.Regexp(`(?m)(?:Could not resolve all (?:files|dependencies|artifacts) for|No cached version .* available for offline mode|Plugin \[id: .* was not found|Cannot find a Java installation|SDK location not found|Unsupported class file major version).*$`), "let Gradle fetch the dependencies, with the JDK and SDKs that the project asks for"},
+		{lazy.Regexp(`(?m)(?:Could NOT find|Could not find a package configuration file|No CMAKE_\w+_COMPILER could be found|CMake [\d.]+ or higher is required).*$`), "install the libraries and tools that CMake looks for"},
+		{lazy.Regexp(`(?m)(?:Could not find (?:gem )?.* in (?:locally installed gems|any of the sources)|bundler: command not found|Your Ruby version is).*$`), "run bundle install, with the Ruby that the project asks for"},
+		{lazy.Regexp(`(?m)^.*(?:Cannot open (?:bootstrap script|file)|[Ff]ailed (?:to open|opening)).*vendor/autoload\.php.*$`), "run composer install"},
 		{pytestRefusal, "install the project's development dependencies"},
 	}
 	missingModule = lazy.Regexp(`No module named '([\w.]+)'|Cannot find (?:module|package) '([^']+)'|Failed to (?:load url|resolve import) "?([^"\s]+)|library stub for module named "(\w+)|Cannot find type definition file for '([^']+)'`)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"poing/internal/lazy"
 )
 
 // maxNarrowed is the most files or packages that a run is narrowed to; a longer
@@ -34,6 +36,19 @@ func (x *execution) testFiles(exts []string, isTest func(string) bool) ([]string
 	return files, x.narrowed
 }
 
+// narrowHook tells a launch's hook which test files to run, and reports whether there are any.
+func (x *execution) narrowHook(l *launch, exts []string, isTest func(string) bool) bool {
+	files, narrowed := x.testFiles(exts, isTest)
+	if !narrowed {
+		return true
+	}
+	for i, file := range files {
+		files[i] = x.root(file)
+	}
+	l.env = append(l.env, "POING_ONLY="+strings.Join(files, "\n"))
+	return len(files) > 0
+}
+
 // nearSource reports whether imports can tell which tests the scope's files
 // concern. Any test may read a file that is not source.
 func (x *execution) nearSource(exts []string) bool {
@@ -59,7 +74,7 @@ func (x *execution) testsNear(exts []string, isTest func(string) bool) []string 
 		}
 	}
 	for _, test := range tests {
-		subject := strings.TrimSuffix(strings.TrimPrefix(moduleName(test), "test_"), "_test")
+		subject := testAffix().ReplaceAllString(moduleName(test), "")
 		if slices.Contains(x.scope.Near, test) || changed[subject] || importers[subject] {
 			found = append(found, test)
 		} else if source := x.repo.read("", test); imports(source, changed) || imports(source, importers) {
@@ -69,7 +84,12 @@ func (x *execution) testsNear(exts []string, isTest func(string) bool) []string 
 	return found
 }
 
-// moduleName is the word by which a Python or JavaScript file is imported.
+var (
+	testAffix  = lazy.Regexp(`^(?:test|spec)_|(?:_test|_spec|Test)$`)
+	importLine = lazy.Regexp(`import |require[( _]|\} from |^use `)
+)
+
+// moduleName is the word by which a file is imported.
 func moduleName(file string) string {
 	name, _, _ := strings.Cut(path.Base(file), ".")
 	if (name == "index" || name == "__init__") && parent(file) != "" {
@@ -81,10 +101,10 @@ func moduleName(file string) string {
 // imports reports whether an import in source names one of the modules.
 func imports(source string, modules map[string]bool) bool {
 	for line := range strings.Lines(source) {
-		if !strings.Contains(line, "import ") && !strings.Contains(line, "require(") && !strings.Contains(line, "} from ") {
+		if !importLine().MatchString(line) {
 			continue
 		}
-		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n.,/'\"();", r) }) {
+		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n.,/\\'\"();", r) }) {
 			if modules[word] {
 				return true
 			}

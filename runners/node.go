@@ -17,6 +17,12 @@ func (node) tools() []*tool { return nodeTools }
 
 func (node) extensions() []string { return extensionsOf("javascript", "typescript") }
 
+func (node) quiet() []string {
+	return []string{
+		"npm_config_update_notifier=false", "TURBO_TELEMETRY_DISABLED=1", "NX_DAEMON=false", "NX_NO_CLOUD=true",
+	}
+}
+
 func (node) formatter(r *repo, file string) *formatter {
 	settings := r.findAbove(parent(file), ".prettierrc*", "prettier.config.*", `package.json "prettier":`)
 	if settings == "" {
@@ -47,22 +53,28 @@ func (m manifest) needs() []string {
 func (r *repo) packageManager(dir string) string {
 	for _, dir := range ancestors(dir) {
 		switch name, _, _ := strings.Cut(r.manifest(dir).PackageManager, "@"); {
-		case name == "pnpm" || name == "yarn" || name == "npm":
+		case name == "pnpm" || name == "yarn" || name == "npm" || name == "bun":
 			return name
 		case r.find(dir, "pnpm-lock.yaml", "pnpm-workspace.yaml") != "":
 			return "pnpm"
 		case r.find(dir, "yarn.lock") != "":
 			return "yarn"
+		case r.find(dir, "bun.lock*") != "" && r.find(dir, "package-lock.json") == "":
+			return "bun"
 		}
 	}
 	return "npm"
 }
 
 // fanOut matches a script that only runs the scripts of a workspace's members.
-var fanOut = lazy.Regexp(`--workspaces|\s-ws\b|pnpm .*(?:-r\b|--recursive|--filter)|yarn workspaces|\b(?:turbo|lerna|nx) `)
+var fanOut = lazy.Regexp(`--workspaces|\s-ws\b|(?:pnpm|bun) .*(?:-r\b|--recursive|--filter)|yarn workspaces|\b(?:turbo|lerna|nx) `)
 
 func (node) projects(r *repo) []*project {
-	dirs := slices.DeleteFunc(r.folders("package.json"), func(dir string) bool { return inFolder(dir, testFolders) })
+	marks := []string{"package.json"}
+	if r.has("nx.json") {
+		marks = append(marks, "project.json")
+	}
+	dirs := slices.DeleteFunc(r.folders(marks...), func(dir string) bool { return inFolder(dir, testFolders) })
 	if len(dirs) == 0 && r.find("", "tsconfig.json", "eslint.config.*") != "" || len(dirs) == 0 && r.nodeTestFile("") != "" {
 		dirs = []string{""}
 	}
@@ -73,7 +85,7 @@ func (node) projects(r *repo) []*project {
 		if projects = append(projects, p); p.apart {
 			continue
 		}
-		workspace := m.Workspaces != nil || r.find(dir, "pnpm-workspace.yaml") != ""
+		workspace := m.Workspaces != nil || r.find(dir, "pnpm-workspace.yaml", "lerna.json") != "" || r.find(dir, "nx.json") != "" && len(dirs) > 1
 		if workspace {
 			for _, member := range dirs {
 				if member != dir && inside(member, dir) {
@@ -84,7 +96,13 @@ func (node) projects(r *repo) []*project {
 		script := func(kind Kind, names ...string) []step {
 			for _, name := range names {
 				if text := m.Scripts[name]; text != "" && !strings.Contains(text, "no test specified") && (!workspace || !fanOut().MatchString(text)) {
-					return r.steps(dir, r.packageManager(dir)+" run "+name, path.Join(dir, "package.json")+": scripts."+name, kind)
+					command := r.packageManager(dir) + " run " + name
+					if settings := r.findAbove(dir, "turbo.json* dependsOn", "nx.json"); settings != "" && kind == Tests && m.Name != "" && !workspace {
+						if build := r.buildBefore(parent(settings), name, m.Name); build != "" {
+							command = build + " && " + command
+						}
+					}
+					return r.steps(dir, command, path.Join(dir, "package.json")+": scripts."+name, kind)
 				}
 			}
 			return nil
@@ -107,23 +125,31 @@ func (node) projects(r *repo) []*project {
 }
 
 func (r *repo) defaultNodeTests(dir string, m manifest) []step {
-	for _, runner := range [][2]string{{"vitest", "vitest run"}, {"jest", "jest"}, {"mocha", "mocha"}} {
+	for _, runner := range [][2]string{{"vitest", "vitest run"}, {"jest", "jest"}, {"mocha", "mocha"}, {"ava", "ava"}} {
 		if slices.Contains(m.needs(), runner[0]) {
 			return r.steps(dir, runner[1], path.Join(dir, "package.json")+": depends on "+runner[0], Tests)
 		}
 	}
-	if file := r.nodeTestFile(dir); file != "" {
+	// In an Nx workspace, the runner is a dependency of the root alone.
+	for _, runner := range [][2]string{{"vitest.config.*", "vitest run"}, {"vite.config.* test:", "vitest run"}, {"jest.config.*", "jest"}} {
+		if file := r.find(dir, runner[0]); file != "" && r.findAbove(dir, "nx.json") != "" {
+			return r.steps(dir, runner[1], file, Tests)
+		}
+	}
+	if file := r.nodeTestFile(dir); strings.Contains(r.read("", file), "bun:test") {
+		return r.steps(dir, "bun test", file, Tests)
+	} else if file != "" {
 		return r.steps(dir, "node --test", file, Tests)
 	}
 	return nil
 }
 
-// nodeTestFile returns a test that is written for node's own runner, or "".
+// nodeTestFile returns a test that is written for Node's or Bun's own runner, or "".
 func (r *repo) nodeTestFile(dir string) string {
-	tries := 5
+	tries, exts := 10, node{}.extensions()
 	for _, file := range r.under(dir) {
-		if strings.HasSuffix(file, "js") && isNodeTest(file) && !foreign(file) {
-			if strings.Contains(r.read("", file), "node:test") {
+		if hasExt(file, exts) && isNodeTest(file) && !foreign(file) {
+			if source := r.read("", file); strings.Contains(source, "bun:test") || strings.HasSuffix(file, "js") && strings.Contains(source, "node:test") {
 				return file
 			} else if tries--; tries == 0 {
 				break

@@ -33,7 +33,7 @@ func (x *execution) probeNode(l *launch) {
 	if len(lists) > 0 {
 		index, _ := json.Marshal(lists) // nor can strings
 		l.files["probed"], l.files["cover.cjs"] = string(index), hook("cover.js")
-		l.setup = append(l.setup, `export NODE_OPTIONS=`+quote("--require "+strconv.Quote(x.scratch("cover.cjs")))+`" $NODE_OPTIONS"`)
+		l.setup = append(l.setup, x.requireFirst("cover.cjs"))
 	}
 }
 
@@ -55,7 +55,7 @@ func (r nodeRunner) cover(x *execution, args []string) error {
 			failed = append(failed, test)
 		}
 	}
-	if !x.profile.Doubtful() || x.endedEarly() != "" || len(failed) > maxNarrowed || hasFlag(args, nameFilters...) {
+	if !x.profile.Doubtful() || x.endedEarly() != "" || len(failed) > maxNarrowed || r.byName == "" || hasFlag(args, nameFilters...) {
 		return nil
 	}
 	again := x.again()

@@ -3,6 +3,7 @@ package runners
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"poing/runners/report"
@@ -18,6 +19,8 @@ var nodeTools = []*tool{
 	{command: "vitest", kind: Tests, install: installNodeTool, run: vitest.cover, locate: vitest.locate},
 	{command: "mocha", kind: Tests, install: installNodeTool, run: mocha.cover, locate: mocha.locate},
 	{command: "_mocha", kind: Tests, install: installNodeTool, run: mocha.cover, locate: mocha.locate},
+	{command: "ava", kind: Tests, install: installNodeTool, run: ava.cover},
+	bunTest,
 	{command: "tsc", kind: Build, install: installNodeTool, run: runTSC, reaches: typeChecks},
 	{command: "eslint", kind: Lint, install: installNodeTool, run: runESLint},
 }
@@ -31,7 +34,8 @@ type nodeRunner struct {
 	flags func(args []string, reporter string) (before, kept, after []string)
 	// partial are flags for a run of some files, which cannot reach the whole suite's coverage.
 	partial []string
-	byName  string // the flag, up to its value, that chooses tests by a pattern
+	byName  string // the flag, up to its value, that chooses tests by a pattern, if there is one
+	preload bool   // Node is to load the reporter, since the runner takes none
 }
 
 var nodeTest = nodeRunner{
@@ -65,6 +69,18 @@ var mocha = nodeRunner{
 	},
 }
 
+var ava = nodeRunner{
+	reporter: "ava", preload: true,
+	flags: func(args []string, _ string) (before, kept, after []string) {
+		return []string{"--no-fail-fast"}, without(args, "--fail-fast", "-u", "--update-snapshots", "-w"), nil
+	},
+}
+
+// requireFirst is a shell line that makes each Node process load a file of the execution's.
+func (x *execution) requireFirst(name string) string {
+	return "export NODE_OPTIONS=" + quote("--require "+strconv.Quote(x.scratch(name))) + `" $NODE_OPTIONS"`
+}
+
 // run runs the scope's tests. first are flags that go ahead of the user's arguments.
 func (r nodeRunner) run(x *execution, args []string, first ...string) error {
 	before, args, after := r.flags(slices.Clone(args), x.scratch(nodeHookFile))
@@ -79,6 +95,9 @@ func (r nodeRunner) run(x *execution, args []string, first ...string) error {
 		args:   slices.Concat(before, first, args, after),
 		files:  map[string]string{nodeHookFile: hook("common.js") + hook(r.reporter+".js")},
 		parser: report.Log(x.log),
+	}
+	if r.preload {
+		l.setup = append(l.setup, x.requireFirst(nodeHookFile))
 	}
 	x.probeNode(&l)
 	return x.exec(l)

@@ -12,13 +12,13 @@ import (
 // packageScript returns the steps of "npm test", "yarn lint" and the like.
 func (r *repo) packageScript(s step, depth int) []step {
 	manager := s.words[0]
-	if manager != "npm" && manager != "pnpm" && manager != "yarn" {
+	if manager != "npm" && manager != "pnpm" && manager != "yarn" && manager != "bun" {
 		return nil
 	}
 	words := without(s.words[1:], "-s", "--silent", "--if-present")
 	if len(words) > 1 && (words[0] == "run" || words[0] == "run-script") {
 		words = words[1:]
-	} else if len(words) == 0 || manager == "npm" && words[0] != "test" {
+	} else if len(words) == 0 || manager == "npm" && words[0] != "test" || manager == "bun" { // bun test is Bun's own runner
 		return nil
 	}
 	name, args := words[0], words[1:]

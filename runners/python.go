@@ -27,6 +27,8 @@ var pythonTools = []*tool{
 func (python) tools() []*tool       { return pythonTools }
 func (python) extensions() []string { return extensionsOf("python") }
 
+func (python) quiet() []string { return []string{"PYTHONDONTWRITEBYTECODE=1", "RUFF_NO_CACHE=true"} }
+
 func (python) formatter(r *repo, file string) *formatter {
 	if r.findAbove(parent(file), "pyproject.toml [tool.ruff.format", "ruff.toml [format", ".ruff.toml [format", ".pre-commit-config.yaml id: ruff-format") != "" {
 		return &formatter{dir: parent(file), filter: "ruff format --force-exclude --stdin-filename " + quote("./"+path.Base(file))}

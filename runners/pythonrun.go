@@ -7,9 +7,9 @@ import (
 	"poing/runners/report"
 )
 
-// pythonLaunch makes any Python that a command starts report its tests, and
+// prepareScript makes any Python that a command starts report its tests, and
 // import the tree's packages in preference to installed copies.
-func (x *execution) pythonLaunch(args []string) launch {
+func (python) prepareScript(x *execution, l *launch) {
 	folders := []string{x.scratch("")}
 	if own := x.suite.owner(python{}, x.check.Dir); own != nil {
 		for _, p := range x.suite.projects {
@@ -20,26 +20,16 @@ func (x *execution) pythonLaunch(args []string) launch {
 			}
 		}
 	}
-	l := launch{
-		args:  args,
-		files: map[string]string{"sitecustomize.py": hook("sitecustomize.py")},
-		setup: []string{"export PYTHONPATH=" + quote(strings.Join(folders, ":")) + `"${PYTHONPATH:+:$PYTHONPATH}"`},
-	}
-	x.probePython(&l)
-	return l
+	l.files["sitecustomize.py"] = hook("sitecustomize.py")
+	l.setup = append(l.setup, "export PYTHONPATH="+quote(strings.Join(folders, ":"))+`"${PYTHONPATH:+:$PYTHONPATH}"`)
+	x.probePython(l)
 }
 
 func runPythonTests(x *execution, args []string) error {
-	l := x.pythonLaunch(args)
-	l.parser = report.Log(x.log)
-	if files, narrowed := x.testFiles([]string{".py"}, isPythonTest); narrowed {
-		if len(files) == 0 {
-			return nil
-		}
-		for i, file := range files {
-			files[i] = x.root(file)
-		}
-		l.env = []string{"POING_ONLY=" + strings.Join(files, "\n")}
+	l := launch{args: args, files: map[string]string{}, parser: report.Log(x.log)}
+	python{}.prepareScript(x, &l)
+	if !x.narrowHook(&l, []string{".py"}, isPythonTest) {
+		return nil
 	}
 	err := x.exec(l)
 	x.creditPython()

@@ -83,12 +83,12 @@ func (x *execution) endedEarly() string {
 // crashes are the signals that a shell reports, as 128 and their number, of a program that died.
 var crashes = []syscall.Signal{syscall.SIGILL, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGKILL, syscall.SIGSEGV, syscall.SIGTERM}
 
-var noTests = lazy.Regexp(`(?m)^(?:Ran 0 tests|=* ?no tests ran|=* ?\d+ deselected in|No tests found|(?:Error: )?No test files found|no packages to test)`)
+var noTests = lazy.Regexp(`(?m)^(?:Ran 0 tests|=* ?no tests ran|=* ?\d+ deselected in|No tests (?:found|were found|executed)|(?:Error: )?No test files found|no packages to test)`)
 
 // foundNoTests reports whether a run that named no test had none to run. Python's
 // runners then exit with 5, and the others with 0 or 1.
 func (x *execution) foundNoTests(log string) bool {
-	status, known := x.exit.Status, x.check.step.tool != nil
+	status, known := x.exit.Status, x.check.step.tool != nil && !x.check.step.tool.delegates
 	return known && status == 0 || (status == 0 || status == 5 || known && status == 1) && noTests().MatchString(log)
 }
 

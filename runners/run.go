@@ -197,7 +197,7 @@ func archive(files map[string]string) []byte {
 func preferLocalTools(session sandbox.Session, dir string) string {
 	var folders []string
 	for _, dir := range ancestors(dir) {
-		for _, bin := range []string{"node_modules/.bin", ".venv/bin", "venv/bin"} {
+		for _, bin := range []string{"node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin"} {
 			folders = append(folders, path.Join(session.Root().Path, dir, bin))
 		}
 	}
@@ -215,10 +215,13 @@ func (x *execution) environment() []string {
 	return append(env, "MYPY_CACHE_DIR="+caches+"/mypy", "COVERAGE_FILE="+caches+"/coverage", "HYPOTHESIS_STORAGE_DIRECTORY="+caches+"/hypothesis")
 }
 
-// quiet turns off tools' caches in the tree, greetings and calls home.
+// quiet lists the variables that turn off tools' greetings, colours and calls home.
 func quiet() []string {
-	return []string{
-		"PYTHONDONTWRITEBYTECODE=1", "RUFF_NO_CACHE=true", "npm_config_update_notifier=false", "CARGO_TERM_COLOR=never",
-		"DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_NOLOGO=1", "DOTNET_CLI_UI_LANGUAGE=en", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1",
+	var env []string
+	for _, chain := range toolchains() {
+		if chain, ok := chain.(noisy); ok {
+			env = append(env, chain.quiet()...)
+		}
 	}
+	return env
 }

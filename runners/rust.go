@@ -28,6 +28,8 @@ var (
 	rustPath    = lazy.Regexp(`\bpath\s*=\s*"([^"]+)"`)
 )
 
+func (rust) quiet() []string { return []string{"CARGO_TERM_COLOR=never"} }
+
 func (rust) formatter(r *repo, file string) *formatter {
 	manifest := r.findAbove(parent(file), "Cargo.toml")
 	if manifest == "" {

@@ -27,18 +27,14 @@ func runScript(x *execution, args []string) error {
 			x.report.Subject = word
 		}
 	}
-	l := x.pythonLaunch(args)
-	l.parser = x.text(true)
-	var goFlags string
+	l := launch{args: args, files: map[string]string{}, parser: x.text(true)}
 	if len(args) > 0 && args[0] == "make" {
 		l.args = slices.Insert(args, 1, "-k")
-		goFlags = x.goTimeout() + " -v" // only with -v does go test name the tests that pass
 	}
-	if x.scope.Fresh {
-		goFlags += " -count=1"
-	}
-	if goFlags != "" && len(x.suite.goModules()) > 0 {
-		l.setup = append(l.setup, `export GOFLAGS="`+goFlags+` $(go env GOFLAGS 2>/dev/null)"`)
+	for _, chain := range toolchains() {
+		if chain, ok := chain.(scripted); ok {
+			chain.prepareScript(x, &l)
+		}
 	}
 	before := x.reportFiles(globs)
 	l.collect = func() { x.readReports(globs, before) }
@@ -81,7 +77,8 @@ func (x *execution) readReports(globs []string, before map[string]time.Time) {
 			}
 		}
 		names, _ := fs.Glob(x.session.Scratch().FS, x.folder+"/*.*")
-		for _, name := range names {
+		nested, _ := fs.Glob(x.session.Scratch().FS, x.folder+"/junit/*/*.xml")
+		for _, name := range append(names, nested...) {
 			if hasExt(name, reportExtensions) {
 				read(x.session.Scratch().FS, name, x.report.Document)
 			}
@@ -92,14 +89,13 @@ func (x *execution) readReports(globs []string, before map[string]time.Time) {
 // readOwnReports reads the reports that a tool was told to put in the execution's folder.
 func (x *execution) readOwnReports() { x.readReports(nil, nil) }
 
+// readOwn hands use a file of the execution's folder, if it is there.
+func (x *execution) readOwn(name string, use func(io.Reader)) {
+	read(x.session.Scratch().FS, path.Join(x.folder, name), use)
+}
+
 func (x *execution) readEvents() {
-	x.preferring(func() {
-		read(x.session.Scratch().FS, path.Join(x.folder, eventsFile), func(file io.Reader) {
-			stream := report.NewStream(x.report.Events())
-			_, _ = io.Copy(stream, file) // a file that is cut short shows as an unfinished run
-			stream.End()
-		})
-	})
+	x.preferring(func() { x.readOwn(eventsFile, func(file io.Reader) { report.Feed(x.report.Events(), file) }) })
 }
 
 // preferring calls readBetter, and if that finds tests, keeps them in place of

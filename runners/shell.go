@@ -148,6 +148,9 @@ func (r *repo) carry(outer *step, words []string) {
 // follow names a simple command's tool, or replaces it by what it stands for.
 func (r *repo) follow(s step, depth int) []step {
 	if r.followed++; depth < maxDepth && r.followed < maxFollowed {
+		if steps := r.workspaceScript(s, depth+1); steps != nil {
+			return steps
+		}
 		if steps := r.packageScript(s, depth+1); steps != nil {
 			return steps
 		}
@@ -187,7 +190,7 @@ func (s *step) unwrap() {
 }
 
 // launchers are programs that start the one named among their arguments.
-var launchers = lazy.Regexp(`^(?:python[\d.]*|pypy3?|coverage|(?:uv|poetry|pipenv|pdm) run|uvx|npx|(?:npm|pnpm|yarn) exec|node|c8|nyc|timeout|nice|time|xvfb-run)(?: |$)`)
+var launchers = lazy.Regexp(`^(?:python[\d.]*|pypy3?|coverage|(?:uv|poetry|pipenv|pdm) run|uvx|npx|(?:npm|pnpm|yarn) exec|node|c8|nyc|timeout|nice|time|xvfb-run|bundle exec|php|composer exec|bunx)(?: |$)`)
 
 // recognise sets the tool that a simple command runs, if it is a known one.
 func (s *step) recognise() {

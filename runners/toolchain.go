@@ -20,8 +20,17 @@ type toolchain interface {
 	formatter(r *repo, file string) *formatter
 }
 
+// scripted is a toolchain that can do something for a command that is no known
+// tool, in case it starts the toolchain's tests.
+type scripted interface {
+	prepareScript(x *execution, l *launch)
+}
+
+// noisy is a toolchain with variables that turn off its greetings, colours and calls home.
+type noisy interface{ quiet() []string }
+
 func toolchains() []toolchain {
-	return []toolchain{golang{}, python{}, node{}, rust{}, maven{}, dotnet{}, godot{}}
+	return []toolchain{golang{}, python{}, node{}, rust{}, maven{}, gradle{}, dotnet{}, cmake{}, ruby{}, php{}, godot{}}
 }
 
 // extensionsOf lists the extensions of the files that hold some languages' code.
@@ -55,6 +64,8 @@ type tool struct {
 	flag    string // a flag that must follow them, if any
 	kind    Kind
 	install string // how to get it
+	// delegates is set if it may start a runner that Poing cannot read.
+	delegates bool
 	// run is given the words that follow the command.
 	run func(x *execution, args []string) error
 	// locate, if set, is like run, and fills the profile with what each of the

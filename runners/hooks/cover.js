@@ -1,6 +1,6 @@
 // Every Node process of a check loads this file first. It reads V8's count of
 // each block that ran, and reports the tokens of Poing's files that lie in them.
-const fs = require('fs'), vm = require('vm'), { isMainThread, threadId, MessagePort } = require('worker_threads');
+const fs = require('fs'), vm = require('vm'), { isMainThread, threadId, workerData, MessagePort } = require('worker_threads');
 const { appendFileSync, mkdirSync, readFileSync, readdirSync } = fs; // bound now, because tests replace such functions
 const { parse, stringify } = JSON, { now } = Date, { dirname, resolve } = require('path'), { fileURLToPath } = require('url');
 
@@ -214,6 +214,6 @@ if (runner) {
   before(MessagePort.prototype, 'postMessage', sending);
 } else if (!process.execArgv.includes('--test') || /isolation=none/.test(process.execArgv)) { // else it only starts others
   guarded(start)();
-  if (isMainThread) markOpen();
+  if (isMainThread || (workerData && workerData.options && workerData.options.file)) markOpen(); // or a worker of AVA
 }
 process.on('exit', guarded(() => (session ? take(true) : runner && emit({ working: true }))));

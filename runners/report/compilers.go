@@ -38,6 +38,13 @@ func (f *Files) located(line string) (diag.Diagnostic, bool) {
 			return d, d.Path != ""
 		}
 	}
+	if strings.HasPrefix(line, "e: ") || strings.HasPrefix(line, "w: ") {
+		if m := kotlinStyle().FindStringSubmatch(line); m != nil {
+			d.Path, d.Severity, d.Message = f.resolve(m[2]), map[string]string{"e": "error", "w": "warning"}[m[1]], m[7]
+			d.Span.Start = f.position(d.Path, number(m[3]+m[5]), number(m[4]+m[6]), inUTF16)
+			return d, d.Path != ""
+		}
+	}
 	// Most lines of a log name no file; finding that out first is far cheaper.
 	if name, _, _ := strings.Cut(line, ":"); !strings.Contains(name, ".") || f.resolve(name) == "" {
 		return d, false

@@ -63,7 +63,11 @@ func (f *Files) nodeCrash(text string) (diag.Diagnostic, bool) {
 // Crash looks in the log of a failed run for an uncaught error in the
 // repository's own code.
 func (r *Report) Crash(log string) {
-	var d diag.Diagnostic
+	d, fatal := r.files.phpCrash(log)
+	if fatal {
+		r.Add(d)
+		return
+	}
 	if raised := pythonError().FindAllStringSubmatch(log, -1); raised != nil && strings.Contains(log, ".py") {
 		d = r.files.failure(raised[len(raised)-1][1], log)
 	} else if goPanic().MatchString(log) {

@@ -45,15 +45,20 @@ type events struct {
 }
 
 // Events returns a parser for the file that our reporters write.
-func (r *Report) Events() Parser {
+func (r *Report) Events() Parser { return r.newEvents() }
+
+func (r *Report) newEvents() *events {
 	return &events{report: r, running: map[testKey]event{}, early: map[string][]event{}}
 }
 
 func (p *events) Line(line string) {
 	var e event
-	if json.Unmarshal([]byte(line), &e) != nil {
-		return
+	if json.Unmarshal([]byte(line), &e) == nil {
+		p.handle(e)
 	}
+}
+
+func (p *events) handle(e event) {
 	key := testKey{e.File, e.Name}
 	switch e.Event {
 	case "begin":
@@ -77,7 +82,7 @@ func (p *events) Line(line string) {
 		case !e.Early:
 			p.record(e)
 		case p.earlySize < 4*maxDocument:
-			p.early[e.File], p.earlySize = append(p.early[e.File], e), p.earlySize+len(line)
+			p.early[e.File], p.earlySize = append(p.early[e.File], e), p.earlySize+len(e.Name)+len(e.Message)+len(e.Trace)+100
 		}
 	case "error":
 		delete(p.running, key)

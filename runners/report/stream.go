@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"io"
 	"strings"
 )
 
@@ -33,7 +34,7 @@ func (s *Stream) Write(data []byte) (int, error) {
 			start = piece
 		}
 		limit := maxLine
-		if start[0] == '{' || start[0] == '[' || start[0] == '<' {
+		if start[0] == '{' || start[0] == '[' || start[0] == '<' || start[0] == '#' {
 			limit = maxDocument
 		}
 		s.pending = append(s.pending, piece[:min(len(piece), limit-len(s.pending))]...)
@@ -55,6 +56,13 @@ func (s *Stream) End() {
 		s.flush()
 	}
 	s.parser.End()
+}
+
+// Feed hands all of a file to a parser. One that is cut short shows as an unfinished run.
+func Feed(parser Parser, file io.Reader) {
+	stream := NewStream(parser)
+	_, _ = io.Copy(stream, file)
+	stream.End()
 }
 
 // Excerpt keeps the first and the last lines of a log.

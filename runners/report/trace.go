@@ -51,6 +51,8 @@ func (f *Files) frames(trace string) []diag.Frame {
 			frames = f.frame(frames, path.Join(folder, m[3]), number(m[4]), m[2])
 		} else if m := dotnetFrame().FindStringSubmatch(line); m != nil {
 			frames = f.frame(frames, m[2], number(m[3]), m[1])
+		} else if m := phpFrame().FindStringSubmatch(line); m != nil {
+			frames = f.frame(frames, m[1], number(m[2]+m[3]), "")
 		} else if m := nodeFrame().FindStringSubmatch(line); m != nil {
 			frames = f.frame(frames, m[2], number(m[3]), m[1])
 		}
@@ -76,8 +78,9 @@ func withoutFrames(trace string) string {
 var assertions = []func() *regexp.Regexp{
 	lazy.Regexp(`(?m)^\s*left: (?P<actual>.*)\n\s*right: (?P<expected>.*)$`),
 	lazy.Regexp(`expected: ?<(?P<expected>.*)> but was: ?<(?P<actual>.*)>`),
+	lazy.Regexp(`<(?P<expected>.*)> expected but was\n<(?P<actual>.*)>`),
 	lazy.Regexp(`Expected:<(?P<expected>.*)>\. Actual:<(?P<actual>.*)>\.`),
-	lazy.Regexp(`(?mi)^\s*expected\s*: +(?P<expected>.*)\n\s*(?:actual|received|but was)\s*: +(?P<actual>.*)$`),
+	lazy.Regexp(`(?mi)^\s*expected\s*: +(?P<expected>.*)\n\s*(?:actual|received|but was|got)\s*: +(?P<actual>.*)$`),
 	lazy.Regexp(`(?m)^Expected value to (?:be|equal).*:\n +(?P<expected>.*)\nReceived:\n +(?P<actual>.*)$`),
 	lazy.Regexp(`(?m)^AssertionError: (?P<actual>.+?) != (?P<expected>.+?)(?: : .*)?$`),
 	lazy.Regexp(`(?m)^(?:E\s+|AssertionError: )?assert (?P<actual>.+?) == (?P<expected>.+)$`),
@@ -99,6 +102,9 @@ func (f *Files) failure(message, trace string) diag.Diagnostic {
 		if m := assertion().FindStringSubmatch(message); m != nil {
 			d.Actual = m[assertion().SubexpIndex("actual")]
 			d.Expected = []string{m[assertion().SubexpIndex("expected")]}
+			if strings.HasPrefix(message, m[0]) && len(m[0]) > len(d.Message) {
+				d.Message = m[0] // the first line has only one of the values
+			}
 			break
 		}
 	}

@@ -4,56 +4,40 @@ import (
 	"cmp"
 	"encoding/xml"
 	"io"
-	"path"
-	"slices"
 	"strings"
 
 	"poing/internal/brief"
 	"poing/internal/diag"
 )
 
-// xml reads JUnit XML and .NET's TRX, a test at a time and at any depth.
-func (r *Report) xml(in io.Reader) {
+// elements calls visit with each element of a document that it has not decoded itself.
+func elements(in io.Reader, visit func(*xml.Decoder, xml.StartElement)) {
 	decoder := xml.NewDecoder(in)
 	decoder.Strict = false
 	decoder.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
-	var trx []trxResult
-	classes := map[string]string{}
 	for {
 		token, err := decoder.Token()
 		if err != nil {
-			break
+			return
 		}
-		start, _ := token.(xml.StartElement)
-		switch start.Name.Local {
-		case "testcase":
-			var test junitCase
-			if decoder.DecodeElement(&test, &start) == nil {
-				r.junit(test)
-			}
-		case "UnitTestResult":
-			var result trxResult
-			if decoder.DecodeElement(&result, &start) == nil && len(trx) < maxCases {
-				result.Message, result.Trace = brief.Ends(result.Message, maxDetail), brief.Ends(result.Trace, maxDetail)
-				trx = append(trx, result)
-			}
-		case "UnitTest":
-			var test struct {
-				ID     string `xml:"id,attr"`
-				Method struct {
-					Class string `xml:"className,attr"`
-				} `xml:"TestMethod"`
-			}
-			if decoder.DecodeElement(&test, &start) == nil && len(classes) < maxCases {
-				classes[test.ID] = test.Method.Class
-			}
+		if start, ok := token.(xml.StartElement); ok {
+			visit(decoder, start)
 		}
 	}
-	// TRX lists results as they ended, which differs from run to run.
-	slices.SortStableFunc(trx, func(a, b trxResult) int { return strings.Compare(a.Name, b.Name) })
-	for _, result := range trx {
-		r.trx(result, classes[result.ID])
-	}
+}
+
+// xml reads JUnit XML and TRX, a test at a time and at any depth.
+func (r *Report) xml(in io.Reader) {
+	trx := trxFile{classes: map[string]string{}}
+	elements(in, func(decoder *xml.Decoder, start xml.StartElement) {
+		var test junitCase
+		if start.Name.Local != "testcase" {
+			trx.element(decoder, start)
+		} else if decoder.DecodeElement(&test, &start) == nil {
+			r.junit(test)
+		}
+	})
+	trx.end(r)
 }
 
 type junitFailure struct {
@@ -90,42 +74,5 @@ func (r *Report) junit(test junitCase) {
 		r.record(file, name, Skipped, diag.Diagnostic{})
 	default:
 		r.record(file, name, Passed, diag.Diagnostic{})
-	}
-}
-
-// ofClass finds the file of a Java, Kotlin or Python class from its dotted name.
-func (f *Files) ofClass(class string) string {
-	class, _, _ = strings.Cut(class, "$")
-	name := strings.ReplaceAll(class, ".", "/")
-	return cmp.Or(f.ending(name+".java"), f.ending(name+".kt"), f.ending(name+".py"), f.ending(path.Dir(name)+".py"))
-}
-
-// ofDotnetClass finds the file that is named after a C# class.
-func (f *Files) ofDotnetClass(class string) string {
-	return f.ending(class[strings.LastIndex(class, ".")+1:] + ".cs")
-}
-
-type trxResult struct {
-	ID      string `xml:"testId,attr"`
-	Name    string `xml:"testName,attr"`
-	Outcome string `xml:"outcome,attr"`
-	Message string `xml:"Output>ErrorInfo>Message"`
-	Trace   string `xml:"Output>ErrorInfo>StackTrace"`
-}
-
-func (r *Report) trx(result trxResult, class string) {
-	class, _, _ = strings.Cut(class, ",")
-	name := result.Name
-	if class != "" && !strings.HasPrefix(name, class) {
-		name = class + "." + name
-	}
-	file := r.files.ofDotnetClass(class)
-	switch result.Outcome {
-	case "Passed":
-		r.record(file, name, Passed, diag.Diagnostic{})
-	case "NotExecuted", "Inconclusive":
-		r.record(file, name, Skipped, diag.Diagnostic{})
-	default:
-		r.record(file, name, Failed, r.files.failure(result.Message, result.Trace))
 	}
 }

@@ -1,0 +1,1 @@
+debian cmake gcc make

@@ -1,0 +1,1 @@
+debian php-cli phpunit

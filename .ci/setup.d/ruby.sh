@@ -1,0 +1,1 @@
+debian ruby rake bundler ruby-minitest ruby-rspec
