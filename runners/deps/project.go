@@ -67,7 +67,7 @@ func (in *Installer) survey(t Tree) (*repository, error) {
 
 func (r *repository) projects() []*project {
 	projects := slices.Concat(goProjects(r), pythonProjects(r), nodeProjects(r), cargoProjects(r), mavenProjects(r), gradleProjects(r),
-		dotnetProjects(r), rubyProjects(r), phpProjects(r))
+		dotnetProjects(r), rubyProjects(r), phpProjects(r), cmakeProjects(r))
 	projects = slices.DeleteFunc(projects, func(p *project) bool { return r.lookPath(p.tool) == "" })
 	slices.SortStableFunc(projects, func(a, b *project) int { return depth(a.dir) - depth(b.dir) })
 	return projects[:min(len(projects), maxProjects)]

@@ -1,6 +1,7 @@
 package deps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,24 +12,26 @@ import (
 
 // Provide gets the recipe's tools, once. Install does so too, and goes on with the host's if that fails.
 func (in *Installer) Provide(ctx context.Context) error {
-	provided, err := in.tools.Get(func() (s state, _ error) {
-		s.executor, s.err = tools.Provide(ctx, in.box.Bare(), tools.Needs{Tools: in.Tools})
-		if s.err == nil {
-			in.host = s.executor
-		}
-		return s, ctx.Err()
-	})
+	provided, err := in.provided(ctx)
 	return errors.Join(err, provided.err)
 }
 
-// provideAll adds the services, and returns what could not be had.
+func (in *Installer) provided(ctx context.Context) (state, error) {
+	return in.tools.Get(func() (state, error) {
+		with, err := tools.Provide(ctx, in.box.Bare(), tools.Needs{Tools: in.Tools})
+		return state{executor: cmp.Or(with, in.box.Bare()), err: err}, ctx.Err()
+	})
+}
+
+// provideAll sets the host up with the tools and the services, and returns what could not be had.
 func (in *Installer) provideAll(ctx context.Context) error {
-	toolsErr := in.Provide(ctx)
-	host, err := tools.Provide(ctx, in.host, tools.Needs{Services: in.Services, Env: in.variables()})
-	if err == nil {
-		in.host = host
+	provided, err := in.provided(ctx)
+	if err != nil {
+		return err
 	}
-	return errors.Join(toolsErr, err)
+	with, err := tools.Provide(ctx, provided.executor, tools.Needs{Services: in.Services, Env: in.variables()})
+	in.host = cmp.Or(with, provided.executor)
+	return errors.Join(provided.err, err)
 }
 
 func (in *Installer) variables() (env []string) {

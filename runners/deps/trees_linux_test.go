@@ -127,3 +127,21 @@ func TestOnlyWhatIsNoInstallRunsAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestCMakeFetchesOnlyInTheInstall(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "cmake", "make")
+	m := newMirror(t)
+	m.put("/dep.tar.gz", tarred("dep/", "-- CMakeLists.txt --\nmessage(\"dep is here\")\n"))
+	s := newSite(t, false, `-- CMakeLists.txt --
+cmake_minimum_required(VERSION 3.24)
+project(app NONE)
+option(APP_BUILD_TESTS "" OFF)
+if(APP_BUILD_TESTS)
+  include(FetchContent)
+  FetchContent_Declare(dep URL `+m.url+`/dep.tar.gz)
+  FetchContent_MakeAvailable(dep)
+endif()
+`, "GOPROXY="+m.url).install() // which makes it one of the operator's mirrors
+	s.expect(".", "cmake -B out -DAPP_BUILD_TESTS=ON 2>&1 | grep dep", "dep is here")
+}

@@ -155,7 +155,7 @@ func (in *Installer) vendored(ctx context.Context, s state, changes []tree.Chang
 			return state{}, fmt.Errorf("copying the changed dependencies into vendor: %w", err)
 		}
 		written, err := session.Written(ctx)
-		s.locks = maps.Clone(s.locks)
+		s.locks = maps.Collect(maps.All(s.locks))
 		for name, file := range written {
 			if s.locks[name] = nil; file.Exists {
 				s.locks[name] = append([]byte{}, file.Content...)

@@ -11,6 +11,7 @@ import (
 	"poing/config"
 	"poing/internal/brief"
 	"poing/internal/lazy"
+	"poing/runners"
 	"poing/runners/tools"
 )
 
@@ -36,6 +37,8 @@ func (s *search) say(text string) {
 func (s *source) declared(ctx context.Context, host hostTools) Recipe {
 	r := Recipe{From: "the repository's files", Tools: withTools(s.runtimeTools(ctx, host), s.linterTools(host)...)}
 	r.Services, r.Env = s.ciEnvironment()
+	// CTest names each test and builds every target, which a Makefile beside it seldom does.
+	r.Checks.Defaults = slices.ContainsFunc(s.suite.Projects(), func(p runners.Project) bool { return p.Dir == "" && slices.Contains(p.Extensions, ".c") })
 	return r
 }
 
@@ -161,9 +164,10 @@ func (s *search) alternatives(t *trial) (recipes []Recipe) {
 	if missing := missingTools(t.trouble(), s.host); missing != nil {
 		add(t.recipe.From, func(r *Recipe) { r.Tools = withTools(missing, r.Tools...) })
 	}
-	if tests := s.source.ciTests(); tests != nil && !t.recipe.Checks.Defaults {
+	if tests := s.source.ciTests(); tests != nil {
 		add(s.source.tests[0].File, func(r *Recipe) { r.Checks = config.Inferred{Tests: tests} })
 	}
+	add("the repository's files", func(r *Recipe) { r.Checks = config.Inferred{} })
 	add("each language's default", func(r *Recipe) { r.Checks = config.Inferred{Defaults: true} })
 	if t.obstacle != "" && t.passed == 0 {
 		add("this server's own tools", func(r *Recipe) { r.Tools, r.Services, r.Env = nil, nil, nil })
