@@ -142,6 +142,8 @@ func (p *page) entry(q *rank.Query, n int) Entry {
 		d := Definition{"lines", passages[i].First, passages[i].Last}
 		if sym := passages[i].Symbol; sym.Name != "" {
 			d = definitionOf(sym)
+		} else if d.First == 1 && len(p.syms) > 0 { // the imports
+			continue
 		}
 		if !p.shown[passages[i].Last-1] && !slices.Contains(e.Definitions, d) {
 			e.Definitions = append(e.Definitions, d)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/lazy"
 )
 
 // section is a passage of a Markdown file.
@@ -58,12 +59,19 @@ func aboutCode(heading string) bool {
 	})
 }
 
+// processHeading matches the parts of a contributors' guide that are about people
+// and not code. They share many words with any issue.
+var processHeading = lazy.Regexp(`(?i)\A.*(?:contribut|communit|conduct|pull request|\bPRs?\b|issue|bug report|reporting|review|licen[sc]e|releas|getting started|commit|triag|question|contents)`)
+
 // rankSections returns the sections of some documents, the most relevant first.
 func rankSections(pages []*page, q *rank.Query) []section {
 	var all []section
 	var texts [][]byte
 	for _, p := range pages {
 		for _, section := range sections(p) {
+			if stem(p.path) == "contributing" && len(p.content) > shortRules && !section.aboutCode && processHeading().Match(section.text) {
+				continue
+			}
 			all, texts = append(all, section), append(texts, append([]byte(stem(p.path)+"\n"), section.text...))
 		}
 	}
