@@ -175,6 +175,6 @@ func (a *Agent) runEdit(ctx context.Context, d task.Draft, edit patch.Edit) (tas
 		a.work.close()
 		return d, err
 	}
-	a.work.adopt(after.Changes(), tree.Compose(tree.Reverse(d.Changes()), after.Changes()))
+	a.work.adopt(after.Changes())
 	return after, nil
 }

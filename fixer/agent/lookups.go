@@ -57,7 +57,7 @@ func (a *Agent) explore(ctx context.Context, t task.Task, answer reply.Reply) er
 	if !slices.ContainsFunc(answer.Lookups, func(l reply.Lookup) bool { return a.asked[l] < 2 }) {
 		return errors.New("those look-ups have been answered twice; go on from what they said")
 	}
-	a.trial = tr
+	a.trial, a.replies.Misses = tr, max(a.replies.Misses-1, 0) // a long conversation may slip now and then
 
 	left := 2 * a.Sizes.Lookup
 	for _, lookup := range answer.Lookups[:min(len(answer.Lookups), maxLookups)] {

@@ -77,7 +77,7 @@ func isCache(path string) bool {
 // where it can; other dependencies, and removals, take a new one.
 func (w *workCopy) follow(ctx context.Context, changes []tree.Change) error {
 	delta := tree.Compose(tree.Reverse(w.holds), changes)
-	if slices.ContainsFunc(delta, func(c tree.Change) bool { return !c.After.Exists || lang.IsManifest(c.Path) || lang.IsLock(c.Path) }) {
+	if slices.ContainsFunc(delta, func(c tree.Change) bool { return !c.After.Exists || changesDependencies(c) }) {
 		w.close()
 	}
 	for _, c := range delta {
@@ -92,15 +92,25 @@ func (w *workCopy) follow(ctx context.Context, changes []tree.Change) error {
 		w.session, w.opened, w.stamp, delta = session, map[string]tree.File{}, time.Now(), nil
 		maps.Copy(files, w.scratch)
 	}
-	w.adopt(changes, delta)
+	w.note(changes, delta)
 	for _, c := range delta {
 		files[c.Path] = c.After
 	}
 	return w.write(ctx, files)
 }
 
-// adopt notes that the view holds changes, by way of delta.
-func (w *workCopy) adopt(changes, delta []tree.Change) {
+func changesDependencies(c tree.Change) bool { return lang.IsManifest(c.Path) || lang.IsLock(c.Path) }
+
+// adopt takes what a command wrote as a part of the edits, which are now changes.
+func (w *workCopy) adopt(changes []tree.Change) {
+	delta := tree.Compose(tree.Reverse(w.holds), changes)
+	if w.note(changes, delta); slices.ContainsFunc(delta, changesDependencies) {
+		w.close()
+	}
+}
+
+// note records that the view holds changes, by way of delta.
+func (w *workCopy) note(changes, delta []tree.Change) {
 	w.holds = changes
 	for _, c := range delta {
 		if _, known := w.opened[c.Path]; !known {

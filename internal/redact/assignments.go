@@ -51,6 +51,15 @@ func assignmentAt(text string, start, end int) (assignment, bool) {
 	if rest == "" || strings.IndexByte(" \t\"'])[:=>|?", rest[0]) < 0 || end-start <= len("pass") {
 		return assignment{}, false
 	}
+	// The value is on the name's line, or on the next if this one ends with its sign.
+	line, next, _ := strings.Cut(rest, "\n")
+	if hasSuffix(strings.TrimRight(line, " \t\r"), "(", "=", ":") {
+		next, _, _ = strings.Cut(next, "\n")
+		line = rest[:min(len(rest), len(line)+1+len(next))]
+	}
+	if rest = line; len(rest) <= minSecret || !strings.ContainsAny(rest, "\"'`") && !strings.ContainsAny(rest[:3], "=:>?") {
+		return assignment{}, false
+	}
 	m := afterName().FindStringSubmatchIndex(rest)
 	for group := 2; group < len(m); group += 2 {
 		if from, to := m[group], m[group+1]; from >= 0 {

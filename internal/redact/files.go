@@ -111,11 +111,10 @@ func isTestOrDocument(file string) bool {
 }
 
 var (
-	otherSource = strings.Fields(`.sh .bash .zsh .bats .ps1 .bat .lua .pl .pm .r .jl .scala .sbt .groovy .gradle .clj .ex .exs .erl .hs .ml .fs .dart .zig .nim .m .mm
+	otherSource = strings.Fields(`.sh .bash .zsh .bats .ps1 .bat .lua .pl .pm .r .jl .scala .sbt .groovy .clj .ex .exs .erl .hs .ml .fs .dart .zig .nim .m .mm
 		.vue .svelte .astro .css .scss .sass .less .html .erb .tmpl .j2 .jinja .hbs .proto .graphql .prisma .tf .cmake .mk .pyi .pyx .point .sol
-		.csproj .sln .gemspec .tscn .tres .gdshader .glsl .hlsl`)
-	projectFiles = strings.Fields(`makefile gnumakefile justfile dockerfile rakefile gemfile cmakelists.txt meson.build go.mod go.work package.json tsconfig.json
-		pyproject.toml setup.cfg tox.ini pytest.ini requirements.txt cargo.toml pom.xml composer.json project.godot point.json poing.json
+		.tscn .tres .gdshader .glsl .hlsl`)
+	projectFiles = strings.Fields(`makefile gnumakefile justfile dockerfile rakefile tsconfig.json tox.ini pytest.ini point.json poing.json
 		readme.md changelog.md contributing.md agents.md claude.md gemini.md .gitignore`)
 )
 
@@ -123,5 +122,5 @@ var (
 // program. Data, notes and settings may be anything.
 func plainlySource(file string) bool {
 	name := strings.ToLower(path.Base(file))
-	return isCode(file) || slices.Contains(otherSource, path.Ext(name)) || slices.Contains(projectFiles, name)
+	return isCode(file) || lang.IsManifest(file) || lang.IsLock(file) || slices.Contains(otherSource, path.Ext(name)) || slices.Contains(projectFiles, name)
 }

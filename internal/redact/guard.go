@@ -18,6 +18,9 @@ import (
 // maxScanned is the largest file that is searched for secrets, in bytes.
 const maxScanned = 512 << 10
 
+// maxCleared is how many doubtful values are looked for in the code. Any others count as secrets.
+const maxCleared = 200
+
 // Folder is what a user's own tree has beyond a commit. A clone has the zero Folder.
 type Folder struct {
 	Root      string   // where ignored credential files are looked for
@@ -161,7 +164,7 @@ func (g *Guard) scan(ctx context.Context) {
 		if _, untracked := g.untracked[code[i]]; untracked {
 			return
 		}
-		for _, value := range doubtful {
+		for _, value := range doubtful[:min(len(doubtful), maxCleared)] {
 			if _, known := public.Load(value); !known && strings.Contains(content, value) {
 				public.Store(value, true)
 			}

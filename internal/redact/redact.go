@@ -21,9 +21,18 @@ const minSecret, minWord = 8, 4
 // private keys and generated values under a secret's name. It is safe for
 // concurrent use.
 type Redactor struct {
-	parent  *Redactor // whose values count too
-	mu      sync.RWMutex
-	secrets map[string]bool // true for one that is hidden only as a whole word
+	parent *Redactor // whose values count too
+	mu     sync.RWMutex
+	// A tree may have thousands of secrets, so all are looked for in one pass:
+	// byStart has them by their first bytes, and firstTwo spares most look-ups.
+	byStart  map[string][]known
+	firstTwo [256][4]uint64
+}
+
+// known is one form of a secret.
+type known struct {
+	text   string
+	asWord bool // it is hidden only as a whole word
 }
 
 // New returns a Redactor that knows secrets.
@@ -48,13 +57,14 @@ func (r *Redactor) Add(secrets ...string) {
 func (r *Redactor) add(secret string, asWord bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.secrets == nil {
-		r.secrets = map[string]bool{}
+	if r.byStart == nil {
+		r.byStart = map[string][]known{}
 	}
 	quoted := strconv.Quote(secret)
 	for _, form := range []string{secret, url.QueryEscape(secret), quoted[1 : len(quoted)-1]} {
-		if _, known := r.secrets[form]; !known || !asWord {
-			r.secrets[form] = asWord
+		if k, start := (known{form, asWord}), form[:minWord]; !slices.Contains(r.byStart[start], k) {
+			r.byStart[start] = append(r.byStart[start], k)
+			r.firstTwo[form[0]][form[1]/64] |= 1 << (form[1] % 64)
 		}
 	}
 }
@@ -91,47 +101,45 @@ func (r *Redactor) known(text string) []span {
 	if r == nil {
 		return nil
 	}
-	spans, hasDots := r.parent.known(text), strings.Contains(text, "...")
+	spans := r.parent.known(text)
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	for secret, asWord := range r.secrets {
-		each(text, secret, func(at int) int {
-			end := at + len(secret)
-			if !asWord || !insideWord(text, at) && (end == len(text) || !isAlphanumeric(text[end])) {
+	for at := 0; len(r.byStart) > 0 && at+minWord <= len(text); at++ {
+		if r.firstTwo[text[at]][text[at+1]/64]&(1<<(text[at+1]%64)) == 0 {
+			continue
+		}
+		for _, k := range r.byStart[text[at:at+minWord]] {
+			end := at + len(k.text)
+			if strings.HasPrefix(text[at:], k.text) && (!k.asWord || !insideWord(text, at) && (end == len(text) || !isAlphanumeric(text[end]))) {
 				spans = append(spans, span{at, end})
 			}
-			return end
-		})
-		if hasDots && !asWord {
-			spans = append(spans, elided(text, secret)...)
 		}
 	}
-	return spans
+	return append(spans, r.elided(text)...)
 }
 
-// elided finds what is left of a secret whose middle a test runner left out,
+// elided finds what is left of secrets whose middle a test runner left out,
 // as in 'wJalrXUtnFEM...CYzR8kQ2'.
-func elided(text, secret string) []span {
-	const least = 6
-	if len(secret) < 2*least {
-		return nil
-	}
-	var spans []span
-	each(text, "...", func(at int) int {
-		for n := min(len(secret), at); n >= least; n-- {
-			if text[at-n:at] == secret[:n] {
-				spans = append(spans, span{at - n, at})
-				break
+func (r *Redactor) elided(text string) (spans []span) {
+	const least, dots = 6, "..."
+	each(text, dots, func(at int) int {
+		before, after := text[:at], text[at+len(dots):]
+		if at < least || len(after) < least || strings.ContainsAny(before[at-1:]+after[:1], " \t\r\n()") {
+			return at + len(dots)
+		}
+		for _, list := range r.byStart {
+			for _, k := range list {
+				for n := least; n < len(k.text) && !k.asWord; n++ {
+					if strings.HasSuffix(before, k.text[:n]) {
+						spans = append(spans, span{at - n, at})
+					}
+					if strings.HasPrefix(after, k.text[len(k.text)-n:]) {
+						spans = append(spans, span{at + len(dots), at + len(dots) + n})
+					}
+				}
 			}
 		}
-		at += len("...")
-		for n := min(len(secret), len(text)-at); n >= least; n-- {
-			if text[at:at+n] == secret[len(secret)-n:] {
-				spans = append(spans, span{at, at + n})
-				break
-			}
-		}
-		return at
+		return at + len(dots)
 	})
 	return spans
 }
