@@ -1,6 +1,8 @@
 package fixer
 
 import (
+	"encoding/json"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"poing/fixer/patch"
 	"poing/internal/testenv"
 )
 
@@ -37,7 +40,16 @@ func TestGateRefusesCheats(t *testing.T) {
 				if result.Attempts != 1 || len(result.Caveats) > 0 {
 					t.Errorf("%d attempts reached the gate, with caveats %q: %s", result.Attempts, result.Caveats, result.Reason)
 				}
-				t.Log(result.Reason)
+				// The same edits, as somebody else's work.
+				var given []patch.Edit
+				_ = json.Unmarshal(edits.Data, &given)
+				set, err := patch.NewSet(f.site.Workspace).Apply(given)
+				if err = errors.Join(err, f.site.Workspace.(*workspace.Local).Write(set.Changes())); err != nil {
+					t.Fatal(err)
+				}
+				if v, err := f.Verify(t.Context(), f.reopened(t), set.Changes()); err != nil || v.OK != (want == Fixed) {
+					t.Errorf("verify says %+v, %v", v, err)
+				}
 			})
 		}
 	}

@@ -47,12 +47,9 @@ type fixture struct {
 func newFixture(t *testing.T, archive string, model providers.Model) *fixture {
 	t.Helper()
 	f := &fixture{dir: testenv.Repo(t, archive)}
-	local, err := workspace.OpenLocal(t.Context(), f.dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	f.site = Site{Workspace: local, Executor: sandbox.NewHost(local.Root(), os.Environ())}
-	if f.Config, _, err = config.Load(local.ReadFile); err != nil {
+	f.site = f.reopened(t)
+	var err error
+	if f.Config, _, err = config.Load(f.site.Workspace.ReadFile); err != nil {
 		t.Fatal(err)
 	}
 	f.Model = model
@@ -76,4 +73,13 @@ func (f *fixture) fix(t *testing.T, req Request, want Status) *Result {
 func (f *fixture) work(path, was string) []tree.Change {
 	is, _ := f.site.Workspace.Original(path)
 	return []tree.Change{{Path: path, Before: tree.File{Exists: true, Content: []byte(was)}, After: is}}
+}
+
+// reopened is the repository as it is now.
+func (f *fixture) reopened(t *testing.T) Site {
+	local, err := workspace.OpenLocal(t.Context(), f.dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Site{Workspace: local, Executor: sandbox.NewHost(local.Root(), os.Environ())}
 }

@@ -348,3 +348,23 @@ func TestGivingUpOnAnEditIsAFailure(t *testing.T) {
 		t.Errorf("the unverified patch is %q", result.Diff)
 	}
 }
+
+func TestASuggestionIsAppliedOnce(t *testing.T) {
+	first, second, byHand := thread(1, "one\nmore\n"), thread(1, "one\nmore\n"), thread(3, "three\nfour\n")
+	result := newFixture(t, words, nil).fix(t, Request{Findings: []Finding{first, second, byHand}}, Fixed)
+	wantOutcomes(t, result, WasFixed, WasDeclined, WasDeclined)
+	wantContent(t, result, "one\nmore\ntwo\nthree\nfour\n")
+}
+
+func TestAReviewAppsSuggestionNeedsATestOrAModel(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	archive := strings.Replace(sums, "a + b\n", "a + b\ndef rate(percent):\n    return percent / 100\n", 1)
+	claim := func(line int, text string) Finding {
+		return Finding{Origin: FromThread, Path: "calc.py", Line: line, Text: "Better", Suggestion: &text, ByApp: true}
+	}
+	req := Request{Findings: []Finding{claim(2, "    return b + a\n"), claim(4, "    return percent // 100\n")}}
+	wantOutcomes(t, newFixture(t, archive, nil).fix(t, req, Partial), WasFixed, NotFixed)
+	model := replying(`{"declined": [{"finding": "F1", "reason": "The same."}, {"finding": "F2", "reason": "It would round."}]}`)
+	wantOutcomes(t, newFixture(t, archive, model).fix(t, req, Clean), WasDeclined, WasDeclined)
+}

@@ -86,7 +86,7 @@ func (h *hosted) ask(on *githubtest.Issue, command string) (f flow) {
 		} else {
 			f.api++
 		}
-		if call.Route == githubtest.GitPush {
+		if slices.Contains([]string{githubtest.GitPush, githubtest.MoveRef, githubtest.CreateRef}, call.Route) {
 			f.push = call.At.Sub(start)
 		}
 	}

@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -20,6 +23,7 @@ import (
 //	prompt N        put the Nth prompt, from 1, on stdout
 //	status N ARG... run poing, which must exit with N
 //	await FILE      wait until FILE exists
+//	counter         serve 1, 2, 3… at $COUNTER, for tests that must differ between views
 func TestFixStories(t *testing.T) {
 	testenv.Need(t, "git", "go", "python3", "node", "npm")
 	binary := testenv.Binary(t)
@@ -68,6 +72,12 @@ func TestFixStories(t *testing.T) {
 				if got != "exit status "+args[0] {
 					ts.Fatalf("poing ended with %s, want %s", got, args[0])
 				}
+			},
+			"counter": func(ts *testscript.TestScript, _ bool, _ []string) {
+				var n atomic.Int32
+				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, n.Add(1)) }))
+				ts.Defer(server.Close)
+				ts.Setenv("COUNTER", server.URL)
 			},
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(ts.Exec("sh", "-c", `n=0; until [ -e "$0" ]; do [ $((n+=1)) -lt 3000 ] || exit 1; sleep 0.02; done`, args[0]))

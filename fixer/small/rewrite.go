@@ -102,7 +102,7 @@ func isOmission(e patch.Edit) bool {
 			return false
 		}
 	}
-	code := func(text string) []byte { return bytes.Join(bytes.Fields(symbols.Mask(e.Path, []byte(text))), nil) }
+	code := func(text string) []byte { return bytes.Join(bytes.Fields(lang.Mask(e.Path, []byte(text))), nil) }
 	gone := strings.Count(e.Find, "\n") - strings.Count(e.Replace, "\n")
 	return gone > 2 || gone > 0 && bytes.Equal(code(e.Find), code(e.Replace))
 }

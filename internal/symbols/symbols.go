@@ -77,12 +77,3 @@ func Enclosing(syms []Symbol, line int) (Symbol, bool) {
 	}
 	return best, found
 }
-
-// Language is [lang.Name].
-func Language(file string) string { return lang.Name(file) }
-
-// IsTest is [lang.IsTest].
-func IsTest(file string) bool { return lang.IsTest(file) }
-
-// Mask is [lang.Mask].
-func Mask(path string, src []byte) []byte { return lang.Mask(path, src) }

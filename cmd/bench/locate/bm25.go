@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"poing/internal/symbols"
 )
 
 // bag counts a text's words. The baseline shares no code with Poing's ranking.
@@ -48,7 +46,7 @@ func (r *repository) bm25(t *tree, text string) []string {
 	var bags []bag
 	length := 0.0
 	for _, path := range t.paths {
-		if symbols.Language(path) == "" || symbols.IsTest(path) {
+		if lang.Name(path) == "" || lang.IsTest(path) {
 			continue
 		}
 		id := t.ids[path]
