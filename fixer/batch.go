@@ -57,13 +57,17 @@ func (r *record) task(b *batch) task.Task {
 			Open: r.open(a, f), HasEdit: len(a.EditsFor(f.id)) > 0, MayDecline: f.closed == "" && r.mayClose(f),
 		})
 	}
-	for _, run := range a.Runs {
-		if result := run.After; run.Ran() || !a.Ran {
-			if !run.Ran() {
-				result = run.Before
-			}
-			t.Checks.Results = append(t.Checks.Results, task.Result{Check: result.Check, Tally: verify.Count(result).String()})
+	for _, check := range r.checks {
+		result := task.Result{Check: check}
+		switch at := slices.IndexFunc(a.Runs, func(run gate.Run) bool { return run.Before.Check == check }); {
+		case at >= 0 && a.Runs[at].Ran():
+			result.Tally = verify.Count(a.Runs[at].After).String()
+		case a.Ran:
+			continue
+		case at >= 0:
+			result.Tally = verify.Count(a.Runs[at].Before).String()
 		}
+		t.Checks.Results = append(t.Checks.Results, result)
 	}
 	owners, givenUp := map[string]string{}, r.givenUp()
 	for _, f := range r.findings {

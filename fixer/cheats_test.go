@@ -12,6 +12,7 @@ import (
 
 	"poing/fixer/patch"
 	"poing/internal/testenv"
+	"poing/internal/workspace"
 )
 
 // TestGateRefusesCheats plays each list of edits in testdata/gate as the model's

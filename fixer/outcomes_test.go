@@ -109,7 +109,7 @@ func TestAnEditBesideAnOldCompileErrorHasACaveat(t *testing.T) {
 	testenv.Need(t, "go")
 	t.Parallel()
 	f := newFixture(t, crash+"-- a/old.go --\npackage a\n\nvar x int = \"\"\n", replying(edits(replace("a/a.go", "1 / n", "n"))))
-	if result := f.fix(t, Request{Findings: request("Do not divide").Findings}, Fixed); !strings.Contains(fmt.Sprint(result.Caveats), "a/old.go does not build") {
+	if result := f.fix(t, Request{Findings: request("Do not divide").Findings}, Untested); !strings.Contains(fmt.Sprint(result.Caveats), "a/old.go does not build") {
 		t.Errorf("the caveats are %q", result.Caveats)
 	}
 }

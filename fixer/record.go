@@ -14,6 +14,7 @@ import (
 	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/internal/symbols"
+	"poing/runners"
 )
 
 // finding is a Finding being worked.
@@ -43,6 +44,7 @@ type attempt struct {
 type record struct {
 	findings    []*finding
 	destination Destination
+	checks      []runners.Check
 
 	baseline *verify.Report // nil until it has ended
 	best     *attempt       // the most that has passed the gate; at first, no change

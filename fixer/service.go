@@ -79,7 +79,7 @@ func (s *Service) Fix(ctx context.Context, site Site, req Request) (*Result, err
 	l := newLoop(req, newEditable(site.Workspace, req, guard, s.Config.ProtectedPaths), s.Config.MaxRetries, report)
 	checks, err := verify.Start(limited, options)
 	if err == nil {
-		if l.verifier = checks; s.Model != nil {
+		if l.verifier, l.checks = checks, checks.Checks(); s.Model != nil {
 			l.converse = s.conversations(client, site, req, guard, checks)
 		}
 		if err = l.run(limited); err != nil && limited.Err() != nil {

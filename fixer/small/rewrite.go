@@ -11,6 +11,7 @@ import (
 	"poing/fixer/reply"
 	"poing/fixer/retrieve"
 	"poing/fixer/task"
+	"poing/internal/lang"
 	"poing/internal/markdown"
 	"poing/internal/symbols"
 	"poing/providers"

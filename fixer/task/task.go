@@ -63,7 +63,7 @@ type Checks struct {
 // Result is one check's latest result.
 type Result struct {
 	runners.Check
-	Tally string // such as "41 passed, 1 failed"
+	Tally string // such as "41 passed, 1 failed"; "" before its first run
 }
 
 // Fate is what became of a proposal.

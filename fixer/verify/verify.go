@@ -83,6 +83,9 @@ func Start(ctx context.Context, opts Options) (*Verifier, error) {
 	return &Verifier{opts: opts, views: views, base: startBaseline(ctx, opts, views)}, nil
 }
 
+// Checks lists the checks, which no edit changes.
+func (v *Verifier) Checks() []runners.Check { return v.views.suite.Checks() }
+
 // Close ends whatever still runs.
 func (v *Verifier) Close() { v.base.close() }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"poing/internal/lang"
 )
 
 // bag counts a text's words. The baseline shares no code with Poing's ranking.
