@@ -60,11 +60,7 @@ func TestAPersonsTokenRetriesATimeoutAndHidesNoReply(t *testing.T) {
 	s.asPerson()
 	pull := s.openPull(1)
 	pull.StartReview(maintainer)
-	hooks := filepath.Join(s.repo.Dir(), "hooks")
-	const refuseOnce = "#!/bin/sh\nrm \"$0\"\necho 'Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required.'\nexit 1\n"
-	if err := errors.Join(os.Mkdir(hooks, 0o755), os.WriteFile(filepath.Join(hooks, "pre-receive"), []byte(refuseOnce), 0o755)); err != nil {
-		t.Fatal(err)
-	}
+	s.repo.RefuseNextPush("Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required.")
 	report, _ := s.handle(s.asked(webhook.FixPR, pull.Issue))
 	if report.Commit != pull.Head() || len(s.github.Calls(githubtest.GitPush)) != 2 || pull.Threads()[0].Resolved {
 		t.Errorf("got %+v, and the thread is %+v", report, pull.Threads()[0])

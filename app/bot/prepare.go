@@ -151,33 +151,3 @@ func (d delivery) findingsAt(ctx context.Context, head string) ([]fixer.Finding,
 	}
 	return findings, err
 }
-
-var globCharacters = strings.NewReplacer("*", "?", "[", "?", "]", "?", "{", "?", "}", "?", `\`, "?")
-
-// guardUpdate protects the files that a dependency bot changed, since undoing
-// its update is the easiest way to green, and returns what the model is to know.
-// A person's own words may still ask for a change to them.
-func (d delivery) guardUpdate(ctx context.Context, settings *config.Fix) (string, error) {
-	t := d.Task
-	if !t.OnPull || !task.IsUpdate(*t.Pull) {
-		return "", nil
-	}
-	const background = "This pull request updates a dependency; its diff has the old and the new version. Adapt the code to the new one, " +
-		"and never undo or pin the update. The installed package and its changelog can be read with a look-up."
-	last := ""
-	for _, c := range t.History.Commits {
-		if c.Author != t.Pull.Author {
-			break
-		}
-		last = c.SHA
-	}
-	if last == "" || slices.ContainsFunc(t.Findings, func(f fixer.Finding) bool { return f.WriterText != "" }) {
-		return background, nil
-	}
-	changes, err := d.run.branch.Changes(ctx, t.History.MergeBase, last)
-	settings.ProtectedPaths = slices.Clone(settings.ProtectedPaths)
-	for _, c := range changes {
-		settings.ProtectedPaths = append(settings.ProtectedPaths, globCharacters.Replace(c.Path))
-	}
-	return background, err
-}

@@ -46,8 +46,6 @@ class Till(unittest.TestCase):
 
 const reviewApp = "review-app[bot]"
 
-var simplerTotal = answering(replace("till.py", "[price for price in prices]", "prices"), "F1")
-
 func at(path string, line int) githubtest.Place { return githubtest.Place{Path: path, Line: line} }
 
 // newTill is a pull request, with no thread yet, on a project that has real tests.
@@ -74,11 +72,12 @@ func (r *review) expectThreads(want ...string) {
 }
 
 func TestEachThreadIsJudgedByItsOwnEvidence(t *testing.T) {
-	simplerTotal := answering(simplerTotal, "F1", "F5")
-	r := newTill(t, Options{Model: modeltest.Replies(edits(simplerTotal,
+	// Findings are numbered by their place, so the first is the one on cli.py.
+	r := newTill(t, Options{Model: modeltest.Replies(edits(
+		answering(replace("till.py", "[price for price in prices]", "prices"), "F1", "F3"),
 		answering(replace("test_till.py", "teh", "the"), "F2"),
-		answering(replace("till.py", "percent / 100", "(percent / 100)"), "F3"),
-		answering(replace("web/app.js", `"a"`, `"b"`), "F4"),
+		answering(replace("till.py", "percent / 100", "(percent / 100)"), "F4"),
+		answering(replace("web/app.js", `"a"`, `"b"`), "F5"),
 	))})
 	r.pull.StartThread(maintainer, at("till.py", 2), "nit: no list is needed.")
 	r.pull.StartThread(maintainer, at("test_till.py", 7), "A typo.")
@@ -86,7 +85,7 @@ func TestEachThreadIsJudgedByItsOwnEvidence(t *testing.T) {
 	r.pull.StartThread(maintainer, at("web/app.js", 1), "Print b.")
 	r.pull.StartThread(maintainer, at("cli.py", 1), "Print the total.")
 	expectNoWords(t, r.fix(), "nit:")
-	r.expectThreads("resolved Fixed in", "resolved Only comments", "open No test runs these lines", "open Changed in", "open ")
+	r.expectThreads("resolved Fixed in", "resolved Only comments", "open No test runs these lines", "open Changed in", "open not in cli.py")
 	if checks := r.repo.Checks(); len(checks) != 1 || checks[0].Conclusion != "neutral" {
 		t.Errorf("the check runs are %+v", checks)
 	}
@@ -126,7 +125,7 @@ func TestSuggestionsWithNoModel(t *testing.T) {
 	}
 	r.pull.StartThread(reviewApp, at("till.py", 10), "```suggestion\n    return amount - amount * (percent // 100)\n```")
 	r.fix()
-	r.expectThreads("resolved Fixed in", "resolved ", "open ")
+	r.expectThreads("resolved Fixed in", "open already read as suggested", "open no passing test")
 	if source := r.repo.ReadFile("work", "till.py"); strings.Count(source, "assert") != 1 || strings.Contains(source, "// 100") {
 		t.Errorf("till.py is:\n%s", source)
 	}

@@ -58,6 +58,7 @@ func TestAPushToTheBaseStartsAMerge(t *testing.T) {
 func TestAMergeThatBringsInAWorkflowIsHandedOver(t *testing.T) {
 	r := newRepo(t, Options{Model: modeltest.Replies(keepBoth)})
 	base := r.conflict(githubtest.File{Path: ".github/workflows/ci.yml", Content: "on: push\n"})
+	r.repo.RefuseNextPush("refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml` without `workflows` permission")
 	status := r.fix()
 	expectWords(t, status, "GitHub refused the push", "comment `/fix` again")
 	r.expectUntouched()

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,13 @@ func (r *Repo) notePushes(sender string) {
 		})
 	}
 	r.heads = heads
+}
+
+// RefuseNextPush has git refuse the next push, in some words.
+func (r *Repo) RefuseNextPush(words string) {
+	hooks := filepath.Join(r.dir, "hooks")
+	must(0, os.MkdirAll(hooks, 0o755))
+	must(0, os.WriteFile(filepath.Join(hooks, "pre-receive"), []byte("#!/bin/sh\nrm \"$0\"\ncat <<'END'\n"+words+"\nEND\nexit 1\n"), 0o755))
 }
 
 func listActivity(q *request) *reply {

@@ -17,7 +17,7 @@ func (r *Repo) SetStatus(status Status) {
 	status.id = r.s.nextID()
 	r.statuses = append(filter(r.statuses, func(s Status) bool { return s.SHA != status.SHA || s.Context != status.Context }), status)
 	r.emit("status", "", Maintainer, func() obj {
-		return obj{"id": status.id, "sha": status.SHA, "state": status.State, "context": status.Context, "name": r.FullName()}
+		return obj{"id": status.id, "sha": status.SHA, "state": status.State, "context": status.Context, "name": r.FullName(), "commit": r.commitJSON(r.log("-1", status.SHA)[0])}
 	})
 }
 

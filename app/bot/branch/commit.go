@@ -41,7 +41,9 @@ func (b *Branch) commit(ctx context.Context, p Push) (c commit, err error) {
 			return "", err
 		}
 		stored, err := b.repo.Stored(ctx, p.Head, p.Result.Changes)
-		if err != nil {
+		if err != nil && p.Merge != nil && ctx.Err() == nil { // as in KeepPatch; git can still push it
+			return "", nil
+		} else if err != nil {
 			return "", err
 		}
 		sha, err := b.gh.SignCommit(ctx, github.NewCommit{

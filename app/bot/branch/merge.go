@@ -54,6 +54,9 @@ func (b *Branch) KeepPatch(ctx context.Context, t *Tested, merged *workspace.Mer
 		changes = slices.DeleteFunc(slices.Clone(changes), func(c tree.Change) bool { return !slices.Contains(t.ByHand, c.Path) })
 	}
 	stored, err := b.repo.Stored(ctx, t.Head, changes)
+	if err != nil && merged != nil && ctx.Err() == nil { // the base may bring other attributes than the head has
+		stored, err = changes, nil
+	}
 	if merged != nil || !slices.EqualFunc(stored, changes, func(a, b tree.Change) bool { return a.Before.Equal(b.Before) && a.After.Equal(b.After) }) {
 		t.Patch = stored
 	}

@@ -65,6 +65,10 @@ func (r *reader) addThread(t *Task, thread github.Thread, exact bool) {
 			f.Title = cmp.Or(f.Title, title(markdown.Visible(c.Body)))
 		}
 	}
+	if f.Title == "" && len(markdown.Suggestions(last.Body)) > 0 {
+		f.Title = "A suggested change"
+	}
+	f.Title = cmp.Or(f.Title, "A comment by "+comments[0].Author)
 	onHead := !thread.OnFile && !thread.Outdated && !thread.OnOldSide && thread.Line > 0
 	if onHead && thread.StartLine < thread.Line {
 		f.StartLine = thread.StartLine

@@ -195,7 +195,7 @@ func occasion(f Facts) string {
 			passed, failed = passed+check.After.Passed, failed+check.After.Failed
 		}
 	}
-	now := "nothing of that fails"
+	now := "that passes again"
 	if failed == 0 && passed > 1 {
 		now = "all " + text.Count(passed, "test") + " pass"
 	}
