@@ -149,7 +149,7 @@ func TestLongTextsAreCutToFit(t *testing.T) {
 	r.fix()
 	r.expectFixed()
 	for _, call := range r.GitHub.Calls() {
-		if call.Status == 422 {
+		if call.Status == 422 && !strings.HasSuffix(call.Route, "/access_tokens") { // the owner has no .github
 			t.Errorf("%s was refused", call.Route)
 		}
 	}

@@ -14,7 +14,7 @@ func TestTheBasesLaterCommitsAreNoPartOfThePullRequest(t *testing.T) {
 	both.Findings = []string{"F1", "F2"}
 	r := newRepo(t, Options{Model: modeltest.Replies(edits(both))}, githubtest.File{Path: "farewell.sh", Content: "echo as it was at the branch\n"})
 	r.repo.Git("branch", "farewell")
-	r.repo.Commit("main", maintainer, githubtest.File{Path: "farewell.sh", Content: "echo added to the base\n"})
+	r.repo.Commit("main", maintainer, githubtest.File{Path: "greet.sh", Content: "# added to the base\necho \"Hello, $1\"\n"})
 	r.open(r.repo, githubtest.PullOptions{})
 	r.Ask(r.pull.Issue, "/fix the spelling in what this changes")
 	r.expectChanged("farewell.sh")

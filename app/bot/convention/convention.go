@@ -43,7 +43,7 @@ var (
 	prefixed = lazy.Regexp(`^[\w./,()!-]+: (.*)`)
 
 	asksSignoff   = lazy.Regexp(`(?i)signed-off-by|developer certificate of origin|\bDCO\b`)
-	asksChangelog = lazy.Regexp(`(?i)\b(?:add|update|include|write|create|need|require)\w*\b[^.\n]{0,60}\b(?:change ?log|changes\.|changeset|news (?:entry|fragment|file))|\b(?:change ?log|changeset)\b[^\n]{0,40}\b(?:entry|updated|added)\b`)
+	asksChangelog = lazy.Regexp(`(?i)\b(?:add|update|include|write|create|need|require)\w*\b[^.\n]{0,60}\b(?:change ?log|changes\.(?:md|rst|txt)|changeset|news (?:entry|fragment|file))|\b(?:change ?log|changeset)\b[^\n]{0,40}\b(?:entry|updated|added)\b`)
 	waives        = lazy.Regexp(`(?i)\b(?:do not|don't|never|no need|automatically|generated)\b`)
 
 	guidelineFile = lazy.Regexp(`(?i)^(?:\.github/|docs/)?(?:contributing|agents|claude)(?:\.\w+)?$`)
@@ -111,7 +111,7 @@ func fromCommits(commits []github.Commit) (style Style) {
 		}
 	}
 	most := func(n int) bool { return n >= 2 && 2*n > all }
-	if most(byType) {
+	if most(byArea) && 2*byType > byArea {
 		style.Prefix = ByType
 	} else if most(byArea) {
 		style.Prefix = ByArea

@@ -43,6 +43,7 @@ func TestSubjects(t *testing.T) {
 		{typed, Change{Summary: "Take a flag", Title: "Support colours"}, "feat: take a flag"},
 		{typed, Change{Summary: "HTTP errors are retried"}, "fix: HTTP errors are retried"},
 		{typed, Change{Summary: "Explain it", Paths: []string{"README.md"}}, "docs: explain it"},
+		{"fix: a|chore: b|cart: c|Add d|Add e", Change{Summary: "Mind f", Paths: []string{"a/b.go"}}, "fix: mind f"},
 		{"feat: Add a|fix: Mind b", Change{Summary: "Mind c"}, "fix: Mind c"},
 		{"net/http: add a|os: mind b", Change{Summary: "Mind c", Paths: []string{"NEWS.md", "src/io/fs/a.go"}}, "io/fs: mind c"},
 	} {
@@ -56,6 +57,7 @@ func TestWhatGuidelinesAskFor(t *testing.T) {
 	for guidelines, want := range map[string]Style{
 		"Be kind.":                                  {},
 		"Commits need a `Signed-off-by` line.":      {Signoff: true},
+		"Add tests to cover your changes.":          {},
 		"Please update CHANGELOG.md.":               {Changelog: "CHANGELOG.md"},
 		"Do not update the changelog; it is built.": {},
 	} {
