@@ -4,6 +4,7 @@
 
 FROM golang:1.26-trixie AS go
 FROM node:24-trixie-slim AS node
+FROM mambaorg/micromamba:2 AS mamba
 FROM rust:1-slim-trixie AS rust
 RUN rustup component add clippy rustfmt
 
@@ -15,7 +16,6 @@ COPY . .
 ARG VERSION=dev
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /poing ./cmd/poing
 
-# Debian 13's bubblewrap is new enough for overlays.
 FROM debian:trixie-slim
 RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       bubblewrap ca-certificates curl git netbase tzdata \
@@ -29,6 +29,8 @@ COPY --from=go /usr/local/go /opt/go
 COPY --from=node /usr/local /opt/node
 COPY --from=rust /usr/local/rustup /opt/rustup
 COPY --from=rust /usr/local/cargo/bin /opt/cargo/bin
+# It fetches the versions, libraries and databases that a repository needs beyond those.
+COPY --from=mamba /bin/micromamba /usr/local/lib/poing/micromamba
 ENV PATH=/opt/go/bin:/opt/node/bin:/opt/cargo/bin:$PATH RUSTUP_HOME=/opt/rustup
 
 RUN useradd --uid 1000 --create-home --home-dir /var/lib/poing poing

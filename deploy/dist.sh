@@ -17,6 +17,7 @@ for target; do
   [[ $target =~ ^(linux|darwin)/(amd64|arm64)$ ]] || fail "'$target' is not a target: write linux or darwin, then /amd64 or /arm64"
 done
 command -v dpkg-deb >/dev/null || fail "this needs dpkg-deb and GNU tar: run it on Debian or Ubuntu"
+[[ $* != *linux* ]] || command -v micromamba >/dev/null || fail "this needs micromamba, to fetch the one that goes in the Linux packages"
 
 # With the commit's time on every file, the same commit gives the same bytes.
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
@@ -40,6 +41,7 @@ for target; do
   cp -R "$work/prefix" "$work/$name"
   [ "$target" = "$host" ] || build "$target" "$work/$name/bin/poing"
   if [[ $target == linux/* ]]; then
+    deploy/micromamba.sh "$work/$name" "${target#*/}"
     deploy/deb.sh "$work/$name" "${target#*/}" "$version" "$work/release"
     install -D -m 644 -t "$work/$name/share/poing" deploy/poing.{service,env,sysusers,apparmor}
   fi

@@ -13,7 +13,7 @@ import (
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "shellcheck")
-	run(t, "shellcheck", "install.sh", "dist.sh", "deb.sh", "debian/postinst", "debian/prerm", "debian/postrm")
+	run(t, "shellcheck", "install.sh", "dist.sh", "deb.sh", "micromamba.sh", "debian/postinst", "debian/prerm", "debian/postrm")
 }
 
 func TestInstallCompletesInBash(t *testing.T) {
