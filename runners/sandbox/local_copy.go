@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -55,7 +54,7 @@ func (s *localSession) fillSlot(ctx context.Context, seenAt string) (*slot, erro
 		} else if err != nil {
 			return nil, err
 		}
-		m := mirror{ctx: ctx, root: root, seenAt: cmp.Or(seenAt, free.tree), covers: s.local.user.covers()}
+		m := mirror{ctx: ctx, own: s.dir, root: root, seenAt: cmp.Or(seenAt, free.tree), covers: s.local.user.covers()}
 		return free, m.workTree(free.tree)
 	}
 }
@@ -169,20 +168,4 @@ func linkEntries(from, to string, covers map[string][]byte, wanted func(path str
 		}
 	}
 	return err
-}
-
-//go:embed sitecustomize.py
-var siteCustomize []byte
-
-// writeRedirect prepares, in a session's dir, for Python to import from the
-// folder to what editable installs say is in from. It returns the variables for that.
-func writeRedirect(dir, from, to string) ([]string, error) {
-	dir = filepath.Join(dir, "python")
-	return []string{"POING_MOVED_FROM=" + from, "POING_MOVED_TO=" + to},
-		errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "sitecustomize.py"), siteCustomize, 0o600))
-}
-
-// withRedirect has Python load what writeRedirect wrote, whatever a command sets.
-func withRedirect(environ variables, dir string) []string {
-	return append(environ, "PYTHONPATH="+strings.TrimSuffix(filepath.Join(dir, "python")+":"+environ.get("PYTHONPATH"), ":"))
 }

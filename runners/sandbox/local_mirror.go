@@ -27,6 +27,7 @@ const (
 type mirror struct {
 	ctx          context.Context
 	root, seenAt string
+	own          string // the session's folder, which may lie in the tree
 	covers       map[string][]byte
 }
 
@@ -107,6 +108,9 @@ func ensureFolder(dir string) error {
 }
 
 func (m mirror) entry(from, to string, entry fs.DirEntry, generated bool) error {
+	if from == m.own {
+		return nil
+	}
 	if entry.IsDir() {
 		// The copy keeps its own build outputs. Those that tools mark as caches it starts without.
 		if !exists(filepath.Join(from, "pyvenv.cfg")) && isBuildOutput(from, entry, filepath.Dir(from)) &&

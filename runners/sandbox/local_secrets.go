@@ -56,7 +56,7 @@ func (u surroundings) covers() map[string][]byte {
 	}
 	for _, path := range outermost(hidden) {
 		// The tree's own files are for the tests, and a virtual environment may be called .env.
-		if !within(u.root, path) && !within(path, u.root) && !within("/dev", path) && !exists(filepath.Join(path, "pyvenv.cfg")) {
+		if !within(u.root, path) && !within(path, u.home) && !within(path, "/tmp") && !within("/dev", path) && !exists(filepath.Join(path, "pyvenv.cfg")) {
 			covers[path] = nil
 		}
 	}

@@ -24,7 +24,8 @@ type boxSession struct {
 	copied      bool   // repo starts as a copy of the tree
 	jail        *jail  // nil when unconfined
 	proxy       []string
-	trust       *trust // if the proxy adds logins
+	trust       *trust   // if the proxy adds logins
+	redirect    []string // set if it is unconfined, and another session has the path that installs saw
 	origin      origin
 	closed      sync.Once
 
@@ -44,6 +45,9 @@ func (e *Environment) open(ctx context.Context, changes []tree.Change, network *
 		s.repo = filepath.Join(b.dir, "repo") // editable installs point here
 	}
 	err = s.fill(ctx, layers)
+	if err == nil && b.sandbox.disabled && filepath.Dir(s.repo) == dir {
+		s.redirect, err = writeRedirect(dir, filepath.Join(b.dir, "repo"), s.repo)
+	}
 	if err == nil && !b.sandbox.disabled {
 		s.jail, err = s.startJail(ctx, layers, network)
 	}
@@ -190,8 +194,12 @@ func (s *boxSession) environ(cmd Command, dir string) []string {
 	if s.environment.env != nil {
 		env = append(env, s.environment.env(s.Root().Path, filepath.Clean(cmd.Dir))...)
 	}
-	if env = append(env, cmd.Env...); s.trust != nil {
+	env = slices.Concat(env, s.redirect, cmd.Env)
+	switch {
+	case s.trust != nil:
 		return trusting(env)
+	case s.redirect != nil:
+		return withRedirect(env, s.dir)
 	}
 	return env
 }
