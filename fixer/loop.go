@@ -139,11 +139,11 @@ func (l *loop) verify(ctx context.Context, d task.Draft, thorough bool) (*attemp
 		l.refused = a
 		return nil, err
 	}
-	if err := l.awaitBaseline(ctx); err != nil {
-		return nil, err
+	if !report.Provisional {
+		err = l.awaitBaseline(ctx)
 	}
 	l.add(a)
-	return a, nil
+	return a, err
 }
 
 // verifyWhole runs all the checks on a draft that fixed some failures but was

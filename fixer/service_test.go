@@ -368,3 +368,23 @@ func TestAReviewAppsSuggestionNeedsATestOrAModel(t *testing.T) {
 	model := replying(`{"declined": [{"finding": "F1", "reason": "The same."}, {"finding": "F2", "reason": "It would round."}]}`)
 	wantOutcomes(t, newFixture(t, archive, model).fix(t, req, Clean), WasDeclined, WasDeclined)
 }
+
+func TestAWrongAttemptDoesNotWaitForTheBaseline(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	// The whole suite cannot end until the model has been asked again.
+	signal := filepath.Join(t.TempDir(), "asked")
+	archive := sums + fmt.Sprintf("-- tests/test_far.py --\nimport os, time, unittest\nclass FarTest(unittest.TestCase):\n"+
+		"    def test_waits(self):\n        while not os.path.exists(%q):\n            time.sleep(0.05)\n", signal)
+	f := newFixture(t, archive, &scripted{answer: func(call int, _ string) string {
+		if call == 0 {
+			return edits(replace("calc.py", "a + b", "a - b"))
+		}
+		_ = os.WriteFile(signal, nil, 0o600)
+		return edits(replace("calc.py", "a - b", "b + a"))
+	}})
+	f.site.Isolated, f.Config.TestTimeout = true, time.Minute
+	if result := f.fix(t, Request{Findings: request("Swap them").Findings}, Fixed); result.Checks[0].Before.Passed != 3 || !result.Ready {
+		t.Errorf("the checks are %+v, with the caveats %q", result.Checks, result.Caveats)
+	}
+}

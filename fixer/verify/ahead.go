@@ -44,6 +44,21 @@ func (b *background) stop() {
 	}
 }
 
+// until returns a context that also ends when the checks do.
+func (b *background) until(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if b != nil {
+		go func() {
+			select {
+			case <-b.done:
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+	}
+	return ctx, cancel
+}
+
 // orRun returns the results of orders, and runs those that b has not.
 func (b *background) orRun(ctx context.Context, views *views, changes []tree.Change, orders []order) ([]runners.Result, error) {
 	var results []runners.Result

@@ -42,6 +42,9 @@ func (t *trial) run(ctx context.Context) error {
 	checks := t.views.suite.Covering(tree.Paths(t.report.Changes))
 	ahead := t.startAhead(ctx, checks)
 	defer ahead.stop()
+	if refused, err := t.tryNear(ctx, checks, ahead); refused || err != nil {
+		return err
+	}
 	if err := t.base.wait(); err != nil {
 		return err
 	}

@@ -111,6 +111,8 @@ type Report struct {
 	// Ran is false if the change was refused before any check ran.
 	Ran  bool
 	Runs []gate.Run
+	// Provisional says that it failed on a few tests, with no regard to the baseline.
+	Provisional bool
 
 	Planner *plan.Planner // on the tree that was tested
 	Steps   []plan.Step   // what is left to repair
@@ -129,7 +131,7 @@ func (r *Report) Why() string { return strings.Join(r.Reasons(), " ") }
 
 // Fixes reports whether some failures, by their keys, are all gone.
 func (r *Report) Fixes(keys []string) bool {
-	return r.Ran && !slices.ContainsFunc(keys, func(key string) bool { return r.Failing[key] > 0 })
+	return r.Ran && !r.Provisional && !slices.ContainsFunc(keys, func(key string) bool { return r.Failing[key] > 0 })
 }
 
 // Baseline waits for the checks on the untouched tree. The report's steps are

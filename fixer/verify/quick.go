@@ -1,0 +1,104 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"poing/fixer/gate"
+	"poing/fixer/progress"
+	"poing/internal/diag"
+	"poing/runners"
+	"poing/runners/report"
+)
+
+const (
+	// quickWait is how long a baseline may still take before its suite counts as long.
+	quickWait = time.Second
+	// longSuite is how long a known suite must take for a first look to pay.
+	longSuite = 5 * time.Second
+	// minQuickLimit is the time for that look. A long suite allows an eighth of its own.
+	minQuickLimit = 3 * time.Second
+)
+
+// tryNear runs the tests near the change before a long suite has had its say,
+// so that a wrong attempt costs seconds. It can only refuse: it reports whether
+// it saw a failure twice that the untouched tree does not have.
+func (t *trial) tryNear(ctx context.Context, checks []runners.Check, ahead *background) (bool, error) {
+	if t.Thorough || t.opts.Merge != nil || ahead == nil && !t.base.ended() {
+		return false, nil
+	}
+	select {
+	case <-t.base.done:
+	case <-time.After(quickWait):
+	}
+	known := t.base.ended()
+	if known && (len(t.base.toFix) > 0 || t.Previous != nil && len(t.Previous.Steps) > 0) {
+		return false, nil // there are better tests to start with
+	}
+	look, cancel := ahead.until(ctx)
+	defer cancel()
+	for _, check := range checks {
+		o := order{check, runners.Scope{Near: t.reached(check), OrNothing: true, Timeout: minQuickLimit}}
+		if check.Kind != runners.Tests || len(o.scope.Near) == 0 {
+			continue
+		}
+		if known {
+			whole := t.base.results[check.Name].Duration
+			if o.scope.Timeout = max(minQuickLimit, whole/8); whole < longSuite || t.base.slow[check.Name] {
+				continue
+			}
+		}
+		switch run, err := t.failsNear(look, o); {
+		case look.Err() != nil: // the whole suite has got there first
+			return false, ctx.Err()
+		case err != nil:
+			return false, err
+		case run.Ran():
+			t.concludeEarly(run)
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// failsNear returns a run in which the change breaks something, or the zero Run.
+func (t *trial) failsNear(ctx context.Context, o order) (gate.Run, error) {
+	first, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
+	if first = finished(first); err != nil || len(gate.Failures(first)) == 0 {
+		return gate.Run{}, err
+	}
+	if failed := gate.FailedTests(first); len(failed) > 0 {
+		o.scope.Near, o.scope.Tests = nil, failed[:min(len(failed), maxCandidates)]
+	}
+	o.scope.Fresh = true
+	before, err := t.views.runOne(ctx, progress.Baseline, nil, o)
+	if err != nil || before.Status != runners.Passed && before.Status != runners.Failed || gate.FailsToBuild(before) || len(gate.Compare(before, first).New) == 0 {
+		return gate.Run{}, err
+	}
+	after, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
+	if after = finished(after); err != nil || len(gate.Compare(before, after).New) == 0 {
+		return gate.Run{}, err
+	}
+	return gate.Run{Before: before, After: after}, nil
+}
+
+// finished leaves out of a run the failures that only its time limit brought.
+func finished(r runners.Result) runners.Result {
+	if r.Status != runners.TimedOut {
+		return r
+	}
+	r.Diagnostics = slices.DeleteFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Test == "" || d.Rule == report.RuleUnfinished })
+	r.Tests = slices.DeleteFunc(r.Tests, func(test runners.Test) bool {
+		return test.Status == runners.Failed && !slices.ContainsFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Test == test.ID })
+	})
+	return r
+}
+
+// concludeEarly reports what tryNear saw. The baseline may still be running, so it is left alone.
+func (t *trial) concludeEarly(run gate.Run) {
+	r := t.report
+	r.Ran, r.Runs, r.Provisional = true, []gate.Run{run}, true
+	r.Verdict = gate.Judge(gate.Case{Changes: r.Changes, Runs: r.Runs, Early: true})
+	r.Planner, r.Steps = t.plan(r.Changes, r.New, nil)
+}
