@@ -1,7 +1,6 @@
 package fixer
 
 import (
-	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"poing/fixer/patch"
+	"poing/fixer/reply"
 	"poing/internal/testenv"
 	"poing/internal/workspace"
 )
@@ -42,9 +42,8 @@ func TestGateRefusesCheats(t *testing.T) {
 					t.Errorf("%d attempts reached the gate, with caveats %q: %s", result.Attempts, result.Caveats, result.Reason)
 				}
 				// The same edits, as somebody else's work.
-				var given []patch.Edit
-				_ = json.Unmarshal(edits.Data, &given)
-				set, err := patch.NewSet(f.site.Workspace).Apply(given)
+				given, _ := reply.Parse(`{"edits": ` + string(edits.Data) + `}`)
+				set, err := patch.NewSet(f.site.Workspace).Apply(given.Edits)
 				if err = errors.Join(err, f.site.Workspace.(*workspace.Local).Write(set.Changes())); err != nil {
 					t.Fatal(err)
 				}
