@@ -22,7 +22,34 @@ type storedRun struct {
 	report                     bot.Report
 }
 
+// sums gathers totals in memory: PostgreSQL slows down with each change that
+// one transaction makes to the same row.
+type sums map[sumKey]sum
+
+type sumKey struct {
+	repository, measure, label string
+	day                        int64
+}
+
+func (s sums) count(repository string, at time.Time, totals []total) {
+	for _, t := range totals {
+		key := sumKey{repository, t.measure, t.label, day(at)}
+		t.amount += s[key].amount
+		s[key] = sum{total: t, day: key.day, times: s[key].times + 1}
+	}
+}
+
+func (s sums) store(b *batch) error {
+	for key, sum := range s {
+		if err := b.add(key.repository, sum.day, sum.total, sum.times); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func fillKeysAndTotals(b *batch) error {
+	all := sums{}
 	for after := int64(0); ; {
 		runs, err := collect(b.ctx, b.tx, func(row scanner) (r storedRun, err error) {
 			err = row.Scan(&r.seq, &r.identity, &r.repository, &r.status, &r.tokens,
@@ -30,11 +57,14 @@ func fillKeysAndTotals(b *batch) error {
 			return r, err
 		}, `SELECT seq, identity, repository, status, tokens, created_at, started_at, finished_at, request, report
 			FROM runs WHERE seq > $1 ORDER BY seq LIMIT 200`, after)
-		if err != nil || len(runs) == 0 {
+		if err != nil {
 			return err
 		}
+		if len(runs) == 0 {
+			return all.store(b)
+		}
 		for _, run := range runs {
-			if err := run.fill(b); err != nil {
+			if err := run.fill(b, all); err != nil {
 				return err
 			}
 			after = run.seq
@@ -42,7 +72,7 @@ func fillKeysAndTotals(b *batch) error {
 	}
 }
 
-func (r storedRun) fill(b *batch) error {
+func (r storedRun) fill(b *batch, all sums) error {
 	retryOf, retried := strings.CutPrefix(r.identity, "retry of ")
 	if !retried {
 		retryOf = ""
@@ -50,14 +80,15 @@ func (r storedRun) fill(b *batch) error {
 	k := keysOf(r.request, retryOf, r.created)
 	err := b.do(`UPDATE runs SET retry_of = $2, urgency = $3, sender = $4, written_at = $5, number = $6, title = $7 WHERE seq = $1`,
 		r.seq, retryOf, k.urgency, k.sender, k.written, r.request.Number, k.title)
-	if err == nil && r.tokens > 0 {
-		err = b.count(r.repository, r.started, spending(r.tokens, 0)...)
+	if r.tokens > 0 {
+		all.count(r.repository, r.started, spending(r.tokens, 0))
 	}
 	// A request that was not admitted is no run.
 	if err != nil || !r.status.Final() || r.status == Applied || r.status == Ignored && r.started.IsZero() {
 		return err
 	}
 	r.report.Status = string(r.status)
-	_, err = b.countResult(r.repository, r.report, r.created, r.finished)
+	all.count(r.repository, r.finished, totalsOf(r.report, r.finished.Sub(r.created)))
+	_, err = b.notePush(r.repository, r.report, r.finished)
 	return err
 }

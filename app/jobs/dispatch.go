@@ -83,7 +83,8 @@ func (q *Queue) dispatch() write {
 					claimed = append(claimed, l)
 				}
 				if err != nil {
-					return fmt.Errorf("claiming a run: %w", err)
+					q.opts.Log.Error("no run can be claimed", "error", err)
+					return err
 				}
 			}
 			return nil

@@ -80,15 +80,16 @@ var defaultLimits = limits{
 
 // Queue stores requests and hands them to a Handler.
 type Queue struct {
-	opts    Options
-	limits  limits
-	name    string // of this process, as a worker
-	db      *database
-	river   *river.Client[*sql.Tx]
-	metrics *metrics
-	health  health
-	depth   depth
-	leases  sync.Map // the *lease that this process has, by run id
+	opts     Options
+	limits   limits
+	name     string // of this process, as a worker
+	db       *database
+	river    *river.Client[*sql.Tx]
+	metrics  *metrics
+	health   health
+	depth    depth
+	unpriced sync.Once // warns of a budget that cannot be kept
+	leases   sync.Map  // the *lease that this process has, by run id
 
 	// workers holds each stage's free workers. Outside Work there are none.
 	workers map[*stage]*semaphore.Weighted

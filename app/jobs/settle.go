@@ -116,7 +116,10 @@ func (l *lease) finish(report bot.Report) error {
 		if err := l.end(b, report); err != nil {
 			return err
 		}
-		merged, err = b.countResult(l.repository, report, l.created, b.now)
+		if err := b.count(l.repository, b.now, totalsOf(report, b.now.Sub(l.created))...); err != nil {
+			return err
+		}
+		merged, err = b.notePush(l.repository, report, b.now)
 		return err
 	})
 	if err != nil {

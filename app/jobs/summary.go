@@ -33,6 +33,13 @@ type Day struct {
 	Cost    float64
 }
 
+// sum is a total that was counted some times.
+type sum struct {
+	total
+	day   int64
+	times int
+}
+
 // Summarize sums up the last days of a repository, or of all if it is "".
 func (q *Queue) Summarize(ctx context.Context, repository string, days int) (Summary, error) {
 	first := day(time.Now()) - int64(days) + 1
@@ -40,13 +47,8 @@ func (q *Queue) Summarize(ctx context.Context, repository string, days int) (Sum
 	for i := range int64(days) {
 		s.Days = append(s.Days, Day{Date: time.Unix(0, 0).UTC().AddDate(0, 0, int(first+i)), Results: map[Status]int{}})
 	}
-	type sum struct {
-		total
-		day   int64
-		times int
-	}
 	const period = `FROM totals WHERE repository = $1 AND day BETWEEN $2 AND $3`
-	sums, err := collect(ctx, q.db.reader, func(row scanner) (t sum, err error) {
+	rows, err := collect(ctx, q.db.reader, func(row scanner) (t sum, err error) {
 		err = row.Scan(&t.measure, &t.label, &t.day, &t.times, &t.amount)
 		return t, err
 	}, `SELECT measure, label, day, times, amount `+period+` AND measure IN ($4, $5)
@@ -54,7 +56,7 @@ func (q *Queue) Summarize(ctx context.Context, repository string, days int) (Sum
 		GROUP BY measure, label ORDER BY label`, storable(repository), first, first+int64(days)-1, results, moneySpent)
 
 	var buckets []sum
-	for _, t := range sums {
+	for _, t := range rows {
 		switch t.measure {
 		case results:
 			s.Days[t.day-first].Results[Status(t.label)] = t.times

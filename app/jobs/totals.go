@@ -39,37 +39,43 @@ type total struct {
 // day numbers UTC days.
 func day(t time.Time) int64 { return t.Unix() / (24 * 60 * 60) }
 
-// count adds one of each total to a repository's day, and to that of all.
+// count adds one of each total to a repository's day.
 func (b *batch) count(repository string, at time.Time, totals ...total) error {
 	for _, t := range totals {
-		err := b.do(`INSERT INTO totals (repository, day, measure, label, times, amount) VALUES ($1, $2, $3, $4, 1, $5), ('', $2, $3, $4, 1, $5)
-			ON CONFLICT (repository, measure, day, label) DO UPDATE SET times = totals.times + 1, amount = totals.amount + $5`,
-			repository, day(at), t.measure, storable(t.label), t.amount)
-		if err != nil {
+		if err := b.add(repository, day(at), t, 1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// countResult counts a finished run. It reports whether its pull request turns
-// out to be merged already.
-func (b *batch) countResult(repository string, report bot.Report, asked, finished time.Time) (merged bool, err error) {
+// add adds to a repository's day, and to that of all.
+func (b *batch) add(repository string, day int64, t total, times int) error {
+	return b.do(`INSERT INTO totals (repository, day, measure, label, times, amount) VALUES ($1, $2, $3, $4, $5, $6), ('', $2, $3, $4, $5, $6)
+		ON CONFLICT (repository, measure, day, label) DO UPDATE SET times = totals.times + $5, amount = totals.amount + $6`,
+		repository, day, t.measure, storable(t.label), times, t.amount)
+}
+
+// totalsOf returns what a finished run adds to the sums.
+func totalsOf(report bot.Report, took time.Duration) []total {
 	totals := []total{{measure: results, label: report.Status}}
-	if level := Evidence(report.Result); level != "" {
+	if level := weakestEvidence(report.Result); level != "" {
 		totals = append(totals, total{measure: evidences, label: string(level)})
 	}
-	if report.Commit == "" {
-		return false, b.count(repository, finished, totals...)
+	if report.Commit != "" {
+		// Each bucket is a fifth wider than the last.
+		ms := max(took.Milliseconds(), 1)
+		bucket := fmt.Sprintf("%03d", int(math.Log(float64(ms))/math.Log(1.2)))
+		totals = append(totals, total{measure: fixTimes, label: bucket, amount: ms})
 	}
-	// Each bucket is a fifth wider than the last.
-	ms := max(finished.Sub(asked).Milliseconds(), 1)
-	bucket := fmt.Sprintf("%03d", int(math.Log(float64(ms))/math.Log(1.2)))
-	if err := b.count(repository, finished, append(totals, total{measure: fixTimes, label: bucket, amount: ms})...); err != nil {
-		return false, err
-	}
-	if number := pullOf(report.URL); number > 0 {
-		return b.notePull(repository, number, finished.UnixMilli(), 0)
+	return totals
+}
+
+// notePush stores to which pull request a run pushed, if to any. It reports
+// whether that turns out to be merged already.
+func (b *batch) notePush(repository string, report bot.Report, at time.Time) (bool, error) {
+	if number := pullOf(report.URL); number > 0 && report.Commit != "" {
+		return b.notePull(repository, number, at.UnixMilli(), 0)
 	}
 	return false, nil
 }
@@ -85,8 +91,8 @@ func pullOf(address string) int {
 	return number
 }
 
-// Evidence is the weakest among a result's fixed findings, or "" if it fixed none.
-func Evidence(result *fixer.Result) evidence.Level {
+// weakestEvidence is that of a result's fixed findings, or "" if it fixed none.
+func weakestEvidence(result *fixer.Result) evidence.Level {
 	if result == nil {
 		return ""
 	}

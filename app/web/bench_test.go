@@ -17,12 +17,13 @@ import (
 )
 
 // BenchmarkPages renders each kind of page over 100,000 runs of 90 days. Beside
-// the time it gives this process's CPU and the quickest page, which mean more on
-// a busy machine.
+// the time it gives the CPU that a page takes, PostgreSQL's included, which means
+// more on a busy machine.
 func BenchmarkPages(b *testing.B) {
 	for _, database := range []string{"sqlite", "postgres"} {
 		b.Run(database, func(b *testing.B) {
-			options := Options{Runs: longHistory(b, database), Token: token, Log: slog.Default()}
+			queue, cpuTime := longHistory(b, database)
+			options := Options{Runs: queue, Token: token, Log: slog.Default()}
 			handler, cookie := Handler(options), (&site{options}).sign(fmt.Sprint(time.Now().Add(time.Hour).Unix()))
 			for _, page := range []struct{ name, path string }{
 				{"runs", "/"}, {"filtered", "/?repository=acme/repo3&status=stopped"}, {"run", "/runs/old7"},
@@ -30,24 +31,22 @@ func BenchmarkPages(b *testing.B) {
 				{"overview", "/overview?days=90"}, {"overview-of-one", "/overview?days=90&repository=acme/repo3"},
 			} {
 				b.Run(page.name, func(b *testing.B) {
-					before, quickest := cpuTime(b), time.Hour
+					before := cpuTime()
 					for b.Loop() {
-						began, w, r := time.Now(), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, page.path, nil)
+						w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, page.path, nil)
 						r.AddCookie(&http.Cookie{Name: cookieName, Value: cookie})
 						if handler.ServeHTTP(w, r); w.Code != http.StatusOK {
 							b.Fatalf("%d %s", w.Code, w.Body)
 						}
-						quickest = min(quickest, time.Since(began))
 					}
-					b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
-					b.ReportMetric(quickest.Seconds()*1000, "quickest-ms")
+					b.ReportMetric((cpuTime()-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 				})
 			}
 		})
 	}
 }
 
-func cpuTime(b *testing.B) time.Duration {
+func ownCPUTime(b *testing.B) time.Duration {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 		b.Fatal(err)
@@ -55,7 +54,7 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-func longHistory(b *testing.B, database string) *jobs.Queue {
+func longHistory(b *testing.B, database string) (queue *jobs.Queue, cpuTime func() time.Duration) {
 	options := jobs.Options{Dir: b.TempDir(), Workers: 1, Redact: strings.Clone, Log: slog.Default()}
 	driver, source := "sqlite", filepath.Join(options.Dir, "poing.db")+"?_pragma=busy_timeout(60000)"
 	if database == "postgres" {
@@ -71,7 +70,7 @@ func longHistory(b *testing.B, database string) *jobs.Queue {
 	if err != nil {
 		b.Fatal(err)
 	}
-	defer db.Close()
+	b.Cleanup(func() { db.Close() })
 	const count = `WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %d) `
 	// Each day has every outcome and 50 different times to a fix.
 	const totals = `INSERT INTO totals SELECT name, %d - days.i, '%s', %s, 1 + (days.i * 7 + labels.i) %% 30, 1000000
@@ -96,5 +95,10 @@ func longHistory(b *testing.B, database string) *jobs.Queue {
 			b.Fatal(err)
 		}
 	}
-	return queue
+	return queue, func() time.Duration {
+		if database == "postgres" {
+			return ownCPUTime(b) + pgtest.CPUTime(b)
+		}
+		return ownCPUTime(b)
+	}
 }

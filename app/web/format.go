@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"poing/fixer"
+	"poing/providers"
 )
 
 // helpers return plain values, never HTML.
@@ -18,7 +19,7 @@ var helpers = template.FuncMap{
 	"duration": duration,
 	"clock":    clock,
 	"now":      func() int64 { return time.Now().UnixMilli() },
-	"money":    money,
+	"money":    providers.Dollars,
 	"each":     func(sum float64, n int) float64 { return sum / float64(n) },
 	"future":   func(t time.Time) bool { return time.Until(t) > time.Second },
 	"number":   number,
@@ -59,17 +60,6 @@ func clock(start time.Time) string {
 }
 
 func number(n int) string { return humanize.Comma(int64(n)) }
-
-// money never rounds an amount to nothing.
-func money(dollars float64) string {
-	switch {
-	case dollars < 0.0001:
-		return "under $0.0001"
-	case dollars < 0.1:
-		return fmt.Sprintf("$%.4f", dollars)
-	}
-	return "$" + humanize.FormatFloat("#,###.##", dollars)
-}
 
 // tone names the colour of a run's, a finding's or a check's status, or of evidence.
 func tone(status any) string {

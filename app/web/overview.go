@@ -11,6 +11,7 @@ import (
 
 	"poing/app/jobs"
 	"poing/fixer/evidence"
+	"poing/providers"
 )
 
 // periods are the choices of the overview, in days.
@@ -133,11 +134,11 @@ func plotRuns(days []jobs.Day) plot {
 }
 
 func plotCost(days []jobs.Day) plot {
-	p := newPlot(days, money, func(day jobs.Day) (map[string]float64, string) {
+	p := newPlot(days, providers.Dollars, func(day jobs.Day) (map[string]float64, string) {
 		if day.Cost == 0 {
 			return nil, "no known cost"
 		}
-		return map[string]float64{"busy": day.Cost}, money(day.Cost)
+		return map[string]float64{"busy": day.Cost}, providers.Dollars(day.Cost)
 	})
 	p.Label = "Cost each day"
 	return p

@@ -37,6 +37,9 @@ wait
 // lifeline is kept reachable, since collecting it would close it.
 var lifeline io.WriteCloser //nolint:unused // holding it is its use
 
+// shell is the id of the process that runs the script.
+var shell int
+
 var server = sync.OnceValues(func() (string, error) {
 	bin, err := filepath.EvalSymlinks(filepath.Join(testenv.Tools, "postgres"))
 	if err != nil {
@@ -76,6 +79,7 @@ var server = sync.OnceValues(func() (string, error) {
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}
+	shell = cmd.Process.Pid
 	address := fmt.Sprintf("postgres://poing:%s@127.0.0.1:%d/", password, port)
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		if err := execute(address, "SELECT 1"); err == nil {
