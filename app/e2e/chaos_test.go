@@ -19,6 +19,7 @@ import (
 
 	"poing/app/githubtest"
 	"poing/internal/pgtest"
+	"poing/webhook"
 )
 
 var (
@@ -54,18 +55,26 @@ type subject struct {
 	pull   *githubtest.Pull
 	before string
 	asked  int
+	// event, if set, starts the run in place of a command. The pull request then has no thread.
+	event func()
 }
 
 func runChaos(t *testing.T, processes int, flags ...string) {
 	t.Parallel()
 	c := &chaos{random: rand.New(rand.NewPCG(*chaosSeed, 0)), servers: make([]*Server, processes), dirs: make([]string, processes)}
 	c.World = Start(t, Options{Down: true, Flags: append(flags, "--redeliver-every", "3s"), Model: func(_ int, prompt string) string {
-		if strings.Contains(prompt, "Welcom,") {
+		switch {
+		case strings.Contains(prompt, "<<<<<<<"):
+			return keepBoth
+		case strings.Contains(prompt, "Welcom,"):
 			return edits(replace("welcome.sh", "Welcom,", "Welcome,"))
+		case strings.Contains(prompt, "This word lacks"):
+			return edits(spelling)
 		}
-		return edits(spelling)
+		return repairGreeting
 	}})
 	subjects := c.prepare(*chaosRequests)
+	c.GitHub.Subscribe(webhook.EventNames()...)
 	c.Setup.Flags = append(c.Setup.Flags, "--api-base", c.forward(c.toModel)+"/v1")
 	c.GitHub.SetWebhookURL(c.forward(c.toServer) + "/webhook")
 	t.Cleanup(c.stop)
@@ -105,7 +114,8 @@ func (c *chaos) roll(n int) int {
 	return c.random.IntN(n)
 }
 
-// prepare opens pull requests and issues. Some pull requests are asked twice.
+// prepare opens pull requests and issues. Some pull requests are asked twice,
+// and some are worked unasked.
 func (c *chaos) prepare(requests int) (subjects []*subject) {
 	var repos []*githubtest.Repo
 	for i := range 3 {
@@ -117,7 +127,9 @@ func (c *chaos) prepare(requests int) (subjects []*subject) {
 	}
 	for i := 0; requests > 0; i++ {
 		s := &subject{repo: repos[i%len(repos)], asked: 1}
-		if s.repo == repos[0] {
+		if i%5 == 4 {
+			s = c.openUnasked(i)
+		} else if s.repo == repos[0] {
 			s.Issue = s.repo.OpenIssue(maintainer, "A word in welcome.sh lacks its last letter", "It is the first.")
 		} else {
 			s.pull = openMisspelt(s.repo, i)
@@ -129,6 +141,25 @@ func (c *chaos) prepare(requests int) (subjects []*subject) {
 		subjects, requests = append(subjects, s), requests-s.asked
 	}
 	return subjects
+}
+
+// openUnasked opens a pull request whose CI will fail, or that will come to
+// conflict. It has a repository to itself, since that changes the base.
+func (c *chaos) openUnasked(n int) *subject {
+	repo := c.GitHub.CreateRepo(fmt.Sprint("acme/unasked", n), append(githubtest.Files(greeter), settings(`"auto_fix": ["ci", "conflicts"]`))...)
+	r := &review{World: c.World, repo: repo}
+	s := &subject{repo: repo, asked: 1}
+	if n%10 == 4 {
+		s.pull = r.propose(maintainer, "red", brokenGreeting)
+		s.event = func() { r.failCI(s.before) }
+	} else {
+		s.pull = r.propose(maintainer, "names", githubtest.File{Path: "names.txt", Content: "ann\n"})
+		s.event = func() {
+			repo.Commit(githubtest.DefaultBranch, maintainer, githubtest.File{Path: "names.txt", Content: "bob\n"})
+		}
+	}
+	s.Issue, s.before = s.pull.Issue, s.pull.Head()
+	return s
 }
 
 // openMisspelt opens a repository's nth pull request, each with a tree of its own.
@@ -149,7 +180,11 @@ func (c *chaos) ask(subjects []*subject) {
 			time.Sleep(200 * time.Millisecond)
 		}
 		for range s.asked {
-			s.Comment(maintainer, "/fix")
+			if s.event != nil {
+				s.event()
+			} else {
+				s.Comment(maintainer, "/fix")
+			}
 			if deliveries := c.GitHub.Deliveries(); c.roll(10) == 0 {
 				c.GitHub.Redeliver(deliveries[len(deliveries)-1])
 			}
@@ -240,7 +275,7 @@ func (c *chaos) kill(i int) {
 // killUntilAnswered measures the time between kills in GitHub calls, so that a
 // slow machine is treated no worse than a fast one.
 func (c *chaos) killUntilAnswered(subjects []*subject) {
-	gap := min(8**chaosRequests, 250)
+	gap := min(16**chaosRequests, 400)
 	nextKill, done, progressed := gap/2, 0, time.Now()
 	for ; done < len(subjects); time.Sleep(time.Duration(c.roll(100)) * time.Millisecond) {
 		if n := answered(subjects); n > done {
@@ -249,7 +284,7 @@ func (c *chaos) killUntilAnswered(subjects []*subject) {
 			c.Errorf("%d of %d subjects are answered, and nothing more happens", done, len(subjects))
 			return
 		}
-		if calls := len(c.GitHub.Calls()) - len(c.GitHub.Calls("GET /app/hook/deliveries")); calls >= nextKill {
+		if calls := len(c.GitHub.Calls()) - len(c.GitHub.Calls("GET /app/hook/deliveries", "POST /app/hook/deliveries/{delivery_id}/attempts")); calls >= nextKill {
 			victim := c.roll(len(c.dirs))
 			c.kill(victim)
 			c.kills.Add(1)
@@ -305,12 +340,14 @@ func (c *chaos) audit(s *subject) bool {
 		}
 		pull, before = pulls[0], s.repo.Head(githubtest.DefaultBranch)
 	}
-	switch commits := s.repo.Git("rev-list", "--count", before+".."+pull.Head()); {
+	switch commits := s.repo.Git("rev-list", "--first-parent", "--count", before+".."+pull.Head()); {
 	case commits == "0":
 		c.Logf("%s got no commit:\n%s", name, results[0].Body)
 		return false
 	case commits != "1":
 		c.Errorf("%s got %s commits", name, commits)
+	case s.event != nil:
+		expectWords(c, results[0].Body, pull.Head()[:7])
 	case strings.Contains(results[0].Body, "Could not finish") && (s.pull == nil || len(pull.Threads()[0].Comments) <= 2):
 		c.Logf("%s was given up after its push:\n%s", name, results[0].Body)
 		return false

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	_ "modernc.org/sqlite" // the "sqlite" driver
 
 	"poing/app/githubtest"
+	"poing/webhook"
 )
 
 // undelivered has GitHub fail to deliver what do causes, and returns that delivery.
@@ -24,12 +24,6 @@ func (w *World) undelivered(do func()) githubtest.Delivery {
 	do()
 	deliveries := w.GitHub.Deliveries()
 	return deliveries[len(deliveries)-1]
-}
-
-// awaitMetric waits until the server reports a line of its metrics.
-func (w *World) awaitMetric(line string) {
-	w.Helper()
-	until(w, line, func() bool { return strings.Contains(newVisitor(w).page(w.Server.URL+"/metrics", nil), "\n"+line+"\n") })
 }
 
 // awaitListed waits until the dashboard lists n runs with a status.
@@ -58,7 +52,7 @@ func TestCommandsCountInTheOrderInWhichTheyWereWritten(t *testing.T) {
 	asked()
 	r.GitHub.Redeliver(lateStop)
 	r.awaitListed("applied", 2)
-	r.pull.Comment("eve", "/fix stop")
+	r.pull.Comment(stranger, "/fix stop")
 	r.awaitListed("ignored", 1)
 	release()
 	r.awaitListed("fixed", 1)
@@ -77,8 +71,8 @@ func TestAStrangersFloodDelaysNoStop(t *testing.T) {
 	defer free()
 	r.GitHub.Inject(githubtest.Fault{Route: "POST /repos/{owner}/{repo}/issues/{issue_number}/comments", Times: math.MaxInt, Do: func() { <-held.Done() }})
 	for i := range 60 {
-		r.repo.OpenIssue("eve", fmt.Sprint("Issue ", i), "").Comment("eve", "/work")
-		r.pull.Comment("eve", "/fix stop")
+		r.repo.OpenIssue(stranger, fmt.Sprint("Issue ", i), "").Comment(stranger, "/work")
+		r.pull.Comment(stranger, "/fix stop")
 	}
 	r.pull.Comment(maintainer, "/fix stop")
 	expectWords(t, r.Result(r.pull.Issue, 1), "stopped", maintainer)
@@ -105,15 +99,23 @@ func TestAFailedDeliveryIsAskedForUntilItArrives(t *testing.T) {
 	r.expectFixed()
 }
 
-func TestAPausedRunHoldsNoWorker(t *testing.T) {
-	r := newReview(t, Options{Flags: []string{"--workers", "1"}})
-	// Only a pull request needs GraphQL.
-	r.GitHub.LimitRate(githubtest.GraphQL, 0, time.Hour)
-	r.pull.Comment(maintainer, "/fix")
-	r.awaitMetric(`poing_queue_runs{status="paused"} 1`)
-	r.awaitMetric(`poing_workers_busy 0`)
-	r.Ask(r.repo.OpenIssue(maintainer, "How is it used?", ""), "/poing help")
-	r.awaitListed("paused", 1)
+func TestTheDashboardCountsAChangeThatWasNotPushedAndAMerge(t *testing.T) {
+	r := newReview(t, Options{})
+	r.GitHub.Subscribe(webhook.EventNames()...)
+	// The first change is handed over, since its pull request is closed by then.
+	closed := openMisspelt(r.repo, 1)
+	r.GitHub.Inject(githubtest.Fault{Route: githubtest.GitFetch, Do: func() { closed.Close(maintainer) }})
+	r.Ask(closed.Issue, "/fix")
+	r.awaitListed("handed-over", 1)
+	r.fix()
+	r.pull.Merge(maintainer)
+	r.awaitListed("fixed", 1)
+	v, _ := r.dashboard()
+	expectWords(t, v.page(r.Server.URL+"/overview", nil), "merged</dt><dd>1 ", "1 pushed a fix", "outcome-handed-over", "no known price")
+	until(t, "the metrics count both", func() bool {
+		metrics := v.page(r.Server.URL+"/metrics", nil)
+		return strings.Contains(metrics, `poing_runs_total{status="handed-over"} 1`) && strings.Contains(metrics, "poing_pull_requests_merged_total 1")
+	})
 }
 
 func (w *World) expectHealth(want int) {

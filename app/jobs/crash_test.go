@@ -187,6 +187,15 @@ func TestARunEndsEvenIfNothingCanBeSaid(t *testing.T) {
 	}
 }
 
+func TestAnAdmissionOutlastsTheCrashesThatEndARun(t *testing.T) {
+	s := newScene(t, "")
+	p := s.open()
+	patient, hopeless := p.ask("shop#1", "a"), p.ask("shop#2", "b")
+	p.exec(`UPDATE runs SET crashes = CASE id WHEN $1 THEN 5 ELSE 20 END`, patient)
+	p.work(handler{}).await(patient, "fixed")
+	p.await(hopeless, Errored)
+}
+
 func TestDrain(t *testing.T) {
 	onBoth(t, func(s *scene) {
 		s.opts.Drain = time.Second

@@ -137,9 +137,14 @@ func (l *lease) run(ctx context.Context) error {
 
 // hopeless says why the run is to be given up, if it is.
 func (l *lease) hopeless() string {
+	crashes := l.q.limits.crashes
+	// An admission is seldom what kills a server, and it would be given up without a word.
+	if l.stage != execution {
+		crashes *= 4
+	}
 	switch {
-	case l.crashes >= l.q.limits.crashes:
-		return fmt.Sprintf("The server crashed or was killed %d times at the same step of this run. Its log has the details.", l.q.limits.crashes)
+	case l.crashes >= crashes:
+		return fmt.Sprintf("The server crashed or was killed %d times at the same step of this run. Its log has the details.", crashes)
 	case l.failures >= l.q.limits.failures:
 		return l.lastError
 	}
