@@ -30,14 +30,14 @@ type EmbedFunc func(ctx context.Context, model string, purpose Purpose, texts []
 // embedBatch is within every service's limits on texts and tokens per request.
 const embedBatch = 64
 
-// Embedder returns an embedder that retries, and takes any number of texts. It
-// calls model once, when it is first needed, since that may ask the service.
-func (r Retrier) Embedder(provider string, model func() (string, error), embed EmbedFunc) Embedder {
-	return embedder{r, provider, sync.OnceValues(model), embed}
+// NewEmbedder returns an embedder that takes any number of texts. It calls model
+// once, when it is first needed, since that may ask the service. It never waits
+// out a failure: ranking by words is better than a minute's delay.
+func NewEmbedder(provider string, model func() (string, error), embed EmbedFunc) Embedder {
+	return embedder{provider, sync.OnceValues(model), embed}
 }
 
 type embedder struct {
-	retrier  Retrier
 	provider string
 	model    func() (string, error)
 	embed    EmbedFunc
@@ -58,11 +58,7 @@ func (e embedder) Embed(ctx context.Context, purpose Purpose, texts []string) ([
 		for i, text := range batch {
 			batch[i] = neverEmpty(text)
 		}
-		var vectors [][]float32
-		err := e.retrier.Do(ctx, func() (err error) {
-			vectors, err = e.embed(ctx, model, purpose, batch)
-			return err
-		})
+		vectors, err := e.embed(ctx, model, purpose, batch)
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"poing/internal/redact"
@@ -28,6 +29,9 @@ type Endpoint struct {
 	Key      string
 	KeyName  string        // the variable that holds Key, for messages
 	Timeout  time.Duration // of one request; 0 means ten minutes
+	// Reached is set once the address has answered. Only then is a failed
+	// connection an outage, and not a typing error. It may be nil.
+	Reached *atomic.Bool
 }
 
 // Address is URL without any password.
@@ -49,6 +53,7 @@ func (e Endpoint) Errorf(cause error, format string, args ...any) *Error {
 		ErrCredit:       "add credit or raise the limit with the provider, or choose another --provider",
 		ErrRateLimit:    "try again later, or set fallback_models",
 		ErrBusy:         "try again later, or set fallback_models",
+		ErrBrokeOff:     "try again, or set fallback_models",
 		ErrUnreachable:  "check that it is running at " + e.Address() + ", or name another address with --api-base",
 		ErrTooLong:      "ask for less at once, or choose a --model with a larger context",
 		ErrRejected:     "check --model and --api-base",
@@ -114,6 +119,9 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := http.DefaultTransport.RoundTrip(req.WithContext(ctx))
 	var body []byte
 	if err == nil {
+		if t.Reached != nil {
+			t.Reached.Store(true)
+		}
 		body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody))
 		resp.Body.Close()
 	}
@@ -123,7 +131,10 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	case err != nil && ctx.Err() != nil:
 		return nil, t.Errorf(ErrFailed, "no answer within %s", timeout)
 	case err != nil && neverConnected(err):
-		return nil, t.Errorf(ErrUnreachable, "%v", err)
+		failure := t.Errorf(ErrUnreachable, "%v", err)
+		failure.Reached = t.Reached != nil && t.Reached.Load()
+		failure.Local = req.URL.Hostname() == "localhost" || net.ParseIP(req.URL.Hostname()).IsLoopback()
+		return nil, failure
 	case err != nil:
 		return nil, t.Errorf(ErrBusy, "the connection broke: %v", err)
 	case resp.StatusCode >= 300 && resp.StatusCode < 400:

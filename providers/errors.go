@@ -23,6 +23,7 @@ var (
 	ErrCredit       = errors.New("the account's quota or credit is used up")
 	ErrRateLimit    = errors.New("the rate limit was reached")
 	ErrBusy         = errors.New("the service is failing or overloaded")
+	ErrBrokeOff     = errors.New("the answer broke off")
 	ErrUnreachable  = errors.New("the server cannot be reached")
 	ErrTooLong      = errors.New("the prompt is too long for the model")
 	ErrRejected     = errors.New("the request was refused")
@@ -46,6 +47,8 @@ type Error struct {
 	Advice     string
 	RetryAfter time.Duration // how long the service asked us to wait
 	Window     int           // with ErrTooLong, the model's limit if the service named it
+	Reached    bool          // with ErrUnreachable: the address has answered before, so it is right
+	Local      bool          // with ErrUnreachable: the server is on this machine
 }
 
 func (e *Error) Error() string {
@@ -60,6 +63,11 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Cause }
+
+// isOutage reports whether waiting is all that the failure needs.
+func (e *Error) isOutage() bool {
+	return isAny(e, ErrRateLimit, ErrBusy) || errors.Is(e, ErrUnreachable) && e.Reached
+}
 
 // Mentions reports whether the service's words hold any of the lower-case phrases.
 func (e *Error) Mentions(phrases ...string) bool { return mentions(e.Detail, phrases...) }

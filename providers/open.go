@@ -3,6 +3,7 @@ package providers
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"poing/internal/lazy"
 )
@@ -31,6 +32,18 @@ func Parameters(name string) float64 {
 		return 0
 	}
 	return n * 1e6
+}
+
+// WasCut reports whether a server that read so many tokens must have dropped part
+// of the prompt. Every tokenizer spends a token on each word, number and
+// free-standing sign; a tenth is allowed for the exceptions.
+func WasCut(prompt string, read int) bool {
+	least := 0
+	for field := range strings.FieldsSeq(prompt) {
+		words := strings.FieldsFunc(field, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
+		least += max(len(words), 1)
+	}
+	return read > 0 && read < least*9/10
 }
 
 // IsEmbedder reports whether a name is that of a well-known kind of embedding model.

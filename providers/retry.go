@@ -4,16 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
-	"strings"
-	"sync/atomic"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
+// The pauses double from [Retrier.Backoff] up to longestPause times as much.
+// The times given here are for a Backoff of one second.
 const (
-	maxTries = 4
-	maxWait  = 3 * time.Minute // for one call, in all
+	longestPause = 30
+	fewTries     = 4  // 7 seconds
+	restartTries = 6  // half a minute
+	manyTries    = 15 // five minutes
+	// firstOutage is how many times Backoff a paused run stays away.
+	firstOutage = 15
+
+	// These bound the waits of one call, in all, whatever the service asks for.
+	maxWait       = 6 * time.Minute
+	maxWorkerWait = 90 * time.Second
+	maxOutageWait = 10 * time.Second
 )
 
 // OutageError says that a service is down for now. A caller that can do other
@@ -30,93 +40,80 @@ func (e *OutageError) Unwrap() error { return e.Err }
 type Retrier struct {
 	Notify  func(string)  // hears of each wait and each change of model
 	Backoff time.Duration // the first wait, where the service names none
+	Pause   bool          // a model's long outage gives an [OutageError], not a wait
+}
+
+// A limit says how often a call is tried, and how long is waited in all.
+type limit struct {
+	tries int
+	wait  time.Duration
+}
+
+// patient is the limit of a caller that has nothing else to do.
+func patient(failure *Error) limit {
+	switch {
+	case errors.Is(failure, ErrBrokeOff): // each try is paid for
+		return limit{fewTries, maxWait}
+	case !failure.isOutage():
+		return limit{}
+	case failure.Local: // it is being restarted, or was stopped on purpose
+		return limit{restartTries, maxWait}
+	}
+	return limit{manyTries, maxWait}
 }
 
 // Do calls try until it succeeds, fails for a lasting cause or has had its
 // tries. It waits as long as the service asks, and gives up at once if that is too long.
-func (r Retrier) Do(ctx context.Context, try func() error) error {
-	var waited time.Duration
-	for n := 1; ; n++ {
+func (r Retrier) Do(ctx context.Context, try func() error) error { return r.do(ctx, patient, try) }
+
+func (r Retrier) do(ctx context.Context, limitFor func(*Error) limit, try func() error) error {
+	s := &schedule{limitFor: limitFor, ExponentialBackOff: backoff.ExponentialBackOff{
+		InitialInterval: r.Backoff, MaxInterval: longestPause * r.Backoff, Multiplier: 2,
+		RandomizationFactor: 0.15, // so that runs that failed together do not return together
+	}}
+	s.deadline, _ = ctx.Deadline()
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := try()
-		failure, ok := errors.AsType[*Error](err)
-		if !ok || !isAny(err, ErrRateLimit, ErrBusy) || n == maxTries {
-			return err
-		}
-		wait := failure.RetryAfter
-		if wait <= 0 {
-			wait = r.Backoff << (n - 1)
-			wait += rand.N(wait/4 + 1) // so that runs that failed together do not return together
-		}
-		deadline, limited := ctx.Deadline()
-		if waited += wait; waited > maxWait || limited && wait > time.Until(deadline) {
-			failure.Advice = fmt.Sprintf("try again in %s, or set fallback_models", wait.Round(time.Second))
-			return err
-		}
-		r.Notify(fmt.Sprintf("%s: %v; trying again in %s", failure.Provider, failure.Cause, wait.Round(100*time.Millisecond)))
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait):
-		}
+		s.failure, _ = errors.AsType[*Error](err)
+		return struct{}{}, err
+	}, backoff.WithBackOff(s), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(_ error, wait time.Duration) {
+		r.Notify(fmt.Sprintf("%s: %v; trying again in %s", s.failure.Provider, s.failure.Cause, wait.Round(100*time.Millisecond)))
+	}))
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
 	}
+	return err
+}
+
+// schedule chooses each pause by the failure before it. It counts only the
+// pauses as waiting, since one call can take minutes.
+type schedule struct {
+	backoff.ExponentialBackOff
+	limitFor func(*Error) limit
+	deadline time.Time
+	failure  *Error
+	tries    int
+	waited   time.Duration
+}
+
+func (s *schedule) NextBackOff() time.Duration {
+	if s.failure == nil {
+		return backoff.Stop
+	}
+	limit := s.limitFor(s.failure)
+	if s.tries++; s.tries >= limit.tries {
+		return backoff.Stop
+	}
+	wait := max(s.ExponentialBackOff.NextBackOff(), s.failure.RetryAfter)
+	if s.waited += wait; s.waited > limit.wait || !s.deadline.IsZero() && wait > time.Until(s.deadline) {
+		if s.failure.RetryAfter > 0 {
+			s.failure.Advice = fmt.Sprintf("try again in %s, or set fallback_models", wait.Round(time.Second))
+		}
+		return backoff.Stop
+	}
+	return wait
 }
 
 func isAny(err error, causes ...error) bool {
 	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
-}
-
-// Model returns a model that retries, and moves on to the next of models when
-// one is unavailable. It stays there, so that the prompt cache keeps hitting.
-func (r Retrier) Model(models ...Model) Model { return &chain{retrier: r, models: models} }
-
-type chain struct {
-	retrier Retrier
-	models  []Model
-	current atomic.Int32
-}
-
-func (c *chain) Generate(ctx context.Context, req Request) (Response, error) {
-	req.Messages = slices.Clone(req.Messages)
-	for i, message := range req.Messages {
-		req.Messages[i].Text = neverEmpty(message.Text)
-	}
-	var resp Response
-	var usage Usage
-	err := c.do(ctx, func(model Model) (err error) {
-		resp, err = model.Generate(ctx, req)
-		usage.Add(resp.Usage)
-		return err
-	})
-	resp.Usage = usage
-	return resp, err
-}
-
-func (c *chain) Traits(ctx context.Context) (traits Traits, err error) {
-	err = c.do(ctx, func(model Model) (err error) {
-		traits, err = model.Traits(ctx)
-		return err
-	})
-	return traits, err
-}
-
-func (c *chain) do(ctx context.Context, call func(Model) error) error {
-	for {
-		i := c.current.Load()
-		err := c.retrier.Do(ctx, func() error { return call(c.models[i]) })
-		failure, ok := errors.AsType[*Error](err)
-		if !ok || int(i) == len(c.models)-1 || !isAny(err, ErrUnknownModel, ErrQuota, ErrRateLimit, ErrBusy) {
-			return err
-		}
-		if c.current.CompareAndSwap(i, i+1) {
-			c.retrier.Notify(fmt.Sprintf("%s: %v; going on with the next of fallback_models", failure.Provider, failure.Cause))
-		}
-	}
-}
-
-// neverEmpty fills in an empty turn or text, which several services refuse.
-func neverEmpty(text string) string {
-	if strings.TrimSpace(text) == "" {
-		return "(empty)"
-	}
-	return text
 }

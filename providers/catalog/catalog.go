@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"poing/config"
@@ -59,7 +61,7 @@ func Open(ctx context.Context, opts Options) (Connection, error) {
 	if err != nil {
 		return Connection{}, err
 	}
-	retrier := providers.Retrier{Notify: opts.Notify, Backoff: backoff}
+	retrier := providers.Retrier{Notify: opts.Notify, Backoff: backoff, Pause: opts.Pause}
 	service, err := preset.connect(ctx, endpoint, opts, retrier)
 	if err != nil {
 		return Connection{}, err
@@ -79,9 +81,9 @@ func Open(ctx context.Context, opts Options) (Connection, error) {
 	switch name := cmp.Or(opts.env("POING_EMBEDDING_MODEL"), preset.embeddingModel); {
 	case name == none:
 	case name != "":
-		conn.Embedder = retrier.Embedder(preset.name, func() (string, error) { return name, nil }, service.embed)
+		conn.Embedder = providers.NewEmbedder(preset.name, func() (string, error) { return name, nil }, service.embed)
 	case preset.selfHosted:
-		conn.Embedder = retrier.Embedder(preset.name, func() (string, error) {
+		conn.Embedder = providers.NewEmbedder(preset.name, func() (string, error) {
 			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 			defer cancel()
 			return service.embeddingModel(ctx, endpoint)
@@ -114,5 +116,20 @@ func (o Options) endpoint(p preset, apiBase string) (providers.Endpoint, error) 
 	}
 	var err error
 	endpoint.URL, err = p.address(apiBase)
+	endpoint.Reached = o.reached(endpoint.URL, apiBase == "")
 	return endpoint, err
+}
+
+// reachedBefore holds an *atomic.Bool for each address. A paused run comes back
+// with a new connection, which must know that the address is right.
+var reachedBefore sync.Map
+
+func (o Options) reached(address string, vendors bool) *atomic.Bool {
+	reached := new(atomic.Bool)
+	if !o.Pause {
+		return reached
+	}
+	reached.Store(vendors)
+	known, _ := reachedBefore.LoadOrStore(address, reached)
+	return known.(*atomic.Bool)
 }

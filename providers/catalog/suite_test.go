@@ -99,7 +99,7 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 				t.Error("it did not wait as long as the service asked")
 			}
 		}
-		if s, _, err := ask(t, p.name, service.busy); s != nil && (!errors.Is(err, providers.ErrBusy) || len(s.calls) != 4) {
+		if s, _, err := ask(t, p.name, service.busy); s != nil && (!errors.Is(err, providers.ErrBusy) || len(s.calls) != 15) {
 			t.Errorf("always busy: got %v after %d calls", err, len(s.calls))
 		}
 	})
@@ -183,7 +183,7 @@ func TestEmbeddings(t *testing.T) {
 		return ok(fmt.Sprintf(form, strings.TrimSuffix(strings.Repeat(item, n), ",")))
 	}
 	forEachProvider(t, func(t *testing.T, p preset, _ protocol) {
-		s := serve(t, answer{status: 503}, vectors(p.name, 64), vectors(p.name, 6))
+		s := serve(t, answer{status: 429, header: http.Header{"Retry-After": {"50"}}}, vectors(p.name, 64), vectors(p.name, 6))
 		embedder := s.open(t, p.name, "m").Embedder
 		if s.all.Len() > 0 {
 			t.Error("Open sent a request")
@@ -192,6 +192,9 @@ func TestEmbeddings(t *testing.T) {
 			t.Fatalf("the embedder is %v", embedder)
 		} else if lexical {
 			return
+		}
+		if _, err := embedder.Embed(t.Context(), providers.Query, []string{"one"}); !errors.Is(err, providers.ErrRateLimit) {
+			t.Errorf("a rate limit was waited out: %v", err)
 		}
 		got, err := embedder.Embed(t.Context(), providers.Document, make([]string, 70))
 		if err != nil || len(got) != 70 || got[69][1] != 2 {

@@ -87,7 +87,7 @@ func (m Model) read(answer *genai.GenerateContentResponse) (providers.Response, 
 		return resp, nil
 	}
 	if len(answer.Candidates) == 0 || answer.Candidates[0] == nil {
-		return resp, m.Endpoint.Errorf(providers.ErrBusy, "the answer holds no message")
+		return resp, m.Endpoint.Errorf(providers.ErrBrokeOff, "it holds no message")
 	}
 	candidate := answer.Candidates[0]
 	switch reason := candidate.FinishReason; reason {
@@ -99,7 +99,7 @@ func (m Model) read(answer *genai.GenerateContentResponse) (providers.Response, 
 		genai.FinishReasonBlocklist, genai.FinishReasonProhibitedContent, genai.FinishReasonSPII:
 		resp.Stop, resp.Text = providers.Refused, fmt.Sprintf("the answer was blocked (%s)", reason)
 	default:
-		return resp, m.Endpoint.Errorf(providers.ErrBusy, "the answer broke off: %s", cmp.Or(reason, "no reason given"))
+		return resp, m.Endpoint.Errorf(providers.ErrBrokeOff, "%s", cmp.Or(reason, "no reason given"))
 	}
 	return resp, nil
 }

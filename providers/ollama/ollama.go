@@ -19,6 +19,8 @@ const (
 	firstContext = 8 << 10
 	// defaultLimit keeps the context's memory within an ordinary machine's.
 	defaultLimit = 32 << 10
+	// minContext is the least that a server is set to. If it read less, it dropped whole messages.
+	minContext = 512
 	// These end a model that has begun to repeat itself.
 	answerTokens   = 4 << 10
 	thinkingTokens = 8 << 10
@@ -33,6 +35,7 @@ type Model struct {
 
 	mu      sync.Mutex
 	context int
+	kept    int // of a prompt that the server cut; 0 if it has cut none
 }
 
 // New returns the named model or, with no name, the best one installed. Its
@@ -44,6 +47,12 @@ func New(endpoint providers.Endpoint, name string, limit int) *Model {
 // Traits implements [providers.Model].
 func (m *Model) Traits(ctx context.Context) (providers.Traits, error) {
 	info, err := m.describe(ctx)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.kept >= minContext {
+		info.Window = min(info.Window, m.kept)
+		info.Small = info.Small || providers.IsSmall(0, info.Window)
+	}
 	return info.Traits, err
 }
 
@@ -107,6 +116,9 @@ func (m *Model) Generate(ctx context.Context, req providers.Request) (providers.
 		chat.Options.Context = m.contextFor(need, info.Window)
 		resp, err := m.chat(ctx, chat)
 		usage.Add(resp.Usage)
+		if read := resp.Usage.InputTokens; err == nil && providers.WasCut(req.Text(), read) {
+			return providers.Response{Usage: usage}, m.cut(read)
+		}
 		resp.Usage = usage
 		failure, ok := errors.AsType[*providers.Error](err)
 		if !ok || !errors.Is(err, providers.ErrTooLong) {
@@ -118,6 +130,16 @@ func (m *Model) Generate(ctx context.Context, req providers.Request) (providers.
 			return resp, err
 		}
 	}
+}
+
+// cut notes that the server's real context is smaller than it was told or says.
+func (m *Model) cut(read int) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.kept = read
+	err := m.endpoint.Errorf(providers.ErrTooLong, "Ollama read only %d tokens of it", read)
+	err.Advice = "update Ollama, give it more memory, or choose a --model with a larger context"
+	return err
 }
 
 func (m *Model) chat(ctx context.Context, chat chatRequest) (providers.Response, error) {

@@ -46,6 +46,10 @@ type Dialect struct {
 // when a prompt is too long.
 const defaultWindow = 128_000
 
+// errOnlyReasoning says that a format kept the model from ever ending its
+// reasoning, so that the server filed the answer there.
+var errOnlyReasoning = errors.New("the answer holds only reasoning")
+
 // Model is one model of a service.
 type Model struct {
 	endpoint providers.Endpoint
@@ -93,8 +97,11 @@ func (m *Model) Generate(ctx context.Context, req providers.Request) (providers.
 	m.mu.Lock()
 	dialect := m.dialect
 	m.mu.Unlock()
+	var usage providers.Usage
 	for {
 		resp, err := m.complete(ctx, traits.Name, req, dialect)
+		usage.Add(resp.Usage)
+		resp.Usage = usage
 		if next := dialect.after(err, req); next != dialect {
 			dialect = next
 			continue
@@ -116,6 +123,9 @@ func (m *Model) learn(dialect Dialect, err error) {
 
 // after returns the dialect to try after err: the same one unless err refuses a part of it.
 func (d Dialect) after(err error, req providers.Request) Dialect {
+	if errors.Is(err, errOnlyReasoning) {
+		d.Format = PlainText
+	}
 	failure, ok := errors.AsType[*providers.Error](err)
 	if !ok || !errors.Is(err, providers.ErrRejected) {
 		return d
@@ -149,7 +159,7 @@ func (m *Model) complete(ctx context.Context, name string, req providers.Request
 		resp.Usage.CachedTokens = details.CachedTokens
 	}
 	if len(answer.Choices) == 0 {
-		return resp, m.endpoint.Errorf(providers.ErrBusy, "the answer holds no message")
+		return resp, m.endpoint.Errorf(providers.ErrBrokeOff, "it holds no message")
 	}
 	choice := answer.Choices[0]
 	resp.Text = choice.Message.Content
@@ -172,9 +182,11 @@ func (m *Model) complete(ctx context.Context, name string, req providers.Request
 	case reason == sdk.FinishReasonContentFilter:
 		resp.Stop, resp.Text = providers.Refused, "blocked by the service's content filter"
 	case reason == "error" || reason == "abort" || reason == "insufficient_system_resource":
-		return resp, m.endpoint.Errorf(providers.ErrBusy, "the answer broke off: %s", reason)
+		return resp, m.endpoint.Errorf(providers.ErrBrokeOff, "%s", reason)
 	case strings.Contains(string(reason), "length") || reason == "max_tokens":
 		resp.Stop = providers.CutOff
+	case strings.TrimSpace(resp.Text) == "" && choice.Message.ReasoningContent != "" && req.Schema != nil && dialect.Format != PlainText:
+		return resp, errOnlyReasoning
 	default:
 		resp.Stop = providers.Done
 	}
@@ -186,7 +198,7 @@ func (m *Model) complete(ctx context.Context, name string, req providers.Request
 // tokens than the prompt has words.
 func cutByOllama(answer sdk.ChatCompletionResponse, req providers.Request) bool {
 	kept := answer.Usage.PromptTokens
-	return answer.SystemFingerprint == "fp_ollama" && kept > 0 && (isContextSize(kept) || kept < len(strings.Fields(req.Text())))
+	return answer.SystemFingerprint == "fp_ollama" && kept > 0 && (isContextSize(kept) || providers.WasCut(req.Text(), kept))
 }
 
 // ollamaWindow is Ollama's default context on most machines.
