@@ -78,6 +78,9 @@ func TestDetect(t *testing.T) {
 			"test  python3 -m unittest discover tests -t . < tests/test_a.py"}},
 		"tests in folders that are no packages": {memory{"tests/a/test_a.py": unittestFile, "tests/b/test_b.py": unittestFile}, "", []string{
 			"test  python3 -m unittest discover tests/a < tests/a/test_a.py", "test  python3 -m unittest discover tests/b < tests/a/test_a.py"}},
+		"scripts by a pattern": {memory{"pnpm-lock.yaml": "", "package.json": `{"scripts": {"test": "pnpm run \"/^test:/\"", "test:unit": "mocha", "other": "jest"}}`}, "", []string{
+			"test  mocha < package.json: scripts.test → scripts.test:unit",
+		}},
 		"a list of scripts": {memory{"package.json": `{"scripts": {"test": "run-s test:*", "test:unit": "mocha", "test:lint": "prettier --write . && xo --fix | cat"}}`}, "", []string{
 			"test  mocha < package.json: scripts.test → scripts.test:unit",
 			"lint  prettier --check . < package.json: scripts.test → scripts.test:lint",

@@ -3,6 +3,7 @@ package runners
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -53,9 +54,19 @@ func (r *repo) packageScript(s step, depth int) []step {
 	return r.throughYarn(steps)
 }
 
-// scriptList returns the steps of npm-run-all, which runs scripts by name or glob.
+// scriptList returns the steps of npm-run-all, which runs scripts by name or
+// glob, and of pnpm run with a regular expression.
 func (r *repo) scriptList(s step, depth int) []step {
-	if !slices.Contains([]string{"npm-run-all", "run-s", "run-p"}, s.words[0]) {
+	patterns := without(s.words[1:], "-s", "-p", "-c", "--serial", "--parallel", "--continue-on-error", "--silent")
+	matches := func(glob, name string) bool {
+		return doublestar.MatchUnvalidated(strings.ReplaceAll(glob, ":", "/"), strings.ReplaceAll(name, ":", "/"))
+	}
+	if s.words[0] == "pnpm" && len(patterns) == 2 && patterns[0] == "run" && strings.HasPrefix(unquote(patterns[1]), "/") {
+		patterns, matches = patterns[1:], func(expression, name string) bool {
+			matched, _ := regexp.MatchString(strings.Trim(expression, "/"), name)
+			return matched
+		}
+	} else if !slices.Contains([]string{"npm-run-all", "run-s", "run-p"}, s.words[0]) {
 		return nil
 	}
 	// The scripts run in the order in which package.json has them.
@@ -64,10 +75,10 @@ func (r *repo) scriptList(s step, depth int) []step {
 		return strings.Index(text, `"`+a+`"`) - strings.Index(text, `"`+b+`"`)
 	})
 	var steps []step
-	for _, glob := range without(s.words[1:], "-s", "-p", "-c", "--serial", "--parallel", "--continue-on-error", "--silent") {
+	for _, pattern := range patterns {
 		before := len(steps)
 		for _, name := range names {
-			if doublestar.MatchUnvalidated(strings.ReplaceAll(unquote(glob), ":", "/"), strings.ReplaceAll(name, ":", "/")) {
+			if matches(unquote(pattern), name) {
 				steps = append(steps, r.expand(s, r.packageManager(s.dir)+" run "+quote(name), depth)...)
 			}
 		}

@@ -19,12 +19,12 @@ var (
 	launcher = lazy.Regexp(`^(?:(?:uv|poetry|pipenv|pdm|pipx) run|uvx|uv tool run)(?: +(?:(?:--(?:with|extra|group|only-group|python|package|from|resolution)|-p) +\S+|--?[\w=.,-]*))* +`)
 	testLine = lazy.Regexp(`^(?:(?:\S*python[\d.]* (?:-\w+ )*|coverage run (?:\S+ )*)?(?:pytest|unittest|tox|nox|\S*manage\.py test|\S*runtests\.py)|go test|gotestsum|cargo (?:\+\S+ )?(?:test|nextest)|` +
 		`(?:npm|pnpm|yarn|bun)(?: run)? (?:[\w:-]*[:-])?(?:test|tests|coverage|unit|spec)(?:[:-]\S+)?|(?:npx|pnpm|yarn|bunx)(?: exec)? (?:jest|vitest|mocha|ava)|node (?:\S+ )*--test|` +
-		`(?:make|just) (?:\S+ )*(?:\S*test\S*|check)|\S*(?:mvnw?|gradlew?) (?:\S+ )*(?:test|verify|check|build|package|install)|ctest|meson test|(?:bundle exec )?(?:rake|rspec)|\S*phpunit|composer (?:run )?test|` +
+		`(?:make|just) (?:\S+ )*(?:\S*test\S*|check)|\S*(?:mvnw?|gradlew?) (?:\S+ )*(?:test|verify|check|build|package|install)|ctest|meson test|(?:bundle exec )?(?:rake$|rake (?:test|spec)\S*|rspec)|\S*phpunit|composer (?:run )?test|` +
 		`dotnet test|(?:(?:ba)?sh )?[\w./-]*test[\w-]*\.sh|\S*scripts/test)(?: |$)`)
 	matrixRunner = lazy.Regexp(`\b(?:tox|nox)\b`)
 	// needsRunner matches what needs a network, root or the runner itself.
-	needsRunner = lazy.Regexp(`\b(?:sudo|apt|apt-get|brew|choco|docker|docker-compose|curl|wget|gh|codecov|coveralls|pre-commit|playwright install|git (?:config|fetch|clone|push|submodule)|npm config|audit)\b`)
-	sideJob     = lazy.Regexp(`(?i)e2e|integration|browser|fuzz|bench|doc|release|publish|deploy|lint|nightly|miri|wasm|cross|mini|msrv|compat|downstream|smoke|example`)
+	needsRunner = lazy.Regexp(`\b(?:sudo|apt|apt-get|brew|choco|docker|docker-compose|curl|wget|gh|codecov|coveralls|pre-commit|playwright install|scripts/install|git (?:config|fetch|clone|push|submodule)|npm config|audit)\b`)
+	sideJob     = lazy.Regexp(`(?i)e2e|integration|browser|fuzz|bench|doc|release|publish|deploy|lint|nightly|miri|wasm|cross|minim|min[_-]|msrv|native|multiple|\bold|pages|compat|downstream|smoke|example`)
 )
 
 // bare returns a command's words and text without a launcher.
@@ -51,21 +51,26 @@ func untilTest(job workflow.Job) (commands []workflow.Command, step workflow.Ste
 	return nil, step
 }
 
+// sideRank is the rank from which a job tests something other than the usual suite.
+const sideRank = 2
+
+// rank is lowest for what looks most like the main test job.
+func rank(j workflow.Job) (rank int) {
+	if sideJob().MatchString(j.ID + " " + path.Base(j.File)) {
+		rank = sideRank
+	}
+	if !strings.Contains(strings.ToLower(j.ID+j.Name), "test") {
+		rank++
+	}
+	return rank
+}
+
 // testJobs picks, for each folder that CI tests, the job that looks most like the main one.
 func testJobs(jobs []workflow.Job) (chosen []workflow.Job) {
-	rank := func(j workflow.Job) (rank int) {
-		if sideJob().MatchString(j.ID + " " + path.Base(j.File)) {
-			rank = 2
-		}
-		if !strings.Contains(strings.ToLower(j.ID+j.Name), "test") {
-			rank++
-		}
-		return rank
-	}
 	seen := map[string]bool{}
 	for _, job := range slices.SortedStableFunc(slices.Values(jobs), func(a, b workflow.Job) int { return rank(a) - rank(b) }) {
 		commands, _ := untilTest(job)
-		if commands == nil || len(chosen) > 0 && rank(job) >= 2 {
+		if commands == nil || len(chosen) > 0 && rank(job) >= sideRank {
 			continue
 		}
 		if dir := commands[len(commands)-1].Dir; !seen[dir] {

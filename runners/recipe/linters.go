@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,7 +63,12 @@ func (s *source) linters(checks []runners.Check) (linters []deps.Linter) {
 		}
 		pinned, _ := s.hook(program)
 		locked := regexp.MustCompile(`(?m)(?:^name = "` + program + `"\s+version = "|(?:^|["' ])` + program + `(?: *== *|@))(\d[\w.]*)`)
-		files := []string{"uv.lock", "poetry.lock", "pyproject.toml", "requirements-dev.txt", "requirements-lint.txt", "tox.ini"}
+		files := []string{"uv.lock", "poetry.lock", "pyproject.toml", "tox.ini"}
+		for _, file := range s.declarations() {
+			if path.Ext(file) == ".txt" {
+				files = append(files, path.Base(file))
+			}
+		}
 		for _, job := range s.jobs {
 			files = append(files, job.File)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"poing/internal/lazy"
+	"poing/runners/recipe/workflow"
 	"poing/runners/sandbox"
 )
 
@@ -129,12 +130,18 @@ func (s *source) demands(r runtime, dir string) (d demands) {
 		d.newest = d.newest || ciNewest().MatchString(text) && r.tool == "nodejs"
 	}
 	slices.SortFunc(d.versions, compareVersions)
+	d.versions = slices.Compact(d.versions)
 	return d
 }
 
 // ciVersions lists what the test jobs give to inputs such as node-version.
 func (s *source) ciVersions(r runtime) (versions []string) {
-	for _, job := range s.tests {
+	// Some write a job for each version, in place of a matrix.
+	usual := slices.DeleteFunc(slices.Clone(s.jobs), func(job workflow.Job) bool {
+		commands, _ := untilTest(job)
+		return commands == nil || rank(job) >= sideRank
+	})
+	for _, job := range slices.Concat(s.tests, usual) {
 		for _, step := range job.Steps {
 			for name := range strings.SplitSeq(r.names, "|") {
 				versions = append(versions, step.With[name+"-version"]...)
