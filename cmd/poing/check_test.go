@@ -60,7 +60,7 @@ func TestCheckCommands(t *testing.T) {
 		"a time limit of none": {"", []string{"check", "--test-timeout", "0s"}, 2, []string{"more than zero"}, nil},
 		"output stays text": {"-- fail.sh --\nprintf 'a.c:1:1: error: \\033]0;title\\007 \\302\\2332J %s\\n' \"$DB_PASSWORD\"; exit 1\n-- a.c --\n\x1b[2J " + secret + "\n",
 			[]string{"check", "--test-command", "sh fail.sh"}, 1, []string{"a.c:1:1", "[poing:redacted]"}, []string{"\x1b", "\a", "\u009b", "hunter2"}},
-		"JSON holds no secret": {"-- fail.sh --\necho \"$DB_PASSWORD\"; exit 1\n", []string{"check-json", "--test-command", "sh fail.sh"}, 1, []string{"[poing:redacted]"}, []string{"hunter2"}},
+		"JSON holds no secret": {"-- fail.sh --\necho \"$DB_PASSWORD\"; exit 1\n", []string{"check-json", "--pass-env", "DB_PASSWORD", "--test-command", "sh fail.sh"}, 1, []string{"[poing:redacted]"}, []string{"hunter2"}},
 		"explains": {twoBrokenPackages, []string{"explain", "cart", "Order"}, 0,
 			[]string{"poing.explain.v1", `"found": true`, `"kind": "type"`, `"signature": "type Order struct`, "#Order.Total"}, nil},
 		"an unknown ref":       {twoBrokenPackages, []string{"explain", "poing://cart/cart.go#Ordre"}, 1, []string{`"found": false`, "cart.go#Order"}, nil},
