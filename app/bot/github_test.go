@@ -10,9 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"poing/app/bot/checkpoint"
 	"poing/app/github"
 	"poing/app/githubtest"
+	"poing/config"
 	"poing/fixer"
+	"poing/providers"
 	"poing/webhook"
 )
 
@@ -143,5 +146,41 @@ func TestTheFirstReleasesCheckpointsResume(t *testing.T) {
 			}
 			s.expectOneStatus(pull.Issue, "edited after the request")
 		})
+	}
+}
+
+func TestAnOutagePausesARunForABoundedTime(t *testing.T) {
+	s := newScene(t)
+	s.bot.Fix = func(context.Context, Work) (*fixer.Result, error) {
+		return &fixer.Result{Status: fixer.Failed}, fmt.Errorf("asking: %w", &providers.OutageError{Until: time.Now().Add(time.Minute), Err: errors.New("HTTP 503")})
+	}
+	pull := s.openPull(1)
+	run := s.asked(webhook.FixPR, pull.Issue)
+	if _, err := s.bot.Handle(t.Context(), run); !errors.As(err, new(*PauseError)) {
+		t.Fatalf("got %v", err)
+	}
+	s.expect(last(pull.Comments()).Body, "Waiting for the model")
+
+	if err := checkpoint.Save(t.Context(), run.Journal, "outage", time.Now().Add(-maxOutage)); err != nil {
+		t.Fatal(err)
+	}
+	s.handle(run)
+	s.expectOneStatus(pull.Issue, "still down after 2h")
+}
+
+func TestTheDaysDollarsCapARun(t *testing.T) {
+	s := newScene(t)
+	fix, allowed := s.bot.Fix, 0.0
+	s.bot.Configure = func(settings *config.Fix) { CapCost(settings, 2) }
+	s.bot.Fix = func(ctx context.Context, w Work) (*fixer.Result, error) {
+		allowed = w.Config.MaxCost
+		return fix(ctx, w)
+	}
+	for left, want := range map[float64]float64{0: 0, 0.5: 0.5, 9: 2} {
+		run := s.asked(webhook.WorkIssue, s.repo.OpenIssue(maintainer, "Broken", ""))
+		run.CostLeft, allowed = &left, 0
+		if report, _ := s.handle(run); allowed != want || (report.Status == StatusError) != (left == 0) {
+			t.Errorf("with $%v left: %+v, and the fixer was allowed $%v", left, report, allowed)
+		}
 	}
 }
