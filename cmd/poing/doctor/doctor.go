@@ -125,7 +125,11 @@ func tryToolchains(ctx context.Context, tree *workspace.Local, settings config.F
 		return tried(area, Broken, "%v", err)
 	}
 	defer session.Close()
-	var trials []Trial
+	confinement := Weak
+	if views.Confined(ctx) {
+		confinement = Healthy
+	}
+	trials := tried("local runs", confinement, "%s", views.Describe(ctx))
 	for _, check := range suite.Checks() {
 		missing, err := suite.CannotStart(ctx, session, check)
 		switch {
