@@ -86,6 +86,9 @@ type Provider struct {
 	Name    string
 	Model   string
 	APIBase string
+	Price   string // of Model, as IN,CACHED,OUT
+
+	ReasoningEffort string
 }
 
 // Default returns the settings of a repository with no poing.json.

@@ -34,6 +34,10 @@ func Parameters(name string) float64 {
 	return n * 1e6
 }
 
+// MinContext is the least that a server is set to. One that read less of a
+// prompt dropped whole messages.
+const MinContext = 512
+
 // WasCut reports whether a server that read so many tokens must have dropped part
 // of the prompt. Every tokenizer spends a token on each word, number and
 // free-standing sign; a tenth is allowed for the exceptions.

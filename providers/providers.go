@@ -64,8 +64,8 @@ type Request struct {
 	System          string
 	Messages        []Message
 	Schema          json.RawMessage // JSON Schema of the answer; nil for free text
-	MaxOutputTokens int             // reasoning included; 0 leaves it to the provider
-	Temperature     float64         // a wish that only local models follow
+	MaxOutputTokens int             // reasoning included; 0 for the usual limit
+	Temperature     float64         // only local models follow it
 	TokensLeft      int             // of the run's budget, for agents that spend on their own
 	Files           []File
 	Continuation    string // from the previous Response
@@ -101,13 +101,15 @@ type Response struct {
 	Usage        Usage
 }
 
-// Usage counts what was spent. InputTokens includes CachedTokens, and
-// OutputTokens includes reasoning.
+// Usage counts what was spent. InputTokens includes those read from the cache
+// and written to it, and OutputTokens includes reasoning.
 type Usage struct {
 	ModelCalls   int `json:"modelCalls"`
 	InputTokens  int `json:"inputTokens"`
 	CachedTokens int `json:"cachedTokens"`
 	OutputTokens int `json:"outputTokens"`
+	// CacheWriteTokens are counted by the services that charge more for them.
+	CacheWriteTokens int `json:"cacheWriteTokens,omitempty"`
 	// CostUSD is 0 where the price is not known.
 	CostUSD float64 `json:"costUSD,omitempty"`
 }
@@ -117,6 +119,7 @@ func (u *Usage) Add(other Usage) {
 	u.ModelCalls += other.ModelCalls
 	u.InputTokens += other.InputTokens
 	u.CachedTokens += other.CachedTokens
+	u.CacheWriteTokens += other.CacheWriteTokens
 	u.OutputTokens += other.OutputTokens
 	u.CostUSD += other.CostUSD
 }

@@ -59,7 +59,7 @@ func TestAnOutageIsWaitedOut(t *testing.T) {
 
 func TestAnAnswerFiledAsReasoningIsAskedForWithoutTheSchema(t *testing.T) {
 	t.Parallel()
-	for _, field := range []string{"reasoning_content"} {
+	for _, field := range []string{"reasoning_content", "reasoning"} {
 		var calls atomic.Int32
 		out, fixed := askToGreet(t, chatOnly(func(_ http.ResponseWriter, request string) string {
 			if calls.Add(1); strings.Contains(request, "response_format") {
@@ -87,5 +87,16 @@ func TestAnAnswerToHalfAPromptIsRefused(t *testing.T) {
 	}, "", "Say hello in greet.txt. "+strings.Repeat("It is to be kind to all who come by. ", 400), "-p", "ollama", "-m", "m")
 	if fixed || !strings.Contains(out, "too long") || !strings.Contains(out, "2050") {
 		t.Errorf("fixed: %t\n%s", fixed, out)
+	}
+}
+
+func TestCostIsShownOrSaidToBeUnknown(t *testing.T) {
+	t.Parallel()
+	service := chatOnly(func(http.ResponseWriter, string) string { return fmt.Sprintf(`{"content": %q}`, greeting) })
+	for want, flags := range map[string][]string{`"costUSD": 0.003`: {"--price", "2,0.2,10"}, "no cap on cost applies": nil} {
+		out, fixed := askToGreet(t, service, `"max_cost": 1`, append(flags, "Say hello in greet.txt", "-o", "json", "-p", "openai-compatible", "-m", "gpt-5")...)
+		if !fixed || !strings.Contains(out, want) || strings.Contains(out, "costUSD") != (flags != nil) {
+			t.Errorf("want %s in:\n%s", want, out)
+		}
 	}
 }

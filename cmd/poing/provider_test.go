@@ -20,10 +20,13 @@ func TestEachKindOfProviderMakesAFix(t *testing.T) {
 	const answer = `<think>{"summary": "a draft"}</think>` +
 		`{"summary": "Greet", "edits": [{"op": "replace", "path": "greet.py", "find": "bye", "replace": "hello"}]}`
 	answers := map[string]string{
-		"/v1beta/models/gemini-3.7-flash:generateContent": fmt.Sprintf(`{"candidates": [{"content": {"parts": [{"text": %q}]}, "finishReason": "STOP"}]}`, answer),
+		"/v1beta/models/gemini-3.7-flash:streamGenerateContent": fmt.Sprintf(`{"candidates": [{"content": {"parts": [{"text": %q}]}, "finishReason": "STOP"}]}`, answer),
 
 		"/v1beta/interactions":    `{"id": "i1", "status": "in_progress"}`,
 		"/v1beta/interactions/i1": fmt.Sprintf(`{"status": "completed", "steps": [{"type": "model_output", "content": [{"type": "text", "text": %q}]}]}`, answer),
+
+		"/v1/messages": fmt.Sprintf(`{"type": "message", "content": [{"type": "text", "text": %q}], "stop_reason": "end_turn"}`, answer),
+		"/responses":   fmt.Sprintf(`{"status": "completed", "output": [{"type": "message", "content": [{"type": "output_text", "text": %q}]}]}`, answer),
 
 		"/api/tags": `{"models": []}`,
 		"/api/show": `{"capabilities": ["thinking"], "model_info": {"general.architecture": "x", "x.context_length": 131072}}`,
@@ -42,7 +45,7 @@ func TestEachKindOfProviderMakesAFix(t *testing.T) {
 	}))
 	defer service.Close()
 
-	for _, flags := range []string{"--provider antigravity", "--provider gemini --model gemini-3.7-flash", "--provider ollama --model deepseek-r1:latest"} {
+	for _, flags := range []string{"--provider anthropic", "--provider openai", "--provider antigravity", "--provider gemini --model gemini-3.7-flash", "--provider ollama --model deepseek-r1:latest"} {
 		dir := testenv.Repo(t, `
 -- poing.json --
 {"test_command": "sh check.sh"}
@@ -53,7 +56,7 @@ print("bye")
 `)
 		cmd := exec.Command(testenv.Binary(t), strings.Fields("--local --fix "+flags)...)
 		cmd.Dir = dir
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GEMINI_API_KEY=not-a-real-key", "GOOGLE_API_KEY=another", "POING_API_BASE=" + service.URL}
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GEMINI_API_KEY=not-a-real-key", "ANTHROPIC_API_KEY=not-a-real-key", "OPENAI_API_KEY=not-a-real-key", "GOOGLE_API_KEY=another", "POING_API_BASE=" + service.URL}
 		out, err := cmd.CombinedOutput()
 		content, _ := os.ReadFile(filepath.Join(dir, "greet.py"))
 		if err != nil || !strings.Contains(string(content), "hello") || strings.Contains(string(out), "a draft") || strings.Contains(string(out), "GOOGLE_API_KEY") {

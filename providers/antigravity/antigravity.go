@@ -107,7 +107,7 @@ func (a Agent) start(ctx context.Context, req providers.Request, book ledger) (*
 // neverStarted reports whether err proves that the service took nothing on.
 func neverStarted(err error) bool {
 	_, known := errors.AsType[*providers.Error](err)
-	return known && !errors.Is(err, providers.ErrBusy) && !errors.Is(err, providers.ErrFailed)
+	return known && !errors.Is(err, providers.ErrBusy) && !errors.Is(err, providers.ErrBrokeOff) && !errors.Is(err, providers.ErrFailed)
 }
 
 // unsure is an error that nothing retries.

@@ -14,14 +14,15 @@ import (
 
 	"poing/config"
 	"poing/providers"
+	"poing/providers/internal/price"
 )
 
 // Options say who wants which model.
 type Options struct {
 	// Pause asks for a [providers.OutageError] in place of a long wait.
 	Pause bool
-	// Operator holds the flags. What they leave open comes from POING_PROVIDER,
-	// POING_MODEL and POING_API_BASE, and then from Repo.
+	// Operator holds the flags. What they leave open comes from their
+	// variables, such as POING_PROVIDER, and then from Repo.
 	Operator config.Provider
 	Repo     config.Fix
 	Getenv   func(string) string // nil: the process's environment
@@ -35,13 +36,15 @@ type Connection struct {
 	Name     string
 	Model    providers.Model    // nil for the provider "none"
 	Embedder providers.Embedder // nil if the provider is known to have no embeddings
+	unpriced *unpriced
 }
 
 // backoff is the first wait after a failure for which the service names none.
 var backoff = time.Second
 
 // Open chooses the provider and checks its settings. It sends nothing, except
-// that "auto" with no key asks whether Ollama is running.
+// that "auto" with no key asks whether Ollama is running, and "vertex" with no
+// credentials file asks whether it is on Google Cloud.
 func Open(ctx context.Context, opts Options) (Connection, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
@@ -61,25 +64,20 @@ func Open(ctx context.Context, opts Options) (Connection, error) {
 	if err != nil {
 		return Connection{}, err
 	}
-	retrier := providers.Retrier{Notify: opts.Notify, Backoff: backoff, Pause: opts.Pause}
-	service, err := preset.connect(ctx, endpoint, opts, retrier)
+	if preset.ambient && endpoint.Key == "" && !choice.byOperator {
+		return Connection{}, fmt.Errorf("%s: poing.json alone cannot put this machine's cloud credentials to use; pass --provider %[1]s", preset.name)
+	}
+	l := link{opts, preset, endpoint, providers.Retrier{Notify: opts.Notify, Backoff: backoff, Pause: opts.Pause}, choice.ReasoningEffort}
+	service, err := preset.connect(ctx, l)
 	if err != nil {
 		return Connection{}, err
 	}
-
-	names := []string{cmp.Or(choice.Model, preset.model)}
-	for _, name := range choice.fallbacks {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+	conn := Connection{Name: preset.name, unpriced: &unpriced{capped: opts.Repo.MaxCost > 0, notify: opts.Notify}}
+	if conn.Model, err = l.models(choice, service, conn.unpriced.add); err != nil {
+		return Connection{}, err
 	}
-	models := make([]providers.Model, len(names))
-	for i, name := range names {
-		models[i] = service.model(name)
-	}
-	conn := Connection{Name: preset.name, Model: retrier.Model(models...)}
 	switch name := cmp.Or(opts.env("POING_EMBEDDING_MODEL"), preset.embeddingModel); {
-	case name == none:
+	case name == none || service.embed == nil:
 	case name != "":
 		conn.Embedder = providers.NewEmbedder(preset.name, func() (string, error) { return name, nil }, service.embed)
 	case preset.selfHosted:
@@ -90,6 +88,33 @@ func Open(ctx context.Context, opts Options) (Connection, error) {
 		}, service.embed)
 	}
 	return conn, nil
+}
+
+// models returns the chosen model, with its fallbacks behind it.
+func (l link) models(c choice, s service, unpriced func(model string)) (providers.Model, error) {
+	names := []string{cmp.Or(c.Model, l.preset.model)}
+	if names[0] == "" && !l.preset.selfHosted {
+		return nil, fmt.Errorf("%s: no model is named; give your deployment's name with --model", l.preset.name)
+	}
+	for _, name := range c.fallbacks {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	given, err := givenPrice(c.Price)
+	if err != nil {
+		return nil, err
+	}
+	if l.preset.name == "ollama" { // it runs on the user's own machines
+		unpriced = func(string) {}
+	}
+	models := make([]providers.Model, len(names))
+	for i, name := range names {
+		model := providers.OwnTurns(s.model(name), l.preset.name+"/"+name)
+		models[i] = price.Model{Model: model, Name: name, Given: given, Listing: l.preset.listing, Unknown: unpriced}
+		given = nil
+	}
+	return l.retrier.Model(models...), nil
 }
 
 // env drops what a value brings along from a file: a line break, and the quotes
@@ -105,7 +130,7 @@ func (o Options) endpoint(p preset, apiBase string) (providers.Endpoint, error) 
 	}
 	if p.selfHosted {
 		endpoint.Timeout = time.Hour // a large model on a CPU is that slow
-	} else if endpoint.Key == "" {
+	} else if endpoint.Key == "" && !p.ambient {
 		return endpoint, fmt.Errorf("%s: no key is set; put one in %s, or choose another --provider", p.name, p.keyName)
 	}
 	if strings.ContainsFunc(endpoint.Key, func(r rune) bool { return r < ' ' || r > '~' }) {
@@ -116,7 +141,7 @@ func (o Options) endpoint(p preset, apiBase string) (providers.Endpoint, error) 
 	}
 	var err error
 	endpoint.URL, err = p.address(apiBase)
-	endpoint.Reached = o.reached(endpoint.URL, apiBase == "")
+	endpoint.Reached = o.reached(p.name+" "+endpoint.URL, apiBase == "")
 	return endpoint, err
 }
 

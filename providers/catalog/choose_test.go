@@ -26,6 +26,10 @@ func TestWhoChooses(t *testing.T) {
 		{"nothing", "", "", "", "none"},
 		{"a running Ollama", "OLLAMA_HOST=" + running.URL, "", "", "ollama"},
 		{"the first key", "GROQ_API_KEY=k OPENAI_API_KEY=k", "auto", "", "openai"},
+		{"Anthropic after the others", "ANTHROPIC_API_KEY=k OPENROUTER_API_KEY=k", "", "", "openrouter"},
+		{"and before Ollama", "ANTHROPIC_API_KEY=k OLLAMA_HOST=" + running.URL, "", "", "anthropic"},
+		{"its key leaves an address alone", "ANTHROPIC_API_KEY=k", "- f http://f/v1", "", "openai-compatible f http://f/v1"},
+		{"no cloud by itself", "AZURE_OPENAI_API_KEY=k AWS_BEARER_TOKEN_BEDROCK=k", "", "", "none"},
 		{"Gemini before all", "GEMINI_API_KEY=k OPENAI_API_KEY=k", "", "auto m", "gemini m"},
 		{"the file among the keys", "GEMINI_API_KEY=k GROQ_API_KEY=k", "", "groq m", "groq m"},
 		{"environment over file", "POING_PROVIDER=groq POING_MODEL=e", "", "groq m", "groq e"},
@@ -75,7 +79,11 @@ func TestOpenNamesWhatIsMissing(t *testing.T) {
 
 func TestAddressesAsPeopleWriteThem(t *testing.T) {
 	for given, want := range map[string]string{
-		"ollama":                                     "http://127.0.0.1:11434",
+		"ollama":                            "http://127.0.0.1:11434",
+		"anthropic - https://proxy/v1/":     "https://proxy",
+		"azure - https://openai.example/":   "https://openai.example/openai/v1",
+		"azure - https://n/gate/openai/v1/": "https://n/gate/openai/v1",
+		"azure - https://n/openai/deployments/d/chat/completions?api-version=1": "https://n/openai/v1",
 		"ollama - gpu":                               "http://gpu:11434",
 		"ollama - :9000":                             "http://127.0.0.1:9000",
 		"ollama - 0.0.0.0":                           "http://127.0.0.1:11434",

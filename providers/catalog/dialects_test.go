@@ -16,11 +16,13 @@ func TestEachServiceIsAskedInItsOwnWay(t *testing.T) {
 	req := question
 	req.MaxOutputTokens, req.Temperature = 777, 0.5
 	for provider, parts := range map[string][]string{
-		"openai":   {"POST /chat/completions", `"strict":true`, `{"type":"null"}`, `"max_completion_tokens":777`, "!temperature"},
-		"deepseek": {`"response_format":{"type":"json_object"}`, "matches this JSON Schema", `"max_tokens":777`},
-		compatible: {`"strict":false`, `!{"type":"null"}`, `"max_tokens":777`},
-		"gemini":   {"POST /v1beta/models/m:generateContent", `"propertyOrdering":["op","path","find"`, `"role":"model"`, `"maxOutputTokens":777`, "!temperature"},
-		"ollama":   {`"stream":false,"truncate":false,"shift":false`, `"num_ctx":8192,"num_predict":777,"temperature":0.5`, `"format":{`, `!"think"`},
+		"openai":    {"POST /responses", `"stream":true`, `"strict":true`, `{"type":"null"}`, `"max_output_tokens":777`, "!temperature"},
+		"anthropic": {"POST /v1/messages", `"stream":true`, `"format":{"type":"json_schema","schema":{"type":"object","properties":{"summary"`, `"max_tokens":777`, "!thinking"},
+		"groq":      {"POST /chat/completions", `"stream":true`, `"include_usage":true`, `"strict":true`, `"max_completion_tokens":777`},
+		"deepseek":  {`"response_format":{"type":"json_object"}`, "matches this JSON Schema", `"max_tokens":777`},
+		compatible:  {`"strict":false`, `!{"type":"null"}`, `"max_tokens":777`},
+		"gemini":    {"POST /v1beta/models/m:streamGenerateContent", `"required":["summary","lookups"`, `"propertyOrdering":["op","path","find"`, `"role":"model"`, `"maxOutputTokens":777`, "!temperature"},
+		"ollama":    {`"stream":true,"truncate":false,"shift":false`, `"num_ctx":8192,"num_predict":777,"temperature":0.5`, `"format":{`, `!"think"`},
 	} {
 		s := serve(t, protocols[provider].hello)
 		if _, err := s.open(t, provider, "m").Model.Generate(t.Context(), req); err != nil {

@@ -68,12 +68,19 @@ func TestLiveLlamaServer(t *testing.T) {
 }
 
 // TestLiveHosted runs the suite against each provider whose key is in the
-// environment. The agent is paid by the run, so it must be asked for as well.
+// environment. The agent is paid by the run, and a cloud needs more than a key,
+// so these run only as POING_PROVIDER, with POING_MODEL and POING_API_BASE.
 func TestLiveHosted(t *testing.T) {
 	for _, p := range presets {
-		key := os.Getenv(p.keyName)
-		if !p.selfHosted && key != "" && (p.name != "antigravity" || os.Getenv("POING_PROVIDER") == p.name) {
-			tg := target{Provider: config.Provider{Name: p.name}, env: map[string]string{p.keyName: key}, hosted: true, embeds: p.embeddingModel != ""}
+		named := os.Getenv("POING_PROVIDER") == p.name
+		if !p.selfHosted && (named || os.Getenv(p.keyName) != "" && p.name != "antigravity" && !p.cloud) {
+			tg := target{Provider: config.Provider{Name: p.name}, env: map[string]string{}, hosted: true, embeds: p.embeddingModel != ""}
+			for _, name := range []string{p.keyName, "AWS_REGION", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"} {
+				tg.env[name] = os.Getenv(name)
+			}
+			if named {
+				tg.Model, tg.APIBase = os.Getenv("POING_MODEL"), os.Getenv("POING_API_BASE")
+			}
 			t.Run(p.name, tg.suite)
 		}
 	}
@@ -82,6 +89,7 @@ func TestLiveHosted(t *testing.T) {
 func (tg target) suite(t *testing.T) {
 	t.Run("schema", tg.followsASchema)
 	t.Run("reply schema", tg.takesTheReplySchema)
+	t.Run("second turn", tg.takesItsTurnBack)
 	if tg.Name != "antigravity" { // it takes no limit on its output
 		t.Run("cut off", tg.reportsACut)
 	}
@@ -127,6 +135,21 @@ func (tg target) takesTheReplySchema(t *testing.T) {
 	}
 	if _, err = reply.Parse(resp.Text); err != nil && (resp.Stop != providers.CutOff || !errors.Is(err, reply.ErrCutOff)) {
 		t.Errorf("%+v gave %v", resp, err)
+	}
+}
+
+func (tg target) takesItsTurnBack(t *testing.T) {
+	model, req := tg.open(t, nil).Model, say("What colour is grass? Answer in one word.")
+	if !tg.hosted {
+		req.MaxOutputTokens = 24
+	}
+	for range 2 {
+		resp, err := model.Generate(t.Context(), req)
+		if err != nil || resp.Text == "" {
+			t.Fatalf("got %+v, %v", resp, err)
+		}
+		req.Continuation = resp.Continuation
+		req.Messages = append(req.Messages, providers.Message{Role: providers.Assistant, Text: resp.Text, Native: resp.Native}, say("And snow?").Messages[0])
 	}
 }
 

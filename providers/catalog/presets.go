@@ -2,19 +2,15 @@ package catalog
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
-	"poing/providers"
-	"poing/providers/antigravity"
-	"poing/providers/gemini"
-	"poing/providers/ollama"
-	"poing/providers/openai"
+	"poing/internal/lazy"
+	"poing/providers/internal/dialect"
+	"poing/providers/internal/price"
 )
 
 // A preset is all that Poing knows about one provider.
@@ -26,31 +22,24 @@ type preset struct {
 	model          string   // "" leaves the choice to the adapter
 	embeddingModel string
 	selfHosted     bool // needs no key, and is asked which models it has
+	cloud          bool // "auto" passes it over
+	ambient        bool // finds its address, and credentials in place of a key, as its cloud's tools do
+	listing        price.Listing
 	connect        connector
-}
-
-type connector func(context.Context, providers.Endpoint, Options, providers.Retrier) (service, error)
-
-// A service is a provider's adapter.
-type service struct {
-	model func(name string) providers.Model
-	embed providers.EmbedFunc
-	// embeddingModel asks a server which one it has. It is nil if the preset names one.
-	embeddingModel func(context.Context, providers.Endpoint) (string, error)
 }
 
 const googleURL = "https://generativelanguage.googleapis.com"
 
 var (
 	googleEndings = []string{"/v1beta", "/v1"}
-	chatEndings   = []string{"/chat/completions"}
+	chatEndings   = []string{"/chat/completions", "/responses"}
 )
 
 // presets is in the order in which "auto" looks for a key.
 var presets = []preset{
 	{
 		name: "gemini", keyName: "GEMINI_API_KEY", url: googleURL, pasted: googleEndings,
-		model: "gemini-3.8-flash", embeddingModel: "gemini-embedding-001", connect: connectGemini,
+		model: "gemini-3.8-flash", embeddingModel: "gemini-embedding-001", listing: price.Listing{"gemini"}, connect: connectGemini,
 	},
 	{
 		name: "antigravity", keyName: "GEMINI_API_KEY", url: googleURL, pasted: googleEndings,
@@ -58,21 +47,40 @@ var presets = []preset{
 	},
 	{
 		name: "openai", keyName: "OPENAI_API_KEY", url: "https://api.openai.com/v1", pasted: chatEndings,
-		model: "gpt-5.6", embeddingModel: "text-embedding-3-small", connect: connectOpenAI(openai.StrictSchema, openai.MaxCompletionTokens),
+		model: "gpt-5.6", embeddingModel: "text-embedding-3-small", listing: price.Listing{"openai"}, connect: connectOpenAI(responses),
 	},
 	{
 		name: "deepseek", keyName: "DEEPSEEK_API_KEY", url: "https://api.deepseek.com/v1", pasted: chatEndings,
-		model: "deepseek-flash", connect: connectOpenAI(openai.JSONObject, openai.MaxTokens),
+		model: "deepseek-flash", listing: price.Listing{"deepseek"},
+		connect: connectOpenAI(dialect.Dialect{API: dialect.Chat, Format: dialect.JSONObject}),
 	},
 	{
 		name: "groq", keyName: "GROQ_API_KEY", url: "https://api.groq.com/openai/v1", pasted: chatEndings,
-		model: "openai/gpt-oss-120b", connect: connectOpenAI(openai.StrictSchema, openai.MaxCompletionTokens),
+		model: "openai/gpt-oss-120b", listing: price.Listing{"groq"},
+		connect: connectOpenAI(dialect.Dialect{API: dialect.Chat, Format: dialect.StrictSchema, Cap: dialect.MaxCompletionTokens}),
 	},
 	{
 		name: "openrouter", keyName: "OPENROUTER_API_KEY", url: "https://openrouter.ai/api/v1", pasted: chatEndings,
-		model: "google/gemini-3.8-flash", connect: connectOpenAI(openai.StrictSchema, openai.MaxTokens),
+		model: "google/gemini-3.8-flash", listing: price.Listing{"openrouter"},
+		connect: connectOpenAI(dialect.Dialect{API: dialect.Chat, Format: dialect.StrictSchema, Sees: true, MarksCache: true}),
 	},
-	{name: compatible, keyName: "AI_API_KEY", pasted: chatEndings, selfHosted: true, connect: connectOpenAI(openai.Schema, openai.MaxTokens)},
+	{
+		name: "anthropic", keyName: "ANTHROPIC_API_KEY", url: "https://api.anthropic.com", pasted: []string{"/v1/messages", "/v1"},
+		model: "claude-sonnet-5-5", listing: price.Listing{"anthropic"}, connect: connectAnthropic,
+	},
+	{name: azure, keyName: "AZURE_OPENAI_API_KEY", cloud: true, listing: price.Listing{"azure"}, connect: connectAzure},
+	{
+		name: "bedrock", keyName: "AWS_BEARER_TOKEN_BEDROCK", pasted: []string{"/openai/v1"}, cloud: true, ambient: true,
+		model: "us.anthropic.claude-sonnet-5-5", listing: price.Listing{"bedrock", "bedrock-europe"}, connect: connectBedrock,
+	},
+	{
+		name: "vertex", pasted: []string{"/v1beta1", "/v1"}, cloud: true, ambient: true,
+		model: "gemini-3.8-flash", listing: price.Listing{"vertexai"}, connect: connectVertex,
+	},
+	{
+		name: compatible, keyName: "AI_API_KEY", pasted: chatEndings, selfHosted: true,
+		connect: connectOpenAI(dialect.Dialect{Format: dialect.Schema, Sees: true}),
+	},
 	{name: "ollama", pasted: []string{"/v1", "/api"}, selfHosted: true, connect: connectOllama},
 }
 
@@ -92,52 +100,19 @@ func presetNamed(name string) (preset, bool) {
 	return preset{}, false
 }
 
-func connectOpenAI(format openai.Format, limit openai.Cap) connector {
-	return func(_ context.Context, endpoint providers.Endpoint, _ Options, _ providers.Retrier) (service, error) {
-		return service{
-			model: func(name string) providers.Model {
-				return openai.New(endpoint, name, openai.Dialect{Format: format, Cap: limit})
-			},
-			embed: openai.Embeddings(endpoint), embeddingModel: openai.EmbeddingModel,
-		}, nil
-	}
-}
-
-func connectOllama(_ context.Context, endpoint providers.Endpoint, opts Options, _ providers.Retrier) (service, error) {
-	limit, err := strconv.ParseUint(cmp.Or(opts.env("OLLAMA_CONTEXT_LENGTH"), "0"), 10, 30)
-	if err != nil {
-		return service{}, fmt.Errorf("ollama: OLLAMA_CONTEXT_LENGTH is %q; set it to a number of tokens, such as 32768", opts.env("OLLAMA_CONTEXT_LENGTH"))
-	}
-	return service{
-		model: func(name string) providers.Model { return ollama.New(endpoint, name, int(limit)) },
-		embed: ollama.Embeddings(endpoint), embeddingModel: ollama.EmbeddingModel,
-	}, nil
-}
-
-func connectGemini(ctx context.Context, endpoint providers.Endpoint, _ Options, _ providers.Retrier) (service, error) {
-	client, err := gemini.NewClient(ctx, endpoint)
-	return service{
-		model: func(name string) providers.Model { return gemini.Model{Endpoint: endpoint, Client: client, Name: name} },
-		embed: gemini.Embeddings(endpoint, client),
-	}, err
-}
-
-func connectAntigravity(ctx context.Context, endpoint providers.Endpoint, opts Options, retrier providers.Retrier) (service, error) {
-	client, err := gemini.NewClient(ctx, endpoint)
-	return service{
-		model: func(name string) providers.Model {
-			return antigravity.Agent{Endpoint: endpoint, Client: client, Name: name, Memo: opts.Memo, Retrier: retrier}
-		},
-		embed: gemini.Embeddings(endpoint, client),
-	}, err
-}
-
 // address checks the operator's address, or returns the vendor's. An error does
 // not quote it, since it may hold a password.
 func (p preset) address(apiBase string) (string, error) {
 	address := strings.TrimRight(cmp.Or(apiBase, p.url), "/")
-	if address == "" {
+	switch {
+	case address == "" && p.ambient:
+		return "", nil
+	case address == "" && p.name == azure:
+		return "", fmt.Errorf("%s: no address is set; pass --provider %[1]s --api-base https://NAME.openai.azure.com", p.name)
+	case address == "":
 		return "", fmt.Errorf("%s: no address is set; pass --provider %[1]s --api-base http://localhost:8000/v1, or the like", p.name)
+	case p.name == azure:
+		address = azureURL(address)
 	}
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(address, "?#") {
@@ -173,4 +148,11 @@ func ollamaURL(address string) string {
 		host, port = strings.Trim(address, "[]"), "11434"
 	}
 	return "http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port) + "/" + path
+}
+
+var azurePathPattern = lazy.Regexp(`(://[^?]+?)(?:/openai(?:/(?:v1|deployments|responses)[^?]*)?)?/?(?:\?.*)?$`)
+
+// azureURL finds a resource's current API in any address that Azure's portal shows for it.
+func azureURL(address string) string {
+	return azurePathPattern().ReplaceAllString(address, "$1/openai/v1")
 }

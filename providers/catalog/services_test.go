@@ -33,11 +33,11 @@ func ok(body string) answer { return answer{status: http.StatusOK, body: body} }
 // does not have is left empty. Every message reports 100 tokens in and 20 out.
 type protocol struct {
 	keyHeader                     string
-	cached                        int
+	cached, written               int
 	hello, empty, cutOff, refusal answer
 	wrongKey, unknownModel        answer
 	noQuota, rateLimit, tooLong   answer
-	busy, errorIn200              answer
+	busy, errorIn200, broken      answer
 }
 
 func chat(message, finish string) answer {
@@ -47,7 +47,7 @@ func chat(message, finish string) answer {
 
 var chatProtocol = protocol{
 	keyHeader: "Authorization", cached: 40,
-	hello:        chat(`{"content":"hello","reasoning_content":"hmm"}`, "stop"),
+	hello: sse(chatEvents...), broken: sse(chatEvents[:4]...),
 	empty:        chat(`{"content":null}`, "stop"),
 	cutOff:       chat(`{"content":"{\"summary\":\"\"}"}`, "length"),
 	refusal:      chat(`{"content":null,"refusal":"I will not"}`, "stop"),
@@ -67,7 +67,7 @@ func generated(candidate string) answer {
 
 var geminiProtocol = protocol{
 	keyHeader: "X-Goog-Api-Key", cached: 40,
-	hello:   generated(`"candidates":[{"content":{"parts":[{"text":"hmm","thought":true},{"text":"hel"},{"text":"lo"}]},"finishReason":"STOP"}]`),
+	hello: sse(geminiEvents...), broken: sse(geminiEvents[:3]...),
 	empty:   generated(`"candidates":[{"finishReason":"STOP"}]`),
 	cutOff:  generated(`"candidates":[{"content":{"parts":[{"text":"{}"}]},"finishReason":"MAX_TOKENS"}]`),
 	refusal: generated(`"promptFeedback":{"blockReason":"PROHIBITED_CONTENT"}`),
@@ -98,11 +98,11 @@ var agentProtocol = protocol{
 }
 
 func ollamaChat(text, reason string) answer {
-	return ok(fmt.Sprintf(`{"message":{"content":%q,"thinking":"hmm"},"done":true,"done_reason":%q,"prompt_eval_count":100,"eval_count":20}`, text, reason))
+	return ok(fmt.Sprintf(`{"message":{"content":%q},"done":true,"done_reason":%q,"prompt_eval_count":100,"eval_count":20}`, text, reason))
 }
 
 var ollamaProtocol = protocol{
-	hello: ollamaChat("hello", "stop"), empty: ollamaChat("", "stop"), cutOff: ollamaChat("{}", "length"),
+	hello: ok(strings.Join(ollamaLines, "\n")), empty: ollamaChat("", "stop"), cutOff: ollamaChat("{}", "length"),
 	unknownModel: answer{status: 404, body: `{"error":"model 'm' not found"}`},
 	tooLong:      answer{status: 400, body: `{"error":"the input length exceeds the context length"}`},
 	busy:         answer{status: 503, body: `{"error":"server busy, please try again"}`},
@@ -111,7 +111,8 @@ var ollamaProtocol = protocol{
 
 var protocols = map[string]protocol{
 	"gemini": geminiProtocol, "antigravity": agentProtocol, "ollama": ollamaProtocol,
-	"openai": chatProtocol, "deepseek": chatProtocol, "groq": chatProtocol, "openrouter": chatProtocol, compatible: chatProtocol,
+	"openai": responsesProtocol, azure: responsesProtocol, "bedrock": responsesProtocol, "anthropic": messagesProtocol, "vertex": geminiProtocol,
+	"deepseek": chatProtocol, "groq": chatProtocol, "openrouter": chatProtocol, compatible: chatProtocol,
 }
 
 // A call is a request that a stand-in received.
@@ -170,6 +171,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 var keys = map[string]string{
 	"GEMINI_API_KEY": "secret-of-gemini", "OPENAI_API_KEY": "secret-of-openai", "DEEPSEEK_API_KEY": "secret-of-deepseek",
 	"GROQ_API_KEY": "secret-of-groq", "OPENROUTER_API_KEY": "secret-of-openrouter", "AI_API_KEY": "secret-of-own-server",
+	"ANTHROPIC_API_KEY": "secret-of-anthropic", "AZURE_OPENAI_API_KEY": "secret-of-azure", "AWS_BEARER_TOKEN_BEDROCK": "secret-of-bedrock",
 }
 
 func getenv(env map[string]string) func(string) string {
@@ -209,6 +211,7 @@ func ask(t *testing.T, provider string, answers ...answer) (*standIn, providers.
 
 // forEachProvider fails for a provider that was added without a protocol here.
 func forEachProvider(t *testing.T, test func(t *testing.T, p preset, service protocol)) {
+	useMadeUpClouds(t)
 	for _, p := range presets {
 		t.Run(p.name, func(t *testing.T) {
 			service, found := protocols[p.name]

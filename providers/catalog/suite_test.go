@@ -15,7 +15,7 @@ import (
 
 func TestAnswers(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, p preset, service protocol) {
-		usage := providers.Usage{ModelCalls: 1, InputTokens: 100, CachedTokens: service.cached, OutputTokens: 20}
+		usage := providers.Usage{ModelCalls: 1, InputTokens: 100, CachedTokens: service.cached, CacheWriteTokens: service.written, OutputTokens: 20}
 		for _, c := range []struct {
 			answer answer
 			stop   providers.Stop
@@ -71,7 +71,7 @@ func TestAServerThatIsDownIsNotRetried(t *testing.T) {
 		s := serve(t)
 		s.Close()
 		conn, err := Open(t.Context(), Options{
-			Operator: config.Provider{Name: p.name, APIBase: s.URL}, Repo: config.Fix{FallbackModels: []string{"other"}}, Getenv: getenv(keys),
+			Operator: config.Provider{Name: p.name, Model: "m", APIBase: s.URL}, Repo: config.Fix{FallbackModels: []string{"other"}}, Getenv: getenv(keys),
 			Notify: func(message string) { t.Errorf("unexpected: %s", message) },
 		})
 		if err != nil {
@@ -110,7 +110,7 @@ func TestAStopEndsTheWait(t *testing.T) {
 		s := serve(t, answer{429, "{}", http.Header{"Retry-After": {"170"}}})
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		conn, err := Open(ctx, Options{Operator: config.Provider{Name: p.name, APIBase: s.URL}, Getenv: getenv(keys), Notify: func(string) { stop() }})
+		conn, err := Open(ctx, Options{Operator: config.Provider{Name: p.name, Model: "m", APIBase: s.URL}, Getenv: getenv(keys), Notify: func(string) { stop() }})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -147,11 +147,14 @@ func TestEachKeyReachesOnlyItsOwnProvider(t *testing.T) {
 	t.Setenv("GOOGLE_API_KEY", "secret-of-another-tool")
 	t.Setenv("GOOGLE_GEMINI_BASE_URL", elsewhere.URL)
 	t.Setenv("OPENAI_BASE_URL", elsewhere.URL)
+	t.Setenv("GOOGLE_VERTEX_BASE_URL", elsewhere.URL)
+	t.Setenv("ANTHROPIC_BASE_URL", elsewhere.URL)
+	t.Setenv("ANTHROPIC_AUTH_TOKEN", "secret-of-another-tool")
 
 	forEachProvider(t, func(t *testing.T, p preset, service protocol) {
 		for _, status := range []int{200, 301, 302, 307, 308} {
 			s := serve(t, answer{status, service.hello.body, http.Header{"Location": {elsewhere.URL}}})
-			conn := s.open(t, p.name, "")
+			conn := s.open(t, p.name, "m")
 			if _, err := conn.Model.Generate(t.Context(), question); (err == nil) != (status == http.StatusOK) {
 				t.Errorf("HTTP %d: got %v", status, err)
 			}
@@ -188,7 +191,7 @@ func TestEmbeddings(t *testing.T) {
 		if s.all.Len() > 0 {
 			t.Error("Open sent a request")
 		}
-		if lexical := p.name == "deepseek" || p.name == "groq" || p.name == "openrouter"; lexical != (embedder == nil) {
+		if lexical := p.embeddingModel == "" && !p.selfHosted; lexical != (embedder == nil) {
 			t.Fatalf("the embedder is %v", embedder)
 		} else if lexical {
 			return

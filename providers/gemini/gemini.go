@@ -1,119 +1,145 @@
-// Package gemini adapts Google's Gemini API.
+// Package gemini adapts Google's Gemini models, in the Gemini API and in Vertex AI.
 package gemini
 
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"google.golang.org/genai"
 
 	"poing/providers"
+	"poing/providers/internal/dialect"
 	"poing/providers/internal/schema"
 )
 
 // Window is the input limit of the current Gemini models.
 const Window = 1 << 20
 
-// NewClient returns a client whose key, address, back end and API version are
-// all given, since the SDK would take each from the environment otherwise.
-func NewClient(ctx context.Context, endpoint providers.Endpoint) (*genai.Client, error) {
-	client, err := genai.NewClient(ctx, &genai.ClientConfig{
-		Backend:    genai.BackendGeminiAPI,
-		APIKey:     endpoint.Key,
-		HTTPClient: endpoint.Client(),
-		// Previews, aliases and agents exist only in v1beta.
-		HTTPOptions: genai.HTTPOptions{BaseURL: endpoint.URL, APIVersion: "v1beta"},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("setting up %s: %w", endpoint.Provider, err)
-	}
-	return client, nil
-}
-
-// Model is one Gemini model.
-type Model struct {
+// Service is Gemini at one address.
+type Service struct {
 	Endpoint providers.Endpoint
 	Client   *genai.Client
-	Name     string
 }
 
-// Traits implements [providers.Model].
-func (m Model) Traits(context.Context) (providers.Traits, error) {
-	return providers.Traits{Name: m.Name, Window: Window}, nil
+// Send is a [dialect.Send].
+func (s Service) Send(ctx context.Context, req dialect.Request) (providers.Response, error) {
+	config, err := newConfig(req)
+	if err != nil {
+		return providers.Response{}, err
+	}
+	contents := make([]*genai.Content, len(req.Messages))
+	for i, message := range req.Messages {
+		contents[i] = newContent(message)
+	}
+	var whole answer
+	for chunk, err := range s.Client.Models.GenerateContentStream(ctx, req.Model, contents, config) {
+		if err != nil {
+			return providers.Response{}, s.Endpoint.Explain(ctx, err)
+		}
+		whole.add(chunk)
+	}
+	return s.read(&whole)
 }
 
-// Generate implements [providers.Model].
-func (m Model) Generate(ctx context.Context, req providers.Request) (providers.Response, error) {
+func newConfig(req dialect.Request) (*genai.GenerateContentConfig, error) {
 	config := &genai.GenerateContentConfig{
 		MaxOutputTokens:       int32(req.MaxOutputTokens),
 		AutomaticContinuation: new(false), // else the SDK spends outside the budget
+		// Their summaries keep the stream from falling silent.
+		ThinkingConfig: &genai.ThinkingConfig{IncludeThoughts: true, ThinkingLevel: genai.ThinkingLevel(strings.ToUpper(req.Dialect.Effort))},
+	}
+	if req.Dialect.Effort == "max" {
+		config.ThinkingConfig.ThinkingLevel = genai.ThinkingLevelXhigh
+	} else if req.Dialect.NoReplay && req.Dialect.Effort == "" {
+		config.ThinkingConfig = nil
 	}
 	if req.System != "" {
 		config.SystemInstruction = genai.NewContentFromText(req.System, genai.RoleUser)
 	}
+	if req.Schema != nil || req.JSON {
+		config.ResponseMIMEType = "application/json"
+	}
 	if req.Schema != nil {
 		ordered, err := schema.Ordered(req.Schema)
 		if err != nil {
-			return providers.Response{}, err
+			return nil, err
 		}
-		config.ResponseMIMEType, config.ResponseJsonSchema = "application/json", ordered
+		config.ResponseJsonSchema = ordered
 	}
-	var contents []*genai.Content
-	for _, message := range req.Messages {
-		role := genai.Role(genai.RoleUser)
-		if message.Role == providers.Assistant {
-			role = genai.RoleModel
-		}
-		contents = append(contents, genai.NewContentFromText(message.Text, role))
-	}
-	answer, err := m.Client.Models.GenerateContent(ctx, m.Name, contents, config)
-	if err != nil {
-		return providers.Response{}, m.Endpoint.Explain(ctx, err)
-	}
-	return m.read(answer)
+	return config, nil
 }
 
-func (m Model) read(answer *genai.GenerateContentResponse) (providers.Response, error) {
-	resp := providers.Response{Model: cmp.Or(answer.ModelVersion, m.Name), Usage: providers.Usage{ModelCalls: 1}}
-	if usage := answer.UsageMetadata; usage != nil {
-		resp.Usage.InputTokens = int(usage.PromptTokenCount)
-		resp.Usage.CachedTokens = int(usage.CachedContentTokenCount)
-		resp.Usage.OutputTokens = int(usage.CandidatesTokenCount + usage.ThoughtsTokenCount)
+func newContent(message providers.Message) *genai.Content {
+	content := &genai.Content{Role: genai.RoleUser}
+	if message.Role == providers.Assistant {
+		content.Role = genai.RoleModel
 	}
-	if feedback := answer.PromptFeedback; feedback != nil && feedback.BlockReason != "" {
-		resp.Stop, resp.Text = providers.Refused, fmt.Sprintf("the prompt was blocked (%s)", feedback.BlockReason)
+	if json.Unmarshal(message.Native, &content.Parts) == nil && len(content.Parts) > 0 {
+		return content
+	}
+	for _, image := range message.Images {
+		content.Parts = append(content.Parts, genai.NewPartFromBytes(image.Data, image.MediaType))
+	}
+	content.Parts = append(content.Parts, genai.NewPartFromText(message.Text))
+	return content
+}
+
+// answer gathers the chunks of a stream.
+type answer struct {
+	model     string
+	usage     genai.GenerateContentResponseUsageMetadata
+	blocked   genai.BlockedReason
+	finish    genai.FinishReason
+	text      strings.Builder
+	signature []byte // stands for the model's thoughts; it may come on an empty part
+}
+
+func (a *answer) add(chunk *genai.GenerateContentResponse) {
+	a.model = cmp.Or(chunk.ModelVersion, a.model)
+	a.usage = *cmp.Or(chunk.UsageMetadata, &a.usage)
+	if chunk.PromptFeedback != nil {
+		a.blocked = cmp.Or(chunk.PromptFeedback.BlockReason, a.blocked)
+	}
+	if len(chunk.Candidates) == 0 {
+		return
+	}
+	candidate := chunk.Candidates[0]
+	a.finish = cmp.Or(candidate.FinishReason, a.finish)
+	for _, part := range cmp.Or(candidate.Content, &genai.Content{}).Parts {
+		if part != nil && !part.Thought {
+			a.text.WriteString(part.Text)
+		}
+		if part != nil && len(part.ThoughtSignature) > 0 {
+			a.signature = part.ThoughtSignature
+		}
+	}
+}
+
+func (s Service) read(a *answer) (resp providers.Response, err error) {
+	resp = providers.Response{Model: a.model, Usage: providers.Usage{
+		ModelCalls: 1, InputTokens: int(a.usage.PromptTokenCount), CachedTokens: int(a.usage.CachedContentTokenCount),
+		OutputTokens: int(a.usage.CandidatesTokenCount + a.usage.ThoughtsTokenCount),
+	}}
+	if a.blocked != "" {
+		resp.Stop, resp.Text = providers.Refused, fmt.Sprintf("the prompt was blocked (%s)", a.blocked)
 		return resp, nil
 	}
-	if len(answer.Candidates) == 0 || answer.Candidates[0] == nil {
-		return resp, m.Endpoint.Errorf(providers.ErrBrokeOff, "it holds no message")
-	}
-	candidate := answer.Candidates[0]
-	switch reason := candidate.FinishReason; reason {
+	switch a.finish {
 	case genai.FinishReasonStop:
-		resp.Stop, resp.Text = providers.Done, text(candidate.Content)
+		resp.Stop, resp.Text = providers.Done, a.text.String()
+		// This is the turn as it comes when it is not streamed.
+		resp.Native, err = json.Marshal([]*genai.Part{{Text: resp.Text, ThoughtSignature: a.signature}})
 	case genai.FinishReasonMaxTokens, "CONTINUATION":
-		resp.Stop, resp.Text = providers.CutOff, text(candidate.Content)
-	case genai.FinishReasonSafety, genai.FinishReasonRecitation, genai.FinishReasonLanguage,
-		genai.FinishReasonBlocklist, genai.FinishReasonProhibitedContent, genai.FinishReasonSPII:
-		resp.Stop, resp.Text = providers.Refused, fmt.Sprintf("the answer was blocked (%s)", reason)
+		resp.Stop, resp.Text = providers.CutOff, a.text.String()
+	case genai.FinishReasonRecitation:
+		err = dialect.ErrRecited
+	case genai.FinishReasonSafety, genai.FinishReasonLanguage, genai.FinishReasonBlocklist, genai.FinishReasonProhibitedContent, genai.FinishReasonSPII:
+		resp.Stop, resp.Text = providers.Refused, fmt.Sprintf("the answer was blocked (%s)", a.finish)
 	default:
-		return resp, m.Endpoint.Errorf(providers.ErrBrokeOff, "%s", cmp.Or(reason, "no reason given"))
+		err = s.Endpoint.Errorf(providers.ErrBrokeOff, "%s", cmp.Or(a.finish, "no reason given"))
 	}
-	return resp, nil
-}
-
-// text is the SDK's Text without its warnings on standard error.
-func text(content *genai.Content) string {
-	if content == nil {
-		return ""
-	}
-	var out strings.Builder
-	for _, part := range content.Parts {
-		if part != nil && !part.Thought {
-			out.WriteString(part.Text)
-		}
-	}
-	return out.String()
+	return resp, err
 }

@@ -63,6 +63,9 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 	}
 	var prompt strings.Builder
 	for _, message := range req.Messages {
+		for _, part := range message.MultiContent {
+			prompt.WriteString(part.Text)
+		}
 		prompt.WriteString(message.Content + "\n")
 	}
 	s.mu.Lock()

@@ -74,7 +74,8 @@ func notLocal(endpoint providers.Endpoint, name string) error {
 
 type info struct {
 	providers.Traits
-	thinks bool
+	architecture string
+	thinks       bool
 }
 
 func describe(ctx context.Context, endpoint providers.Endpoint, name string, limit int) (info, error) {
@@ -110,7 +111,8 @@ func describe(ctx context.Context, endpoint providers.Endpoint, name string, lim
 	parameters = cmp.Or(parameters, providers.Parameters(shown.Details.Size), providers.Parameters(name))
 	window := min(cmp.Or(max(trained, 0), firstContext), limit)
 	return info{
-		Traits: providers.Traits{Name: name, Window: window, Small: providers.IsSmall(parameters, window)},
-		thinks: slices.Contains(shown.Capabilities, "thinking"),
+		Traits:       providers.Traits{Name: name, Window: window, Small: providers.IsSmall(parameters, window), Sees: slices.Contains(shown.Capabilities, "vision")},
+		architecture: architecture,
+		thinks:       slices.Contains(shown.Capabilities, "thinking"),
 	}, nil
 }

@@ -7,10 +7,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"sync"
 
 	"poing/internal/lazy"
 	"poing/providers"
+	"poing/providers/internal/schema"
 )
 
 const (
@@ -19,8 +21,6 @@ const (
 	firstContext = 8 << 10
 	// defaultLimit keeps the context's memory within an ordinary machine's.
 	defaultLimit = 32 << 10
-	// minContext is the least that a server is set to. If it read less, it dropped whole messages.
-	minContext = 512
 	// These end a model that has begun to repeat itself.
 	answerTokens   = 4 << 10
 	thinkingTokens = 8 << 10
@@ -31,6 +31,7 @@ type Model struct {
 	endpoint providers.Endpoint
 	name     string
 	limit    int
+	effort   string
 	info     lazy.Value[info]
 
 	mu      sync.Mutex
@@ -40,8 +41,8 @@ type Model struct {
 
 // New returns the named model or, with no name, the best one installed. Its
 // context stays within limit tokens; 0 is the default limit.
-func New(endpoint providers.Endpoint, name string, limit int) *Model {
-	return &Model{endpoint: endpoint, name: name, limit: cmp.Or(limit, defaultLimit)}
+func New(endpoint providers.Endpoint, name string, limit int, effort string) *Model {
+	return &Model{endpoint: endpoint, name: name, limit: cmp.Or(limit, defaultLimit), effort: effort}
 }
 
 // Traits implements [providers.Model].
@@ -49,7 +50,7 @@ func (m *Model) Traits(ctx context.Context) (providers.Traits, error) {
 	info, err := m.describe(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.kept >= minContext {
+	if m.kept >= providers.MinContext {
 		info.Window = min(info.Window, m.kept)
 		info.Small = info.Small || providers.IsSmall(0, info.Window)
 	}
@@ -72,17 +73,19 @@ func (m *Model) contextFor(tokens, window int) int {
 }
 
 type message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	Role     string   `json:"role"`
+	Content  string   `json:"content"`
+	Thinking string   `json:"thinking,omitempty"`
+	Images   [][]byte `json:"images,omitempty"`
 }
 
 type chatRequest struct {
 	Model    string          `json:"model"`
 	Messages []message       `json:"messages"`
 	Format   json.RawMessage `json:"format,omitempty"`
-	Think    bool            `json:"think,omitempty"`
-	// These three must be sent as false: each is true by default.
-	Stream   bool `json:"stream"`
+	Think    any             `json:"think,omitempty"` // true, or a level
+	Stream   bool            `json:"stream"`
+	// These two must be sent as false: each is true by default.
 	Truncate bool `json:"truncate"`
 	Shift    bool `json:"shift"`
 	Options  struct {
@@ -98,12 +101,19 @@ func (m *Model) Generate(ctx context.Context, req providers.Request) (providers.
 	if err != nil {
 		return providers.Response{}, err
 	}
-	chat := chatRequest{Model: info.Name, Format: req.Schema, Think: info.thinks}
+	chat := chatRequest{Model: info.Name, Format: req.Schema, Think: m.think(info), Stream: true}
 	if req.System != "" {
-		chat.Messages = append(chat.Messages, message{"system", req.System})
+		chat.Messages = append(chat.Messages, message{Role: "system", Content: req.System})
 	}
 	for _, turn := range req.Messages {
-		chat.Messages = append(chat.Messages, message{string(turn.Role), turn.Text})
+		said := message{Role: string(turn.Role), Content: turn.Text}
+		_ = json.Unmarshal(turn.Native, &said.Thinking) // without it, the text stands alone
+		for _, image := range turn.Images {
+			if info.Sees { // a fallback model may not
+				said.Images = append(said.Images, image.Data)
+			}
+		}
+		chat.Messages = append(chat.Messages, said)
 	}
 	chat.Options.Temperature = req.Temperature
 	chat.Options.Predict = cmp.Or(req.MaxOutputTokens, answerTokens)
@@ -119,6 +129,13 @@ func (m *Model) Generate(ctx context.Context, req providers.Request) (providers.
 		if read := resp.Usage.InputTokens; err == nil && providers.WasCut(req.Text(), read) {
 			return providers.Response{Usage: usage}, m.cut(read)
 		}
+		if err == nil && resp.Native != nil && strings.TrimSpace(resp.Text) == "" && chat.Format != nil {
+			// The schema kept the model from ever ending its thoughts.
+			chat.Format = nil
+			chat.Messages[len(chat.Messages)-1].Content += schema.Instruction(req.Schema)
+			resp, err = m.chat(ctx, chat)
+			usage.Add(resp.Usage)
+		}
 		resp.Usage = usage
 		failure, ok := errors.AsType[*providers.Error](err)
 		if !ok || !errors.Is(err, providers.ErrTooLong) {
@@ -130,6 +147,19 @@ func (m *Model) Generate(ctx context.Context, req providers.Request) (providers.
 			return resp, err
 		}
 	}
+}
+
+// think asks for the effort where the model has levels. Only gpt-oss does.
+func (m *Model) think(info info) any {
+	switch {
+	case !info.thinks:
+		return nil
+	case m.effort == "" || info.architecture != "gptoss":
+		return true
+	case m.effort == "max":
+		return "high"
+	}
+	return m.effort
 }
 
 // cut notes that the server's real context is smaller than it was told or says.
@@ -150,11 +180,21 @@ func (m *Model) chat(ctx context.Context, chat chatRequest) (providers.Response,
 		PromptTokens int     `json:"prompt_eval_count"`
 		AnswerTokens int     `json:"eval_count"`
 	}
-	if err := m.endpoint.Call(ctx, "/api/chat", chat, &answer); err != nil {
+	body, err := m.endpoint.Stream(ctx, "/api/chat", chat)
+	if err != nil {
 		return providers.Response{}, advise(err, m.endpoint, chat.Model)
 	}
+	var text, thinking strings.Builder
+	for _, event := range body.Events { // the last has the counts
+		answer.Message = message{}
+		if err := json.Unmarshal(event, &answer); err != nil {
+			return providers.Response{}, m.endpoint.Unreadable(err)
+		}
+		text.WriteString(answer.Message.Content)
+		thinking.WriteString(answer.Message.Thinking)
+	}
 	resp := providers.Response{
-		Text: answer.Message.Content, Stop: providers.Done, Model: chat.Model,
+		Text: text.String(), Stop: providers.Done, Model: chat.Model,
 		Usage: providers.Usage{ModelCalls: 1, InputTokens: answer.PromptTokens, OutputTokens: answer.AnswerTokens},
 	}
 	if answer.PromptTokens >= chat.Options.Context-1 { // an older server cuts although told not to
@@ -162,8 +202,10 @@ func (m *Model) chat(ctx context.Context, chat chatRequest) (providers.Response,
 	}
 	if answer.DoneReason == "length" || !answer.Done {
 		resp.Stop = providers.CutOff
+	} else if thinking.Len() > 0 {
+		resp.Native, err = json.Marshal(thinking.String())
 	}
-	return resp, nil
+	return resp, err
 }
 
 // advise puts Ollama's own commands into the next step.

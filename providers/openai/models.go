@@ -25,8 +25,8 @@ func list(ctx context.Context, endpoint providers.Endpoint) ([]listed, error) {
 	return answer.Data, err
 }
 
-// onlyModel describes the server's one chat model. Among several it does not guess.
-func onlyModel(ctx context.Context, endpoint providers.Endpoint) (providers.Traits, error) {
+// OnlyModel describes the server's one chat model. Among several it does not guess.
+func OnlyModel(ctx context.Context, endpoint providers.Endpoint) (providers.Traits, error) {
 	models, err := list(ctx, endpoint)
 	if err != nil {
 		return providers.Traits{}, err
@@ -40,7 +40,7 @@ func onlyModel(ctx context.Context, endpoint providers.Endpoint) (providers.Trai
 		return providers.Traits{}, endpoint.Errorf(providers.ErrUnknownModel, "none was named, and the server lists %s", cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	model := models[0]
-	window := cmp.Or(model.MaxModelLen, model.Meta.Context, defaultWindow)
+	window := cmp.Or(model.MaxModelLen, model.Meta.Context, DefaultWindow)
 	parameters := cmp.Or(model.Meta.Parameters, providers.Parameters(model.ID))
 	return providers.Traits{Name: model.ID, Window: window, Small: providers.IsSmall(parameters, window)}, nil
 }
