@@ -138,7 +138,7 @@ func (x *execution) creditNode(tests []Test) map[string]bool {
 	built := slices.ContainsFunc(slices.Collect(maps.Keys(scripts)), x.unmapped)
 	for _, file := range x.coveredScripts() {
 		// Tests that run a build with no source map may have run any file that they did not load.
-		if unloaded := x.profile.MapUnloaded(file, x.repo.read("", file)); !working || open > 0 || x.endedEarly() != "" || unloaded && built {
+		if unloaded := x.profile.MapUnloaded(file, x.repo.read("", file)); !working || len(scripts) == 0 || open > 0 || x.endedEarly() != "" || unloaded && built {
 			x.profile.Unmeasured(file)
 		}
 	}

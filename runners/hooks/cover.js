@@ -91,9 +91,10 @@ function report(scripts, sourceOf = () => undefined) {
     const path = pathOf(url);
     if (own(path)) loaded.add(path);
     if (!matters(path)) continue;
-    const source = compiled.get(path) || sourceOf(scriptId) || onDisk(path), ran = new Uint8Array(source.length);
     const ranges = functions.flatMap((f) => f.ranges);
     ranges.sort((a, b) => a.startOffset - b.startOffset || b.endOffset - a.endOffset);
+    const asOnDisk = ranges.length > 0 && ranges[0].endOffset === onDisk(path).length;
+    const source = compiled.get(path) || (!asOnDisk && sourceOf(scriptId)) || onDisk(path), ran = new Uint8Array(source.length);
     for (const { startOffset, endOffset, count } of ranges) ran.fill(count > 0, startOffset, endOffset);
     for (const [name, places] of located(path)(source)) {
       const key = name.slice(root.length);
@@ -182,7 +183,9 @@ function before(owner, name, action) {
 }
 
 // Jest and Vitest compile the project's files through vm. Counting waits for that, to spare their own code.
-const runner = (/node_modules\/(?:.*\/)?(jest|react-scripts|vitest|tinypool)/.exec(process.argv[1] || '') || [])[1];
+const [pid, inherited] = (process.env.POING_RUNNER || '').split(' '); // a thread does not know its program
+const runner = Number(pid) === process.pid ? inherited : (/node_modules\/(?:.*\/)?(jest|react-scripts|vitest|tinypool)/.exec(process.argv[1] || '') || [])[1];
+if (runner) process.env.POING_RUNNER = `${process.pid} ${runner}`;
 const jest = runner === 'jest' || runner === 'react-scripts';
 let copies = 0;
 

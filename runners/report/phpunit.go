@@ -23,7 +23,9 @@ var (
 	teamcityEscapes   = strings.NewReplacer("||", "|", "|'", "'", "|n", "\n", "|r", "\r", "|[", "[", "|]", "]")
 	phpLocation       = lazy.Regexp(`^php_qn://(.+?)::\\?(?:.*\\)?([^\\:]+)::`)
 	phpFrame          = lazy.Regexp(`^\s*(?:#\d+ )?(/.+\.php)(?::(\d+)$|\((\d+)\): )`)
-	phpFatal          = lazy.Regexp(`(?m)^(?:PHP )?(?:(?:Parse|Fatal) error: +(.+?) in (/.+?)(?: on line |:)(\d+)|Message: +(.+)\nLocation: +(/.+):(\d+))$`)
+	// phpRisky matches the remarks on tests that passed, which PHPUnit 9 logs as failures.
+	phpRisky = lazy.Regexp(`^(?:\S*Risky\S* : )?(?:This test (?:did not perform|does not have a @covers|printed output|executed code|is annotated with)|Test code or tested code did not)`)
+	phpFatal = lazy.Regexp(`(?m)^(?:PHP )?(?:(?:Parse|Fatal) error: +(.+?) in (/.+?)(?: on line |:)(\d+)|Message: +(.+)\nLocation: +(/.+):(\d+))$`)
 )
 
 func (p *phpunit) Line(line string) {
@@ -63,6 +65,9 @@ func (p *phpunit) Line(line string) {
 func (p *phpunit) failed(field map[string]string) {
 	if p.test.Event != "start" { // a class could not be set up
 		p.handle(event{Event: "error", Fixture: true, Message: field["name"] + ": " + field["message"], Trace: field["details"]})
+		return
+	}
+	if phpRisky().MatchString(field["message"]) {
 		return
 	}
 	p.test.Outcome, p.test.Message, p.test.Trace = Failed, field["message"], field["details"]
