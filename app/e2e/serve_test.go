@@ -322,3 +322,19 @@ func TestARepositoryThatSpentItsDayIsToldSo(t *testing.T) {
 		t.Errorf("the model was asked %d times", n)
 	}
 }
+
+func TestAServerThatSpentItsDaysDollarsSaysSo(t *testing.T) {
+	// The first answer's tokens cost more than the day has.
+	wordy := strings.Repeat(" ", 60_000) + edits(spelling)
+	r := newReview(t, Options{Model: modeltest.Replies(wordy), Flags: []string{"--price", "1,1,1000", "--daily-cost", "5", "--max-cost", "100"}})
+	r.fix()
+	r.expectFixed()
+	r.pull.StartThread(maintainer, githubtest.Place{Path: "farewell.sh", Line: 1}, "Now shout it.")
+	expectWords(t, r.fix(), "day")
+	if n := len(r.Model.Prompts()); n != 1 {
+		t.Errorf("the model was asked %d times", n)
+	}
+	v, _ := r.dashboard()
+	find(t, v.page(r.Server.URL, nil), `Cost today</dt><dd>(\$[1-9]\d*\.\d\d) <small>of \$5\.00`)
+	find(t, v.page(r.Server.URL+"/metrics", nil), `\npoing_cost_dollars_total ([1-9])`)
+}
