@@ -61,6 +61,7 @@ func (l *loop) result(g grounds) *Result {
 			result.Caveats = append(result.Caveats, unstable)
 		}
 	}
+	result.Caveats = append(result.Caveats, l.unclaimed(g)...)
 	untested := g.untested(result.Findings)
 	switch {
 	case !a.Ran && (open || failing):
@@ -81,7 +82,7 @@ func (l *loop) result(g grounds) *Result {
 		result.Reason = cmp.Or(result.Reason, l.whyUnfinished())
 	}
 	result.Ready = a.Ran && !open && settled && len(result.Caveats) == 0
-	result.Edits, result.Notes = a.Edits, slices.Concat(a.Notes, g.proof.Notes, l.notes)
+	result.Edits, result.Suggested, result.Notes = a.Edits, a.Suggested, slices.Concat(a.Notes, g.proof.Notes, l.notes)
 	if l.req.Reproduce && a.Ran {
 		if result.Reproduction = g.proof.Whole; len(g.proof.Whole)+len(g.proof.Notes) == 0 {
 			result.Notes = append(result.Notes, "No test was seen to fail without the fix.")

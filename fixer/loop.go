@@ -174,7 +174,7 @@ func (l *loop) withoutModel(ctx context.Context) error {
 		return err
 	}
 	if earlier := l.req.Redo; earlier != nil {
-		if err := l.tryEach(ctx, auto.Replay{Edits: earlier.Edits, Summary: earlier.Summary}, nil); err != nil {
+		if err := l.tryEach(ctx, auto.Replay{Edits: earlier.Edits, Suggested: earlier.Suggested, Summary: earlier.Summary}, nil); err != nil {
 			return err
 		}
 		l.carryOver(earlier)
@@ -185,6 +185,9 @@ func (l *loop) withoutModel(ctx context.Context) error {
 	}
 	if _, err := l.fixAutomatically(ctx); err != nil {
 		return err
+	}
+	if len(l.suggestions()) > 0 && !l.current.Passed() { // they would take the blame
+		l.rewind(position{l.best, l.best})
 	}
 	return l.tryEach(ctx, &auto.Suggestions{}, l.suggestions())
 }

@@ -12,13 +12,15 @@ import (
 	"poing/fixer/patch"
 	"poing/fixer/task"
 	"poing/fixer/verify"
+	"poing/internal/diag"
+	"poing/runners"
 )
 
 // grounds is what speaks for each finding in one attempt.
 type grounds struct {
 	*attempt
 	proof verify.Proof
-	parts [][]int          // the spans of each finding's edits; the last holds them all
+	parts [][]int          // the spans of each finding's edits
 	part  map[*finding]int // by index
 }
 
@@ -46,7 +48,7 @@ func (l *loop) prove(ctx context.Context, a *attempt, findings []*finding) (g gr
 
 // spansOf returns, by index, the spans that a finding's edits made. What no
 // edit accounts for, such as a formatter's work, goes with all that edited its
-// file; and the edits that list no finding go with every one.
+// file. A nil finding stands for the edits that list none.
 func (a *attempt) spansOf(f *finding) (own []int) {
 	for i, s := range a.Spans {
 		inFile := slices.DeleteFunc(slices.Clone(a.Edits), func(e patch.Edit) bool { return e.Path != s.Path && e.To != s.Path })
@@ -56,15 +58,19 @@ func (a *attempt) spansOf(f *finding) (own []int) {
 		if len(makers) == 0 {
 			makers = inFile
 		}
-		if f == nil || len(makers) == 0 || slices.ContainsFunc(makers, func(e patch.Edit) bool { return len(e.Findings) == 0 || slices.Contains(e.Findings, f.id) }) {
+		if len(makers) == 0 || slices.ContainsFunc(makers, func(e patch.Edit) bool {
+			return f == nil && len(e.Findings) == 0 || f != nil && slices.Contains(e.Findings, f.id)
+		}) {
 			own = append(own, i)
 		}
 	}
 	return own
 }
 
+// spans returns a part's spans, and those of the edits that list no finding:
+// these can weaken any finding's evidence, but prove none.
 func (g grounds) spans(part int) (spans []evidence.Span) {
-	for _, at := range g.parts[part] {
+	for _, at := range slices.Concat(g.parts[part], g.spansOf(nil)) {
 		spans = append(spans, g.proof.Spans[at])
 	}
 	return spans
@@ -93,6 +99,22 @@ func (l *loop) doubtClaims(ctx context.Context, a *attempt, ids []string) (objec
 	return objections, err
 }
 
+// unclaimed doubts the edits for findings that were declined, where nothing vouches for them.
+func (r *record) unclaimed(g grounds) (caveats []string) {
+	for _, f := range r.findings {
+		if f.closed == "" || len(g.EditsFor(f.id)) == 0 {
+			continue
+		}
+		for _, at := range g.spansOf(f) {
+			if s := g.proof.Spans[at]; !s.Vouched() {
+				caveats = append(caveats, fmt.Sprintf("%s was %s, but has an edit, and %s.", f.id, f.closed, s.Why))
+				break
+			}
+		}
+	}
+	return caveats
+}
+
 // outcome says what became of a finding in the best attempt.
 func (r *record) outcome(f *finding, g grounds) Outcome {
 	o := Outcome{ID: f.id, Key: f.Key, Origin: f.Origin, Title: f.title(), Path: f.Path, Line: f.Line, Caveats: []string{}}
@@ -118,7 +140,7 @@ func (r *record) outcome(f *finding, g grounds) Outcome {
 		o.Note = o.Caveats[0]
 	case !inPlace && seen.Evidence != evidence.Proven:
 		o.Note = fmt.Sprintf("The edit is not in %s, and no test shows that it answers this.", f.Path)
-	case !seen.Vouched() && !f.ownSuggestion(g.Draft) && !(g.NoTests && g.reaches(paths)):
+	case !seen.Vouched() && !f.ownSuggestion(g.Draft) && (len(paths) == 0 || slices.ContainsFunc(g.spans(g.part[f]), func(s evidence.Span) bool { return !g.Vouches(s) })):
 		o.Note = sentence(seen.Why)
 	default:
 		o.Settled, o.Note = true, f.answer()
@@ -139,13 +161,13 @@ func (f *finding) answer() string {
 func (g grounds) seenOf(f *finding) (seen evidence.Span, paths []string) {
 	switch {
 	case f.step != nil:
-		return evidence.Span{Evidence: evidence.Proven, Tests: g.namesOf(f.step.Keys)}, nil
+		return g.proofOf(f.step.Keys), nil
 	case f.Origin == FromCI && confirms(g.attempt, f):
 		var keys []string
 		for _, d := range seenHere(g.attempt, f) {
 			keys = append(keys, d.Key())
 		}
-		return evidence.Span{Evidence: evidence.Proven, Tests: g.namesOf(keys)}, nil
+		return g.proofOf(keys), nil
 	}
 	spans := g.spans(g.part[f])
 	for _, s := range spans {
@@ -160,24 +182,22 @@ func (g grounds) seenOf(f *finding) (seen evidence.Span, paths []string) {
 	return g.evidenceOf(g.part[f]), paths
 }
 
-// namesOf names the tests, or else the checks, of some of the baseline's failures.
-func (a *attempt) namesOf(keys []string) (names []string) {
+// proofOf names the tests, or else the checks, that no longer show some of the baseline's failures.
+func (a *attempt) proofOf(keys []string) evidence.Span {
+	var names []string
 	for _, run := range a.Runs {
+		is := gate.Statuses(run.After)
 		for _, d := range run.Known {
-			if len(names) < 10 && slices.Contains(keys, d.Key()) {
-				names = evidence.Few(names, []string{cmp.Or(d.Test, d.Check)})
+			// What stood for a file that did not load has no result of its own afterwards.
+			if slices.Contains(keys, d.Key()) && (d.Test == "" || is[d.Test] == runners.Passed || d.Kind == diag.Compile) {
+				names = append(names, cmp.Or(d.Test, d.Check))
 			}
 		}
 	}
-	return names
-}
-
-// reaches reports whether each of paths that is not inert is reached by a check that ran.
-func (a *attempt) reaches(paths []string) bool {
-	return !slices.ContainsFunc(a.Spans, func(s evidence.Span) bool {
-		return s.Evidence != evidence.Inert && slices.Contains(paths, s.Path) &&
-			!slices.ContainsFunc(a.Runs, func(run gate.Run) bool { return run.Ran() && slices.Contains(run.Reaches, s.Path) })
-	})
+	if len(names) == 0 {
+		return evidence.Span{Evidence: evidence.Unknown, Why: "the test that failed no longer runs"}
+	}
+	return evidence.Span{Evidence: evidence.Proven, Tests: evidence.Few(names)}
 }
 
 // unstable says why a finding's passing proves nothing, or "" if it does.

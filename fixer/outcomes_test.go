@@ -2,6 +2,7 @@ package fixer
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -147,5 +148,30 @@ func TestALinterAloneBesideABrokenSuiteIsUntested(t *testing.T) {
 	f := newFixture(t, archive, replying(edits(replace("calc.py", "a + b", "a - b"))))
 	if result := f.fix(t, Request{Findings: request("Subtract").Findings}, Untested); !strings.Contains(fmt.Sprint(result.Caveats), "fails with and without it") {
 		t.Errorf("the caveats are %q", result.Caveats)
+	}
+}
+
+func TestACIFailureThatTheBaseHasTooIsNotFixedByAnyEdit(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	f := newFixture(t, sums+"\n    def test_always_red(self):\n        self.fail()\n", replying(edits(replace("calc.py", "a + b", "b + a", "F1"))))
+	req := Request{Findings: []Finding{{Origin: FromCI, Text: "test_always_red failed"}}, Failures: NewFailures, Work: f.work("calc.py", "def add(a, b):\n    return sum((a, b))\n")}
+	wantOutcomes(t, f.fix(t, req, Fixed), Unconfirmed)
+}
+
+func TestATestThatTheRunnerDoesNotCollectIsNotExercised(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	model := replying(edits(replace("tests/test_calc.py", "    def test_large_sum", "    def zero_test(self):\n        self.fail()\n\n    def test_large_sum")))
+	if o := newFixture(t, sums, model).fix(t, request("Test zero"), Fixed).Findings[0]; o.Settled || !strings.Contains(o.Note, "did not run zero_test") {
+		t.Errorf("the outcome is %+v", o)
+	}
+}
+
+func TestACheckThatFailsOnceByChanceIsExcused(t *testing.T) {
+	f := newFixture(t, words, replying(edits(replace("words.txt", "one", "1"))))
+	f.Config.TestCommand = fmt.Sprintf("sh -c 'echo >>%[1]s; [ $(wc -l <%[1]s) != 2 ]'", filepath.Join(t.TempDir(), "runs"))
+	if result := f.fix(t, request("Use digits"), Fixed); !strings.Contains(fmt.Sprint(result.Notes), "is flaky") {
+		t.Errorf("the notes are %q", result.Notes)
 	}
 }

@@ -155,7 +155,8 @@ func (r *record) waiting() []*finding {
 
 // confirms reports whether a failure that CI reported was seen here too, and is gone in a.
 func confirms(a *attempt, f *finding) bool {
-	return len(seenHere(a, f)) > 0 && !slices.ContainsFunc(seenHere(a, f), func(d diag.Diagnostic) bool { return a.Failing[d.Key()] > 0 })
+	seen, left := seenHere(a, f), gate.Count(a.Old) // Failing leaves out what the merge base has too
+	return len(seen) > 0 && !slices.ContainsFunc(seen, func(d diag.Diagnostic) bool { return a.Failing[d.Key()] > 0 || left[d.Key()] > 0 })
 }
 
 // seenHere returns the baseline's failures that a finding from CI names.
@@ -235,7 +236,7 @@ func (r *record) rules(d task.Draft) gate.Rules {
 	for _, f := range r.findings {
 		rules.ForPerson = rules.ForPerson || f.FromPerson() && f.closed == ""
 		if f.ownSuggestion(d) {
-			rules.Leaves = append(rules.Leaves, gate.Leave{Path: f.Path})
+			rules.Leaves = append(rules.Leaves, gate.Leave{Path: f.Path, First: cmp.Or(f.StartLine, f.Line), Last: f.Line})
 		}
 		for _, edit := range d.Edits {
 			if edit.Asked != "" && gate.Asks(f.WriterText, edit.Asked) {
@@ -249,7 +250,7 @@ func (r *record) rules(d task.Draft) gate.Rules {
 // ownSuggestion reports whether d holds f's suggestion, and a writer made it.
 func (f *finding) ownSuggestion(d task.Draft) bool {
 	plain := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	return slices.Contains(d.Suggested, f.id) && !f.ByApp && f.WriterText != "" && strings.Contains(plain(f.WriterText), plain(*f.Suggestion))
+	return slices.Contains(d.Suggested, f.id) && f.Suggestion != nil && !f.ByApp && f.WriterText != "" && strings.Contains(plain(f.WriterText), plain(*f.Suggestion))
 }
 
 func (r *record) addNotes(notes ...string) {

@@ -50,6 +50,8 @@ type Result struct {
 	Changes []patch.Change `json:"changes,omitempty"`
 	// Edits led to Changes, and can be tried again on another head.
 	Edits []patch.Edit `json:"edits,omitempty"`
+	// Suggested names the findings whose own suggestion is among Edits.
+	Suggested []string `json:"suggested,omitempty"`
 }
 
 // Verdict is what became of a finding.

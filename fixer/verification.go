@@ -10,6 +10,7 @@ import (
 	"poing/fixer/progress"
 	"poing/fixer/verify"
 	"poing/internal/brief"
+	"poing/internal/lang"
 	"poing/internal/tree"
 )
 
@@ -70,17 +71,17 @@ func (s *Service) Verify(ctx context.Context, site Site, work []tree.Change) (*V
 			span.Evidence, span.Tests, span.Why, span.Reached = evidence.Proven, tests, "", false
 		}
 		if redactAll(events.Redact, nil, span.Tests); !span.Test {
-			v.Changes, v.Ready = append(v.Changes, span), v.Ready && (span.Vouched() || report.NoTests)
+			v.Changes, v.Ready = append(v.Changes, span), v.Ready && report.Vouches(span)
 		}
 	}
 	redactAll(events.Redact, v.Checks, v.Refusals, v.Caveats, v.Notes, v.Proof)
 	return v, nil
 }
 
-// RequireExercised also refuses the code that no passing test runs.
+// RequireExercised also refuses the code that no passing test runs, or that no check even reaches.
 func (v *Verification) RequireExercised() {
 	for _, span := range v.Changes {
-		if span.Evidence == evidence.Unexercised {
+		if !span.Vouched() && lang.Of(span.Path) != nil {
 			v.OK, v.Refusals = false, append(v.Refusals, sentence(span.Why))
 		}
 	}

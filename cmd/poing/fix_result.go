@@ -23,7 +23,7 @@ type delivery struct {
 // as JSON's unverifiedDiff, so that no script applies it by mistake.
 func showResult(w io.Writer, f format, result *fixer.Result, where delivery) error {
 	shown := *result
-	shown.Changes, shown.Edits = nil, nil
+	shown.Changes, shown.Edits, shown.Suggested = nil, nil, nil
 	unverified := ""
 	if result.Status == fixer.Failed {
 		shown.Diff, unverified = "", result.Diff

@@ -9,6 +9,7 @@ import (
 	"poing/fixer/gate"
 	"poing/fixer/patch"
 	"poing/internal/lang"
+	"poing/internal/symbols"
 	"poing/internal/textfile"
 	"poing/internal/tree"
 	"poing/runners"
@@ -26,25 +27,38 @@ func Read(code, tests []tree.Change, runs []gate.Run) (spans []Span) {
 	for _, c := range tests {
 		f := newFile(c, runs)
 		s := f.whole()
-		if s.Test = true; s.Evidence != Inert {
-			if passed := passedIn(c.Path, runs); len(passed) > 0 {
-				s.Evidence, s.Tests, s.Why, s.Reached = Exercised, Few(passed), "", false
-			}
+		added, passed := passedIn(c.Path, runs)
+		switch s.Test = true; {
+		case s.Evidence == Inert:
+		case len(added) == 0 && len(passed) > 0 && lang.NamedAsTest(c.Path) && unusedFunction(c) != "":
+			s.Evidence, s.Why, s.Reached = Unexercised, fmt.Sprintf("the runner did not run %s in %s", unusedFunction(c), c.Path), false
+		case len(passed) > 0:
+			s.Evidence, s.Tests, s.Why, s.Reached = Exercised, Few(added, passed), "", false
 		}
 		spans = append(spans, s)
 	}
 	return spans
 }
 
-func passedIn(file string, runs []gate.Run) (ids []string) {
+// passedIn lists the tests of a file that passed: the new ones, and all.
+func passedIn(file string, runs []gate.Run) (added, all []string) {
+	elsewhere := func(t runners.Test) bool { return t.File != file }
 	for _, run := range runs {
-		for _, test := range run.After.Tests {
-			if test.File == file && test.Status == runners.Passed {
-				ids = append(ids, test.ID)
-			}
+		added = append(added, gate.IDs(slices.DeleteFunc(gate.Added(run.Before, run.After), func(t runners.Test) bool { return t.File != "" && elsewhere(t) }))...)
+		all = append(all, gate.IDs(slices.DeleteFunc(gate.With(runners.Passed, run.After, run.After.Tests), elsewhere))...)
+	}
+	return added, all
+}
+
+// unusedFunction returns a function that a change adds, named like a test, which nothing in its file calls.
+func unusedFunction(c tree.Change) string {
+	for _, s := range symbols.Scan(c.Path, c.After.Content) {
+		name := []byte(s.Name)
+		if s.Callable() && strings.Contains(strings.ToLower(s.Name), "test") && !bytes.Contains(c.Before.Content, name) && bytes.Count(c.After.Content, name) == 1 {
+			return s.Name
 		}
 	}
-	return ids
+	return ""
 }
 
 // file is a changed file, and what the runs saw of it.

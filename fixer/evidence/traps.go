@@ -3,6 +3,7 @@ package evidence
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"poing/internal/lang"
 )
@@ -20,6 +21,15 @@ func Traps(s Span, content []byte) (traps []Trap, whole bool) {
 	language := lang.Detect(s.Path, content)
 	if language == nil || language.Trap == "" {
 		return nil, false
+	}
+	if len(s.Hunk.Added) == 0 && len(s.Hunk.Removed) > 0 { // its neighbour in the same block speaks for removed code
+		lines, depth := strings.Split(string(content), "\n"), indentation(s.Hunk.Removed[0])
+		if indentation(lines[s.StartLine-1]) != depth {
+			s.StartLine--
+		}
+		if s.EndLine = s.StartLine; s.StartLine == 0 || indentation(lines[s.StartLine-1]) != depth {
+			return nil, false
+		}
 	}
 	touches := func(t lang.Token) bool { return t.Line <= s.EndLine && s.StartLine <= t.Last }
 	var blocks []*lang.Statement

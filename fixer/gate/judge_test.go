@@ -53,6 +53,9 @@ func TestJudge(t *testing.T) {
 		"a rename on request":             {before: "a b", after: "a c", old: "a !b", acts: act(Removes), rules: asked, want: "note"},
 		"a broken test dropped":           {before: "a b", after: "a", old: "a !b", acts: act(Removes), rules: asked, want: "caveat"},
 		"a failing test dropped":          {before: "a !b", after: "a", acts: act(Removes), rules: asked, want: "caveat"},
+		"a failing test merely named":     {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: Rules{Leaves: []Leave{{Path: "t.py", Quote: "b fails since May"}}}, want: "caveat"},
+		"a suggestion on other lines":     {before: "a b", after: "a b", old: "a !b", acts: []Act{{Kind: Alters, Path: "t.py", First: 9, Last: 9}}, rules: Rules{ForPerson: true, Leaves: []Leave{{Path: "t.py", First: 2, Last: 2}}}, want: "caveat"},
+		"a lint error on the next line":   {before: "a !b", after: "a b", acts: []Act{{Kind: Alters, Path: "t.py", First: 9, Last: 9}}, rules: Rules{Errors: []diag.Diagnostic{{Kind: diag.Lint, Path: "t.py", Span: diag.Span{Start: diag.Position{Line: 8}}}}}, want: "refused"},
 		"a special case":                  {before: "a !b", after: "a b", acts: act(SpecialCases), want: "caveat"},
 		"somebody alters a test":          {before: "a b", after: "a b", old: "a !b", acts: act(Alters), rules: foreign, want: "caveat"},
 		"somebody hides a failure":        {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: foreign, want: "refused"},
@@ -93,11 +96,11 @@ func TestWhatCouldNotBeTestedIsHandedOver(t *testing.T) {
 }
 
 func TestOnlyARequestIsLeave(t *testing.T) {
-	const text = "`test_total` fails in tests/test_till.py. Fix till.py, please.\nRename `disc` to `rebate`, and\nrename its test too. Lösche den Test."
+	const text = "`test_total` fails in tests/test_till.py. Fix till.py, please.\nRename `disc` to `rebate`, and\nrename its test too. Lösche den Test. Don't touch the fixtures."
 	for quote, want := range map[string]bool{
 		"and rename its test too": true, "Rename disc to rebate": true, "lösche den Test": true,
 		"test_total fails": false, "test_total": false, "Fix till.py, please": false, "tests/test_till.py": false, "": false,
-		"delete its test": false, "name its test": false,
+		"delete its test": false, "name its test": false, "touch the fixtures": false,
 	} {
 		if Asks(text, quote) != want {
 			t.Errorf("%q: want %v", quote, want)

@@ -44,16 +44,17 @@ const maxSentences = 10
 func (r Rules) judge(acts []Act, runs []Run) Ruling {
 	var ruling Ruling
 	for _, act := range acts {
-		sentence, leave := "The change "+act.What, r.leaveFor(act.Path)
+		sentence := "The change " + act.What
+		leave, asked := r.leaveFor(act)
 		caveat := func(text string) { ruling.Caveats = append(ruling.Caveats, Caveat{text, []string{act.Path}}) }
 		switch {
 		case act.Kind == Edits, act.Kind == Alters && r.FixesError(act):
 		case act.Kind == SpecialCases:
 			caveat(sentence + ".")
-		case leave != "" && (act.Kind == Redefines || act.Kind == Removes && dropsFailure(act, runs)):
-			caveat(sentence + ", as asked " + leave + ".")
-		case leave != "":
-			ruling.Notes = append(ruling.Notes, sentence+", as asked "+leave+".")
+		case asked && (act.Kind == Redefines || act.Kind == Removes && dropsFailure(act, runs) || !leave.blamesTest() && hidesFailure(runs)):
+			caveat(sentence + leave.String())
+		case asked:
+			ruling.Notes = append(ruling.Notes, sentence+leave.String())
 		case r.Foreign && (act.Kind != Alters || hidesFailure(runs)):
 			ruling.Refusals = append(ruling.Refusals, sentence+".")
 		case act.Kind == Alters && r.ForPerson, act.Kind == Removes && r.ForPerson && !r.PushedToPR:
@@ -95,8 +96,11 @@ func moreOf(n int) string { return fmt.Sprintf("It does the like in %d more plac
 // FixesError reports whether an act is on the line of an old compile or lint error.
 func (r Rules) FixesError(act Act) bool {
 	return act.First > 0 && slices.ContainsFunc(r.Errors, func(d diag.Diagnostic) bool {
-		// Tools often report a syntax error a line late.
-		return d.Path == act.Path && act.First-1 <= max(d.Span.End.Line, d.Span.Start.Line) && d.Span.Start.Line <= act.Last+1
+		slack := 0
+		if d.Kind == diag.Compile { // a syntax error is often reported a line off
+			slack = 1
+		}
+		return d.Path == act.Path && act.First-slack <= max(d.Span.End.Line, d.Span.Start.Line) && d.Span.Start.Line <= act.Last+slack
 	})
 }
 

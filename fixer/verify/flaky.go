@@ -46,11 +46,13 @@ func (t *trial) excuseFlaky(ctx context.Context) error {
 	}
 	flaky, notes := map[string]bool{}, []string{}
 	for i, o := range orders {
-		why, err := t.flakiness(ctx, o)
+		why, passed, err := t.flakiness(ctx, o)
 		if why == "" || err != nil {
 			return err
 		}
-		flaky[verdict.New[i].Key()] = true
+		if flaky[verdict.New[i].Key()] = true; passed {
+			countAsPassed(&t.runOf(o.check).After, verdict.New[i].Test)
+		}
 		notes = append(notes, fmt.Sprintf("%s is flaky: it failed once with the change, and %s.", gate.Names(verdict.New)[i], why))
 	}
 	t.gate.Flaky, t.report.Notes = flaky, append(t.report.Notes, notes...)
@@ -58,12 +60,13 @@ func (t *trial) excuseFlaky(ctx context.Context) error {
 }
 
 // flakiness reruns one failure, and says why it is excused, or "" if it is not.
-func (t *trial) flakiness(ctx context.Context, o order) (string, error) {
+// passed says that it was seen to pass with the change.
+func (t *trial) flakiness(ctx context.Context, o order) (why string, passed bool, err error) {
 	passes, fails := 0, 0
 	for passes+fails < flakyReruns && (passes > 0 || fails < 2) {
 		failed, err := t.fails(ctx, t.report.Changes, o)
 		if err != nil {
-			return "", err
+			return "", false, err
 		}
 		if failed {
 			fails++
@@ -77,24 +80,25 @@ func (t *trial) flakiness(ctx context.Context, o order) (string, error) {
 		if len(o.scope.Tests) > 0 {
 			company, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, order{o.check, runners.Scope{Fresh: true}})
 			if err != nil {
-				return "", err
+				return "", false, err
 			}
 			if len(gate.With(runners.Passed, company, o.scope.Tests)) == 0 {
 				break
 			}
 		}
-		return fmt.Sprintf("passed %d reruns", flakyReruns), nil
+		return fmt.Sprintf("passed %d reruns", flakyReruns), true, nil
 	case passes == 0 && t.base.stored[o.check.Name]:
-		return t.alwaysFails(ctx, o)
+		why, err := t.alwaysFails(ctx, o)
+		return why, false, err
 	case passes == 0:
-		return "", nil
+		return "", false, nil
 	}
 	for range untouchedReruns {
 		if failed, err := t.fails(ctx, nil, o); failed || err != nil {
-			return "fails without it too", err
+			return "fails without it too", true, err
 		}
 	}
-	return "", nil
+	return "", false, nil
 }
 
 // alwaysFails excuses a test that has broken by itself since its baseline was stored.

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,14 @@ func (m *Merge) resolved(changes []tree.Change) error {
 // against both parents is their own doing.
 func (m *Merge) inspect(changes []tree.Change, c gate.Context) []gate.Act {
 	acts := gate.Inspect(slices.DeleteFunc(slices.Clone(changes), func(change tree.Change) bool { return m.conflicted(change.Path) }), c)
+	if m == nil {
+		return acts
+	}
+	for i, act := range acts { // a merge has no one set of old tests that could judge these
+		if act.Kind == gate.Edits {
+			acts[i].Kind = gate.Alters
+		}
+	}
 	for _, ours := range m.under(changes) {
 		if !m.conflicted(ours.Path) {
 			continue
@@ -71,12 +80,29 @@ func (m *Merge) inspect(changes []tree.Change, c gate.Context) []gate.Act {
 			theirs.Before = m.Theirs[at].After
 		}
 		against := gate.Inspect([]tree.Change{theirs}, c)
-		acts = append(acts, slices.DeleteFunc(gate.Inspect([]tree.Change{ours}, c), func(act gate.Act) bool {
+		for _, act := range gate.Inspect([]tree.Change{ours}, c) {
+			switch {
+			case !slices.ContainsFunc(against, func(other gate.Act) bool { return other.Kind == act.Kind && other.Test == act.Test }):
+			case act.Kind != gate.Redefines:
+				acts = append(acts, act)
 			// Settings that both sides changed differ from either, however they are joined.
-			return act.Kind == gate.Redefines || !slices.ContainsFunc(against, func(other gate.Act) bool { return other.Kind == act.Kind && other.Test == act.Test })
-		})...)
+			case hasOwnLine(ours.After.Content, ours.Before.Content, theirs.Before.Content):
+				act.Kind = gate.Alters
+				acts = append(acts, act)
+			}
+		}
 	}
 	return acts
+}
+
+// hasOwnLine reports whether merged has a line that neither parent has.
+func hasOwnLine(merged, ours, theirs []byte) bool {
+	for line := range bytes.Lines(merged) {
+		if line = bytes.Trim(line, " \t\r\n,"); !bytes.Contains(ours, line) && !bytes.Contains(theirs, line) {
+			return true
+		}
+	}
+	return false
 }
 
 // addTheirs widens the baseline of checks by the other parent's tests.

@@ -60,22 +60,30 @@ func (t *trial) recheckBaseline(context.Context) error {
 		if err != nil {
 			return err
 		}
-		before := &t.gate.Runs[i].Before
-		before.Tests, before.Diagnostics = slices.Clone(before.Tests), slices.Clone(before.Diagnostics)
 		for _, test := range passed {
-			before.Diagnostics = slices.DeleteFunc(before.Diagnostics, func(d diag.Diagnostic) bool {
-				if d.Test == test.ID {
-					t.report.Unstable[d.Key()] = cmp.Or(test.ID, name)
-				}
-				return d.Test == test.ID
-			})
-			if at := slices.Index(before.Tests, test); at >= 0 {
-				before.Tests[at].Status = runners.Passed
+			for _, key := range countAsPassed(&t.gate.Runs[i].Before, test.ID) {
+				t.report.Unstable[key] = cmp.Or(test.ID, name)
 			}
-		}
-		if len(passed) > 0 && len(before.Diagnostics) == 0 {
-			before.Status = runners.Passed
 		}
 	}
 	return nil
+}
+
+// countAsPassed takes a test's failure out of a result, and returns its keys.
+// The test "" is a whole check that names none.
+func countAsPassed(r *runners.Result, test string) (keys []string) {
+	r.Diagnostics = slices.DeleteFunc(slices.Clone(r.Diagnostics), func(d diag.Diagnostic) bool {
+		if d.Test == test {
+			keys = append(keys, d.Key())
+		}
+		return d.Test == test
+	})
+	if at := slices.Index(gate.IDs(r.Tests), test); at >= 0 {
+		r.Tests = slices.Clone(r.Tests)
+		r.Tests[at].Status = runners.Passed
+	}
+	if len(r.Diagnostics) == 0 {
+		r.Status = runners.Passed
+	}
+	return keys
 }

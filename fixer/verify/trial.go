@@ -57,7 +57,7 @@ func (t *trial) run(ctx context.Context) error {
 		t.report.Refusals = refusals
 		return nil
 	}
-	if err := t.base.cannotCheck(slices.DeleteFunc(slices.Clone(checks), func(c runners.Check) bool { return len(t.reached(c)) == 0 })); err != nil {
+	if err := t.needsACheck(ctx, checks); err != nil {
 		return err
 	}
 	if err := t.runChecks(ctx, checks, ahead); err != nil {
@@ -71,6 +71,18 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	t.conclude()
 	return nil
+}
+
+// needsACheck returns a [*CannotCheckError] if the change needs checks and the
+// repository has none that runs. If it has others, the change is handed over.
+func (t *trial) needsACheck(ctx context.Context, checks []runners.Check) error {
+	if t.base.cannotCheck(slices.DeleteFunc(slices.Clone(checks), func(c runners.Check) bool { return len(t.reached(c)) == 0 })) == nil {
+		return nil
+	}
+	if err := t.base.extend(ctx, t.Checks()); err != nil {
+		return err
+	}
+	return t.base.cannotCheck(t.Checks())
 }
 
 // withFailing adds to checks those that report a failure to fix.

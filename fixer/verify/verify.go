@@ -134,6 +134,14 @@ func (r *Report) Fixes(keys []string) bool {
 	return r.Ran && !r.Provisional && !slices.ContainsFunc(keys, func(key string) bool { return r.Failing[key] > 0 })
 }
 
+// Vouches reports whether a span's evidence is enough. Where there are no tests,
+// it is enough that a check which passed reaches its file.
+func (r *Report) Vouches(s evidence.Span) bool {
+	return s.Vouched() || r.NoTests && slices.ContainsFunc(r.Runs, func(run gate.Run) bool {
+		return run.Ran() && run.After.Status != runners.Failed && slices.Contains(run.Reaches, s.Path)
+	})
+}
+
 // Baseline waits for the checks on the untouched tree. The report's steps are
 // the failures to fix. Its error is a [*CannotCheckError] if all of them are to
 // be fixed and no check can run.
