@@ -99,16 +99,16 @@ func (a App) privateKey() (string, error) {
 	} else if text == "" {
 		return "", nil
 	}
-	key, ok := mendPEM(text)
+	key, ok := normalizePEM(text)
 	if !ok {
 		return "", fmt.Errorf("%s holds no whole private key: it must be the .pem file from the App's settings, from its BEGIN line to its END line", source)
 	}
 	return key, nil
 }
 
-// mendPEM undoes what pasting does to a key: quotes around it, line ends turned
+// normalizePEM undoes what pasting does to a key: quotes around it, line ends turned
 // into \n or spaces or lost, or all of it in base64.
-func mendPEM(text string) (string, bool) {
+func normalizePEM(text string) (string, bool) {
 	if decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err == nil {
 		text = string(decoded)
 	}

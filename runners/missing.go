@@ -51,10 +51,10 @@ func (x *execution) missing(r Result, log string) string {
 			return strings.Join(m[1:], "") + " is not installed: " + step + elsewhere
 		}
 		if (x.exit.Status == 126 || x.exit.Status == 127) && len(r.Diagnostics) == 0 {
-			return "it could not be started (" + brief.Ends(log, 200) + "): mend that" + elsewhere
+			return "it could not be started (" + brief.Ends(log, 200) + "): fix that" + elsewhere
 		}
 		if cause := runnerCrash(r, log); cause != "" {
-			return "its runner crashed before it reached the repository's code (" + cause + "): mend the versions of the installed packages"
+			return "its runner crashed before it reached the repository's code (" + cause + "): fix the versions of the installed packages"
 		}
 		for _, m := range missingSigns {
 			if line := m.sign().FindString(log); line != "" {

@@ -20,7 +20,7 @@ func measureCommands(b *bench) {
 				return func() cost { return b.expect(status, poing(args)).cost }
 			}
 			fix := func(args ...string) func() cost {
-				return func() cost { return b.mend(p, poing([]string{"fix"}, args, h.Model.Flags())) }
+				return func() cost { return b.fixFault(p, poing([]string{"fix"}, args, h.Model.Flags())) }
 			}
 			b.restore(p)
 			for _, c := range []struct {

@@ -20,7 +20,7 @@ func measureFix(b *bench) {
 			server := modeltest.Start(oracle(t.name, spelling))
 			b.Cleanup(server.Close)
 			costs = append(costs, b.typical(func() cost {
-				return b.mend(p, t.command(scripted(server.URL), job{dir: p.dir, text: request, test: "true"}))
+				return b.fixFault(p, t.command(scripted(server.URL), job{dir: p.dir, text: request, test: "true"}))
 			}))
 			b.note(p.name, "%s: %s", t.name, costs[len(costs)-1])
 		}
@@ -32,8 +32,8 @@ func measureFix(b *bench) {
 	}
 }
 
-// mend puts the fault back into a project, and runs a command that has to fix it.
-func (b *bench) mend(p project, c command) cost {
+// fixFault puts the fault back into a project, and runs a command that has to fix it.
+func (b *bench) fixFault(p project, c command) cost {
 	b.restore(p)
 	e := b.expect(0, c)
 	if !strings.Contains(b.read(filepath.Join(p.dir, faultyFile)), "Goodbye, ") {

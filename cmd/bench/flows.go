@@ -46,7 +46,7 @@ func measureOverlap(b *bench) {
 	p := b.largest()
 	h := b.host(p, e2e.Options{Model: func(call int, prompt string) string {
 		time.Sleep(time.Duration(delay.Load()))
-		return mendSpelling(call, prompt)
+		return fixSpelling(call, prompt)
 	}})
 	h.fixPull(1)
 	delay.Store(int64(slow))

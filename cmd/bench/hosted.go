@@ -15,8 +15,8 @@ import (
 
 var threadInPrompt = regexp.MustCompile(`<finding id="(F\d+)" from="thread" at="([^:"]+)`)
 
-// mendSpelling answers each thread of a prompt or, if it has none, the request.
-func mendSpelling(_ int, prompt string) string {
+// fixSpelling answers each thread of a prompt or, if it has none, the request.
+func fixSpelling(_ int, prompt string) string {
 	answer := reply.Reply{Summary: "Spell Goodbye in full"}
 	for _, m := range threadInPrompt.FindAllStringSubmatch(prompt, -1) {
 		answer.Edits = append(answer.Edits, patch.Edit{Op: patch.Replace, Path: m[2], Find: "Goodby,", Replace: "Goodbye,", Findings: []string{m[1]}})
@@ -37,7 +37,7 @@ type hosted struct {
 // host puts a project on a stand-in. By default the model answers at once.
 func (b *bench) host(p project, options e2e.Options) *hosted {
 	if options.Unchecked = true; options.Model == nil {
-		options.Model = mendSpelling
+		options.Model = fixSpelling
 	}
 	options.Flags = append(options.Flags, "--allow-host", "nowhere.invalid") // nothing is to be downloaded
 	w := e2e.Start(b, options)

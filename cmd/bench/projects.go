@@ -18,8 +18,8 @@ const (
 	settings   = ".github/poing.json"
 )
 
-// litter is what the tools leave in a work tree.
-const litter = ".aider*\n__pycache__\n.pytest_cache\n"
+// toolOutput is what the tools leave in a work tree.
+const toolOutput = ".aider*\n__pycache__\n.pytest_cache\n"
 
 // project is a work tree with one commit.
 type project struct{ name, dir string }
@@ -67,7 +67,7 @@ func (b *bench) project(name, config string, fill func(dir string)) project {
 // commit makes dir a repository, packed as a clone would be.
 func (b *bench) commit(dir string) {
 	testenv.Git(b, dir, "init", "-q", "-b", "main")
-	b.write(filepath.Join(dir, ".git/info/exclude"), litter)
+	b.write(filepath.Join(dir, ".git/info/exclude"), toolOutput)
 	testenv.Git(b, dir, "-c", "core.bigFileThreshold=0", "add", "-A") // straight into one pack
 	testenv.Git(b, dir, "commit", "-qm", "Start")
 }

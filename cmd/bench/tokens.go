@@ -105,7 +105,7 @@ func (b *bench) clone(repo string) string {
 func (b *bench) startTask(t task) string {
 	dir := b.kept(path.Base(t.Repo), func(dir string) {
 		testenv.Git(b, dir, "clone", "-q", "--shared", "--no-checkout", b.clone(t.Repo), ".")
-		b.write(filepath.Join(dir, ".git/info/exclude"), litter)
+		b.write(filepath.Join(dir, ".git/info/exclude"), toolOutput)
 	})
 	testenv.Git(b, dir, "checkout", "-q", "--force", "--detach", t.Commit)
 	testenv.Git(b, dir, slices.Concat([]string{"restore", "--staged", "--worktree", "--source", t.Commit + "~", "--"}, t.Fix, t.Hide)...)

@@ -19,7 +19,7 @@ func newDoctorCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try the settings, toolchains, sandbox, model and App credentials",
-		Long: `Try the settings, toolchains, sandbox, model and App credentials, and say how to mend each.
+		Long: `Try the settings, toolchains, sandbox, model and App credentials, and say how to fix each.
 
 It runs none of the repository's checks. It puts one short question to the model, unless that is
 an agent paid by the run. It takes the flags and variables of poing serve.`,

@@ -1,4 +1,4 @@
-// Package doctor tries each thing that Poing needs, and says how to mend it.
+// Package doctor tries each thing that Poing needs, and says how to fix it.
 package doctor
 
 import (
@@ -39,7 +39,7 @@ const (
 type Trial struct {
 	Area   string `json:"area"`
 	Status Health `json:"status"`
-	Detail string `json:"detail"` // with how to mend it, unless all is well
+	Detail string `json:"detail"` // with how to fix it, unless all is well
 }
 
 // trialTimeout leaves a large local model the time to load.
