@@ -67,7 +67,7 @@ func patient(failure *Error) limit {
 func (r Retrier) Do(ctx context.Context, try func() error) error { return r.do(ctx, patient, try) }
 
 func (r Retrier) do(ctx context.Context, limitFor func(*Error) limit, try func() error) error {
-	s := &schedule{limitFor: limitFor, ExponentialBackOff: backoff.ExponentialBackOff{
+	s := &schedule{limitFor: limitFor, tries: map[limit]int{}, ExponentialBackOff: backoff.ExponentialBackOff{
 		InitialInterval: r.Backoff, MaxInterval: longestPause * r.Backoff, Multiplier: 2,
 		RandomizationFactor: 0.15, // so that runs that failed together do not return together
 	}}
@@ -92,7 +92,7 @@ type schedule struct {
 	limitFor func(*Error) limit
 	deadline time.Time
 	failure  *Error
-	tries    int
+	tries    map[limit]int // so that an outage does not use up the tries of another failure
 	waited   time.Duration
 }
 
@@ -101,7 +101,7 @@ func (s *schedule) NextBackOff() time.Duration {
 		return backoff.Stop
 	}
 	limit := s.limitFor(s.failure)
-	if s.tries++; s.tries >= limit.tries {
+	if s.tries[limit]++; s.tries[limit] >= limit.tries {
 		return backoff.Stop
 	}
 	wait := max(s.ExponentialBackOff.NextBackOff(), s.failure.RetryAfter)

@@ -123,6 +123,14 @@ func TestOllamaContextGrowsInStepsAndNeverShrinks(t *testing.T) {
 	}
 }
 
+func TestOllamaIsAskedAgainWhenASchemaLeavesOnlyThoughts(t *testing.T) {
+	s, resp, err := ask(t, "ollama", ok(`{"message":{"thinking":"{}"},"done":true}`), ollamaProtocol.hello)
+	if err != nil || resp.Text != "hello" || resp.Usage.ModelCalls != 2 {
+		t.Fatalf("got %+v, %v", resp, err)
+	}
+	wantAll(t, s.calls[1].body, `!"format"`, "matches this JSON Schema")
+}
+
 func TestOllamaLeavesRoomForThinking(t *testing.T) {
 	s := serve(t, ollamaProtocol.hello)
 	s.fixed["/api/show"] = `{"capabilities":["completion","thinking"],"model_info":{"general.architecture":"x","x.context_length":131072}}`

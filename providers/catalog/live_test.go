@@ -139,7 +139,8 @@ func (tg target) takesTheReplySchema(t *testing.T) {
 }
 
 func (tg target) takesItsTurnBack(t *testing.T) {
-	model, req := tg.open(t, nil).Model, say("What colour is grass? Answer in one word.")
+	// The first turn is long, so that a count without the cached tokens would look like a cut.
+	model, req := tg.open(t, nil).Model, say(strings.Repeat("Think of a meadow. ", 30)+"What colour is grass? Answer in one word.")
 	if !tg.hosted {
 		req.MaxOutputTokens = 24
 	}

@@ -138,6 +138,8 @@ func TestAServerWithOneAPIIsAskedThere(t *testing.T) {
 		first, then     string
 	}{
 		{"openai", "m", missing, chatProtocol.hello, "/responses", "/chat/completions"},
+		{"openai", "m", answer{status: 401, body: `{"error":{"message":"Missing scopes: api.responses.write"}}`}, chatProtocol.hello, "/responses", "/chat/completions"},
+		{"openai", "m", refused("messages is required"), chatProtocol.hello, "/responses", "/chat/completions"},
 		{compatible, "openai/gpt-5.6", answer{status: 501}, chatProtocol.hello, "/responses", "/chat/completions"},
 		{compatible, "gpt-oss-120b", missing, responsesProtocol.hello, "/chat/completions", "/responses"},
 		{compatible, "m", answer{status: 404, body: `{"error":{"message":"This model is only supported in v1/responses"}}`}, responsesProtocol.hello, "/chat/completions", "/responses"},

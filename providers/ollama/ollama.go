@@ -178,6 +178,7 @@ func (m *Model) chat(ctx context.Context, chat chatRequest) (providers.Response,
 		Done         bool    `json:"done"`
 		DoneReason   string  `json:"done_reason"`
 		PromptTokens int     `json:"prompt_eval_count"`
+		CachedTokens int     `json:"prompt_eval_cached_count"`
 		AnswerTokens int     `json:"eval_count"`
 	}
 	body, err := m.endpoint.Stream(ctx, "/api/chat", chat)
@@ -195,7 +196,7 @@ func (m *Model) chat(ctx context.Context, chat chatRequest) (providers.Response,
 	}
 	resp := providers.Response{
 		Text: text.String(), Stop: providers.Done, Model: chat.Model,
-		Usage: providers.Usage{ModelCalls: 1, InputTokens: answer.PromptTokens, OutputTokens: answer.AnswerTokens},
+		Usage: providers.Usage{ModelCalls: 1, InputTokens: answer.PromptTokens, CachedTokens: answer.CachedTokens, OutputTokens: answer.AnswerTokens},
 	}
 	if answer.PromptTokens >= chat.Options.Context-1 { // an older server cuts although told not to
 		return resp, m.endpoint.Errorf(providers.ErrTooLong, "it fills the context of %d tokens", chat.Options.Context)

@@ -145,7 +145,7 @@ func (d Dialect) after(err error, req providers.Request) (_ Dialect, again bool)
 	switch {
 	case hasImages && failure.Mentions("image", "vision", "multimodal"): // under any status
 		d.Sees = false
-	case d.API != OnlyAPI && !d.triedBoth && (failure.NoRoute() || failure.Status < 500 && failure.Mentions("responses api", "v1/responses")):
+	case d.API != OnlyAPI && !d.triedBoth && d.lacksAPI(failure):
 		d.API, d.triedBoth = Chat+Responses-d.API, true
 	case errors.Is(err, providers.ErrTooLong):
 		d.Window = min(d.Window, cmp.Or(failure.Window, d.Window))
@@ -163,11 +163,21 @@ func (d Dialect) after(err error, req providers.Request) (_ Dialect, again bool)
 			d.Cap = NoCap
 		}
 	default:
-		if d = d.without(failure, req); d == before && hasImages { // the server takes no list as a message's content
+		switch d = d.without(failure, req); {
+		case d != before:
+		case d.API == Responses && !d.triedBoth: // a gateway may know only a part of it
+			d.API, d.triedBoth = Chat, true
+		case hasImages: // the server takes no list as a message's content
 			d.Sees = false
 		}
 	}
 	return d, d != before
+}
+
+// lacksAPI reports whether a server, a gateway before it or the key's scope rules out d's API.
+func (d Dialect) lacksAPI(failure *providers.Error) bool {
+	return failure.NoRoute() || failure.Status < 500 && failure.Mentions("responses api", "v1/responses") ||
+		d.API == Responses && (failure.Status == http.StatusForbidden || failure.Mentions("api.responses", "not implemented"))
 }
 
 // without drops the option that a refusal names.
