@@ -30,15 +30,15 @@ type Service struct {
 
 // New returns Anthropic's own service, or a gateway to it.
 func New(endpoint providers.Endpoint) Service {
-	return newService(endpoint, option.WithAPIKey(endpoint.Key))
+	return newService(endpoint, option.WithBaseURL(endpoint.URL), option.WithAPIKey(endpoint.Key))
 }
 
 // newService builds no whole client, which would take keys and an address from
 // the environment, and bring all of the SDK's other services into the program.
-func newService(endpoint providers.Endpoint, host option.RequestOption) Service {
+func newService(endpoint providers.Endpoint, host ...option.RequestOption) Service {
 	return Service{endpoint, sdk.NewMessageService(
-		option.WithMiddleware(asEvents(endpoint)), host,
-		option.WithBaseURL(endpoint.URL), option.WithHTTPClient(endpoint.Client()), option.WithMaxRetries(0),
+		option.WithMiddleware(asEvents(endpoint)), option.Join(host...),
+		option.WithHTTPClient(endpoint.Client()), option.WithMaxRetries(0),
 	)}
 }
 

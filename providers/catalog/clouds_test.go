@@ -63,17 +63,18 @@ func TestEachCloudIsAskedAtItsOwnPath(t *testing.T) {
 		answer          answer
 		want            []string
 	}{
-		{azure, "mine", responsesProtocol.hello, []string{"POST /openai/v1/responses ", "Api-Key: secret-of-azure", `"model":"mine"`}},
+		{azure, "mine", responsesProtocol.hello, []string{"POST /gate/openai/v1/responses ", "Api-Key: secret-of-azure", `"model":"mine"`}},
 		{"bedrock", "us.anthropic.claude-x-v1:0", onBedrock(messageEvents...), []string{
-			"POST /model/us.anthropic.claude-x-v1%3A0/invoke-with-response-stream ", "Bearer secret-of-bedrock", `"anthropic_version":"bedrock-2023-05-31"`, `!"model"`, "!X-Api-Key",
+			"POST /gate/model/us.anthropic.claude-x-v1%3A0/invoke-with-response-stream ", "Bearer secret-of-bedrock", `"anthropic_version":"bedrock-2023-05-31"`, `!"model"`, "!X-Api-Key",
 		}},
-		{"bedrock", "openai.gpt-5.6", responsesProtocol.hello, []string{"POST /openai/v1/responses ", "Bearer secret-of-bedrock"}},
-		{"vertex", "gemini-x", geminiProtocol.hello, []string{"POST /v1beta1" + parent + "google/models/gemini-x:streamGenerateContent?alt=sse ", "Bearer token-of-google"}},
+		{"bedrock", "openai.gpt-5.6", responsesProtocol.hello, []string{"POST /gate/openai/v1/responses ", "Bearer secret-of-bedrock"}},
+		{"vertex", "gemini-x", geminiProtocol.hello, []string{"POST /gate/v1beta1" + parent + "google/models/gemini-x:streamGenerateContent?alt=sse ", "Bearer token-of-google"}},
 		{"vertex", "claude-x@2026", messagesProtocol.hello, []string{
-			"POST /v1" + parent + "anthropic/models/claude-x@2026:streamRawPredict ", "Bearer token-of-google", `"anthropic_version":"vertex-2023-10-16"`, `"stream":true`, `!"model"`,
+			"POST /gate/v1" + parent + "anthropic/models/claude-x@2026:streamRawPredict ", "Bearer token-of-google", `"anthropic_version":"vertex-2023-10-16"`, `"stream":true`, `!"model"`,
 		}},
 	} {
 		s := serve(t, c.answer)
+		s.URL += "/gate"
 		if resp, err := s.open(t, c.provider, c.model).Model.Generate(t.Context(), question); err != nil || resp.Text != "hello" {
 			t.Errorf("%s on %s: got %+v, %v", c.model, c.provider, resp, err)
 			continue

@@ -17,7 +17,7 @@ func TestEachServiceIsAskedInItsOwnWay(t *testing.T) {
 	req.MaxOutputTokens, req.Temperature = 777, 0.5
 	for provider, parts := range map[string][]string{
 		"openai":    {"POST /responses", `"stream":true`, `"strict":true`, `{"type":"null"}`, `"max_output_tokens":777`, "!temperature"},
-		"anthropic": {"POST /v1/messages", `"stream":true`, `"format":{"type":"json_schema","schema":{"type":"object","properties":{"summary"`, `"max_tokens":777`, "!thinking"},
+		"anthropic": {"POST /v1/messages", "Anthropic-Version: 2023-06-01", `"stream":true`, `"format":{"type":"json_schema","schema":{"type":"object","properties":{"summary"`, `"max_tokens":777`, "!thinking"},
 		"groq":      {"POST /chat/completions", `"stream":true`, `"include_usage":true`, `"strict":true`, `"max_completion_tokens":777`},
 		"deepseek":  {`"response_format":{"type":"json_object"}`, "matches this JSON Schema", `"max_tokens":777`},
 		compatible:  {`"strict":false`, `!{"type":"null"}`, `"max_tokens":777`},
