@@ -101,7 +101,7 @@ func (d *document) settings(root hujson.Value, fix Fix) (Fix, error) {
 		case isOperatorKey(m.key):
 			d.warnUnknown(m, nil)
 		default:
-			// Other tools' sections pass in silence; a slip in one of our keys does not.
+			// Other tools' sections pass in silence; a typo in one of our keys does not.
 			if near, distance := nearest(m.key, append(keysOf(target.Type()), "fix")); distance <= min(1+len(near)/8, 2) {
 				d.warnUnknown(m, []string{near})
 			}

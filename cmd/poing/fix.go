@@ -113,6 +113,9 @@ func (o *fixOptions) fixLocally(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if !p.views.Confined(ctx) {
+		warn("the model's edits will run in " + p.views.Describe(ctx))
+	}
 	return o.repair(ctx, p, p.site(), req)
 }
 

@@ -74,7 +74,7 @@ var signs = []struct {
 	{text: lazy.Regexp(`not a git repository|No names found, cannot describe`), cause: "the command needs git's history or tags"},
 }
 
-// cannotImport ends the one cause that may as well be a slip in the code.
+// cannotImport ends the one cause that may as well be a typo in the code.
 const cannotImport = ` cannot be imported; install or build it in "setup_command"`
 
 // likelyCause returns what output shows to be wrong with the environment, or "".
