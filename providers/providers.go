@@ -136,7 +136,7 @@ func EstimateTokens(text string) int { return (len(text) + BytesPerToken - 1) / 
 // Dollars writes an amount in cents, or in hundredths of one where those would hide it.
 func Dollars(amount float64) string {
 	if amount > 0 && amount < 0.1 {
-		return fmt.Sprintf("$%.4f", amount)
+		return fmt.Sprintf("$%.4f", max(amount, 0.0001))
 	}
 	return fmt.Sprintf("$%.2f", amount)
 }

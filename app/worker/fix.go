@@ -41,6 +41,9 @@ func (o Options) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) 
 		result, err = b.service.Fix(ctx, b.site, work.Request)
 		result.Notes = append(result.Notes, b.notes...)
 	}
+	if note := connection.CostNote(); note != "" && work.Config.MaxCost > 0 {
+		result.Notes = append(result.Notes, note)
+	}
 	if result.Usage.Add(adviser.Usage); result.Status == fixer.Failed && result.Diff != "" { // it is only shown
 		result.Diff = hide(result.Diff)
 	}

@@ -19,13 +19,17 @@ var layers = []string{
 
 // owners keeps each large library behind one layer.
 var owners = map[string][]string{
-	"github.com/google/go-github":  {"app/github", "webhook"},
-	"github.com/shurcooL/githubv4": {"app/github"},
-	"github.com/go-git/go-git":     {"internal/workspace", "config"}, // which asks it what a branch may be called
-	"github.com/riverqueue/river":  {"app/jobs"},
-	"github.com/sashabaranov":      {"providers"},
-	"google.golang.org/genai":      {"providers"},
-	"github.com/spf13/cobra":       {"cmd/poing"},
+	"github.com/google/go-github":     {"app/github", "webhook"},
+	"github.com/shurcooL/githubv4":    {"app/github"},
+	"github.com/go-git/go-git":        {"internal/workspace", "config"}, // which asks it what a branch may be called
+	"github.com/riverqueue/river":     {"app/jobs"},
+	"github.com/sashabaranov":         {"providers"},
+	"google.golang.org/genai":         {"providers"},
+	"github.com/anthropics":           {"providers"},
+	"github.com/aws":                  {"providers"},
+	"charm.land/catwalk":              {"providers"},
+	"github.com/modelcontextprotocol": {"cmd/poing"},
+	"github.com/spf13/cobra":          {"cmd/poing"},
 }
 
 func layerOf(pkg string) int {
