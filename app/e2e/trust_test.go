@@ -145,9 +145,9 @@ func TestAModelsWordsStayText(t *testing.T) {
 func TestWhatIsWronglySetUpIsNamed(t *testing.T) {
 	r := newReview(t, Options{Down: true}, githubtest.File{Path: ".github/poing.json", Content: "{\n  \"fix\": {\"enabled\" true}\n}"})
 	r.Setup.Flags = nil // the repositories choose
-	hangsUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
-	defer hangsUp.Close()
-	r.Setup.Env = append(r.Setup.Env, "OLLAMA_HOST="+hangsUp.URL)
+	refuses := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
+	defer refuses.Close()
+	r.Setup.Env = append(r.Setup.Env, "OLLAMA_HOST="+refuses.URL)
 	r.Serve()
 	expectWords(t, r.fix(), "Could not finish", ".github/poing.json:2:")
 	r.expectUntouched()

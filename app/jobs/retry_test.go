@@ -51,7 +51,7 @@ func TestARetryWaitsForAWorker(t *testing.T) {
 		id := p.ask("shop#1", "a")
 		first := next(s, calls, "a")
 		p.await(p.ask("shop#2", "b"), Queued)
-		first.end <- &bot.PauseError{Until: time.Now().Add(200 * time.Millisecond)}
+		first.end <- &bot.PauseError{Until: time.Now().Add(2 * time.Second)}
 		other := next(s, calls, "b")
 		if p.await(id, Queued); len(calls) > 0 {
 			s.Error("two runs share one worker")

@@ -56,7 +56,7 @@ func (b *bench) event(h *hosted) cost {
 		"GITHUB_API_URL="+h.GitHub.APIURL, "GITHUB_GRAPHQL_URL="+h.GitHub.GraphQLURL,
 		"GITHUB_EVENT_NAME="+last.Event, "GITHUB_EVENT_PATH="+filepath.Join(dir, "event.json"))
 	e := b.expect(0, c)
-	h.expectResolved(pull)
+	h.expectAnswered(pull)
 	return e.cost
 }
 

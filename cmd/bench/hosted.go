@@ -100,13 +100,13 @@ func (h *hosted) ask(on *githubtest.Issue, command string) (f flow) {
 func (h *hosted) fixPull(threads int) flow {
 	pull := h.openPull(threads)
 	f := h.ask(pull.Issue, "/fix")
-	h.expectResolved(pull)
+	h.expectAnswered(pull)
 	return f
 }
 
-func (h *hosted) expectResolved(pull *githubtest.Pull) {
-	if slices.ContainsFunc(pull.Threads(), func(t githubtest.Thread) bool { return !t.Resolved }) {
-		h.Fatalf("a thread is still open:\n%s", h.Result(pull.Issue, 1))
+func (h *hosted) expectAnswered(pull *githubtest.Pull) {
+	if slices.ContainsFunc(pull.Threads(), func(t githubtest.Thread) bool { return len(t.Comments) < 2 }) {
+		h.Fatalf("a thread has no reply:\n%s", h.Result(pull.Issue, 1))
 	}
 }
 

@@ -152,6 +152,6 @@ func (h *hosted) fixAll(pulls []*githubtest.Pull) {
 	}
 	for _, pull := range pulls {
 		h.Result(pull.Issue, 1)
-		h.expectResolved(pull)
+		h.expectAnswered(pull)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"poing/internal/lang"
+
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/rogpeppe/go-internal/txtar"
 	"pgregory.net/rapid"
@@ -71,7 +73,7 @@ func TestMask(t *testing.T) {
 		"it's /* a\nb */ x":       "it's     \n     x",
 		"x = `open\nto the end\n": "x = `    \n          \n",
 	} {
-		if got := string(Mask("a.js", []byte(src))); got != want {
+		if got := string(lang.Mask("a.js", []byte(src))); got != want {
 			t.Errorf("%q: got %q, want %q", src, got, want)
 		}
 	}
@@ -103,12 +105,12 @@ func TestParseRef(t *testing.T) {
 
 func TestIsTest(t *testing.T) {
 	for _, path := range strings.Fields("a_test.go tests/x.py test_a.py conftest.py a.spec.ts src/test/java/A.java ATest.java A.Tests/B.cs") {
-		if !IsTest(path) {
+		if !lang.IsTest(path) {
 			t.Errorf("%s is a test", path)
 		}
 	}
 	for _, path := range strings.Fields("latest.go test.go contest.py src/Testament.java attest/a.js test_plan.md") {
-		if IsTest(path) {
+		if lang.IsTest(path) {
 			t.Errorf("%s is no test", path)
 		}
 	}
