@@ -27,9 +27,13 @@ bench: ## measure Poing beside its peers; ARGS=--help lists the measures
 	@.ci/setup bubblewrap postgres python time
 	CGO_ENABLED=0 go run ./cmd/bench $(ARGS)
 
-test: ## install the test tools into .tools, and test with the race detector
+# These test the built binary, where the race detector would watch only the tests themselves.
+THROUGH_BINARY := ^poing/(app/e2e|cmd|deploy)
+
+test: ## install the test tools into .tools, and test
 	@.ci/setup
-	@CGO_ENABLED=1 .ci/test -race ./...
+	@CGO_ENABLED=1 .ci/test -race $$(go list ./... | grep -vE '$(THROUGH_BINARY)')
+	@CGO_ENABLED=0 .ci/test $$(go list ./... | grep -E '$(THROUGH_BINARY)')
 
 test-live: ## test the providers with real models
 	@.ci/setup $(LIVE_TOOLS)

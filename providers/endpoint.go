@@ -100,7 +100,7 @@ func (e Endpoint) Call(ctx context.Context, path string, in, out any) error {
 
 // Stream sends in, and returns the answer's [Endpoint.Events].
 func (e Endpoint) Stream(ctx context.Context, path string, in any) (stream.Body, error) {
-	resp, err := e.send(ctx, path, in) //nolint:bodyclose // Events closes it.
+	resp, err := e.send(ctx, path, in) // Events closes it.
 	if err != nil {
 		return stream.Body{}, err
 	}

@@ -36,7 +36,7 @@ import till
 
 
 class Till(unittest.TestCase):
-    # Adds teh prices.
+    # Adds thw prices.
     def test_total(self):
         self.assertEqual(till.total([1, 2]), 3)
 
@@ -75,7 +75,7 @@ func TestEachThreadIsJudgedByItsOwnEvidence(t *testing.T) {
 	// Findings are numbered by their place, so the first is the one on cli.py.
 	r := newTill(t, Options{Model: modeltest.Replies(edits(
 		answering(replace("till.py", "[price for price in prices]", "prices"), "F1", "F3"),
-		answering(replace("test_till.py", "teh", "the"), "F2"),
+		answering(replace("test_till.py", "thw", "the"), "F2"),
 		answering(replace("till.py", "percent / 100", "(percent / 100)"), "F4"),
 		answering(replace("web/app.js", `"a"`, `"b"`), "F5"),
 	))})

@@ -88,7 +88,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	var served *http.Response
 	_, err := Retry(req.Context(), tries, 100*time.Millisecond, func() (_ struct{}, err error) {
-		served, err = t.serve(req, c, body)
+		served, err = t.serve(req, c, body) //nolint:bodyclose // its body is in memory
 		if err == nil && served.StatusCode >= http.StatusInternalServerError && served.StatusCode != req.Context().Value(finalKey{}) {
 			err = &Error{Status: served.StatusCode}
 		}

@@ -146,7 +146,7 @@ func (q *Queue) claim(b *batch, s *stage, seq int64) (*lease, error) {
 		RETURNING id, repository, fence, crashes, failures, stopped_by, message, created_at, started_at, `+commandColumns,
 		seq, string(s.active), b.now.Add(q.opts.Lease).UnixMilli(), storable(q.name)).
 		Scan(append([]any{&l.id, &l.repository, &l.fence, &l.crashes, &l.failures, &l.stoppedBy, &l.lastError,
-			millis{&l.created}, millis{&l.started}}, l.command.columns()...)...)
+			millis{&l.created}, millis{&l.started}}, l.columns()...)...)
 	if err == nil {
 		_, err = b.exec(s.serve, l.repository)
 	}

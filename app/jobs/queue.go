@@ -145,7 +145,7 @@ func (q *Queue) Work(ctx context.Context, handler Handler) error {
 	q.handler, q.working = handler, working
 	if err := q.startRiver(ctx); err != nil {
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // asked to stop while starting
+			return nil // asked to stop while starting
 		}
 		return fmt.Errorf("starting the workers: %w", err)
 	}

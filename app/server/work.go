@@ -25,7 +25,7 @@ func (s *server) work(ctx context.Context) error {
 		return nil
 	}
 	if err := s.connect(ctx); ctx.Err() != nil {
-		return nil //nolint:nilerr // asked to stop
+		return nil // asked to stop
 	} else if err != nil {
 		return err
 	}

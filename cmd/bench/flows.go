@@ -9,6 +9,8 @@ import (
 
 	"poing/app/e2e"
 	"poing/app/githubtest"
+	"poing/fixer/patch"
+	"poing/fixer/reply"
 )
 
 // cloneAndPush is the least that a bot in a workflow does. It runs no model and no test.
@@ -39,21 +41,46 @@ func measurePush(b *bench) {
 	b.judge("", "5 times", faster >= 5, "%.1f times as fast", faster)
 }
 
-// measureOverlap times a commit whose baseline is not known, so that the suite runs twice.
+// slowSuite has a quick test of the code that is fixed, and one of other things that sleeps.
+var slowSuite = []githubtest.File{
+	{Path: settings, Content: `{"test_command": "python3 -m unittest discover -s checks -t ."}`},
+	{Path: "checks/__init__.py"},
+	{Path: "checks/test_far.py", Content: "import time, unittest\nclass Far(unittest.TestCase):\n    def test_sleeps(self):\n        time.sleep(16)\n"},
+	{Path: "checks/test_parting.py", Content: "import unittest, parting\nclass Near(unittest.TestCase):\n    def test_names(self):\n        self.assertIn('Ann', parting.bye('Ann'))\n"},
+}
+
+// measureOverlap times a commit whose baseline is not known, with a right first attempt and with a wrong one.
 func measureOverlap(b *bench) {
-	const slow = 10 * time.Second
-	var delay atomic.Int64
+	const suite, thinking = 16 * time.Second, time.Second
+	var answers atomic.Pointer[[]string]
 	p := b.largest()
-	h := b.host(p, e2e.Options{Model: func(call int, prompt string) string {
-		time.Sleep(time.Duration(delay.Load()))
-		return fixSpelling(call, prompt)
+	h := b.host(p, e2e.Options{Model: func(int, string) string {
+		time.Sleep(thinking)
+		left := *answers.Load()
+		answers.Store(new(left[1:]))
+		return left[0]
 	}})
-	h.fixPull(1)
-	delay.Store(int64(slow))
-	h.repo.Commit(githubtest.DefaultBranch, githubtest.Maintainer, githubtest.File{Path: settings, Content: fmt.Sprintf(`{"test_command": "sleep %.0f"}`, slow.Seconds())})
-	push := h.fixPull(1).push
-	over := float64(push-2*slow) / float64(2*slow)
-	b.judge(p.name, "10%", over <= 0.1, "pushed after %s, %.1f%% over the %s that they need", brief(push), 100*over, 2*slow)
+	edit := func(find, with string) string {
+		return encode(reply.Reply{Edits: []patch.Edit{{Op: patch.Replace, Path: "parting.py", Find: find, Replace: with}}})
+	}
+	code := func(n int) githubtest.File {
+		return githubtest.File{Path: "parting.py", Content: fmt.Sprintf("def bye(name):\n    return 'Goodby, ' + name\n# %d\n", n)}
+	}
+	h.repo.Commit(githubtest.DefaultBranch, githubtest.Maintainer, append(slowSuite, code(0))...)
+	right := edit("Goodby,", "Goodbye,")
+	for i, turns := range [][]string{{right}, {right}, {edit("'Goodby, ' + name", "'Goodby, '"), edit("'Goodby, '", "'Goodbye, ' + name")}} {
+		branch := fmt.Sprint("slow-", i)
+		h.repo.Commit(branch, githubtest.Maintainer, code(i+1))
+		pull := h.repo.OpenPull(githubtest.PullOptions{Branch: branch})
+		pull.StartThread(githubtest.Maintainer, githubtest.Place{Path: "parting.py", Line: 2}, "This word lacks its last letter.")
+		answers.Store(&turns)
+		push, need := h.ask(pull.Issue, "/fix").push, suite+time.Duration(len(turns))*thinking
+		if ratio := float64(push) / float64(need); i == 0 {
+			b.note(p.name, "the repository's first run: pushed after %s", brief(push))
+		} else {
+			b.judge(p.name, "1.25 times", ratio <= 1.25, "%d attempts: pushed after %s, %.2f times the model's time and one suite", len(turns), brief(push), ratio)
+		}
+	}
 }
 
 func measureFlows(b *bench) {

@@ -125,6 +125,8 @@ func (v *Verdict) compare(c Case, run Run) []Act {
 		v.refuse("%s can no longer run: %s", name, after.Cause)
 	case after.Status == runners.NoTests && before.Status != runners.NoTests && !FailsToBuild(before) && len(diff.Lost) == 0:
 		v.refuse("%s no longer finds any test.", name)
+	case after.EndedEarly != "" && before.EndedEarly == "" && len(diff.New)+len(diff.Lost) == 0:
+		v.refuse("%s now ends early: %s.", name, after.EndedEarly)
 	}
 
 	var acts []Act

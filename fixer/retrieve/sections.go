@@ -61,7 +61,7 @@ func aboutCode(heading string) bool {
 
 // processHeading matches the parts of a contributors' guide that are about people
 // and not code. They share many words with any issue.
-var processHeading = lazy.Regexp(`(?i)\A.*(?:contribut|communit|conduct|pull request|\bPRs?\b|issue|bug report|reporting|review|licen[sc]e|releas|getting started|commit|triag|question|contents)`)
+var processHeading = lazy.Regexp(`(?i)\A.*(?:contribut|community|conduct|pull request|\bPRs?\b|issue|bug report|reporting|review|licen[sc]e|releas|getting started|commit|triag|question|contents)`)
 
 // rankSections returns the sections of some documents, the most relevant first.
 func rankSections(pages []*page, q *rank.Query) []section {

@@ -76,10 +76,10 @@ func (s *Syntax) tokens(src []byte) (code, comments []Token) {
 	}
 	takeCode := func(end int) {
 		for at < end {
-			switch b := text[at]; {
-			case b == '\n':
+			switch text[at] {
+			case '\n':
 				at, line, indentation = at+1, line+1, indentationAt(text, at+1)
-			case b == ' ' || b == '\t' || b == '\r' || b == '\f':
+			case ' ', '\t', '\r', '\f':
 				at++
 			default:
 				n, kind := codeLength(src[at:end])

@@ -49,7 +49,7 @@ func removeFile(root *os.Root, name string) error {
 			break
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // a folder that is not empty stays
 }
 
 // writeFile makes a new file, so that it neither follows a link nor minds a read-only one.

@@ -85,7 +85,7 @@ func (l *Local) prepare() error {
 	dir := l.options.CacheDir
 	// With no usable cache folder, views are only slower.
 	if dir == "" || within(root, resolve(dir)) || os.MkdirAll(filepath.Join(dir, "live"), 0o700) != nil {
-		return nil
+		return nil //nolint:nilerr // see above
 	}
 	l.cacheDir = resolve(dir)
 	l.store = openStore(filepath.Join(l.cacheDir, "trees", fmt.Sprintf("%.8x", sha256.Sum256([]byte(root)))))

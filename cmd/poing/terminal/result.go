@@ -115,10 +115,10 @@ func (t Terminal) findings(r *fixer.Result) {
 
 // grounds says what was seen of a finding's edits.
 func grounds(f fixer.Outcome) string {
-	switch tests := brief.List(f.Tests, 3); {
-	case f.Evidence == evidence.Proven:
+	switch tests := brief.List(f.Tests, 3); f.Evidence {
+	case evidence.Proven:
 		return "proven: " + tests + " fails without this and passes with it"
-	case f.Evidence == evidence.Exercised:
+	case evidence.Exercised:
 		return "exercised by " + cmp.Or(tests, "passing tests")
 	}
 	return string(f.Evidence)
