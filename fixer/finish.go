@@ -113,7 +113,7 @@ func (g grounds) untested(outcomes []Outcome) string {
 	if len(code) == 0 || slices.ContainsFunc(code, evidence.Span.Vouched) {
 		return ""
 	}
-	return code[0].Why
+	return evidence.Weakest(code).Why
 }
 
 // inconclusive says why a run that found nothing to do cannot call the tree clean.
