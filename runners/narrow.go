@@ -2,6 +2,7 @@ package runners
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -100,6 +101,10 @@ func moduleName(file string) string {
 
 // imports reports whether an import in source names one of the modules.
 func imports(source string, modules map[string]bool) bool {
+	// Most files name none of a few modules, which is far quicker to see.
+	if len(modules) <= 16 && !slices.ContainsFunc(slices.Collect(maps.Keys(modules)), func(name string) bool { return strings.Contains(source, name) }) {
+		return false
+	}
 	for line := range strings.Lines(source) {
 		if !importLine().MatchString(line) {
 			continue

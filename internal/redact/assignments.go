@@ -2,6 +2,7 @@ package redact
 
 import (
 	"strings"
+	"sync"
 
 	"poing/internal/lazy"
 )
@@ -23,25 +24,44 @@ var afterName = lazy.Regexp(`^(?:["']?[\])]?[ \t]*(?:(?::[ \t]*[&\w.\[\]' ]{1,24
 // lookAhead bounds the text that is read after a name, in bytes.
 const lookAhead = 2000
 
-// assignments finds the values of names that speak of secrets. It looks for
-// the words first, since a pattern over all of the text is many times slower.
-func assignments(text string) []assignment {
-	lower := lowerASCII(text)
-	var found []assignment
-	for _, word := range []string{"pass", "pwd", "secret", "token", "key", "credential"} {
-		each(lower, word, func(at int) int {
-			start, end := at, at
-			for start > 0 && inName(text[start-1]) {
-				start--
-			}
-			for end < len(text) && inName(text[end]) {
-				end++
-			}
-			if a, ok := assignmentAt(text, start, end); ok {
-				found = append(found, a)
-			}
-			return end
-		})
+var secretWords = []string{"pass", "pwd", "secret", "token", "key", "credential"}
+
+// trigram holds the last three letters that were read, whatever their case.
+type trigram uint16
+
+func (t trigram) then(c byte) trigram { return (t<<5 | trigram(c&31)) & (1<<15 - 1) }
+
+// wordAfter gives, for the start of each of secretWords, its index plus one.
+var wordAfter = sync.OnceValue(func() *[1 << 15]uint8 {
+	var table [1 << 15]uint8
+	for i, word := range secretWords {
+		table[trigram(0).then(word[0]).then(word[1]).then(word[2])] = uint8(i + 1)
+	}
+	return &table
+})
+
+// assignments finds the values of names that speak of secrets. It reads whole
+// repositories, so it looks for the words in one pass: a pattern is many times slower.
+func assignments(text string) (found []assignment) {
+	table, last := wordAfter(), trigram(0)
+	for at := 0; at < len(text); at++ {
+		if last = last.then(text[at]); table[last] == 0 || at < 2 {
+			continue
+		}
+		word, start, end := secretWords[table[last]-1], at-2, at
+		if !strings.EqualFold(text[start:min(start+len(word), len(text))], word) {
+			continue
+		}
+		for start > 0 && inName(text[start-1]) {
+			start--
+		}
+		for end < len(text) && inName(text[end]) {
+			end++
+		}
+		if a, ok := assignmentAt(text, start, end); ok {
+			found = append(found, a)
+		}
+		at, last = end-1, 0
 	}
 	return found
 }
@@ -73,17 +93,6 @@ func assignmentAt(text string, start, end int) (assignment, bool) {
 }
 
 func inName(c byte) bool { return isAlphanumeric(c) || c == '_' || c == '-' }
-
-// lowerASCII keeps offsets as they are, which strings.ToLower may not.
-func lowerASCII(text string) string {
-	lower := []byte(text)
-	for i, c := range lower {
-		if 'A' <= c && c <= 'Z' {
-			lower[i] = c + 'a' - 'A'
-		}
-	}
-	return string(lower)
-}
 
 // assigned finds the generated values that any text, such as a log or a diff,
 // gives to a secret's name.

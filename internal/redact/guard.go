@@ -156,11 +156,18 @@ func (g *Guard) scan(ctx context.Context) {
 	}
 	tree.ReadEach(ctx, g.tree, others, func(i int, content []byte) { take(others[i], scannable(content)) })
 
+	ids, identified := g.tree.(identifier)
+	if identified && len(doubtful) == 0 {
+		code = slices.DeleteFunc(code, func(file string) bool { return searched.has(file, ids.ContentID(file)) })
+	}
 	// A value that committed code holds too, such as the program's name, is no secret.
 	var public sync.Map
 	tree.ReadEach(ctx, g.tree, code, func(i int, data []byte) {
 		content := scannable(data)
-		g.redactor.Add(assignedIn(code[i], content)...)
+		values := assignedIn(code[i], content)
+		if g.redactor.Add(values...); identified && len(values) == 0 {
+			searched.add(code[i], ids.ContentID(code[i]))
+		}
 		if _, untracked := g.untracked[code[i]]; untracked {
 			return
 		}

@@ -111,6 +111,15 @@ func (c *Checkout) ReadFile(path string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(c.folder.dir, path))
 }
 
+// ContentID is git's id of a listed file, or "".
+func (c *Checkout) ContentID(path string) string {
+	entry, err := c.tree.regularFile(path)
+	if err != nil {
+		return ""
+	}
+	return string(entry.Hash[:])
+}
+
 // Original returns path as the folder has it, or why it may not be touched.
 func (c *Checkout) Original(path string) (tree.File, error) {
 	file, err := c.tree.editable(path)
