@@ -47,7 +47,11 @@ func (w *workCopy) run(ctx context.Context, edits patch.Set, command string, lim
 		return o, err
 	}
 	out := brief.NewWriter(keptOutput)
-	o.Exit, err = w.session.Run(ctx, sandbox.Command{Args: []string{"sh", "-c", command}, Stdout: out, Stderr: out, Timeout: limit, Untrusted: true})
+	o.Exit, err = w.session.Run(ctx, sandbox.Command{
+		Args: []string{"sh", "-c", command}, Stdout: out, Stderr: out, Timeout: limit, Untrusted: true,
+		// Python trusts bytecode by size and second, so it would miss a quick edit of the same length.
+		Env: []string{"PYTHONDONTWRITEBYTECODE=1"},
+	})
 	if o.output = out.String(); err != nil {
 		return o, err
 	}
