@@ -28,6 +28,7 @@ type Fix struct {
 	Checks             []Check           `json:"checks" doc:"Named commands that replace the detected checks."`
 	FormatCommand      string            `json:"format_command" doc:"A shell command that replaces the detected formatter."`
 	TestTimeout        time.Duration     `json:"test_timeout" doc:"The time limit of each check, such as 90s or 10m."`
+	SelectTestsAfter   time.Duration     `json:"select_tests_after" doc:"How long a suite may take before only the tests nearest to a change are run, and CI runs the rest."`
 	MaxRetries         int               `json:"max_retries" min:"0" max:"20" doc:"Further attempts after a change fails the checks."`
 	MaxTokens          int               `json:"max_tokens" min:"1" max:"1000000000" doc:"Tokens that one run may spend; the operator's cap wins."`
 	MaxCost            float64           `json:"max_cost" min:"0.01" max:"100000" doc:"US dollars that one run may spend; the operator's cap wins."`
@@ -94,16 +95,17 @@ type Provider struct {
 // Default returns the settings of a repository with no poing.json.
 func Default() Fix {
 	return Fix{
-		Engine:          "auto",
-		Enabled:         true,
-		AutoWorkAuthors: "writers",
-		AutoFix:         []string{AutoFixOwn},
-		Signoff:         SignoffAuto,
-		TestTimeout:     10 * time.Minute,
-		MaxRetries:      3,
-		MaxTokens:       400_000,
-		MaxTime:         2 * time.Hour,
-		BranchPrefix:    "fix/issue-",
-		ResolveThreads:  true,
+		Engine:           "auto",
+		Enabled:          true,
+		AutoWorkAuthors:  "writers",
+		AutoFix:          []string{AutoFixOwn},
+		Signoff:          SignoffAuto,
+		TestTimeout:      10 * time.Minute,
+		SelectTestsAfter: 2 * time.Minute,
+		MaxRetries:       3,
+		MaxTokens:        400_000,
+		MaxTime:          2 * time.Hour,
+		BranchPrefix:     "fix/issue-",
+		ResolveThreads:   true,
 	}
 }

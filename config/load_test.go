@@ -55,7 +55,7 @@ func TestEveryWayOfSavingGivesTheSameSettings(t *testing.T) {
 		Model: "gemini-3.7-flash", FallbackModels: []string{"gemini-3.5-flash-lite"},
 		TestCommand: "make tést", SetupCommand: "make deps", FormatCommand: "make fmt",
 		Checks:      []Check{{"web", "npm test", "web", []string{"web/**"}, ""}, {Name: "make lint", Command: "make lint", Kind: "lint"}},
-		TestTimeout: 90 * time.Second, MaxTokens: 5000, MaxTime: 90 * time.Minute,
+		TestTimeout: 90 * time.Second, SelectTestsAfter: 2 * time.Minute, MaxTokens: 5000, MaxTime: 90 * time.Minute,
 		BranchPrefix: "bot/", ProtectedPaths: []string{"docs/**", "*.lock"},
 		AutoFix: []string{AutoFixCI, AutoFixConflicts}, VerifyPullRequests: true, ReasoningEffort: "high", Signoff: SignoffAlways, MaxCost: 2.5,
 		Tools: []string{"nodejs=22", "libpq", "python>=3.11,<3.13"}, Services: []string{"postgresql"}, Env: map[string]string{"TZ": "UTC", "EMPTY": ""},

@@ -35,6 +35,8 @@ type Result struct {
 	// Ready says that nothing is left to doubt or to do: a new pull request
 	// need not be a draft, and the check run can be green.
 	Ready bool `json:"ready"`
+	// AwaitsCI says that it would be Ready but for the part of a slow suite that was not run.
+	AwaitsCI bool `json:"awaitsCI,omitempty"`
 	// HandOver, if set, says why the change could not be tested. It must then
 	// not be pushed to a person's branch.
 	HandOver string `json:"handOver,omitempty"`
@@ -83,6 +85,8 @@ type Outcome struct {
 	Caveats  []string       `json:"caveats"`
 	// Settled says that its thread may be resolved. If a fixed finding is not, Note says why.
 	Settled bool `json:"settled"`
+	// AwaitsCI says that it would be Settled but for the part of a slow suite that was not run.
+	AwaitsCI bool `json:"awaitsCI,omitempty"`
 }
 
 // CheckReport is what one check showed before and after the change.

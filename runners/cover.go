@@ -34,7 +34,7 @@ func (s *Suite) Suspects(ctx context.Context, session sandbox.Session, tree Tree
 		}
 	}
 	x.profile, x.locating = coverage.New(x.scope.Cover), true
-	if err := x.check.step.tool.locate(x, x.args()); err != nil {
+	if err := x.check.step.tool.locate(x, x.check.args()); err != nil {
 		return nil, err
 	}
 	return x.profile.Suspects(), nil

@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -141,43 +140,6 @@ func (x *execution) isGoPackage(arg string) bool {
 	return arg == "." || strings.HasPrefix(arg, "./") || module != nil && module.name != "" && inside(arg, module.name)
 }
 
-// narrowGo applies the execution's scope to the arguments of go test, and reports
-// whether anything is left to run.
-func (x *execution) narrowGo(args []string) ([]string, bool) {
-	module := x.suite.owner(golang{}, x.check.Dir)
-	if len(x.scope.Tests)+len(x.scope.Near) == 0 || module == nil || !x.nearSource(golang{}.extensions()) {
-		return args, true
-	}
-	all := slices.IndexFunc(args, func(arg string) bool { return arg == "./..." || arg == module.name+"/..." })
-	dirs, names := x.goPackagesNear(module), []string{}
-	for _, test := range x.scope.Tests {
-		name, _, _ := strings.Cut(test.Name, "/")
-		names = append(names, regexp.QuoteMeta(name))
-		if dirs = append(dirs, parent(test.File)); !x.repo.has(test.File) {
-			all = -1
-		}
-	}
-	slices.Sort(dirs)
-	slices.Sort(names)
-	if dirs = slices.Compact(dirs); all >= 0 && len(dirs) <= maxNarrowed {
-		var packages []string
-		for _, dir := range dirs {
-			if inside(dir, x.check.Dir) {
-				packages = append(packages, quote("./"+below(dir, x.check.Dir)))
-			}
-		}
-		if x.narrowed = true; len(packages) == 0 {
-			return nil, false
-		}
-		args = slices.Replace(args, all, all+1, packages...)
-	}
-	if names = slices.Compact(names); len(x.scope.Near) == 0 && len(names) <= maxNarrowed && !hasFlag(args, "-run") {
-		x.narrowed = true
-		args = slices.Insert(args, 0, "-run", quote("^("+strings.Join(names, "|")+")$"))
-	}
-	return args, true
-}
-
 var goTags = lazy.Regexp(`-tags[= ]('[^']*'|"[^"]*"|\S+)`)
 
 // goBuilds reports whether a file's name and build constraints let a step compile it.
@@ -190,34 +152,6 @@ func goBuilds(r *repo, s step, file string) bool {
 	}
 	built, err := target.MatchFile(parent(file), path.Base(file))
 	return built || err != nil
-}
-
-// goPackagesNear lists the folders of the scope's packages and of their
-// importers. It leaves out those that are not built: naming one is an error.
-func (x *execution) goPackagesNear(module *project) []string {
-	var changed, imports, dirs []string
-	for _, file := range x.scope.Near {
-		dir, _, _ := strings.Cut("/"+parent(file), "/testdata")
-		if owner := x.suite.owner(golang{}, file); owner != nil {
-			changed = append(changed, strings.TrimPrefix(dir, "/"))
-			imports = append(imports, `"`+path.Join(owner.name, below(changed[len(changed)-1], owner.dir))+`"`)
-		}
-	}
-	if len(changed) == 0 {
-		return nil
-	}
-	for _, file := range x.repo.under(module.dir) {
-		if !strings.HasSuffix(file, ".go") || foreign(file) || x.suite.owner(golang{}, file) != module {
-			continue
-		}
-		source := x.repo.read("", file)
-		if slices.Contains(changed, parent(file)) || slices.ContainsFunc(imports, func(name string) bool { return strings.Contains(source, name) }) {
-			if goBuilds(x.repo, x.check.step, file) {
-				dirs = append(dirs, parent(file))
-			}
-		}
-	}
-	return dirs
 }
 
 func runGoBuild(x *execution, args []string) error {

@@ -21,7 +21,7 @@ func (x *execution) testFiles(exts []string, isTest func(string) bool) ([]string
 	if !x.nearSource(exts) {
 		return nil, false
 	}
-	var files []string
+	files := slices.Clone(x.scope.Files)
 	for _, test := range x.scope.Tests {
 		if !x.repo.has(test.File) || !inside(test.File, x.check.Dir) {
 			return nil, false
@@ -33,7 +33,7 @@ func (x *execution) testFiles(exts []string, isTest func(string) bool) ([]string
 	}
 	slices.Sort(files)
 	files = slices.Compact(files)
-	x.narrowed = len(x.scope.Tests)+len(x.scope.Near) > 0 && len(files) <= maxNarrowed
+	x.narrowed = x.scope.narrows() && len(files) <= maxNarrowed
 	return files, x.narrowed
 }
 
@@ -118,4 +118,12 @@ func imports(source string, modules map[string]bool) bool {
 	return false
 }
 
-func (x *execution) timeout() time.Duration { return cmp.Or(x.scope.Timeout, x.suite.timeout) }
+func (s Scope) narrows() bool { return len(s.Tests)+len(s.Near)+len(s.Files) > 0 }
+
+func (x *execution) timeout() time.Duration {
+	limit := cmp.Or(x.scope.Timeout, x.suite.timeout)
+	if x.scope.Patience > 0 && x.suite.Splits(x.check.Check) {
+		return min(limit, x.scope.Patience)
+	}
+	return limit
+}

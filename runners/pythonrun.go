@@ -31,6 +31,7 @@ func runPythonTests(x *execution, args []string) error {
 	if !x.narrowHook(&l, []string{".py"}, isPythonTest) {
 		return nil
 	}
+	x.narrowPython(&l)
 	err := x.exec(l)
 	x.creditPython()
 	return err

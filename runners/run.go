@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"poing/runners/coverage"
@@ -52,7 +53,7 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 	if tool := x.check.step.tool; tool != nil {
 		run = tool.run
 	}
-	if err := run(x, x.args()); err != nil {
+	if err := run(x, x.check.args()); err != nil {
 		return Result{}, fmt.Errorf("running %s: %w", c.Name, err)
 	}
 	result := x.result()
@@ -66,6 +67,9 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 // prepare runs the build steps that a check needs, and starts its clock.
 func (s *Suite) prepare(ctx context.Context, session sandbox.Session, tree Tree, c Check, scope Scope) (*execution, error) {
 	x := &execution{ctx: ctx, session: session, suite: s, check: s.find(c.Name), scope: scope, profile: coverage.New(scope.Cover)}
+	if scope.OnPass != nil {
+		x.scope.OnPass = sync.OnceFunc(scope.OnPass)
+	}
 	if x.check == nil {
 		return nil, fmt.Errorf("there is no check named %q", c.Name)
 	}
@@ -86,7 +90,7 @@ func (s *Suite) prepare(ctx context.Context, session sandbox.Session, tree Tree,
 }
 
 // args are the words that follow the tool's command.
-func (x *execution) args() []string { return slices.Clone(x.check.step.words[x.check.step.split:]) }
+func (c *check) args() []string { return slices.Clone(c.step.words[c.step.split:]) }
 
 // buildsFor lists the build steps that come before a check in its script.
 func (s *Suite) buildsFor(c *check) []*check {
@@ -107,7 +111,11 @@ func (s *Suite) folderPrefix(c *check) string {
 func (x *execution) reset() {
 	x.folder = x.suite.folderPrefix(x.check) + strconv.FormatUint(rand.Uint64(), 36)
 	x.log, x.exit = &report.Excerpt{}, sandbox.Exit{}
-	x.report = report.New(&report.Files{Root: x.root(""), Dir: x.check.Dir, List: x.repo.files, Read: x.repo.tree.ReadFile})
+	x.report = report.New(x.files())
+}
+
+func (x *execution) files() *report.Files {
+	return &report.Files{Root: x.root(""), Dir: x.check.Dir, List: x.repo.files, Read: x.repo.tree.ReadFile}
 }
 
 // root returns a path of the tree as commands see it.
@@ -129,7 +137,8 @@ func (x *execution) exec(l launch) error {
 	if l.parser == nil {
 		l.parser = x.text(false)
 	}
-	output := report.NewStream(l.parser)
+	output := report.NewStream(x.watchOutput(l.parser))
+	stopWatching := x.watchEvents()
 	exit, err := x.session.Run(x.ctx, sandbox.Command{
 		Args:    []string{"sh", "-c", x.script(l)},
 		Dir:     x.check.step.start,
@@ -139,6 +148,7 @@ func (x *execution) exec(l launch) error {
 		Stderr:  output,
 		Timeout: max(time.Until(x.deadline), time.Millisecond),
 	})
+	stopWatching()
 	// Where a check takes several runs, any one that fails fails it.
 	exit.Status = cmp.Or(exit.Status, x.exit.Status)
 	x.exit = exit
@@ -207,7 +217,7 @@ func preferLocalTools(session sandbox.Session, dir string) string {
 // environment tells our hooks where they are, and where tools keep their caches.
 func (x *execution) environment() []string {
 	caches := x.session.Scratch().Path
-	env := append(quiet(), "POING_ROOT="+x.root(""), "POING_EVENTS="+x.scratch(eventsFile), "POING_REPORTS="+x.scratch(""), "POING_ONLY=")
+	env := append(quiet(), "POING_ROOT="+x.root(""), "POING_EVENTS="+x.scratch(eventsFile), "POING_REPORTS="+x.scratch(""), "POING_ONLY=", "POING_TESTS=", "POING_STOP_AFTER=")
 	if x.scope.Fresh {
 		caches = x.scratch("")
 		env = append(env, "GOLANGCI_LINT_CACHE="+caches+"/golangci", "TURBO_FORCE=true", "NX_SKIP_NX_CACHE=true", "WIREIT_CACHE=none")

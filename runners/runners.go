@@ -86,8 +86,15 @@ type Line = coverage.Line
 type Scope struct {
 	Tests []Test   // at least these tests
 	Near  []string // the tests of these files and of their importers
+	Files []string // the tests in these files, for a check that [Suite.Splits]
 	// Timeout, if set, replaces the repository's limit.
 	Timeout time.Duration
+	// Patience, if set, shortens the limit of a check that [Suite.Splits].
+	Patience time.Duration
+	// StopAfter, if set, makes a runner that can be told start no test after that long.
+	StopAfter time.Duration
+	// OnPass, if set, is called once, as soon as a test is seen to pass while the check still runs.
+	OnPass func()
 	// OrNothing makes a tool that cannot narrow run no test at all.
 	OrNothing bool
 	// Fresh makes every test run, whatever results the tool has cached.

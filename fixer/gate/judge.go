@@ -37,8 +37,13 @@ type Run struct {
 	OldTests runners.Result
 	// Reaches lists the changed code that the check compiles, loads or lints.
 	Reaches []string
-	// Slow says that the suite outlasts its limit, so only a part of it was run.
+	// Slow says that the suite takes too long, so only a part of it was run.
 	Slow bool
+	// Selected lists the test files that were chosen of a slow suite, nearest first, and Of counts them all.
+	Selected []string
+	Of       int
+	// Asked, if set, is all that ran on the untouched tree. Before then takes the other tests that passed afterwards for passed.
+	Asked *runners.Result
 	// NearEnded says that the tests near the change ran to their end, though the suite does not.
 	NearEnded bool
 	// Partial marks a further run of a part of a check. It only adds failures.

@@ -33,6 +33,8 @@ type Ruling struct {
 type Caveat struct {
 	Text  string
 	Paths []string // the changed files that it concerns; none for all
+	// LeftToCI marks the doubt that a green CI ends: a part of a slow suite was not run.
+	LeftToCI bool
 }
 
 // Refusals returns what rules a change out before anything is run.
@@ -46,7 +48,7 @@ func (r Rules) judge(acts []Act, runs []Run) Ruling {
 	for _, act := range acts {
 		sentence := "The change " + act.What
 		leave, asked := r.leaveFor(act)
-		caveat := func(text string) { ruling.Caveats = append(ruling.Caveats, Caveat{text, []string{act.Path}}) }
+		caveat := func(text string) { ruling.Caveats = append(ruling.Caveats, Caveat{Text: text, Paths: []string{act.Path}}) }
 		switch {
 		case act.Kind == Edits, act.Kind == Alters && r.FixesError(act):
 		case act.Kind == SpecialCases:

@@ -13,6 +13,18 @@ EVENTS = os.environ.get("POING_EVENTS")
 ROOT = os.environ.get("POING_ROOT", "") + "/"
 USERS_PLUGINS = os.environ.get("PYTEST_PLUGINS")
 ONLY = set(filter(None, os.environ.get("POING_ONLY", "").split("\n")))
+STOP_AT = time.monotonic() + float(os.environ.get("POING_STOP_AFTER") or "inf")
+TESTS = {}  # the names of the only tests to run, by file
+for _line in filter(None, os.environ.get("POING_TESTS", "").split("\n")):
+    TESTS.setdefault(_line.split("\t")[0], set()).add(_line.split("\t", 1)[1])
+
+
+def wanted(file, name):
+    return file not in TESTS or name.partition("[")[0] in TESTS[file]
+
+
+def out_of_time(clock=time.monotonic):  # bound now, because tests freeze the time
+    return clock() > STOP_AT
 
 
 def own(path):
@@ -118,7 +130,7 @@ def watch_unittest(unittest):
         # Without it, the first failure crashes Django's parallel runner.
         os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
     reporter, Result = Reporter(), unittest.TextTestResult
-    state = dict(result=None, end=None, unloadable=set(), count=0)
+    state = dict(result=None, end=None, unloadable=set(), count=0, cut=False)
 
     def ours(result, test):
         return result is state["result"] and "_pytest.config" not in sys.modules and type(test).__name__ != "_FailedTest"
@@ -133,6 +145,14 @@ def watch_unittest(unittest):
     @wrap(unittest.TestLoader, "_match_path")
     def _(original, loader, name, path, pattern):
         return original(loader, name, path, pattern) and (not ONLY or state["result"] or abspath(path) in ONLY)
+
+    @wrap(unittest.TestLoader, "getTestCaseNames")
+    def _(original, loader, case):
+        names = original(loader, case)
+        if not TESTS or state["result"]:
+            return names
+        file = abspath(getattr(sys.modules.get(case.__module__), "__file__", None) or "")
+        return [name for name in names if wanted(file, case.__qualname__ + "." + name)]
 
     @wrap(unittest.TextTestRunner, "run")
     def _(original, runner, test):
@@ -153,7 +173,9 @@ def watch_unittest(unittest):
     def _(original, result):
         if result is state["result"]:
             state["result"], raised = None, sys.exc_info()[1]
-            if result.shouldStop or raised not in (None, state["handling"]):
+            if state["cut"] and raised in (None, state["handling"]):
+                reporter.emit("plan", count=-state["count"])
+            elif result.shouldStop or raised not in (None, state["handling"]):
                 reporter.emit("stopped", message="unittest was stopped" + (" by " + type(raised).__name__ if raised else ""))
             reporter.emit("done")
         return original(result)
@@ -173,6 +195,8 @@ def watch_unittest(unittest):
             if state["end"]:
                 reporter.emit("end", **state["end"], **identify(test))
             reporter.stop()
+            if out_of_time() and not result.shouldStop:
+                state["cut"] = result.shouldStop = True
         return original(result, test)
 
     def note(result, test, outcome, error=None):
@@ -209,6 +233,7 @@ class PytestPlugin:
     def __init__(self, config):
         self.root, self.reporter, self.compared, self.ends = str(getattr(config, "rootpath", None) or config.rootdir), Reporter(), None, {}
         self.planned = self.finished = 0
+        self.session, self.cut = None, False
 
     def identify(self, nodeid):
         file, _, name = nodeid.partition("::")
@@ -217,15 +242,22 @@ class PytestPlugin:
     def pytest_sessionstart(self):
         self.reporter.begin()
 
+    def pytest_collection_modifyitems(self, items):
+        if TESTS:
+            items[:] = [item for item in items if wanted(**self.identify(item.nodeid))]
+
     def pytest_collection_finish(self, session):
-        self.planned = len(session.items)
+        self.session, self.planned = session, len(session.items)
         self.reporter.emit("plan", count=self.planned)
 
     def pytest_sessionfinish(self, session, exitstatus):
         self.reporter.stop()
         if not self.planned:  # xdist's workers collected them
             self.reporter.emit("plan", count=session.testscollected)
-        if self.finished < session.testscollected or exitstatus == 2:  # interrupted
+        if self.cut:
+            self.reporter.emit("plan", count=self.finished - self.planned)
+            session.exitstatus = 1 if session.testsfailed else 0
+        elif self.finished < session.testscollected or exitstatus == 2:  # interrupted
             self.reporter.emit("stopped", message="pytest was stopped")
         self.reporter.emit("done")
 
@@ -269,6 +301,8 @@ class PytestPlugin:
         self.finished += 1
         if nodeid in self.ends:
             self.reporter.emit("end", **self.ends.pop(nodeid), **self.identify(nodeid))
+        if self.planned and out_of_time() and not self.session.shouldstop:
+            self.cut, self.session.shouldstop = True, "the time for these tests is over"
 
     def pytest_ignore_collect(self, collection_path):
         path = str(collection_path)

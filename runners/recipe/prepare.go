@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"poing/config"
 	"poing/internal/tree"
@@ -38,6 +40,11 @@ type Options struct {
 	// Everything runs all checks, and plants an error, even under a recipe that is known or configured.
 	Everything bool
 	Say        func(progress string) // may be nil
+	// Patience, if set, is how long to wait for a suite that could be run in parts.
+	Patience time.Duration
+	// Started, if set, is told of each recipe under which a test passes on the
+	// checkout, while its suite still runs. The Environment has no Results yet.
+	Started func(*Environment)
 }
 
 // Environment is a checkout with a recipe.
@@ -134,6 +141,16 @@ func (s *search) decide(ctx context.Context) (here, decided *trial, err error) {
 		here.Environment, err = s.environment(s.Checkout, decided.recipe)
 	}
 	return here, decided, err
+}
+
+// scope is how a trial runs the tests of env.
+func (s *search) scope(checkout Checkout, env *Environment) runners.Scope {
+	scope := runners.Scope{Patience: s.Patience}
+	if s.Started != nil && checkout.Box == s.Box {
+		early := *env
+		scope.OnPass = sync.OnceFunc(func() { s.Started(&early) })
+	}
+	return scope
 }
 
 // environment applies a recipe to a checkout, and runs nothing.

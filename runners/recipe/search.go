@@ -57,7 +57,7 @@ func (s *search) try(ctx context.Context, checkout Checkout, r Recipe) (*trial, 
 			continue
 		}
 		s.say("installing dependencies")
-		t := &trial{Environment: env, recipe: r, tree: checkout.Tree, hasTests: s.source.hasTests(), installErr: env.Installer.Install(ctx)}
+		t := &trial{Environment: env, recipe: r, tree: checkout.Tree, scope: s.scope(checkout, env), hasTests: s.source.hasTests(), installErr: env.Installer.Install(ctx)}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

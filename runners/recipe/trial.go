@@ -19,6 +19,7 @@ type trial struct {
 	*Environment
 	recipe   Recipe
 	tree     tree.Tree
+	scope    runners.Scope // for its runs of the tests
 	hasTests bool
 
 	installErr     error
@@ -78,7 +79,7 @@ func (t *trial) runChecks(ctx context.Context, changes []tree.Change, checks []r
 	defer session.Close()
 	for _, check := range checks {
 		say("running " + check.Name)
-		result, err := t.suite.Run(ctx, session, tree.With(t.tree, changes), check, runners.Scope{})
+		result, err := t.suite.Run(ctx, session, tree.With(t.tree, changes), check, t.scope)
 		if err != nil {
 			return nil, err
 		}
