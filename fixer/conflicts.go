@@ -1,11 +1,11 @@
 package fixer
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
 	"poing/fixer/task"
+	"poing/fixer/verify"
 	"poing/internal/brief"
 	"poing/internal/lang"
 	"poing/internal/tree"
@@ -31,25 +31,11 @@ func (r Request) withConflicts() Request {
 			merge.Merged[merged].After = merge.Theirs[theirs].After
 			f.Text = "This lock file is made again from the manifests. Do not edit it."
 		} else if merged >= 0 {
-			f.StartLine, f.Line = markedLines(merge.Merged[merged].After.Content)
+			f.StartLine, f.Line = verify.ConflictLines(merge.Merged[merged].After.Content)
 		}
 		r.Findings = append(r.Findings, f)
 	}
 	return r
-}
-
-// markedLines returns the lines of a file's first and last conflict marker.
-func markedLines(content []byte) (first, last int) {
-	n := 0
-	for line := range bytes.Lines(content) {
-		switch n++; {
-		case first == 0 && bytes.HasPrefix(line, []byte("<<<<<<< ")):
-			first = n
-		case bytes.HasPrefix(line, []byte(">>>>>>> ")):
-			last = n
-		}
-	}
-	return first, last
 }
 
 // startingTree is the tree that edits start from.

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,11 +46,27 @@ func (m *Merge) conflicted(path string) bool {
 	return m != nil && slices.ContainsFunc(m.Conflicts, func(c Conflict) bool { return c.Path == path })
 }
 
+// ConflictLines returns the lines of a file's first and last conflict marker, or zeros.
+func ConflictLines(content []byte) (first, last int) {
+	n := 0
+	for line := range bytes.Lines(content) {
+		if n++; bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
+			first, last = cmp.Or(first, n), n
+		}
+	}
+	return first, last
+}
+
+func hasConflict(content []byte) bool {
+	first, _ := ConflictLines(content)
+	return first > 0
+}
+
 // resolved refuses changes that leave a conflict marker.
 func (m *Merge) resolved(changes []tree.Change) error {
 	var left []string
 	for _, c := range m.under(changes) {
-		if m.conflicted(c.Path) && gate.HasConflict(c.After.Content) && !gate.HasConflict(c.Before.Content) {
+		if m.conflicted(c.Path) && hasConflict(c.After.Content) && !hasConflict(c.Before.Content) {
 			left = append(left, c.Path)
 		}
 	}
