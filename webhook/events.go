@@ -25,9 +25,9 @@ var Events = []Event{
 	{Name: "pull_request_review", Actions: []string{"submitted"}, read: readReview},
 	{Name: "pull_request_review_comment", Actions: []string{"created"}, read: readThreadComment},
 
-	{Name: "workflow_run", Actions: []string{"completed"}, For: "auto_fix, when GitHub Actions fails", read: readWorkflowRun},
-	{Name: "check_suite", Actions: []string{"completed"}, For: "auto_fix, when an App's check fails", read: readCheckSuite},
-	{Name: "status", For: "auto_fix, when a commit status fails", read: readStatus},
+	{Name: "workflow_run", Actions: []string{"completed"}, For: "auto_fix and slow suites, when GitHub Actions ends", read: readWorkflowRun},
+	{Name: "check_suite", Actions: []string{"completed"}, For: "auto_fix and slow suites, when an App's check ends", read: readCheckSuite},
+	{Name: "status", For: "auto_fix and slow suites, when a commit status is set", read: readStatus},
 	{Name: "push", For: "auto_fix, when a pull request comes to conflict", read: readPush},
 	{Name: "pull_request", Actions: []string{"opened", "reopened", "synchronize", "closed"}, For: "verify_pull_requests, and the count of merged fixes", read: readPull},
 }

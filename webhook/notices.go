@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -13,14 +14,25 @@ func readWorkflowRun(p *payload) (Request, bool) { return p.ciNotice(p.WorkflowR
 func readCheckSuite(p *payload) (Request, bool)  { return p.ciNotice(p.CheckSuite) }
 
 func readStatus(p *payload) (Request, bool) {
-	return p.ciNotice(ciRun{ID: p.ID, Conclusion: p.State, HeadSHA: p.SHA})
+	return p.ciNotice(ciRun{ID: p.ID, Conclusion: p.State, HeadSHA: p.SHA, HeadCommit: p.Commit.Commit})
 }
 
+// RunTrailer is in the message of each commit of Poing's.
+const RunTrailer = "Poing-Run: "
+
+// ciNotice is news of a failure or, on a commit of Poing's that may be waiting for it, of CI's passing.
 func (p *payload) ciNotice(run ciRun) (Request, bool) {
 	req := p.notice(ByCI, subject{}, run.HeadBranch, run.HeadSHA)
 	req.Identity += fmt.Sprint("/", run.ID)
-	own := p.slug != "" && run.App.Slug == p.slug
-	return req, !own && (run.Conclusion == "failure" || run.Conclusion == "timed_out")
+	req.OwnCommit = strings.Contains(run.HeadCommit.Message, "\n"+RunTrailer)
+	switch {
+	case p.slug != "" && run.App.Slug == p.slug:
+		return req, false
+	case slices.Contains([]string{"success", "neutral", "skipped"}, run.Conclusion):
+		req.NoFailure, req.Identity = true, req.Identity+"/passed"
+		return req, req.OwnCommit
+	}
+	return req, run.Conclusion == "failure" || run.Conclusion == "timed_out"
 }
 
 func readPush(p *payload) (Request, bool) {

@@ -29,6 +29,7 @@ type payload struct {
 	// Of a commit status.
 	ID         int64
 	SHA, State string
+	Commit     struct{ Commit commit }
 	// Of a push.
 	Ref, After string
 	Deleted    bool
@@ -69,7 +70,10 @@ type ciRun struct {
 	App        struct{ Slug string }
 	HeadSHA    string `json:"head_sha"`
 	HeadBranch string `json:"head_branch"`
+	HeadCommit commit `json:"head_commit"`
 }
+
+type commit struct{ Message string }
 
 func (p *payload) request(trigger Trigger, on subject) Request {
 	return Request{

@@ -18,6 +18,8 @@ const (
 	Verify    Action = "verify"
 	Help      Action = "help"
 	Stop      Action = "stop"
+	// Settle finishes what a run left for CI to confirm, once that has passed.
+	Settle Action = "settle"
 	// Notice is news of a commit. It is never worked itself: the repository's
 	// settings decide which requests, if any, follow from it.
 	Notice Action = "notice"
@@ -36,7 +38,7 @@ const (
 	ByLabel         Trigger = "label"
 	ByOpening       Trigger = "opened"   // a new issue, which only auto_work_on_issues takes
 	ByTerminal      Trigger = "terminal" // whoever holds the token asked
-	ByCI            Trigger = "ci"       // it failed
+	ByCI            Trigger = "ci"       // it has ended
 	ByPush          Trigger = "push"
 	ByConflict      Trigger = "conflict"
 )
@@ -77,6 +79,10 @@ type Request struct {
 	// Branch is the one that was pushed to or whose CI failed; for an issue, the base that was asked for.
 	Branch        string `json:"branch,omitempty"`
 	DefaultBranch string `json:"defaultBranch,omitempty"`
+	// NoFailure is set on news of CI that does not say it failed.
+	NoFailure bool `json:"noFailure,omitempty"`
+	// OwnCommit is set if Head's message says that Poing made it. Anyone can write that.
+	OwnCommit bool `json:"ownCommit,omitempty"`
 }
 
 // Repository is OWNER/NAME.
@@ -122,6 +128,8 @@ func (r Request) Describe() string {
 		return "an answer"
 	case r.Mention:
 		return "a mention"
+	case r.NoFailure:
+		return "passing CI"
 	}
 	if words, ok := map[Trigger]string{
 		ByLabel: "a label", ByOpening: "a new issue", ByCI: "failing CI", ByPush: "a push", ByConflict: "a merge conflict",

@@ -64,6 +64,8 @@ type Work struct {
 	FailedSteps []recipe.Step // of CI
 	// CheckOutDefault checks the default branch out. It is nil if Checkout is that branch.
 	CheckOutDefault func(context.Context) (*workspace.Checkout, error)
+
+	budget func() (Budget, error)
 }
 
 // Run is one request being worked. After a crash or a pause it is handled
@@ -72,11 +74,9 @@ type Run struct {
 	ID      string
 	Request webhook.Request
 	Journal Journal
-	// TokensLeft is what remains of the repository's budget for the day;
-	// a negative value means no limit.
-	TokensLeft int
-	// CostLeft is what remains of the day's dollars; nil means no limit.
-	CostLeft *float64
+	// Budget says what is left for the day, with all that any run has recorded
+	// so far taken off. Nil is no limit.
+	Budget func() (Budget, error)
 }
 
 // Journal is a run's durable memory.
@@ -91,6 +91,8 @@ type Report struct {
 	Commit       string              `json:"commit,omitempty"`
 	Result       *fixer.Result       `json:"result,omitempty"`
 	Verification *fixer.Verification `json:"verification,omitempty"`
+	// Next holds the requests that follow from the run.
+	Next []webhook.Request `json:"next,omitempty"`
 }
 
 // The statuses of a [Report] that are not the fixer's.
@@ -102,6 +104,7 @@ const (
 	StatusHandedOver = "handed-over" // there is a change, but it was not pushed
 	StatusVerified   = "verified"
 	StatusRejected   = "rejected"
+	StatusSettled    = "settled" // CI has confirmed an earlier run's commit
 )
 
 // StoppedError is the context's cause when a person ends a run.

@@ -38,7 +38,7 @@ func (b *Bot) Do(ctx context.Context, req webhook.Request, observe func(fixer.Ev
 	if req.Action == webhook.Stop { // the run that is to stop finds the comment itself
 		return Report{Status: StatusStopped, Message: "a run under way will push nothing"}, nil
 	}
-	run := Run{ID: strings.ToLower(rand.Text()[:12]), Request: req, Journal: &checkpoint.Memory{Observe: observe}, TokensLeft: -1}
+	run := Run{ID: strings.ToLower(rand.Text()[:12]), Request: req, Journal: &checkpoint.Memory{Observe: observe}}
 	if report, err = persist(ctx, b, observe, func() (Report, error) { return b.Handle(ctx, run) }); err == nil {
 		return report, nil
 	}

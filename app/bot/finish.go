@@ -7,6 +7,7 @@ import (
 	"poing/app/bot/checkpoint"
 	"poing/app/bot/mark"
 	"poing/app/bot/task"
+	"poing/app/bot/text"
 	"poing/app/bot/words"
 	"poing/app/github"
 	"poing/fixer"
@@ -51,7 +52,7 @@ func (h *handling) lastWords(end task.Ending) (words.Comment, bool) {
 
 func (h *handling) report(end task.Ending) Report {
 	f := h.story()
-	report := Report{Status: end.Status, Message: end.Cause, Verification: h.verified}
+	report := Report{Status: end.Status, Message: end.Cause, Verification: h.verified, Next: lookAtCI(f)}
 	if f.Task != nil {
 		report.URL = f.Task.URL
 	}
@@ -70,6 +71,8 @@ func (h *handling) report(end task.Ending) Report {
 	case end.Status != "":
 	case h.help != "":
 		report.Status, report.Message = StatusAnswered, "Listed the commands and settings."
+	case h.Request.Action == webhook.Settle:
+		report.Status, report.Message = StatusSettled, "CI passed on "+text.Short(f.Task.Head)+", which settles what was left to it."
 	case h.verified != nil && h.verified.OK:
 		report.Status, report.Message = StatusVerified, words.VerificationTitle(h.verified)+"."
 	case h.verified != nil:

@@ -92,6 +92,10 @@ func (d delivery) fix(ctx, lasting context.Context, head string, isNew bool) err
 		return d.run.explain(ctx, err)
 	}
 	if next.Deliverable() {
+		next.Awaits = d.awaits(next.Result)
+		if entry := words.MissingEntry(next, work.Request); entry != "" {
+			next.Result.Notes = append(next.Result.Notes, entry)
+		}
 		if err := d.run.branch.KeepPatch(lasting, next, work.merged); err != nil {
 			return err
 		}

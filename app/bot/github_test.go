@@ -178,7 +178,7 @@ func TestTheDaysDollarsCapARun(t *testing.T) {
 	}
 	for left, want := range map[float64]float64{0: 0, 0.5: 0.5, 9: 2} {
 		run := s.asked(webhook.WorkIssue, s.repo.OpenIssue(maintainer, "Broken", ""))
-		run.CostLeft, allowed = &left, 0
+		run.Budget, allowed = func() (Budget, error) { return Budget{Dollars: &left}, nil }, 0
 		if report, _ := s.handle(run); allowed != want || (report.Status == StatusError) != (left == 0) {
 			t.Errorf("with $%v left: %+v, and the fixer was allowed $%v", left, report, allowed)
 		}

@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"poing/app/bot/branch"
@@ -9,6 +10,7 @@ import (
 	"poing/app/bot/words"
 	"poing/fixer"
 	"poing/internal/workspace"
+	"poing/runners"
 )
 
 // mergePrefix keeps the merge commit's checkpoints apart from the fix's.
@@ -39,10 +41,18 @@ func (h *handling) merge(ctx, lasting context.Context) (head string, err error) 
 	return d.Tested.Head, nil
 }
 
-// goesOnAfterMerge is false while the merge waits for a person, since a fix beneath it would undo its patch.
+// goesOnAfterMerge is false while the merge waits for a person, since a fix
+// beneath it would undo its patch, and after one that leaves nothing to fix.
 func (h *handling) goesOnAfterMerge() bool {
 	m := h.merged
-	return m.Outcome != nil && !h.Request.Unattended() && (!m.Tested.Deliverable() || m.Pushed() && !m.Diverted())
+	if m.Outcome == nil || h.Request.Unattended() {
+		return false
+	} else if !m.Tested.Deliverable() {
+		return true
+	}
+	r := m.Tested.Result
+	allPass := len(r.Checks) > 0 && !slices.ContainsFunc(r.Checks, func(c fixer.CheckReport) bool { return c.After == nil || c.After.Status != runners.Passed })
+	return m.Pushed() && !m.Diverted() && (len(m.Task.Findings) > 0 || !allPass)
 }
 
 // story returns the facts to report: the merge's if that is all, and else the fix's with the merge before them.

@@ -39,11 +39,11 @@ func (b *Bot) followUp(ctx context.Context, req webhook.Request) ([]webhook.Requ
 	var next []webhook.Request
 	switch {
 	case req.Trigger == webhook.ByCI && req.Head == defaultHead:
-		if n.Branch = req.DefaultBranch; n.fixes(config.AutoFixDefaultBranch) {
+		if n.Branch = req.DefaultBranch; !n.NoFailure && n.fixes(config.AutoFixDefaultBranch) {
 			next = append(next, n.next(webhook.FixBranch, webhook.ByCI, github.Pull{Head: github.Branch{SHA: req.Head}}))
 		}
 	case req.Trigger == webhook.ByCI:
-		next, err = n.afterFailure(ctx)
+		next, err = n.afterCI(ctx)
 	case req.Number != 0:
 		next, err = n.afterPushToPull(ctx)
 	case n.fixes(config.AutoFixConflicts):
@@ -73,21 +73,32 @@ func (n notice) isWriter(ctx context.Context, login string) (writer bool, err er
 	return writer, err
 }
 
-// afterFailure finds the pull requests whose head failed in CI.
-func (n notice) afterFailure(ctx context.Context) (next []webhook.Request, err error) {
-	if !n.fixes(config.AutoFixOwn, config.AutoFixCI, config.AutoFixDependencies) {
+// afterCI follows up on the pull requests whose head CI has reported on.
+func (n notice) afterCI(ctx context.Context) (next []webhook.Request, err error) {
+	var verdict task.Verdict
+	if n.OwnCommit {
+		if verdict, err = task.ReadVerdict(ctx, n.gh, n.self, n.Head); err != nil {
+			return nil, err
+		}
+	}
+	n.NoFailure = n.NoFailure && !verdict.Failed
+	passed := len(verdict.Tests) > 0
+	if !passed && (n.NoFailure || !n.fixes(config.AutoFixOwn, config.AutoFixCI, config.AutoFixDependencies)) {
 		return nil, nil
 	}
+	carriesOn := verdict.Awaited() && n.fixes(config.AutoFixOwn)
 	pulls, err := n.gh.OpenPulls(ctx)
 	for _, pull := range pulls {
 		var take bool
 		switch {
 		case pull.Head.SHA != n.Head:
+		case passed:
+			next = append(next, n.settlement(pull, verdict))
 		case task.IsOwn(pull, n.self):
 			take = n.fixes(config.AutoFixOwn)
 		case task.IsUpdate(pull):
-			take = n.fixes(config.AutoFixDependencies)
-		case n.fixes(config.AutoFixCI):
+			take = n.fixes(config.AutoFixDependencies) || carriesOn
+		case n.fixes(config.AutoFixCI) || carriesOn:
 			if take, err = n.isWriter(ctx, pull.Author); err != nil {
 				return nil, err
 			}
@@ -97,6 +108,13 @@ func (n notice) afterFailure(ctx context.Context) (next []webhook.Request, err e
 		}
 	}
 	return next, err
+}
+
+// settlement runs once for each state of CI, since more of it may start before it does.
+func (n notice) settlement(pull github.Pull, verdict task.Verdict) webhook.Request {
+	req := n.next(webhook.Settle, webhook.ByCI, pull)
+	req.NoFailure, req.Identity = true, fmt.Sprint(req.Identity, "/settle/", verdict.Newest)
+	return req
 }
 
 // afterPushToPull verifies a pull request's new head, and looks for a conflict.

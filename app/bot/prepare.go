@@ -3,7 +3,6 @@ package bot
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
@@ -12,12 +11,10 @@ import (
 	"poing/app/bot/task"
 	"poing/app/bot/text"
 	"poing/app/github"
-	"poing/config"
 	"poing/fixer"
 	"poing/fixer/patch"
 	"poing/internal/tree"
 	"poing/internal/workspace"
-	"poing/providers"
 )
 
 // prepared is work on a checkout, and what the report is to say about how it was set up.
@@ -38,7 +35,7 @@ func (h *handling) checkOut(ctx context.Context, head string, r rules, merged *w
 	p := prepared{notes: slices.Concat(c.Missing(), r.warnings), hasBase: c.MergeBase != "", merged: merged, Work: Work{
 		Request:  fixer.Request{Rules: r.files, Work: c.Work, Background: strings.Join(c.Missing(), " ")},
 		Checkout: c.Checkout, Trusted: c.Trusted, Config: r.settings, Repository: h.Request.Repository(), Journal: h.Journal, Observe: h.observe,
-		FailedSteps: h.facts.Task.FailedSteps,
+		FailedSteps: h.facts.Task.FailedSteps, budget: h.Budget,
 	}}
 	if head != h.facts.Task.Rules {
 		p.CheckOutDefault = h.branch.CheckOutDefault
@@ -107,32 +104,6 @@ func destination(t *task.Task) fixer.Destination {
 		return fixer.ToPersonsPR
 	}
 	return fixer.ToNewPR
-}
-
-// limit keeps a run within what is left of the day's budgets, and of its own.
-func (h *handling) limit(settings *config.Fix, spent providers.Usage) error {
-	const advice = "Ask again tomorrow, or have the server's operator raise the budget."
-	if h.TokensLeft == 0 {
-		return task.Fail("This repository has used up its tokens for the day. " + advice)
-	} else if h.TokensLeft > 0 {
-		settings.MaxTokens = min(settings.MaxTokens, h.TokensLeft)
-	}
-	if h.CostLeft != nil && *h.CostLeft <= 0 {
-		return task.Fail("The server has used up its money for the day. " + advice)
-	} else if h.CostLeft != nil {
-		CapCost(settings, *h.CostLeft)
-	}
-	if settings.MaxTokens = max(settings.MaxTokens-spent.Tokens(), 1); settings.MaxCost > 0 {
-		settings.MaxCost = max(settings.MaxCost-spent.CostUSD, math.SmallestNonzeroFloat64) // 0 is no limit
-	}
-	return nil
-}
-
-// CapCost lowers what a run may cost to some dollars; 0 is no cap.
-func CapCost(settings *config.Fix, dollars float64) {
-	if dollars > 0 && (settings.MaxCost == 0 || dollars < settings.MaxCost) {
-		settings.MaxCost = dollars
-	}
 }
 
 // findingsAt returns the findings with their lines as they stand in a newer

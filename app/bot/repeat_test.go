@@ -66,7 +66,7 @@ func (s *scene) openPull(threads int) *githubtest.Pull {
 }
 
 func (s *scene) run(action webhook.Action, on *githubtest.Issue, journal Journal) Run {
-	return Run{ID: "r1", Journal: journal, TokensLeft: -1, Request: webhook.Request{
+	return Run{ID: "r1", Journal: journal, Request: webhook.Request{
 		Action: action, Trigger: webhook.ByComment, Installation: s.repo.Installation(), Owner: "acme", Repo: "shop", Number: on.Number,
 		Title: "Broken", Sender: githubtest.Maintainer, CommentID: on.Comment(githubtest.Maintainer, "/fix"), At: time.Now().Add(time.Minute),
 	}}
@@ -229,7 +229,7 @@ func TestTheDaysBudgetCapsARun(t *testing.T) {
 	}
 	for left, status := range map[int]string{0: StatusError, 500: string(fixer.Fixed)} {
 		run := s.run(webhook.WorkIssue, s.repo.OpenIssue(githubtest.Maintainer, "Broken", ""), quietJournal())
-		run.TokensLeft, allowed = left, 0
+		run.Budget, allowed = func() (Budget, error) { return Budget{Tokens: &left}, nil }, 0
 		if report, err := s.bot.Handle(t.Context(), run); err != nil || report.Status != status || allowed != left {
 			t.Errorf("with %d left: %+v, %v, and the fixer was allowed %d", left, report, err, allowed)
 		}

@@ -99,8 +99,11 @@ func (h *handling) work(ctx, lasting context.Context) (err error) {
 	if err := h.open(h.facts.Task); err != nil {
 		return err
 	}
-	if h.Request.Action == webhook.Verify {
+	switch h.Request.Action {
+	case webhook.Verify:
 		return h.verify(ctx, lasting)
+	case webhook.Settle:
+		return h.settle(ctx)
 	}
 	head, err := h.merge(ctx, lasting)
 	if err != nil || head == "" {

@@ -12,7 +12,8 @@ import (
 
 // CheckRun is the newest run of one check on a commit.
 type CheckRun struct {
-	ID                         int64
+	ID, Suite                  int64
+	App                        string // its slug
 	Name, URL, ExternalID      string
 	Failed, Passed, Unfinished bool
 	Title, Summary             string
@@ -35,9 +36,9 @@ func (c *Client) CheckRuns(ctx context.Context, sha string) ([]CheckRun, error) 
 	}
 	return convert(list, func(r *gh.CheckRun) CheckRun {
 		return CheckRun{
-			ID: r.GetID(), Name: r.GetName(), URL: r.GetHTMLURL(), ExternalID: r.GetExternalID(),
+			ID: r.GetID(), Suite: r.GetCheckSuite().GetID(), App: r.GetApp().GetSlug(), Name: r.GetName(), URL: r.GetHTMLURL(), ExternalID: r.GetExternalID(),
 			Failed: r.GetConclusion() == "failure" || r.GetConclusion() == "timed_out",
-			Passed: r.GetConclusion() == "success", Unfinished: r.GetConclusion() == "" || r.GetConclusion() == "cancelled",
+			Passed: r.GetConclusion() == "success", Unfinished: unfinished(r.GetConclusion()),
 			Title: r.GetOutput().GetTitle(), Summary: r.GetOutput().GetSummary(), Annotated: r.GetOutput().GetAnnotationsCount() > 0,
 			IsJob: r.GetApp().GetSlug() == "github-actions",
 		}
@@ -60,6 +61,30 @@ func (c *Client) dropSuperseded(ctx context.Context, sha string, runs []*gh.Chec
 	if len(newest()) == len(runs) {
 		return runs, nil
 	}
+	list, err := c.WorkflowRuns(ctx, sha)
+	for _, run := range list {
+		workflows[run.Suite] = run.kind
+	}
+	return newest(), Optional(err)
+}
+
+// unfinished reports whether a conclusion leaves open what the check would have found.
+func unfinished(conclusion string) bool {
+	return slices.Contains([]string{"", "cancelled", "action_required", "stale", "startup_failure"}, conclusion)
+}
+
+// WorkflowRun is a run of GitHub Actions.
+type WorkflowRun struct {
+	Name       string
+	Suite      int64
+	Unfinished bool
+	Superseded bool // by a later run of the same kind
+
+	kind string // the workflow and the event
+}
+
+// WorkflowRuns lists the runs on a commit, newest first.
+func (c *Client) WorkflowRuns(ctx context.Context, sha string) ([]WorkflowRun, error) {
 	list, err := all(func(page gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
 		result, resp, err := c.rest.Actions.ListRepositoryWorkflowRuns(ctx, c.owner, c.repo, &gh.ListWorkflowRunsOptions{HeadSHA: sha, ListOptions: page})
 		if err != nil {
@@ -67,10 +92,13 @@ func (c *Client) dropSuperseded(ctx context.Context, sha string, runs []*gh.Chec
 		}
 		return result.WorkflowRuns, resp, nil
 	})
-	for _, run := range list {
-		workflows[run.GetCheckSuiteID()] = fmt.Sprint(run.GetWorkflowID(), " ", run.GetEvent())
-	}
-	return newest(), Optional(wrap("listing the workflow runs", err))
+	slices.SortFunc(list, func(a, b *gh.WorkflowRun) int { return cmp.Compare(b.GetID(), a.GetID()) })
+	seen := map[string]bool{}
+	return convert(list, func(r *gh.WorkflowRun) WorkflowRun {
+		run := WorkflowRun{Name: r.GetName(), Suite: r.GetCheckSuiteID(), Unfinished: unfinished(r.GetConclusion()), kind: fmt.Sprint(r.GetWorkflowID(), " ", r.GetEvent())}
+		run.Superseded, seen[run.kind] = seen[run.kind], true
+		return run
+	}), wrap("listing the workflow runs", err)
 }
 
 // Statuses lists the commit statuses, which is how a CI that

@@ -137,6 +137,15 @@ func (c *Client) EditPull(ctx context.Context, number int, text string) error {
 	return wrap("editing the pull request", err)
 }
 
+// MarkReady takes a pull request out of draft. That needs the right to write contents.
+func (c *Client) MarkReady(ctx context.Context, p Pull) error {
+	var mutation struct {
+		MarkPullRequestReadyForReview struct{ ClientMutationID string } `graphql:"markPullRequestReadyForReview(input:$input)"`
+	}
+	input := githubv4.MarkPullRequestReadyForReviewInput{PullRequestID: p.NodeID}
+	return wrap("marking the pull request ready", c.graphQL.Mutate(repeatable(ctx), &mutation, input, nil))
+}
+
 // Review is a submitted review. Only [Client.Revisions] tells whether it was edited.
 type Review struct {
 	Comment

@@ -58,10 +58,12 @@ func (r *Repo) AddCheck(c Check) {
 		return
 	}
 	r.emit("check_suite", "completed", Maintainer, func() obj {
-		return obj{"check_suite": obj{"id": c.suite, "head_sha": c.HeadSHA, "status": "completed", "conclusion": c.Conclusion, "app": r.checkJSON(&c)["app"]}}
+		return obj{"check_suite": obj{"id": c.suite, "head_sha": c.HeadSHA, "status": "completed", "conclusion": c.Conclusion, "app": r.checkJSON(&c)["app"], "head_commit": r.headCommitJSON(&c)}}
 	})
 	if c.Workflow != "" {
-		r.emit("workflow_run", "completed", Maintainer, func() obj { return obj{"workflow_run": r.workflowRunJSON(&c), "workflow": nil} })
+		r.emit("workflow_run", "completed", Maintainer, func() obj {
+			return obj{"workflow_run": with(r.workflowRunJSON(&c), obj{"head_commit": r.headCommitJSON(&c)}), "workflow": nil}
+		})
 	}
 }
 
@@ -84,6 +86,11 @@ func (c *Check) status() string {
 
 func (r *Repo) checkAppID(c *Check) int64 {
 	return cmp.Or(map[string]int64{r.s.app.Slug: r.s.app.ID, "github-actions": actionsAppID}[c.App], 1)
+}
+
+func (r *Repo) headCommitJSON(c *Check) obj {
+	head := r.log("-1", c.HeadSHA)[0]
+	return obj{"id": head.sha, "tree_id": head.tree, "message": head.message}
 }
 
 // workflowRunJSON names no pull request, as for a fork's.

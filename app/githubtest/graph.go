@@ -78,6 +78,9 @@ func (e *execution) findIn(i *Issue, id string) target {
 	if p == nil {
 		return target{}
 	}
+	if kind == "PR" && number == i.text.ID {
+		return target{i, nil, i.text, func() obj { return e.textNode("PullRequest", kind, i.URL(), i.text) }}
+	}
 	if t := p.thread(id); t != nil {
 		return target{i, t, nil, func() obj { return e.threadNode(p, t) }}
 	}

@@ -31,6 +31,13 @@ func (e *execution) mutations() obj {
 			}
 			return obj{"comment": e.reviewCommentNode(p, found.thread, p.reply(found.thread, e.who.login, body))}, nil
 		}),
+		"markPullRequestReadyForReview": e.mutation("pullRequestId", writeContents, func(found target, in obj) (obj, error) {
+			if found.issue.pull == nil || found.comment != found.issue.text {
+				return nil, unresolved("a PullRequest with the global id of", in["pullRequestId"])
+			}
+			found.issue.pull.draft = false
+			return obj{"pullRequest": found.node()}, nil
+		}),
 		"addReaction": e.mutation("subjectId", writeIssues, func(found target, in obj) (obj, error) {
 			if found.comment == nil {
 				return nil, unresolved("a Reactable with the global id of", in["subjectId"])

@@ -1,33 +1,40 @@
 package jobs
 
-import "math"
+import (
+	"fmt"
+	"math"
+
+	"poing/app/bot"
+)
 
 // Money is stored in millionths of a dollar, so that sums are exact.
 func micros(dollars float64) int64 { return int64(math.Round(dollars * 1e6)) }
 func dollars(micros int64) float64 { return float64(micros) / 1e6 }
 
-// budget is what a run may still spend today.
-type budget struct {
-	tokens  int      // its repository's; -1 is no limit
-	dollars *float64 // the server's; nil is no limit
-}
-
-func (b *batch) budgetLeft(repository string, opts Options) (budget, error) {
+// budgetLeft reads what the run may still spend today. It waits its turn among
+// the writes, so that it sees each charge that was recorded before it.
+func (l *lease) budgetLeft() (left bot.Budget, err error) {
 	const today = `SELECT coalesce(max(amount), 0) FROM totals WHERE repository = $1 AND measure = $2 AND day = $3`
-	left := budget{tokens: -1}
-	if opts.DailyTokens > 0 {
-		spent, err := column[int](b.row(today, repository, tokensSpent, day(b.now)))
-		if err != nil {
-			return left, err
+	opts := l.q.opts
+	err = l.q.write(func(b *batch) error {
+		if opts.DailyTokens > 0 {
+			spent, err := column[int](b.row(today, l.repository, tokensSpent, day(b.now)))
+			if err != nil {
+				return err
+			}
+			left.Tokens = new(max(opts.DailyTokens-spent, 0))
 		}
-		left.tokens = max(opts.DailyTokens-spent, 0)
-	}
-	if opts.DailyCost > 0 {
-		spent, err := column[int64](b.row(today, allRepositories, moneySpent, day(b.now)))
-		if err != nil {
-			return left, err
+		if opts.DailyCost > 0 {
+			spent, err := column[int64](b.row(today, allRepositories, moneySpent, day(b.now)))
+			if err != nil {
+				return err
+			}
+			left.Dollars = new(max(opts.DailyCost-dollars(spent), 0))
 		}
-		left.dollars = new(max(opts.DailyCost-dollars(spent), 0))
+		return nil
+	})
+	if err != nil {
+		return bot.Budget{}, fmt.Errorf("reading the day's budget: %w", err)
 	}
 	return left, nil
 }

@@ -159,14 +159,10 @@ func (q *Queue) claim(b *batch, s *stage, seq int64) (*lease, error) {
 	return l, nil
 }
 
-// start notes that the run has begun, and reads what it may spend.
-func (l *lease) start(b *batch) (err error) {
+// start notes that the run has begun.
+func (l *lease) start(b *batch) error {
 	if l.first = l.started.IsZero(); l.first {
 		l.started = b.now.Truncate(time.Millisecond)
 	}
-	if _, err := b.exec(`UPDATE runs SET started_at = $2, message = '', keeps_place = TRUE WHERE seq = $1`, l.seq, l.started.UnixMilli()); err != nil {
-		return err
-	}
-	l.budget, err = b.budgetLeft(l.repository, l.q.opts)
-	return err
+	return b.do(`UPDATE runs SET started_at = $2, message = '', keeps_place = TRUE WHERE seq = $1`, l.seq, l.started.UnixMilli())
 }

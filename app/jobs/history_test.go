@@ -48,12 +48,20 @@ func TestHistoryHoldsNoSecretsAndIsBounded(t *testing.T) {
 	})
 }
 
+func budgetOf(t testing.TB, run bot.Run) bot.Budget {
+	left, err := run.Budget()
+	if err != nil {
+		t.Error(err)
+	}
+	return left
+}
+
 func TestDailyTokens(t *testing.T) {
 	onBoth(t, func(s *scene) {
 		s.opts.DailyTokens = 1000
 		left := make(chan int, 1)
 		p := s.open().work(handler{handle: func(_ context.Context, run bot.Run) (bot.Report, error) {
-			left <- run.TokensLeft
+			left <- *budgetOf(s, run).Tokens
 			run.Journal.Record(fixer.Event{Usage: providers.Usage{InputTokens: 400, OutputTokens: 100}})
 			// The result knows of more than the timeline; none is counted twice.
 			return bot.Report{Status: "failed", Result: &fixer.Result{Usage: providers.Usage{InputTokens: 600}}}, nil
@@ -80,8 +88,8 @@ func TestDailyTokens(t *testing.T) {
 func TestNoBudgetIsNoLimit(t *testing.T) {
 	h, calls := stepper()
 	newScene(t, "").open().work(h).ask("shop#1", "a")
-	if left := next(t, calls, "a"); left.TokensLeft >= 0 || left.CostLeft != nil {
-		t.Errorf("%d tokens and %v dollars left", left.TokensLeft, left.CostLeft)
+	if left := budgetOf(t, next(t, calls, "a").Run); left != (bot.Budget{}) {
+		t.Errorf("%+v is left", left)
 	}
 }
 

@@ -124,7 +124,7 @@ func (l *lease) Record(event fixer.Event) {
 		*text = clip(l.q.opts.Redact(*text), maxText)
 	}
 	l.q.metrics.spent(event.Usage)
-	if l.budget.dollars != nil && event.Usage.Tokens() > 0 && event.Usage.CostUSD == 0 {
+	if l.q.opts.DailyCost > 0 && event.Usage.Tokens() > 0 && event.Usage.CostUSD == 0 {
 		l.q.unpriced.Do(func() { l.log.Warn("the model's price is not known, so --daily-cost does not count it: give --price") })
 	}
 	l.log.Debug(event.Text, "phase", event.Phase, "attempt", event.Attempt, "done", event.Done)

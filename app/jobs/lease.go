@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,6 @@ type lease struct {
 	first                bool // it had not started before
 	crashes, failures    int
 	stoppedBy, lastError string
-	budget               budget
 
 	job     *river.Job[retryArgs] // nil if the dispatcher started it
 	toRiver error                 // has the job snoozed or retried
@@ -88,12 +88,7 @@ func (l *lease) admit(ctx context.Context) error {
 	var decision bot.Decision
 	err := l.guard(func() (err error) {
 		decision, err = l.q.handler.Decide(ctx, l.request)
-		for _, next := range decision.Next {
-			if err == nil {
-				err = l.q.Accept(ctx, next)
-			}
-		}
-		return err
+		return cmp.Or(err, l.acceptAll(ctx, decision.Next))
 	})
 	switch {
 	case err != nil:
@@ -115,12 +110,12 @@ func (l *lease) run(ctx context.Context) error {
 		l.q.metrics.wait.Observe(l.started.Sub(l.created).Seconds())
 	}
 	l.log.Info("run started", "resumed", !l.first)
-	run := bot.Run{ID: l.id, Request: l.request, Journal: l, TokensLeft: l.budget.tokens, CostLeft: l.budget.dollars}
+	run := bot.Run{ID: l.id, Request: l.request, Journal: l, Budget: l.budgetLeft}
 
 	var report bot.Report
 	work := func() (err error) {
 		report, err = l.q.handler.Handle(ctx, run)
-		return err
+		return cmp.Or(err, l.acceptAll(ctx, report.Next))
 	}
 	if cause := l.giveUp; cause != "" {
 		report = bot.Report{Status: string(Errored), Message: cause}
@@ -133,6 +128,15 @@ func (l *lease) run(ctx context.Context) error {
 		return l.putBack(ctx, err)
 	}
 	return l.finish(report)
+}
+
+func (l *lease) acceptAll(ctx context.Context, requests []webhook.Request) error {
+	for _, req := range requests {
+		if err := l.q.Accept(ctx, req); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // hopeless says why the run is to be given up, if it is.

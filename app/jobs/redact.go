@@ -13,7 +13,7 @@ func forHistory(report bot.Report, redact func(string) string) bot.Report {
 	if report.Status == "" || !Status(report.Status).Final() {
 		report.Status = string(Errored)
 	}
-	if report.Result != nil {
+	if report.Next = nil; report.Result != nil {
 		result := *report.Result
 		result.Changes, result.Edits = nil, nil
 		report.Result = &result

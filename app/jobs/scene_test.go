@@ -1,9 +1,12 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -90,8 +93,29 @@ func newScene(t testing.TB, databaseURL string) *scene {
 		Log:    slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}}
 	s.limits.tick, s.limits.poll, s.limits.backoff = 25*time.Millisecond, 25*time.Millisecond, time.Millisecond
+	if databaseURL == "" {
+		empty, err := emptySQLite()
+		if err = cmp.Or(err, os.WriteFile(filepath.Join(s.opts.Dir, "poing.db"), empty, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
 	return s
 }
+
+// emptySQLite is a new database's file. Migrating one costs more than most tests do.
+var emptySQLite = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "poing-jobs-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	db, err := openSQLite(context.Background(), dir)
+	if err != nil {
+		return nil, err
+	}
+	db.close()
+	return os.ReadFile(filepath.Join(dir, "poing.db"))
+})
 
 // onBoth runs a test on SQLite and on PostgreSQL.
 func onBoth(t *testing.T, test func(*scene)) {

@@ -78,10 +78,11 @@ func TestDailyCostIsSharedByAllRepositories(t *testing.T) {
 			subject := fmt.Sprintf("repo%d#1", i)
 			id := p.ask(subject, subject)
 			c := next(s, calls, subject)
+			left := *budgetOf(s, c.Run).Dollars
 			c.Journal.Record(fixer.Event{Usage: providers.Usage{InputTokens: 1, CostUSD: 0.75}})
 			c.end <- nil
-			if run := p.await(id, "fixed"); *c.CostLeft != want || run.Cost != 0.75 {
-				s.Errorf("run %d had $%v left, want $%v; it cost $%v", i, *c.CostLeft, want, run.Cost)
+			if run := p.await(id, "fixed"); left != want || run.Cost != 0.75 {
+				s.Errorf("run %d had $%v left, want $%v; it cost $%v", i, left, want, run.Cost)
 			}
 		}
 	})

@@ -64,7 +64,7 @@ func number(n int) string { return humanize.Comma(int64(n)) }
 // tone names the colour of a run's, a finding's or a check's status, or of evidence.
 func tone(status any) string {
 	switch fmt.Sprint(status) {
-	case "fixed", "clean", "verified", "answered", "passed", "proven", "exercised":
+	case "fixed", "clean", "verified", "settled", "answered", "passed", "proven", "exercised":
 		return "good"
 	case "partial", "untested", "handed-over", "unexercised", "unconfirmed", "paused", "no-tests", "not-run":
 		return "warn"

@@ -18,7 +18,7 @@ const pageSize = 50
 var statuses = []jobs.Status{
 	jobs.Running, jobs.Queued, jobs.Paused, jobs.Received,
 	jobs.Status(fixer.Fixed), jobs.Status(fixer.Partial), jobs.Status(fixer.Untested), bot.StatusHandedOver,
-	jobs.Status(fixer.Clean), jobs.Status(fixer.Failed), bot.StatusVerified, bot.StatusRejected, bot.StatusAnswered,
+	jobs.Status(fixer.Clean), jobs.Status(fixer.Failed), bot.StatusVerified, bot.StatusRejected, bot.StatusAnswered, bot.StatusSettled,
 	jobs.Errored, jobs.Stopped, jobs.Ignored,
 }
 

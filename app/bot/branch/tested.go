@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"poing/app/bot/convention"
+	"poing/app/bot/mark"
 	"poing/app/github"
 	"poing/fixer"
 	"poing/internal/tree"
@@ -29,6 +30,7 @@ type Tested struct {
 	At             time.Time
 	ResolveThreads bool
 	Style          convention.Style
+	Awaits         mark.Awaits
 	// Merge is set for a merge commit, and ByHand lists the files in which it is not git's own result.
 	Merge  *Merge
 	ByHand []string

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"poing/app/github"
+	"poing/webhook"
 )
 
 // Mark is the hidden first line of a comment.
@@ -23,6 +24,8 @@ const (
 	Verify   Mark = "verify" // the one comment that verify_pull_requests keeps up to date
 	// Read does not come first. It names a review that a run has dealt with.
 	Read Mark = "read"
+	// Awaiting does not come first. It names the commit whose green CI resolves the thread.
+	Awaiting Mark = "awaiting"
 )
 
 // The lines that may follow a mark.
@@ -37,7 +40,7 @@ const (
 
 // The trailers of Poing's commits.
 const (
-	RunTrailer     = "Poing-Run: "
+	RunTrailer     = webhook.RunTrailer
 	TriggerTrailer = "Poing-Trigger: " // only where no person started the run
 )
 

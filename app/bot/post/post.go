@@ -3,6 +3,7 @@
 package post
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -68,10 +69,10 @@ func (p Poster) Attach(ctx context.Context, attachments []string) error {
 
 // CheckRun puts the evidence on a commit, where the token may.
 func (p Poster) CheckRun(ctx context.Context, check github.NewCheckRun) error {
-	check.ExternalID = p.RunID
+	check.ExternalID = cmp.Or(check.ExternalID, p.RunID)
 	_, err := checkpoint.Once(ctx, p.Journal, "check", func() (*github.CheckRun, error) {
 		runs, err := p.GitHub.CheckRuns(ctx, check.SHA)
-		return first(runs, func(run github.CheckRun) bool { return run.Name == check.Name && run.ExternalID == p.RunID }), err
+		return first(runs, func(run github.CheckRun) bool { return run.Name == check.Name && run.ExternalID == check.ExternalID }), err
 	}, func() (github.CheckRun, error) {
 		return github.CheckRun{}, p.GitHub.AddCheckRun(ctx, check)
 	})

@@ -51,3 +51,14 @@ func (p Poster) UpdatePull(ctx context.Context, number int, update string) error
 	}
 	return p.GitHub.EditPull(ctx, number, body)
 }
+
+// MarkReady adds to a draft's description, and takes it out of draft.
+func (p Poster) MarkReady(ctx context.Context, pull github.Pull, update string) error {
+	_, err := checkpoint.Remember(ctx, p.Journal, "pull/ready", func() (bool, error) {
+		if err := p.UpdatePull(ctx, pull.Number, update); err != nil || !pull.Draft {
+			return true, err
+		}
+		return true, p.GitHub.MarkReady(ctx, pull)
+	})
+	return err
+}

@@ -30,6 +30,7 @@ type ciResults struct {
 	// failures has a finding for each. Only the first few are read; the others have no text.
 	failures []ciFailure
 	passed   bool
+	awaited  bool // by Poing, which left tests to it
 }
 
 type ciFailure struct {
@@ -38,9 +39,9 @@ type ciFailure struct {
 	steps []recipe.Step
 }
 
-// listCI returns a commit's checks, less Poing's, and then its statuses.
-func (r *reader) listCI(ctx context.Context, sha string) ([]github.CheckRun, error) {
-	var checks, statuses []github.CheckRun
+// listCI returns a commit's checks and then its statuses, and apart from them the check run that Poing gave it.
+func (r *reader) listCI(ctx context.Context, sha string) (checks []github.CheckRun, own github.CheckRun, err error) {
+	var statuses []github.CheckRun
 	var lists errgroup.Group
 	lists.Go(func() (err error) {
 		checks, err = r.gh.CheckRuns(ctx, sha)
@@ -50,12 +51,17 @@ func (r *reader) listCI(ctx context.Context, sha string) ([]github.CheckRun, err
 		statuses, err = r.gh.Statuses(ctx, sha)
 		return github.Optional(err)
 	})
-	err := lists.Wait()
+	err = lists.Wait()
+	if i := slices.IndexFunc(checks, func(run github.CheckRun) bool {
+		return run.Name == mark.Check && strings.EqualFold(run.App+"[bot]", r.self.Login)
+	}); i >= 0 {
+		own = checks[i]
+	}
 	checks = slices.DeleteFunc(checks, func(run github.CheckRun) bool {
 		return strings.EqualFold(run.Name, mark.Check) || run.Name == mark.VerifyCheck
 	})
 	slices.SortFunc(checks, func(a, b github.CheckRun) int { return cmp.Compare(a.Name, b.Name) })
-	return append(checks, statuses...), err
+	return append(checks, statuses...), own, err
 }
 
 // allPassed reports whether CI has finished, with no failure.
@@ -65,7 +71,7 @@ func allPassed(checks []github.CheckRun) bool {
 }
 
 func (r *reader) readCI(ctx context.Context, sha string) (ciResults, error) {
-	checks, err := r.listCI(ctx, sha)
+	checks, own, err := r.listCI(ctx, sha)
 	if err != nil {
 		return ciResults{}, err
 	}
@@ -80,7 +86,7 @@ func (r *reader) readCI(ctx context.Context, sha string) (ciResults, error) {
 			g.Go(func() error { return r.readFailure(ctx, run, &failures[i]) })
 		}
 	}
-	return ciResults{failures, passed}, g.Wait()
+	return ciResults{failures, passed, mark.AwaitsOf(own) != mark.AwaitsNothing}, g.Wait()
 }
 
 // addAsFindings adds each failure once, since a matrix fails the same way many
@@ -103,9 +109,16 @@ func (ci ciResults) addAsFindings(t *Task) {
 
 // addAsBackground is for a run that nobody asked for. Its findings are only the
 // checks that fail in the sandbox too, so a flaky test or a lost runner changes no code.
+// That cannot hold where the suite is too slow for the sandbox.
 func (ci ciResults) addAsBackground(t *Task) error {
 	if ci.passed {
 		return Ignore("CI has passed on this commit since.")
+	}
+	if ci.awaited {
+		ci.addAsFindings(t)
+		t.Background = text.Paragraphs(t.Background, "The last commit is yours. Only a part of the suite was run on it, and CI now fails. "+
+			"If that commit is the cause, repair it and keep what it fixed. Decline a failure that is flaky, infrastructural or unrelated to this pull request.")
+		return nil
 	}
 	var read Task
 	ci.addAsFindings(&read)

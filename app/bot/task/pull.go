@@ -25,6 +25,8 @@ func scopeOf(req webhook.Request) scope {
 	switch {
 	case req.Action == webhook.Verify:
 		return scope{}
+	case req.Action == webhook.Settle:
+		return scope{threads: true}
 	case req.Trigger == webhook.ByCI:
 		return scope{ci: true}
 	case req.Trigger == webhook.ByConflict:
@@ -91,6 +93,10 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 		return nil, err
 	}
 
+	if r.req.Action == webhook.Settle {
+		return t, r.addSettlement(ctx, t, d.threads)
+	}
+	t.Awaited = ci.awaited
 	t.Background = text.Paragraphs("The pull request: "+markdown.Printable(r.req.Title), brief.Cut(markdown.Visible(r.req.Body), 3000), issue)
 	if r.req.Trigger == webhook.ByCI {
 		return t, ci.addAsBackground(t)

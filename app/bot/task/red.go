@@ -60,7 +60,7 @@ func (r *reader) suspects(ctx context.Context, head string) ([]github.Commit, er
 		return nil, Ignore("The branch has no earlier commit to compare with.")
 	}
 	for i := 1; i < len(line); i++ {
-		checks, err := r.listCI(ctx, line[i].SHA)
+		checks, _, err := r.listCI(ctx, line[i].SHA)
 		if err != nil {
 			return nil, err
 		}

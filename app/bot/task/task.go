@@ -55,6 +55,10 @@ type Task struct {
 	Suspects []github.Commit
 	// Unattended counts the pushes in a row that Poing has made by itself.
 	Unattended int
+	// Awaited is set if Head is a commit of Poing's that awaits CI.
+	Awaited bool
+	// Settlement is all that a request to settle has to do.
+	Settlement *Settlement
 }
 
 // RequestKey is the key of the finding that holds the words after a command.

@@ -37,7 +37,9 @@ func summary(r *fixer.Result) string {
 	if r.Status == fixer.Failed {
 		return statement(r.Reason)
 	}
-	return text.Paragraphs(prose(r.Summary), statement(r.Reason))
+	// Its first line is written as a commit's subject.
+	subject, rest, _ := strings.Cut(strings.TrimSpace(r.Summary), "\n\n")
+	return text.Paragraphs(prose(text.Paragraphs(sentence(subject), rest)), statement(r.Reason))
 }
 
 // findings lists the outcomes, those that need a person first.
@@ -54,11 +56,11 @@ func findings(r *fixer.Result, f Facts) string {
 			fixer.Unconfirmed: "Unconfirmed", fixer.WasDeclined: "Declined", fixer.WasAnswered: "Answered", fixer.WasFixed: "Fixed",
 		}[o.Outcome], "Not fixed")
 	}
-	sorted := slices.Clone(r.Findings)
+	sorted := slices.DeleteFunc(slices.Clone(r.Findings), passesAgain)
 	slices.SortStableFunc(sorted, func(a, b fixer.Outcome) int {
 		return cmp.Compare(slices.Index(order, label(a)), slices.Index(order, label(b)))
 	})
-	return list(sorted, func(o fixer.Outcome) string {
+	items := list(sorted, func(o fixer.Outcome) string {
 		name := code(text.Location(o.Path, o.Line))
 		title := fit(markdown.Line, o.Title, 120)
 		if name == "" {
@@ -73,6 +75,33 @@ func findings(r *fixer.Result, f Facts) string {
 		}
 		return item
 	})
+	if tests := repaired(r); len(tests) > 0 && !isUpdate(f) { // whose report starts with them
+		items += "\n- **Fixed:** " + testNames(tests) + ", which failed before."
+	}
+	return strings.TrimSpace(items)
+}
+
+// passesAgain holds for a failing test or check that is repaired. Its name says all there is to say.
+func passesAgain(o fixer.Outcome) bool {
+	return o.Origin == fixer.FromCheck && o.Outcome == fixer.WasFixed && o.Settled && len(o.Tests) > 0
+}
+
+// repaired lists the tests and checks that failed, and now pass.
+func repaired(r *fixer.Result) []string {
+	var tests []string
+	for _, o := range r.Findings {
+		if o.Origin == fixer.FromCheck && o.Outcome == fixer.WasFixed {
+			tests = append(tests, o.Tests...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(tests)))
+}
+
+func testNames(tests []string) string {
+	if len(tests) > 3 {
+		return fmt.Sprintf("%d tests, among them %s", len(tests), names(tests[:2], 2))
+	}
+	return names(tests, 3)
 }
 
 // doubt is why a changed finding is not settled or, if it is, what showed that.

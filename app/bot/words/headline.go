@@ -71,7 +71,7 @@ func verdict(f Facts) string {
 		return "Resolved " + text.Count(len(f.Tested.Merge.Conflicts), "merge conflict")
 	case r.Status == fixer.Partial:
 		return "Partly fixed"
-	case slices.ContainsFunc(r.Findings, func(o fixer.Outcome) bool { return o.Outcome == fixer.Unconfirmed }):
+	case r.AwaitsCI, slices.ContainsFunc(r.Findings, func(o fixer.Outcome) bool { return o.Outcome == fixer.Unconfirmed }):
 		return "Changed, for CI to confirm"
 	case !r.Ready:
 		return "Changed, for you to check"

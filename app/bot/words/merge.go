@@ -19,6 +19,19 @@ func mergeAccount(t *branch.Tested) string {
 	return account
 }
 
+// onTheMerge leaves out the results from before a merge, which are of two trees at once.
+func onTheMerge(r *fixer.Result) *fixer.Result {
+	shown := *r
+	shown.Checks = nil
+	for _, check := range r.Checks {
+		if check.After != nil {
+			check.Before, check.After = *check.After, nil
+			shown.Checks = append(shown.Checks, check)
+		}
+	}
+	return &shown
+}
+
 // mergedBefore reports a merge in short, above the rest of its run.
 func mergedBefore(f Facts) string {
 	if f.Before == nil {

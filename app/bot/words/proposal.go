@@ -3,8 +3,10 @@ package words
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"poing/app/bot/branch"
 	"poing/app/bot/convention"
 	"poing/app/bot/mark"
 	"poing/app/bot/text"
@@ -38,6 +40,15 @@ func NewPull(f Facts) github.NewPull {
 	}
 	pull.Body = text.Paragraphs(caveats(r.Caveats), f.Tested.Style.Describe(d), cost(r))
 	return pull
+}
+
+// MissingEntry says so if a change lacks the changelog entry that the model was asked for.
+func MissingEntry(t *branch.Tested, asked fixer.Request) string {
+	place := t.Style.Changelog
+	if place == "" || !asked.Reproduce || slices.ContainsFunc(t.Result.Changes, func(c tree.Change) bool { return strings.HasPrefix(c.Path, place) }) {
+		return ""
+	}
+	return fmt.Sprintf("The guidelines ask for a changelog entry in %s, and this change has none.", place)
 }
 
 // culprit names the commit that broke the default branch.
@@ -147,11 +158,14 @@ func CommitMessage(f Facts, self github.Identity) string {
 func CheckRun(f Facts) github.NewCheckRun {
 	r := f.Tested.Result
 	check := github.NewCheckRun{Name: mark.Check, SHA: f.Outcome.Commit, Summary: Describe(r), Conclusion: github.Neutral}
+	check.ExternalID = f.Tested.Awaits.ExternalID(f.RunID)
 	switch {
 	case r.Ready && r.Status == fixer.Untested:
 		check.Title, check.Conclusion = "There are no tests, and the other checks pass", github.Success
 	case r.Ready:
 		check.Title, check.Conclusion = "Tested before it was pushed", github.Success
+	case r.AwaitsCI:
+		check.Title = "The tests that reach the change pass; the rest is left to CI"
 	case r.HandOver != "":
 		check.Title = "This change could not be tested"
 	case r.Status == fixer.Untested:

@@ -53,6 +53,8 @@ func fixedReply(f Facts, o fixer.Outcome) string {
 		return text.Paragraphs(fmt.Sprintf("Confirmed, and fixed in %s. %s", commit, seen(o)), prose(o.Note))
 	case o.Settled: // its note answers any question in the thread
 		return text.Paragraphs(strings.TrimSpace(fmt.Sprintf("Fixed in %s. %s", commit, seen(o))), prose(o.Note))
+	case o.AwaitsCI && f.Tested.Awaits != mark.AwaitsNothing:
+		return awaitingReply(f, o)
 	case o.Evidence == evidence.Unexercised && len(o.Caveats) == 0:
 		return fmt.Sprintf("Changed in %s. No test runs these lines, so I left this open.", commit)
 	}

@@ -43,7 +43,7 @@ func Result(f Facts, aside string) Comment {
 	case f.OnlyAnswers() && answers(r) != "":
 		return Comment{Text: text.Paragraphs(answers(r), aside, skipped(f.Task), cost(r)) + hiddenLines(r)}
 	case f.Tested.Merge != nil:
-		body = text.Paragraphs(mergeAccount(f.Tested), summary(r), observations(r))
+		body = text.Paragraphs(mergeAccount(f.Tested), summary(r), observations(onTheMerge(r)))
 	case f.Task.OnPull:
 		body = text.Paragraphs(occasion(f), summary(r), findings(r, f), answers(r), observations(r))
 	case o.Pull != nil && f.Task.Pull == nil: // which holds the evidence; an older one may not take it
@@ -113,8 +113,8 @@ func nextStep(f Facts) string {
 	case !f.Pushed():
 	case f.Request.Unattended() && f.Task.Unattended+1 == task.MaxUnattended:
 		return fmt.Sprintf("That makes %d pushes in a row that nobody asked for, so the next one waits for a person's commit or `/fix`.", task.MaxUnattended)
-	case f.Task.OnPull && task.IsUpdate(*f.Task.Pull) && !f.Diverted():
-		return "The bot that opened this pull request no longer keeps a branch up to date once others have pushed to it. Having it rebase or recreate the branch discards this commit."
+	case isUpdate(f) && !f.Diverted():
+		return capital(strings.TrimSuffix(f.Task.Pull.Author, "[bot]")) + " stops updating a branch once anyone else has pushed to it. Asking it to rebase or recreate this one discards this commit."
 	}
 	return ""
 }
@@ -172,20 +172,17 @@ func last(f Facts, end task.Ending) Comment {
 	return c
 }
 
+func isUpdate(f Facts) bool { return f.Task.OnPull && f.Task.Pull != nil && task.IsUpdate(*f.Task.Pull) }
+
 // occasion says why a run that nobody asked for has something to say.
 func occasion(f Facts) string {
 	r := f.Tested.Result
-	isUpdate := f.Task.OnPull && task.IsUpdate(*f.Task.Pull)
-	var broken []string
-	for _, o := range r.Findings {
-		if o.Origin == fixer.FromCheck && o.Outcome == fixer.WasFixed {
-			broken = append(broken, o.Tests...)
-		}
-	}
-	broken = slices.Compact(slices.Sorted(slices.Values(broken)))
-	if !isUpdate || len(broken) == 0 {
+	broken := repaired(r)
+	if !isUpdate(f) || len(broken) == 0 {
 		if f.Request.Trigger != webhook.ByCI {
 			return ""
+		} else if f.Task.Awaited {
+			return "CI failed on " + text.Short(f.Tested.Head) + ", for which Poing had run only a part of the suite."
 		}
 		return "CI failed on " + text.Short(f.Tested.Head) + ", and so did the checks in Poing's sandbox."
 	}
@@ -196,8 +193,11 @@ func occasion(f Facts) string {
 		}
 	}
 	now := "that passes again"
+	if len(broken) > 1 {
+		now = "those pass again"
+	}
 	if failed == 0 && passed > 1 {
 		now = "all " + text.Count(passed, "test") + " pass"
 	}
-	return fmt.Sprintf("This update broke %s; with this commit %s.", names(broken, 5), now)
+	return fmt.Sprintf("This update broke %s. With this commit %s.", testNames(broken), now)
 }

@@ -1,0 +1,138 @@
+package task
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"poing/app/bot/mark"
+	"poing/app/bot/text"
+	"poing/app/github"
+	"poing/internal/lazy"
+)
+
+// A commit awaits CI where Poing ran only a part of a slow suite on it. All that
+// is known of it is on GitHub, in Poing's check run and replies, so that any
+// server can settle it at any later time.
+
+// Verdict is what CI says so far of a commit that awaits it.
+type Verdict struct {
+	// Check is Poing's own check run on the commit.
+	Check  github.CheckRun
+	Failed bool
+	// Tests holds the checks that ran tests, once all of CI has ended with no failure.
+	Tests []github.CheckRun
+	// Newest is the highest id among the checks.
+	Newest int64
+}
+
+// Awaited reports whether the commit awaits CI at all.
+func (v Verdict) Awaited() bool { return mark.AwaitsOf(v.Check) != mark.AwaitsNothing }
+
+var (
+	testWords  = lazy.Regexp(`(?i)test|\b(?:r?specs?|tox|nox|ci|build|continuous-integration|circleci|jenkins|buildkite|travis|appveyor)\b`)
+	otherWords = lazy.Regexp(`(?i)lint|\b(?:docs?|documentation|format\w*|style|types?|typing|cla|dco|codeql|preview|deploy\w*|pre-commit|changes|label\w*)\b`)
+)
+
+// runsTests goes by names, which is all that a commit status has. Without it a
+// licence bot's tick, which comes first, would settle a commit.
+func runsTests(workflow, check string) bool {
+	names := strings.ReplaceAll(strings.ToLower(workflow+" "+check), "latest", "")
+	return testWords().MatchString(names) && (!otherWords().MatchString(check) || strings.Contains(strings.ReplaceAll(strings.ToLower(check), "latest", ""), "test"))
+}
+
+// ReadVerdict asks how CI stands on a commit. Of one that does not await it, the verdict is empty.
+func ReadVerdict(ctx context.Context, gh *github.Client, self github.Identity, sha string) (Verdict, error) {
+	checks, own, err := (&reader{gh: gh, self: self}).listCI(ctx, sha)
+	v := Verdict{Check: own}
+	if err != nil || !v.Awaited() {
+		return Verdict{}, err
+	}
+	if v.Failed = slices.ContainsFunc(checks, func(c github.CheckRun) bool { return c.Failed }); !allPassed(checks) {
+		return v, nil
+	}
+	// A job that waits for another, or for approval, has no check yet.
+	runs, err := gh.WorkflowRuns(ctx, sha)
+	if github.Optional(err) != nil {
+		return v, err
+	}
+	workflows := map[int64]string{}
+	for _, run := range runs {
+		if workflows[run.Suite] = run.Name; run.Unfinished && !run.Superseded {
+			return v, nil
+		}
+	}
+	for _, c := range checks {
+		v.Newest = max(v.Newest, c.ID)
+	}
+	v.Tests = slices.DeleteFunc(checks, func(c github.CheckRun) bool { return !c.Passed || !runsTests(workflows[c.Suite], c.Name) })
+	return v, nil
+}
+
+// Settlement is what green CI on a pull request's head puts beyond doubt.
+type Settlement struct {
+	Verdict
+	Threads []AwaitingThread
+	// Ready is set for Poing's own draft, if nothing but the wait kept it one.
+	Ready bool
+}
+
+// AwaitingThread is a thread that was left open for CI alone.
+type AwaitingThread struct {
+	ID, Path string
+	// Commit fixed it, on top of Parent.
+	Commit, Parent string
+}
+
+// maxAwaiting is how many commits in a row one green CI can settle.
+const maxAwaiting = 10
+
+// addSettlement says what there is to settle: the head, and the commits directly
+// beneath it that await CI too, as one does whose CI failed.
+func (r *reader) addSettlement(ctx context.Context, t *Task, threads []github.Thread) error {
+	v, err := ReadVerdict(ctx, r.gh, r.self, t.Head)
+	if err != nil {
+		return err
+	} else if len(v.Tests) == 0 {
+		return Ignore("Nothing is left for CI to settle on %s, or it has not passed there.", text.Short(t.Head))
+	}
+	line, err := r.gh.FirstParents(ctx, t.Head, maxAwaiting)
+	if err != nil {
+		return err
+	}
+	s, ready := &Settlement{Verdict: v}, 0
+	for _, commit := range line {
+		check := v.Check
+		if commit.SHA != t.Head {
+			if _, check, err = r.listCI(ctx, commit.SHA); err != nil {
+				return err
+			}
+		}
+		awaits := mark.AwaitsOf(check)
+		if awaits == mark.AwaitsNothing {
+			break
+		} else if awaits == mark.AwaitsOnlyCI {
+			ready++
+		}
+		for _, thread := range threads {
+			if r.awaits(thread, commit.SHA) {
+				s.Threads = append(s.Threads, AwaitingThread{thread.ID, thread.Path, commit.SHA, commit.Parents[0]})
+				for _, c := range thread.Comments {
+					t.Seen[c.NodeID] = true
+				}
+			}
+		}
+	}
+	s.Ready, t.Settlement = t.Own && t.Pull.Draft && ready == t.History.Total, s
+	return nil
+}
+
+// awaits reports whether a thread's last word, other bots' aside, is that CI on a commit settles it.
+func (r *reader) awaits(thread github.Thread, sha string) bool {
+	for _, c := range slices.Backward(thread.Comments) {
+		if ours := mark.Ours(c, r.self); ours || !c.ByBot {
+			return ours && mark.Fixed.On(c) && mark.Has(c, mark.Awaiting.Line(sha))
+		}
+	}
+	return false
+}
