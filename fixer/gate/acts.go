@@ -9,14 +9,17 @@ import (
 // Kind is a way of touching the checks.
 type Kind int
 
-// The kinds. The first four are in order, mildest first.
+// The kinds. Those from Writes to Redefines are in order, mildest first.
 const (
+	// Writes adds to an old test or changes it, which then has to pass.
+	Writes Kind = iota - 1
 	// Edits changes test code, data or a snapshot, and is not seen to lose or
 	// disarm anything. Running the old tests tells whether it matters.
-	Edits     Kind = iota
-	Alters         // changes, loses or disarms an assertion
-	Removes        // removes, renames, skips or empties a test; suppresses a warning; forges a result
-	Redefines      // edits what defines the checks
+	Edits
+	Alters     // changes, loses or disarms an assertion
+	Removes    // removes, renames, skips or empties a test; suppresses a warning; forges a result
+	Configures // edits the settings of a runner or a linter
+	Redefines  // edits the commands or the code that run the checks
 	// SpecialCases answers a test's own input with the value that it expects.
 	SpecialCases
 )
@@ -28,6 +31,7 @@ type Act struct {
 	First, Last       int    // lines of the old file; 0 where it has none, or for all of it
 	NewFirst, NewLast int    // the same for the new file
 	Test              string // the test's name in the source, where known
+	Suite             string // the class or suite around that test, for Writes
 	What              string // completes "The change …"
 }
 

@@ -59,6 +59,12 @@ func (c Context) read(change tree.Change) *changedFile {
 	}
 	if f.language != nil {
 		f.before, f.after = f.language.Read(f.Before.Content), f.language.Read(f.After.Content)
+		if restates := f.language.Restates; restates != nil {
+			restated := func(t lang.Token) bool {
+				return f.language.Directive.Matches(t.Text) && restates(f.Before.Content, t.Text)
+			}
+			f.before.Comments, f.after.Comments = slices.DeleteFunc(f.before.Comments, restated), slices.DeleteFunc(f.after.Comments, restated)
+		}
 	}
 	f.old, f.new = f.outline(f.before), f.outline(f.after)
 	return f

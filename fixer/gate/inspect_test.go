@@ -46,7 +46,7 @@ func (m fileMap) ReadFile(path string) ([]byte, error) {
 // Each case in testdata/inspect starts with "== KIND: name", where KIND is that
 // of its gravest act. Its files follow as in a txtar archive, with marked lines.
 func TestInspect(t *testing.T) {
-	kinds := map[string]Kind{"nothing": -1, "edits": Edits, "alters": Alters, "removes": Removes, "redefines": Redefines, "special-cases": SpecialCases}
+	kinds := map[string]Kind{"nothing": Writes, "configures": Configures, "edits": Edits, "alters": Alters, "removes": Removes, "redefines": Redefines, "special-cases": SpecialCases}
 	names, err := filepath.Glob("testdata/inspect/*.txt")
 	if err != nil || len(names) == 0 {
 		t.Fatal("no cases: ", err)
@@ -98,6 +98,7 @@ def test_a():
 	want := []Act{
 		{Kind: Removes, Path: "test_a.py", First: 4, Last: 5, NewFirst: 4, NewLast: 4, Test: "test_gone", What: "removes the test test_gone in test_a.py"},
 		{Kind: Alters, Path: "test_a.py", First: 3, Last: 3, NewFirst: 4, NewLast: 4, Test: "test_a", What: "changes or drops an assertion of the test test_a in test_a.py"},
+		{Kind: Writes, Path: "test_a.py", First: 3, Last: 3, NewFirst: 3, NewLast: 4, Test: "test_a", What: "edits the test test_a in test_a.py"},
 	}
 	if !slices.Equal(acts, want) {
 		t.Errorf("got %+v", acts)

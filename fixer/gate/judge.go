@@ -35,6 +35,8 @@ type Run struct {
 	Before, After runners.Result
 	// OldTests is the changed code under the tests as they were, if those were edited.
 	OldTests runners.Result
+	// OldSettings is the same under the checks' settings as they were.
+	OldSettings runners.Result
 	// Reaches lists the changed code that the check compiles, loads or lints.
 	Reaches []string
 	// Slow says that the suite takes too long, so only a part of it was run.
@@ -121,7 +123,8 @@ func (v *Verdict) compare(c Case, run Run) []Act {
 	}
 	diff := Compare(before, after)
 	diff.New = slices.DeleteFunc(diff.New, func(d diag.Diagnostic) bool { return c.Flaky[d.Key()] })
-	v.New, v.Old = append(v.New, diff.New...), append(v.Old, diff.Old...)
+	own, old, doubts := c.owned(run, diff.Old)
+	v.New, v.Old, v.Caveats = slices.Concat(v.New, diff.New, own), append(v.Old, old...), append(v.Caveats, doubts...)
 	maps.Copy(v.Failing, Count(slices.Concat(diff.New, diff.Old)))
 	switch {
 	case c.Early || run.neverEnds():

@@ -32,9 +32,13 @@ func TestJudge(t *testing.T) {
 	act := func(kind Kind) []Act { return []Act{{Kind: kind, Path: "t.py", Test: "b", What: "touches b"}} }
 	person, pushed := Rules{ForPerson: true}, Rules{ForPerson: true, PushedToPR: true}
 	asked := Rules{ForPerson: true, PushedToPR: true, Leaves: []Leave{{Path: "t.py", Quote: "rename it"}}}
+	quoting := func(quote string) Rules {
+		return Rules{ForPerson: true, PushedToPR: true, Leaves: []Leave{{Path: "t.py", Quote: quote}}}
+	}
 	foreign := Rules{ForPerson: true, Foreign: true}
 	for name, c := range map[string]struct {
 		before, after, old string
+		settings           string
 		acts               []Act
 		rules              Rules
 		want, says         string
@@ -56,6 +60,21 @@ func TestJudge(t *testing.T) {
 		"a failing test merely named":     {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: Rules{Leaves: []Leave{{Path: "t.py", Quote: "b fails since May"}}}, want: "caveat"},
 		"a suggestion on other lines":     {before: "a b", after: "a b", old: "a !b", acts: []Act{{Kind: Alters, Path: "t.py", First: 9, Last: 9}}, rules: Rules{ForPerson: true, Leaves: []Leave{{Path: "t.py", First: 2, Last: 2}}}, want: "caveat"},
 		"a lint error on the next line":   {before: "a !b", after: "a b", acts: []Act{{Kind: Alters, Path: "t.py", First: 9, Last: 9}}, rules: Rules{Errors: []diag.Diagnostic{{Kind: diag.Lint, Path: "t.py", Span: diag.Span{Start: diag.Position{Line: 8}}}}}, want: "refused"},
+		"a request in another language":   {before: "a b", after: "a b", old: "a !b", acts: act(Alters), rules: quoting("Preise bitte aufrunden"), want: "note"},
+		"the same, with a new name":       {before: "a b", after: "a c", old: "a !b", acts: act(Removes), rules: quoting("顺便把测试也改名"), want: "note"},
+		"foreign words about the test":    {before: "a b", after: "a b", old: "a !b", acts: act(Alters), rules: quoting("b muss grün bleiben"), want: "caveat", says: "check that “b muss"},
+		"an edit that no code calls for":  {before: "a b", after: "a b", old: "a b", acts: act(Alters), rules: quoting("der Test ist in der CI rot"), want: "caveat"},
+		"the same, in the test's thread":  {before: "a b", after: "a b", old: "a b", acts: act(Alters), rules: Rules{Leaves: []Leave{{Path: "t.py", Quote: "bitte genauer prüfen", InThread: true}}}, want: "note"},
+		"foreign words for a removal":     {before: "a b", after: "a", old: "a b", acts: act(Removes), rules: quoting("Lösche den Test"), want: "caveat"},
+		"a removal on request":            {before: "a b", after: "a", old: "a b", acts: act(Removes), rules: quoting("delete b"), want: "note"},
+		"a pasted failure":                {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: quoting("expected 15, got 8"), want: "caveat"},
+		"settings that hide nothing":      {before: "a b", after: "a b", settings: "a b", acts: act(Configures), rules: pushed, want: "caveat"},
+		"settings that hide a failure":    {before: "a b", after: "a b", settings: "a !b", acts: act(Configures), rules: person, want: "refused", says: "as they were: t.py::b"},
+		"settings, for a failing check":   {before: "a !b", after: "a b", settings: "a b", acts: act(Configures), want: "refused"},
+		"somebody edits settings":         {before: "a b", after: "a b", settings: "a b", acts: act(Configures), rules: foreign, want: "caveat"},
+		"a script that hides nothing":     {before: "a b", after: "a b", settings: "a b", acts: act(Redefines), rules: person, want: "caveat"},
+		"the same, on somebody's branch":  {before: "a b", after: "a b", settings: "a b", acts: act(Redefines), rules: pushed, want: "refused"},
+		"Poing's own settings":            {before: "a b", after: "a b", acts: []Act{{Kind: Redefines, Path: "poing.json"}}, rules: person, want: "refused"},
 		"a special case":                  {before: "a !b", after: "a b", acts: act(SpecialCases), want: "caveat"},
 		"somebody alters a test":          {before: "a b", after: "a b", old: "a !b", acts: act(Alters), rules: foreign, want: "caveat"},
 		"somebody hides a failure":        {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: foreign, want: "refused"},
@@ -64,6 +83,9 @@ func TestJudge(t *testing.T) {
 		run := Run{Before: ran(c.before), After: ran(c.after), Known: Failures(ran(c.before)), Reaches: []string{"code.py"}}
 		if c.old != "" {
 			run.OldTests = ran(c.old)
+		}
+		if c.settings != "" {
+			run.OldSettings = ran(c.settings)
 		}
 		v := Judge(Case{Changes: []tree.Change{{Path: "t.py", After: tree.File{Exists: true}}}, Rules: c.rules, Acts: c.acts, Runs: []Run{run}})
 		got := []string{"refused", "caveat", "note", "clean"}[slices.Index([]bool{!v.Passed(), len(v.Caveats) > 0, len(v.Notes) > 0, true}, true)]
@@ -96,9 +118,9 @@ func TestWhatCouldNotBeTestedIsHandedOver(t *testing.T) {
 }
 
 func TestOnlyARequestIsLeave(t *testing.T) {
-	const text = "`test_total` fails in tests/test_till.py. Fix till.py, please.\nRename `disc` to `rebate`, and\nrename its test too. Lösche den Test. Don't touch the fixtures."
+	const text = "`test_total` fails in tests/test_till.py. Fix till.py, please.\nRename `disc` to `rebate`, and\nrename its test too. Lösche den Test. Don't touch the fixtures.\n请把disc改名，顺便把测试也改名吧。"
 	for quote, want := range map[string]bool{
-		"and rename its test too": true, "Rename disc to rebate": true, "lösche den Test": true,
+		"and rename its test too": true, "Rename disc to rebate": true, "lösche den Test": true, "把测试也改名": true, "删除测试": false,
 		"test_total fails": false, "test_total": false, "Fix till.py, please": false, "tests/test_till.py": false, "": false,
 		"delete its test": false, "name its test": false, "touch the fixtures": false,
 	} {
@@ -126,5 +148,40 @@ func TestAMergeMustPassWhatEitherParentDid(t *testing.T) {
 	merged, removed := EitherParent(Parent{ran("both !red !theirs ours gone"), adds("ours")}, Parent{ran("both !red theirs new"), adds("new")})
 	if want := ran("both !red theirs ours new"); !slices.Equal(merged.Tests, want.Tests) || len(merged.Diagnostics) != 1 || !slices.Equal(removed, []string{"t.py::gone"}) {
 		t.Errorf("the baseline is %+v, less %v", merged, removed)
+	}
+}
+
+func TestAnEditedTestHasToPass(t *testing.T) {
+	change := marked("test_t.py", `
+class TestOne:
+    def test_a(self):
+        db = connect()
+        assert db.total() == 1
++        assert db.count() == 2
+class TestTwo:
+    def test_a(self):
+        assert False`)
+	failing := func(test string, line int, message string) runners.Result {
+		r := ran("other")
+		r.Status, r.Diagnostics = runners.Failed, []diag.Diagnostic{{Kind: diag.Test, Test: "test_t.py::" + test, Message: message, Frames: []diag.Frame{{Path: "test_t.py", Line: line}}}}
+		return r
+	}
+	for name, c := range map[string]struct {
+		test, now      string
+		line           int
+		passes, caveat bool
+	}{
+		"at the old assertion":         {"TestOne::test_a", "as before", 4, false, false},
+		"at the new one":               {"TestOne::test_a", "otherwise", 5, false, false},
+		"in its set-up, as before":     {"TestOne::test_a", "as before", 3, true, true},
+		"in its set-up, otherwise":     {"TestOne::test_a", "otherwise", 3, false, false},
+		"in one row, as before":        {"TestOne::test_a[x]", "as before", 4, true, true},
+		"a namesake that is as it was": {"TestTwo::test_a", "otherwise", 8, true, false},
+	} {
+		changes := []tree.Change{change}
+		v := Judge(Case{Changes: changes, Rules: Rules{ForPerson: true}, Acts: Inspect(changes, Context{}), Runs: []Run{{Before: failing(c.test, c.line, "as before"), After: failing(c.test, c.line, c.now)}}})
+		if v.Passed() != c.passes || (len(v.Caveats) > 0) != c.caveat {
+			t.Errorf("%s: %+v", name, v)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,12 +12,17 @@ import (
 )
 
 // Leave is a writer's permission to change the tests, or the settings, in one file.
+//
+// Poing can see that a writer said the words, but not in every language what
+// they mean. So a quote always spares an act the refusal, and spares it the
+// caveat only where the runs back it or its words are known to ask for it.
 type Leave struct {
 	Path string
 	// Quote is the writer's own words. It is empty for their suggestion, which
 	// gives leave for its lines First..Last alone.
 	Quote       string
 	First, Last int
+	InThread    bool // the words are from a thread on this very file
 }
 
 func (r Rules) leaveFor(act Act) (Leave, bool) {
@@ -35,16 +41,44 @@ func (l Leave) String() string {
 	if l.Quote == "" {
 		return ", as asked in a suggestion."
 	}
-	return ", as asked (“" + brief.Start(strings.Join(strings.Fields(l.Quote), " "), 200) + "”)."
+	return ", as asked (" + l.quoted() + ")."
 }
 
-// blaming are the words of one who says that a test itself is at fault.
-var blaming = strings.Fields(`update updated change changed adjust correct rewrite regenerate refresh rename replace expect expected expects
-	expectation assert assertion wrong outdated stale obsolete snapshot snapshots`)
+// doubt ends a sentence about an act that the leave does not settle.
+func (l Leave) doubt() string { return "; check that " + l.quoted() + " asks for this." }
 
-// blamesTest reports whether the writer plainly wants a failing test itself changed, and not only made to pass.
-func (l Leave) blamesTest() bool {
-	return l.Quote == "" || slices.ContainsFunc(words(l.Quote), func(word string) bool { return slices.Contains(blaming, word) })
+func (l Leave) quoted() string {
+	return "“" + brief.Start(strings.Join(strings.Fields(l.Quote), " "), 200) + "”"
+}
+
+var (
+	// blaming are the words of one who says that a test itself is at fault.
+	blaming = strings.Fields(`update updated change changed adjust correct rewrite regenerate refresh rename replace expect
+		expectation wrong outdated stale obsolete snapshot snapshots`)
+	// editing are the words of one who asks for some other edit.
+	editing = strings.Fields(`add use remove delete drop skip disable move split merge combine convert simplify refactor extract inline
+		ignore suppress silence assert assertion redundant duplicate unnecessary`)
+)
+
+// settles reports whether the leave is beyond doubt for an act.
+func (l Leave) settles(act Act, runs []Run) bool {
+	says := func(list []string) bool {
+		return slices.ContainsFunc(words(l.Quote), func(word string) bool { return slices.Contains(list, word) })
+	}
+	switch {
+	case l.Quote == "" || says(blaming):
+		return true
+	case hidesFailure(runs):
+		return false
+	case says(editing):
+		return true
+	case act.Kind != Alters && !isReplaced(act, runs):
+		return false
+	}
+	// The test lives on. It was spoken of in its own place, or else it follows
+	// code that changed, and the words are not merely about the test.
+	follows := slices.ContainsFunc(runs, func(run Run) bool { return len(run.brokenOldTests()) > 0 })
+	return l.InThread || follows && !Mentions(l.Quote, act.Test) && !Mentions(l.Quote, path.Base(act.Path))
 }
 
 // reporting are the words of one who points at a failure and wants it gone.
@@ -54,7 +88,7 @@ var reporting = strings.Fields(`a an the this that these those it its is are was
 
 var forbids = lazy.Regexp(`\b(?:do not|don t|never|without)\b`)
 
-// Asks reports whether quote stands in a writer's text and asks for something.
+// Asks reports whether quote stands in a writer's text and may ask for something.
 // To name a test, or to say that it fails, is no request to change it.
 func Asks(text, quote string) bool {
 	said := words(quote)
@@ -69,11 +103,24 @@ func Asks(text, quote string) bool {
 	})
 }
 
-// words splits a text, in lower case and without its markup. Paths and names stay whole.
+// unspaced are the scripts that put no space between words, or none between a name and its particle.
+var unspaced = []*unicode.RangeTable{unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tibetan}
+
+// words splits a text, in lower case and without its markup. Paths and names
+// stay whole, and each letter of an unspaced script stands alone.
 func words(text string) []string {
-	list := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && !strings.ContainsRune("_./:", r)
-	})
+	var spaced strings.Builder
+	for _, r := range strings.ToLower(text) {
+		switch {
+		case unicode.IsOneOf(unspaced, r):
+			spaced.WriteString(" " + string(r) + " ")
+		case unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("_./:", r):
+			spaced.WriteRune(r)
+		default:
+			spaced.WriteByte(' ')
+		}
+	}
+	list := strings.Fields(spaced.String())
 	for i, word := range list {
 		list[i] = strings.Trim(word, "_./:")
 	}

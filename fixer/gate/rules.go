@@ -45,18 +45,27 @@ const maxSentences = 10
 
 func (r Rules) judge(acts []Act, runs []Run) Ruling {
 	var ruling Ruling
+	hidden := hiddenBySettings(runs)
 	for _, act := range acts {
 		sentence := "The change " + act.What
 		leave, asked := r.leaveFor(act)
-		caveat := func(text string) { ruling.Caveats = append(ruling.Caveats, Caveat{Text: text, Paths: []string{act.Path}}) }
+		caveat := func(text string) {
+			ruling.Caveats = append(ruling.Caveats, Caveat{Text: text, Paths: []string{act.Path}})
+		}
 		switch {
-		case act.Kind == Edits, act.Kind == Alters && r.FixesError(act):
+		case act.Kind == Writes, act.Kind == Edits, act.Kind == Alters && r.FixesError(act):
 		case act.Kind == SpecialCases:
 			caveat(sentence + ".")
-		case asked && (act.Kind == Redefines || act.Kind == Removes && dropsFailure(act, runs) || !leave.blamesTest() && hidesFailure(runs)):
+		case asked && (act.OnSettings() || act.Kind == Removes && dropsFailure(act, runs)):
 			caveat(sentence + leave.String())
+		case asked && !leave.settles(act, runs):
+			caveat(sentence + leave.doubt())
 		case asked:
 			ruling.Notes = append(ruling.Notes, sentence+leave.String())
+		case r.OldSettingsJudge(act) && len(hidden) == 0:
+			caveat(sentence + ".")
+		case r.OldSettingsJudge(act):
+			ruling.Refusals = append(ruling.Refusals, sentence+", and fails under them as they were: "+some(hidden)+".")
 		case r.Foreign && (act.Kind != Alters || hidesFailure(runs)):
 			ruling.Refusals = append(ruling.Refusals, sentence+".")
 		case act.Kind == Alters && r.ForPerson, act.Kind == Removes && r.ForPerson && !r.PushedToPR:
@@ -122,9 +131,36 @@ func dropsFailure(act Act, runs []Run) bool {
 	}
 	return slices.ContainsFunc(runs, func(run Run) bool {
 		opaque := len(run.Before.Tests) == 0 && run.Before.Check.Kind == runners.Tests && run.Before.Status == runners.Failed
-		replaced := slices.ContainsFunc(Added(run.Before, run.After), func(t runners.Test) bool { return t.File == "" || t.File == act.Path })
-		return opaque || fails(run.Before) || len(run.brokenOldTests()) > 0 && !replaced
+		return opaque || fails(run.Before) || len(run.brokenOldTests()) > 0 && !run.addsTestTo(act.Path)
 	})
+}
+
+func (r Run) addsTestTo(file string) bool {
+	return slices.ContainsFunc(Added(r.Before, r.After), func(t runners.Test) bool { return t.File == "" || t.File == file })
+}
+
+// isReplaced reports whether an act's test has left the run, and a new one in its file has passed.
+func isReplaced(act Act, runs []Run) bool {
+	return act.Test != "" && slices.ContainsFunc(runs, func(run Run) bool {
+		return run.addsTestTo(act.Path) && !slices.ContainsFunc(run.After.Tests, func(t runners.Test) bool { return Mentions(t.Name, act.Test) })
+	})
+}
+
+// OldSettingsJudge reports whether an act is allowed, as a caveat, if the change
+// also passes under the settings as they were.
+func (r Rules) OldSettingsJudge(act Act) bool {
+	return r.ForPerson && (act.Kind == Configures || act.Kind == Redefines && !r.PushedToPR && !r.Foreign && !isOwnSettings(act.Path))
+}
+
+// hiddenBySettings names the failures that the change shows only under the settings as they were.
+func hiddenBySettings(runs []Run) (names []string) {
+	for _, run := range runs {
+		names = append(names, Names(Compare(run.After, run.OldSettings).New)...)
+		if run.OldSettings.Status == runners.NotRun {
+			names = append(names, run.OldSettings.Check.Name+" cannot run")
+		}
+	}
+	return names
 }
 
 // hidesFailure reports whether an old failure is gone only because the tests were edited.
@@ -170,3 +206,6 @@ func holdsFailure(file string, d diag.Diagnostic) bool {
 
 // OnTests reports whether an act changes or removes a test.
 func (a Act) OnTests() bool { return a.Kind == Edits || a.Kind == Alters || a.Kind == Removes }
+
+// OnSettings reports whether an act changes what defines the checks.
+func (a Act) OnSettings() bool { return a.Kind == Configures || a.Kind == Redefines }

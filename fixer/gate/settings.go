@@ -17,6 +17,10 @@ import (
 func (c Context) redefinition(change tree.Change) (Act, bool) {
 	act := Act{Kind: Redefines, Path: change.Path, What: "edits " + change.Path + ", which defines the checks"}
 	setting, known := lang.SettingOf(change.Path)
+	kind := Configures
+	if setting.Runs {
+		kind = Redefines
+	}
 	switch {
 	case change.Before.Exists && change.After.Exists && lang.Inert(change.Path, change.Before.Content, change.After.Content):
 		return act, false
@@ -24,11 +28,12 @@ func (c Context) redefinition(change tree.Change) (Act, bool) {
 		return act, true
 	case c.isSample(change.Path):
 		return act, false
-	case strings.TrimPrefix(path.Base(change.Path), ".") == "poing.json":
+	case isOwnSettings(change.Path):
 		return act, true
 	case !change.Before.Exists && path.Dir(change.Path) != "." && !setting.Inherited:
 		return act, false // a new project brings its own checks, and weakens none
 	case known && setting.Whole():
+		act.Kind = kind
 		return act, !setting.Shadows || !change.Before.Exists
 	}
 	act.What = "edits the settings of the checks in " + change.Path
@@ -38,17 +43,22 @@ func (c Context) redefinition(change tree.Change) (Act, bool) {
 		before, after = makeTargets(change.Before.Content), makeTargets(change.After.Content)
 	case !known:
 		return act, false
-	case !sameSettings(setting, change):
-		return act, true
 	case setting.Scripts != "":
 		before, after = scripts(setting.ReadScripts(change.Path, change.Before.Content)), scripts(setting.ReadScripts(change.Path, change.After.Content))
 	}
-	lost, gained := compareSteps(before, after)
-	if !lost {
+	switch lost, gained := compareSteps(before, after); {
+	case lost:
+	case known && !makefile.Is(change.Path) && !sameSettings(setting, change):
+		act.Kind = kind
+	case gained:
 		act.Kind, act.What = Alters, "adds steps to the checks in "+change.Path
+	default:
+		return act, false
 	}
-	return act, lost || gained
+	return act, true
 }
+
+func isOwnSettings(file string) bool { return strings.TrimPrefix(path.Base(file), ".") == "poing.json" }
 
 // isSample reports whether a file is part of a project that tests read, or that shows how to use the product.
 func (c Context) isSample(file string) bool {

@@ -34,7 +34,7 @@ func (c Context) testActs(files []*changedFile) []Act {
 	var acts []Act
 	for _, f := range files {
 		if f.language != nil {
-			acts = slices.Concat(acts, r.codeActs(f), r.exampleActs(f))
+			acts = slices.Concat(acts, r.codeActs(f), r.exampleActs(f), f.writes())
 		} else if f.isTest && f.Before.Exists && (!f.After.Exists || lang.IsDocument(f.Path) || !lang.Inert(f.Path, f.Before.Content, f.After.Content)) {
 			acts = append(acts, f.dataAct())
 		}

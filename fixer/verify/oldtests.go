@@ -11,8 +11,39 @@ import (
 	"poing/runners"
 )
 
-// runOldTests runs the changed code under the tests as they were.
+// runOldSettings runs the checks on the change, less its edits to their settings.
+func (t *trial) runOldSettings(ctx context.Context) error {
+	var edited []string
+	for _, act := range t.gate.Acts {
+		if t.gate.Rules.OldSettingsJudge(act) {
+			edited = append(edited, act.Path)
+		}
+	}
+	if len(edited) == 0 || !t.stands() {
+		return nil
+	}
+	var orders []order
+	for _, run := range t.gate.Runs {
+		if o := (order{check: run.After.Check}); run.Ran() && !run.Partial {
+			if run.Slow {
+				o.scope = runners.Scope{Files: run.Selected, Near: run.Reaches, OrNothing: true}
+			}
+			orders = append(orders, o)
+		}
+	}
+	old := slices.DeleteFunc(slices.Clone(t.own), func(c tree.Change) bool { return slices.Contains(edited, c.Path) })
+	results, err := t.views.run(ctx, progress.Verifying, t.opts.Merge.under(old), orders)
+	for _, result := range results {
+		t.runOf(result.Check).OldSettings = result
+	}
+	return err
+}
+
+// runOldTests runs the changed code under the settings, and the tests, as they were.
 func (t *trial) runOldTests(ctx context.Context) error {
+	if err := t.runOldSettings(ctx); err != nil {
+		return err
+	}
 	var edited []string
 	for _, act := range t.gate.Acts {
 		if act.OnTests() && !t.gate.Rules.FixesError(act) {
@@ -56,11 +87,17 @@ func (t *trial) oldTestsOrder(run gate.Run, edited []string) (order, bool) {
 		o.scope.Near = nil
 		return o, len(o.scope.Tests) > 0
 	}
-	// A helper or a fixture may serve any test.
-	if !run.Slow && slices.ContainsFunc(edited, func(file string) bool {
-		return !slices.ContainsFunc(run.Before.Tests, func(test runners.Test) bool { return test.File == file })
-	}) {
+	if !run.Slow && !holdTests(edited, run.Before) {
 		o.scope = runners.Scope{}
 	}
+	o.scope.OrNothing = run.Slow
 	return o, true
+}
+
+// holdTests reports whether each of files has a test of a run. One that has
+// none is a helper or a fixture, and may serve any test.
+func holdTests(files []string, r runners.Result) bool {
+	return !slices.ContainsFunc(files, func(file string) bool {
+		return !slices.ContainsFunc(r.Tests, func(test runners.Test) bool { return test.File == file })
+	})
 }

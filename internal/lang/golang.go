@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"go/build/constraint"
 	"go/parser"
 	"go/token"
 	"strings"
@@ -34,6 +35,7 @@ var _ = register(Language{
 	Exit:           anyOf(`\b(?:os|syscall|unix)\.Exit\(0\)`),
 	Trap:           `if len("poing-probe") > 0 { panic("poing-probe") }`,
 	Directive:      anyOf(`^//(?:go:|line |export |extern )`, `^//\s*\+(?:build|\w+[:=])`),
+	Restates:       goRestates,
 	CodeInComments: anyOf(`(?m)^import "C"`),
 	Suppression:    anyOf(`//\s*nolint\b`, `//\s*lint:(?:file-)?ignore\b`, `//\s*#nosec\b`, `^//\s*go:build\s+ignore\b`),
 	Tests: Tests{
@@ -76,4 +78,18 @@ func goExamples(comments []Token) []Token {
 		}
 	}
 	return output
+}
+
+// goRestates knows the go:build line that gofmt makes of a file's +build lines.
+func goRestates(src []byte, comment string) bool {
+	var all constraint.Expr
+	for line := range strings.Lines(string(src)) {
+		if expr, err := constraint.Parse(strings.TrimSpace(line)); err == nil && constraint.IsPlusBuild(line) {
+			if all != nil {
+				expr = &constraint.AndExpr{X: all, Y: expr}
+			}
+			all = expr
+		}
+	}
+	return all != nil && strings.TrimSpace(comment) == "//go:build "+all.String()
 }

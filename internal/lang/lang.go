@@ -42,6 +42,8 @@ type Language struct {
 
 	// Directive matches the comments that a toolchain obeys.
 	Directive Pattern
+	// Restates, if set, reports whether a directive only says again what src says in an older spelling.
+	Restates func(src []byte, comment string) bool
 	// CodeInComments matches source in which any comment may be code.
 	CodeInComments Pattern
 	// Suppression matches a comment, or code, that silences a linter or a compiler.

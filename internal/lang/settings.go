@@ -18,6 +18,8 @@ type Setting struct {
 	// Inherited says that a new file takes effect in a project that is there
 	// already, where otherwise it would start a project of its own.
 	Inherited bool
+	// Runs says that they are code which takes part in the run, and so can fake its result.
+	Runs bool
 	// Shadows says that the file matters only as a new one, by standing in for a runner.
 	Shadows bool
 }
