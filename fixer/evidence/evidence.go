@@ -38,6 +38,8 @@ type Span struct {
 
 	Hunk patch.Hunk `json:"-"` // the zero Hunk stands for the whole file
 	Test bool       `json:"-"` // it is test code
+	// Defines says that it only adds a file, imports or definitions.
+	Defines bool `json:"-"`
 	// Unmeasured says that no coverage was taken of it, so a probe may tell more.
 	Unmeasured bool `json:"-"`
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"poing/fixer/gate"
 	"poing/fixer/patch"
@@ -70,10 +71,13 @@ type file struct {
 	measured bool
 	partly   bool // a suite that reaches it gave no coverage
 	lines    map[int]runners.Line
+	// definitions are those that the file has after the change.
+	definitions func() []symbols.Symbol
 }
 
 func newFile(c tree.Change, runs []gate.Run) file {
 	f := file{Change: c, language: lang.Detect(c.Path, c.After.Content), inert: IsInert(c), lines: map[int]runners.Line{}}
+	f.definitions = sync.OnceValue(func() []symbols.Symbol { return symbols.Scan(c.Path, c.After.Content) })
 	for _, run := range runs {
 		if !slices.Contains(run.Reaches, c.Path) {
 			continue
@@ -126,7 +130,7 @@ func (f file) spans() (spans []Span) {
 		if s.EndLine = s.StartLine + max(len(h.Added)-1, 0); f.Before.Exists {
 			s.Hunk = h
 		}
-		switch {
+		switch s.Defines = !f.Before.Exists || len(hunks) <= maxHunks && f.onlyDefines(h); {
 		case f.inert:
 		case len(hunks) > 1 && len(hunks) <= maxHunks && lang.Inert(f.Path, without(f.After.Content, []Span{s}), f.After.Content):
 			s.Evidence, s.Why, s.Reached = Inert, "", false
@@ -170,9 +174,14 @@ func (f file) cover(s *Span, h patch.Hunk, text []string) {
 }
 
 // beside returns the line that speaks for a hunk with no code of its own: for
-// imports any that ran, and for removed code its neighbour in the same block.
+// imports and a module's own statements any that ran, and for other removed code
+// its neighbour in the same block.
 func (f file) beside(h patch.Hunk, text []string) []runners.Line {
-	if f.onlyImports(h) {
+	at := slices.IndexFunc(h.Removed, func(line string) bool { return strings.TrimSpace(line) != "" })
+	outermost := at >= 0 && indentation(h.Removed[at]) == 0
+	if f.onlyImports(h) || outermost && !f.language.Compiled && !slices.ContainsFunc(symbols.Scan(f.Path, f.Before.Content), func(s symbols.Symbol) bool {
+		return s.Callable() && h.Line <= s.Span.End.Line && s.Span.Start.Line < h.Line+len(h.Removed)
+	}) {
 		for n := range text {
 			if line := f.lines[n+1]; line.Ran {
 				return []runners.Line{{Number: line.Number, Ran: true}}
@@ -180,8 +189,7 @@ func (f file) beside(h patch.Hunk, text []string) []runners.Line {
 		}
 		return nil
 	}
-	at := slices.IndexFunc(h.Removed, func(line string) bool { return strings.TrimSpace(line) != "" })
-	if at < 0 || indentation(h.Removed[at]) == 0 {
+	if at < 0 || outermost {
 		return nil
 	}
 	depth := indentation(h.Removed[at])
@@ -193,6 +201,13 @@ func (f file) beside(h patch.Hunk, text []string) []runners.Line {
 		}
 	}
 	return nil
+}
+
+// onlyDefines reports whether a hunk adds definitions or imports, and leaves what the old code does alone.
+func (f file) onlyDefines(h patch.Hunk) bool {
+	return f.onlyImports(h) || len(h.Removed) == 0 && slices.ContainsFunc(f.definitions(), func(s symbols.Symbol) bool {
+		return h.NewLine <= s.Span.Start.Line && s.Span.Start.Line < h.NewLine+len(h.Added)
+	})
 }
 
 // onlyImports reports whether a hunk lies within the file's imports.

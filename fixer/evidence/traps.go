@@ -2,17 +2,57 @@ package evidence
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"poing/internal/lang"
+	"poing/internal/lazy"
+	"poing/internal/tree"
 )
 
-// Trap is a file in which a statement that fails stands before some changed code.
-// A passing test that then fails has run that code.
+// Trap is a place for a statement that fails, before some changed code. A
+// passing test that then fails has run that code.
 type Trap struct {
-	Line    int
-	Content []byte
+	ID     int // what it reports when it fails
+	Path   string
+	Line   int
+	offset int
+}
+
+// Set returns the changes that put traps in the tree that code leads to.
+func Set(code []tree.Change, traps []Trap) (set []tree.Change) {
+	traps = slices.SortedFunc(slices.Values(traps), func(a, b Trap) int { return b.offset - a.offset })
+	for _, c := range code {
+		c.Before = c.After
+		for _, t := range traps {
+			if t.Path != c.Path {
+				continue
+			}
+			content := c.After.Content
+			line := content[bytes.LastIndexByte(content[:t.offset], '\n')+1 : t.offset]
+			statement := strings.ReplaceAll(lang.Detect(c.Path, c.Before.Content).Trap, lang.TrapText, fmt.Sprintf("%s-%d-", lang.TrapText, t.ID))
+			c.After.Content = slices.Concat(content[:t.offset], []byte(statement+"\n"), line[:indentation(string(line))], content[t.offset:])
+		}
+		if !c.After.Equal(c.Before) {
+			set = append(set, c)
+		}
+	}
+	return set
+}
+
+// reported also matches a trap in a listing of the source, which has not failed.
+var reported = lazy.Regexp(`("|echo )?` + lang.TrapText + `-(\d+)-`)
+
+// Sprung returns the IDs of the traps that a failure reports.
+func Sprung(output string) (ids []int) {
+	for _, m := range reported().FindAllStringSubmatch(output, -1) {
+		if id, err := strconv.Atoi(m[2]); err == nil && m[1] == "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // Traps returns a trap for each block that a span changes, before the last
@@ -59,9 +99,7 @@ func Traps(s Span, content []byte) (traps []Trap, whole bool) {
 		case block == nil && language.Compiled:
 			whole = false
 		default:
-			line := content[bytes.LastIndexByte(content[:first.Start], '\n')+1 : first.Start]
-			margin := line[:indentation(string(line))]
-			traps = append(traps, Trap{first.Line, slices.Concat(content[:first.Start], []byte(language.Trap+"\n"), margin, content[first.Start:])})
+			traps = append(traps, Trap{Path: s.Path, Line: first.Line, offset: first.Start})
 		}
 	}
 	return traps, whole && len(traps) > 0

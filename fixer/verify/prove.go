@@ -74,16 +74,16 @@ func (v *Verifier) Prove(ctx context.Context, r *Report, parts [][]int) (Proof, 
 			}
 		}
 	}
+	var unproven []*evidence.Span
 	for i, part := range parts {
 		for _, at := range part {
-			if s := &p.proof.Spans[at]; s.Unmeasured && len(p.proof.Parts[i]) == 0 {
-				if err := p.probe(ctx, s); err != nil {
-					return p.proof, err
-				}
+			if len(p.proof.Parts[i]) == 0 {
+				unproven = append(unproven, &p.proof.Spans[at])
 			}
 		}
 	}
-	return p.proof, nil
+	err = p.probe(ctx, unproven)
+	return p.proof, err
 }
 
 func isNoCode(s evidence.Span) bool { return s.Test || s.Evidence == evidence.Inert }
@@ -111,18 +111,22 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 		if !edited {
 			continue
 		}
-		o := order{check, runners.Scope{Near: tree.Paths(p.tests)}}
-		if tests := gate.Added(run.Before, run.After); len(tests) > 0 && !gate.FailsToBuild(run.Before) {
-			if added = append(added, gate.IDs(tests)...); len(tests) <= maxCandidates && run.OldTests.Status == "" {
-				o.scope = runners.Scope{Tests: tests}
-			}
+		var tests []runners.Test
+		if !gate.FailsToBuild(run.Before) {
+			tests = gate.Added(run.Before, run.After)
 		}
-		written = append(written, o)
+		added, written = append(added, gate.IDs(tests)...), append(written, order{check, p.concerned(run, tests)})
 	}
 	if len(written) == 0 {
 		return failing, nil
 	}
 	names, results, err := p.without(ctx, p.tests, written)
+	unbuilt := len(names) == 0 && slices.ContainsFunc(results, gate.FailsToBuild)
+	// Tests that use a new name can still show that the rest of the change is needed.
+	if rest := slices.DeleteFunc(slices.Clone(p.Spans), func(s evidence.Span) bool { return isNoCode(s) || s.Defines }); unbuilt && len(rest) > 0 &&
+		slices.ContainsFunc(p.Spans, func(s evidence.Span) bool { return s.Defines }) {
+		names, results, err = p.without(ctx, tree.Compose(p.Changes, evidence.Undo(p.code, rest)), written)
+	}
 	p.proof.Whole = evidence.Few(names, p.proof.Whole)
 	var idle []string
 	for i, result := range results {
@@ -132,12 +136,28 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 		idle = append(idle, slices.DeleteFunc(gate.IDs(gate.With(runners.Passed, result, result.Tests)), func(id string) bool { return !slices.Contains(added, id) })...)
 	}
 	switch {
-	case len(idle) > 0:
-		p.proof.Notes = append(p.proof.Notes, fmt.Sprintf("These new tests pass without the change too, so they prove nothing about it: %s.", brief.List(idle, 5)))
-	case len(names) == 0 && slices.ContainsFunc(results, gate.FailsToBuild):
+	case unbuilt && len(names) == 0:
 		p.proof.Notes = append(p.proof.Notes, "The new tests do not build without the change, so they do not count as proof.")
+	case len(idle) > 0 && !unbuilt:
+		p.proof.Notes = append(p.proof.Notes, fmt.Sprintf("These new tests pass without the change too, so they prove nothing about it: %s.", brief.List(idle, 5)))
 	}
 	return failing, err
+}
+
+// concerned picks the tests of a run that the change wrote, or whose helpers or data it wrote.
+func (p *prover) concerned(run gate.Run, added []runners.Test) runners.Scope {
+	edited := tree.Paths(p.tests)
+	// An old test that gains an assertion is concerned, though no old test had to run again for it.
+	rewritten := run.OldTests.Status != "" || slices.ContainsFunc(p.tests, gate.WritesOldTests)
+	switch {
+	case len(added) > 0 && len(added) <= maxCandidates && !rewritten:
+		return runners.Scope{Tests: added}
+	case holdTests(edited, run.After):
+		return runners.Scope{Near: edited, OrNothing: run.Slow}
+	case run.Slow:
+		return runners.Scope{Near: edited, Tests: added[:min(len(added), maxCandidates)], OrNothing: true}
+	}
+	return runners.Scope{}
 }
 
 // without carries out orders on a tree that lacks some of the change, and names what fails only there.
@@ -147,13 +167,17 @@ func (p *prover) without(ctx context.Context, changes []tree.Change, orders []or
 		return nil, nil, nil
 	}
 	for _, result := range results {
-		after := p.afterOf(result.Check)
-		names = evidence.Few(names, gate.IDs(p.failsOnlyIn(result)))
-		if len(after.Tests) == 0 && after.Status == runners.Passed && result.Status == runners.Failed && (result.Check.Kind == runners.Build || !gate.FailsToBuild(result)) {
+		if names = evidence.Few(names, gate.IDs(p.failsOnlyIn(result))); p.failsAsOne(result) {
 			names = evidence.Few(names, []string{result.Check.Name})
 		}
 	}
 	return names, results, err
+}
+
+// failsAsOne reports whether a check that names no tests passes with the change, and fails in result.
+func (p *prover) failsAsOne(result runners.Result) bool {
+	after := p.afterOf(result.Check)
+	return len(after.Tests) == 0 && after.Status == runners.Passed && result.Status == runners.Failed && (result.Check.Kind == runners.Build || !gate.FailsToBuild(result))
 }
 
 func (p *prover) afterOf(check runners.Check) runners.Result {
