@@ -49,6 +49,8 @@ type Inferred struct {
 	Defaults bool `json:"defaults,omitempty"`
 	// Tests replace the detected tests in and beneath their folders.
 	Tests []Check `json:"tests,omitempty"`
+	// Omit are tests that need what no sandbox has, such as a browser.
+	Omit []Check `json:"omit,omitempty"`
 	// Steps are steps of CI that failed. They run beside the other checks.
 	Steps []Check `json:"-"`
 }

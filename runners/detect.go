@@ -109,6 +109,7 @@ func (s *Suite) detect(inferred config.Inferred) {
 	for _, c := range s.checks {
 		c.Optional = c.Kind != Tests
 	}
+	s.omit(inferred.Omit)
 }
 
 // addDetected adds a step unless it is there: two scripts may share one.

@@ -3,6 +3,7 @@ package runners
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"poing/config"
 )
@@ -42,6 +43,26 @@ func (s *Suite) preferRunners() {
 		if tests := s.repo.defaultNodeTests(p.dir, s.repo.manifest(p.dir)); tests != nil {
 			p.steps = append(tests, slices.DeleteFunc(p.steps, func(st step) bool { return isTest(st) || st.chained })...)
 		}
+	}
+}
+
+// omit removes checks. The others keep their names and their build steps.
+func (s *Suite) omit(checks []config.Check) {
+	for _, omitted := range checks {
+		i := slices.IndexFunc(s.checks, func(c *check) bool { return c.Dir == omitted.Dir && c.Command == omitted.Command })
+		if i < 0 {
+			continue
+		}
+		if i > 0 && !s.checks[i].step.chained {
+			s.checks[i-1].step.chained = false
+		}
+		// Their script, as a whole, would run it.
+		for _, c := range s.checks {
+			if c != s.checks[i] && c.step.origin == s.checks[i].step.origin && c.step.start == s.checks[i].step.start {
+				c.step.origin = strings.Join(append(slices.Clip(c.step.prelude), c.Command), " && ")
+			}
+		}
+		s.checks = slices.Delete(s.checks, i, i+1)
 	}
 }
 

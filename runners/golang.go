@@ -46,7 +46,8 @@ func (golang) projects(r *repo) []*project {
 			p.needs = append(p.needs, captures(goRequired(), manifest)...)
 		}
 		projects = append(projects, p)
-		if !slices.ContainsFunc(r.under(dir), func(file string) bool { return strings.HasSuffix(file, ".go") }) {
+		sample := inFolder(dir, sampleFolders) && r.findAbove(parent(dir), "go.mod") != ""
+		if sample || !slices.ContainsFunc(r.under(dir), func(file string) bool { return strings.HasSuffix(file, ".go") }) {
 			continue
 		}
 		p.steps = r.steps(dir, "go test ./...", path.Join(dir, "go.mod"), Tests)

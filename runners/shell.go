@@ -32,6 +32,9 @@ func (s step) String() string {
 	return strings.TrimSpace(strings.Join(slices.Concat(s.env, s.words), " ") + " " + s.script)
 }
 
+// builds reports whether a step may make what a later one needs.
+func (s step) builds() bool { return s.kind == Build && !slices.Contains(s.words, "--noEmit") }
+
 // The bounds on scripts that call scripts; past them a call is run as it stands.
 const (
 	maxDepth    = 8
@@ -54,6 +57,8 @@ func (r *repo) steps(dir, command, source string, kind Kind) []step {
 		case s.tool != nil:
 			s.kind = s.tool.kind
 		case s.kind != "":
+		case linter().MatchString(strings.Join(s.words, " ")) && len(steps) > 1:
+			s.kind = Lint
 		case len(s.words) > 0 && slices.Contains([]string{"mkdir", "rm", "rimraf", "cp", "mv", "ln", "touch", "chmod"}, s.words[0]),
 			kind == Tests && (s.chained || tested) && !testWords().MatchString(s.String()):
 			s.kind = Build
@@ -66,6 +71,10 @@ func (r *repo) steps(dir, command, source string, kind Kind) []step {
 	}
 	return steps
 }
+
+// linter matches the programs that only judge the source. In a test script they build nothing for the tests.
+var linter = lazy.Regexp(`^(?:npx |bunx |(?:pnpm|yarn) (?:exec )?|python[\d.]* -m )?(?:xo|(?:semi|ts-)?standard|prettier|oxlint|oxfmt|biome|dprint|[tj]s[lh]int|stylelint|markdownlint\S*|cspell|knip|` +
+	`tsd|tstyche|flow|attw|publint|size-limit|flake8|pylint|pyright|black|isort|rubocop)(?: |$)`)
 
 var fixFlag = lazy.Regexp(` --(?:fix|write|cache)(\s|$)`)
 

@@ -30,7 +30,7 @@ type scripted interface {
 type noisy interface{ quiet() []string }
 
 func toolchains() []toolchain {
-	return []toolchain{golang{}, python{}, node{}, rust{}, maven{}, gradle{}, dotnet{}, cmake{}, ruby{}, php{}, godot{}}
+	return []toolchain{golang{}, python{}, node{}, rust{}, maven{}, gradle{}, dotnet{}, cmake{}, meson{}, ruby{}, php{}, godot{}}
 }
 
 // extensionsOf lists the extensions of the files that hold some languages' code.

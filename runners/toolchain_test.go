@@ -44,6 +44,7 @@ func TestDefaultCommands(t *testing.T) {
 		"libs/a: jest":             {"package.json": `{"devDependencies": {"jest": "*"}}`, "nx.json": "{}", "libs/a/project.json": "{}", "libs/a/jest.config.ts": ""},
 		".: python3 -m pytest":     {"setup.py": "", "test_a.py": "def test_a(): pass", "CMakeLists.txt": "project(native)"},
 		".: jest":                  {"package.json": `{"scripts": {"test": "jest"}}`, "android/build.gradle": "", "docs/Gemfile": ""},
+		".: go test ./...":         {"go.mod": "", "a.go": "", "_examples/a/go.mod": "", "_examples/a/a.go": ""},
 		"":                         {"Gemfile": "gem 'jekyll'", "composer.json": "{}"},
 	} {
 		if got := commandsOf(t, files, ""); got != want {

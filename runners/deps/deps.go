@@ -33,6 +33,8 @@ type Options struct {
 	Linters         []Linter
 	// Lines are the commands of CI's test job, which name the extras and groups that tests need.
 	Lines []workflow.Command
+	// Checked are the folders that have checks. If it is set, side projects elsewhere are not installed.
+	Checked []string
 }
 
 // Installer provides each tree that is tested in a Box with its dependencies.

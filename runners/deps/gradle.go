@@ -29,6 +29,14 @@ func gradleProjects(r *repository) []*project {
 			}
 			// Gradle fetches some things only as it builds. The code may be what needs fixing, so that may fail.
 			sh = sh.with("POING_ONLINE=1")
+			if gradle == "./gradlew" && r.brings("gradle") && sh.run(gradle, "--version") != nil {
+				if err := sh.run("sh", "-ec", standInForWrapper); err != nil {
+					return err
+				}
+				if err := sh.write(home+"/init.d/central.gradle", pluginsFromCentral); err != nil {
+					return err
+				}
+			}
 			err := sh.run(gradle, "--no-daemon", "--quiet", "poingResolve")
 			if err == nil {
 				sh.try(gradle, "--no-daemon", "--quiet", "--continue", "testClasses")
@@ -45,6 +53,18 @@ func gradleProjects(r *repository) []*project {
 	}
 	return projects
 }
+
+// standInForWrapper puts the recipe's Gradle where a wrapper has failed to download
+// its own, so that every script which calls the wrapper works.
+const standInForWrapper = `program=$(readlink -f "$(command -v gradle)")
+for lock in "$GRADLE_USER_HOME"/wrapper/dists/*/*/*.zip.lck; do
+	ln -sfn "${program%/bin/*}" "${lock%/*}/gradle"
+	touch "${lock%.lck}.ok"
+done`
+
+// pluginsFromCentral is for where Gradle's own servers cannot be reached. Its plugin portal is one of them.
+const pluginsFromCentral = `beforeSettings { it.pluginManagement.repositories { mavenCentral(); gradlePluginPortal() } }
+`
 
 // gradleInit keeps checks offline, and gives each project a task that fetches its dependencies.
 const gradleInit = `if (System.getenv("POING_ONLINE") == null) {

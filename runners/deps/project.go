@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 // action is a part of an install. A nil one has nothing to do.
@@ -68,9 +70,17 @@ func (in *Installer) survey(t Tree) (*repository, error) {
 func (r *repository) projects() []*project {
 	projects := slices.Concat(goProjects(r), pythonProjects(r), nodeProjects(r), cargoProjects(r), mavenProjects(r), gradleProjects(r),
 		dotnetProjects(r), rubyProjects(r), phpProjects(r), cmakeProjects(r))
-	projects = slices.DeleteFunc(projects, func(p *project) bool { return r.lookPath(p.tool) == "" })
+	projects = slices.DeleteFunc(projects, func(p *project) bool { return r.lookPath(p.tool) == "" || r.isAside(p) })
 	slices.SortStableFunc(projects, func(a, b *project) int { return depth(a.dir) - depth(b.dir) })
 	return projects[:min(len(projects), maxProjects)]
+}
+
+var sideFolder = lazy.Regexp(`(?i)(?:^|/)(?:fuzz\w*|bench\w*|perf\w*|profil\w*|demos?|sample|template|playground\w*|sandbox|website|site|www|e2e)(?:/|$)`)
+
+// isAside reports whether no check can need a project. A Python environment serves only its own folder.
+func (r *repository) isAside(p *project) bool {
+	checked := slices.ContainsFunc(r.Checked, func(dir string) bool { return contains(p.dir, dir) })
+	return r.Checked != nil && p.dir != "." && !checked && (p.tool == "python3" || sideFolder().MatchString(p.dir))
 }
 
 func (r *repository) has(parts ...string) bool { return r.set[path.Join(parts...)] }
@@ -108,7 +118,7 @@ func (r *repository) removeBuilt(sh shell, folders ...string) {
 
 // bystanders are folders whose manifests describe samples or others' code.
 var bystanders = []string{
-	"testdata", "fixtures", "fixture", "__fixtures__", "examples", "example", "samples", "templates",
+	"testdata", "fixtures", "fixture", "__fixtures__", "examples", "example", "_examples", "_example", "samples", "templates",
 	"docs", "doc", "vendor", "third_party", "node_modules",
 }
 

@@ -118,7 +118,7 @@ func requirementsOf(r *repository, dir string) []string {
 
 // lacksPytest reports whether dir has tests that the host has no runner for.
 func lacksPytest(r *repository, dir string) bool {
-	return (r.lookPath("pytest") == "" || r.ownPython()) && slices.ContainsFunc(r.under(dir, isPython), func(file string) bool {
+	return (r.lookPath("pytest") == "" || r.brings("python3")) && slices.ContainsFunc(r.under(dir, isPython), func(file string) bool {
 		name := path.Base(file)
 		return (name == "conftest.py" || strings.HasPrefix(name, "test_") || strings.HasSuffix(name, "_test.py")) &&
 			!bytes.Contains(r.read(file), []byte("unittest"))

@@ -43,7 +43,7 @@ func (in *Installer) variables() (env []string) {
 
 func (in *Installer) lookPath(program string) string { return in.host.LookPath(program) }
 
-// ownPython reports whether Python comes from the recipe, and so has none of the host's packages.
-func (in *Installer) ownPython() bool {
-	return in.lookPath("python3") != in.box.Bare().LookPath("python3")
+// brings reports whether a program comes from the recipe's tools, and not from the host.
+func (in *Installer) brings(program string) bool {
+	return in.lookPath(program) != in.box.Bare().LookPath(program)
 }

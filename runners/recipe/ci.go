@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"poing/config"
 	"poing/internal/lazy"
+	"poing/runners"
 	"poing/runners/deps"
 	"poing/runners/recipe/workflow"
 )
@@ -18,9 +18,11 @@ var (
 	// launcher matches what only starts a program from the project's environment, which checks have on their PATH.
 	launcher = lazy.Regexp(`^(?:(?:uv|poetry|pipenv|pdm|pipx) run|uvx|uv tool run)(?: +(?:(?:--(?:with|extra|group|only-group|python|package|from|resolution)|-p) +\S+|--?[\w=.,-]*))* +`)
 	testLine = lazy.Regexp(`^(?:(?:\S*python[\d.]* (?:-\w+ )*|coverage run (?:\S+ )*)?(?:pytest|unittest|tox|nox|\S*manage\.py test|\S*runtests\.py)|go test|gotestsum|cargo (?:\+\S+ )?(?:test|nextest)|` +
-		`(?:npm|pnpm|yarn|bun)(?: run)? (?:[\w:-]*[:-])?(?:test|tests|coverage|unit|spec)(?:[:-]\S+)?|(?:npx|pnpm|yarn|bunx)(?: exec)? (?:jest|vitest|mocha|ava)|node (?:\S+ )*--test|` +
+		`(?:npm|pnpm|yarn|bun)(?: run)? (?:[\w:-]*[:-])?(?:test|tests|coverage|unit|spec)(?:[:-]\S+)?|(?:npx|pnpm|yarn|bunx|bun)(?: exec)? (?:jest|vitest|mocha|ava)|node (?:\S+ )*--test|` +
 		`(?:make|just) (?:\S+ )*(?:\S*test\S*|check)|\S*(?:mvnw?|gradlew?) (?:\S+ )*(?:test|verify|check|build|package|install)|ctest|meson test|(?:bundle exec )?(?:rake$|rake (?:test|spec)\S*|rspec)|\S*phpunit|composer (?:run )?test|` +
 		`dotnet test|(?:(?:ba)?sh )?[\w./-]*test[\w-]*\.sh|\S*scripts/test)(?: |$)`)
+	// lintScript matches a package's script that is only named like a test.
+	lintScript   = lazy.Regexp(`^\w+(?: run)? tests?[:-](?:format|fmt|prettier|lint|eslint|style|types?|typecheck|typings|tsc?|dts|size|spelling|licen[sc]es?)(?: |$)`)
 	matrixRunner = lazy.Regexp(`\b(?:tox|nox)\b`)
 	// needsRunner matches what needs a network, root or the runner itself.
 	needsRunner = lazy.Regexp(`\b(?:sudo|apt|apt-get|brew|choco|docker|docker-compose|curl|wget|gh|codecov|coveralls|pre-commit|playwright install|scripts/install|git (?:config|fetch|clone|push|submodule)|npm config|audit)\b`)
@@ -34,7 +36,7 @@ func bare(c workflow.Command) (words, text string) {
 
 func isTest(c workflow.Command) bool {
 	words, _ := bare(c)
-	return testLine().MatchString(words)
+	return testLine().MatchString(words) && !lintScript().MatchString(words)
 }
 
 // untilTest returns what a job runs up to and with its first test command, or nil if it has none.
@@ -94,18 +96,32 @@ func (s *source) ciTests() (checks []config.Check) {
 	for _, job := range s.tests {
 		commands, _ := untilTest(job)
 		test := commands[len(commands)-1]
-		// tox and nox need a network, and test an installed copy.
-		if words, _ := bare(test); !test.Plain || matrixRunner().MatchString(words) || !s.hasFolder(test.Dir) {
-			continue
-		}
-		commands = slices.DeleteFunc(commands, func(c workflow.Command) bool {
-			return !canRun(c) || deps.IsInstall(c) || c.Starts("echo", "uv", "pip") && !launcher().MatchString(c.Text) || strings.HasSuffix(c.Text, "version")
+		builds := slices.DeleteFunc(commands[:len(commands)-1], func(c workflow.Command) bool {
+			return !canRun(c) || deps.IsInstall(c) || c.Starts("echo", "uv", "pip") && !launcher().MatchString(c.Text) || strings.HasSuffix(c.Text, "version") ||
+				matrixRunner().MatchString(c.Text)
 		})
-		if len(commands) > 0 {
-			checks = append(checks, config.Check{Name: job.File + ": " + job.ID, Dir: test.Dir, Command: strings.Join(lines(test.Dir, commands), " && ")})
+		tests := lines(test.Dir, []workflow.Command{test})
+		// tox and nox need a network, and test an installed copy.
+		if words, _ := bare(test); !canRun(test) || matrixRunner().MatchString(words) {
+			if tests = s.detectedTests(test.Dir); len(builds) == 0 {
+				continue
+			}
+		}
+		if len(tests) > 0 && s.hasFolder(test.Dir) {
+			checks = append(checks, config.Check{Name: job.File + ": " + job.ID, Dir: test.Dir, Command: strings.Join(append(lines(test.Dir, builds), tests...), " && ")})
 		}
 	}
 	return checks
+}
+
+// detectedTests lists the commands that test a folder with no recipe.
+func (s *source) detectedTests(dir string) (commands []string) {
+	for _, c := range s.suite.Settings(slices.DeleteFunc(s.suite.Checks(), func(c runners.Check) bool { return c.Kind != runners.Tests })) {
+		if c.Dir == dir {
+			commands = append(commands, c.Command)
+		}
+	}
+	return commands
 }
 
 func canRun(c workflow.Command) bool { return c.Plain && !needsRunner().MatchString(c.Text) }
@@ -148,53 +164,4 @@ func (s *source) check(step Step) (config.Check, bool) {
 		texts = slices.Insert(texts, 0, "set -e")
 	}
 	return config.Check{Name: job.File + ": " + cmp.Or(found.Name, job.ID), Dir: found.Dir, Command: strings.Join(texts, "; "), Kind: "lint"}, true
-}
-
-// service is how a container's image becomes a service of the sandbox.
-type service struct{ name, port, portVariable string }
-
-var services = map[string]service{
-	"postgres": {"postgresql", "5432", "PGPORT"}, "postgresql": {"postgresql", "5432", "PGPORT"},
-	"mysql": {"mysql", "3306", "MYSQL_TCP_PORT"}, "mariadb": {"mysql", "3306", "MYSQL_TCP_PORT"},
-	"redis": {"redis", "6379", "REDIS_PORT"}, "valkey": {"redis", "6379", "REDIS_PORT"},
-}
-
-// runnersVariable matches the variables that belong to CI's own machine, display or mirrors.
-var runnersVariable = lazy.Regexp(`(?i)^(?:path|home|ci|tmpdir|term|node_env|rustflags|rustdocflags|cgo_enabled|go(?:proxy|path|bin|toolchain|os|arch)|cc|cxx|` +
-	`(?:github|gh|actions|runner|pip|uv|poetry|npm_config|yarn|cargo|rustup|maven|gradle|codecov|coveralls|turbo|nx)_.*|tox.*|.*(?:colors?|_version|_proxy|_cache|_dir))$`)
-
-// ciEnvironment returns the services and variables of the test jobs.
-func (s *source) ciEnvironment() (names []string, env map[string]string) {
-	for _, job := range slices.Backward(s.tests) {
-		_, step := untilTest(job)
-		variables := merged(job.Env, step.Env)
-		maps.DeleteFunc(variables, func(name, _ string) bool { return runnersVariable().MatchString(name) })
-		for _, container := range job.Services {
-			image, _, _ := strings.Cut(path.Base(container.Image), ":")
-			known, ok := services[strings.TrimSuffix(image, "@sha256")]
-			if !ok {
-				continue
-			}
-			names = append(names, known.name)
-			for name, value := range variables {
-				if value == container.Host && strings.Contains(name, "HOST") {
-					variables[name] = "localhost"
-				} else {
-					variables[name] = strings.NewReplacer("@"+container.Host+":", "@localhost:", "@"+container.Host+"/", "@localhost/", "//"+container.Host+":"+known.port, "//localhost:"+known.port).Replace(value)
-				}
-			}
-			for name, value := range container.Env {
-				variables = merged(variables, map[string]string{strings.Replace(name, "MARIADB_", "MYSQL_", 1): value})
-			}
-			for _, ports := range container.Ports {
-				if outer, inner, _ := strings.Cut(strings.TrimSuffix(ports, "/tcp"), ":"); inner == known.port && outer != inner && number().FindString(outer) == outer {
-					variables = merged(variables, map[string]string{known.portVariable: outer})
-				}
-			}
-		}
-		env = merged(env, variables)
-	}
-	maps.DeleteFunc(env, func(name, _ string) bool { return !config.IsVariable(name) })
-	slices.Sort(names)
-	return slices.Compact(names), env
 }

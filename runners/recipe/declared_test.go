@@ -126,6 +126,67 @@ func TestCIsTestLineKeepsOnlyWhatBuilds(t *testing.T) {
 	}
 }
 
+func TestCIsBuildsGoBeforeTheDetectedTests(t *testing.T) {
+	for _, line := range []string{"tox -e py", `./run-tests.sh "${{ github.sha }}"`} {
+		got := read(t, pythonProject, ci("steps:\n- run: make cython\n- run: "+line)).ciTests()
+		if len(got) != 1 || got[0].Command != "make cython && python3 -m pytest" {
+			t.Errorf("%s: got %+v", line, got)
+		}
+	}
+}
+
+func TestAScriptThatChecksTheFormatIsNotTheTestLine(t *testing.T) {
+	got := read(t, nodeProject, ci("steps:\n- run: pnpm run test:format\n- run: pnpm test:types\n- run: pnpm test:spec")).ciTests()
+	if len(got) != 1 || !strings.HasSuffix(got[0].Command, "test:spec") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAptLinesBecomeTools(t *testing.T) {
+	got := read(t, pythonProject, ci(`steps:
+- run: sudo apt-get update && sudo DEBIAN_FRONTEND=noninteractive apt-get -y install --no-install-recommends build-essential libpq-dev libssl-dev=3.0 "$MORE"
+- run: apt install -y libsqlite3-dev libpcre2-dev graphviz python3-dev mvn ../a.deb
+- run: pytest`)).systemPackages(usualHost)
+	if text := strings.Join(got, " "); text != "libpq openssl sqlite pcre2 graphviz" {
+		t.Errorf("got %s", text)
+	}
+}
+
+func TestServicesComeFromCompose(t *testing.T) {
+	got := read(t, pythonProject, ci("steps:\n- run: docker compose up -d db\n- run: pytest"), memory{
+		".env": "DB_USER=\"shop\"\r\nDB_PASSWORD=hunter2\r\n",
+		"compose.yml": `services:
+  cache: {image: redis}
+  db:
+    image: postgres:${TAG:-18}
+    environment: [POSTGRES_DB=app, "POSTGRES_USER=${DB_USER}", "POSTGRES_PASSWORD=${DB_PASSWORD:?unset}", "A=$(id)"]`,
+		"compose.override.yml": `services: {db: {ports: ["5433:5432"]}}`,
+	}).declared(t.Context(), usualHost)
+	if text := fmt.Sprint(got.Services, got.Env); text != "[postgresql] map[PGPORT:5433 POSTGRES_DB:app POSTGRES_USER:shop]" {
+		t.Errorf("got %s", text)
+	}
+}
+
+func TestWhatATrialLackedIsSupplied(t *testing.T) {
+	s := &search{host: usualHost, source: read(t, memory{
+		"gradlew": "", "build.gradle": "", "gradle/wrapper/gradle-wrapper.properties": `distributionUrl=https\://example.com/gradle-8.14-bin.zip`,
+		".env.example": "export DATABASE_URL=postgresql+psycopg://me:pw@localhost/shop # local\n",
+	})}
+	for output, want := range map[string]string{
+		"at org.gradle.wrapper.Install.forceFetch": "[gradle=8] [] ",
+		"sh: 1: protoc: not found":                 "[libprotobuf] [] ",
+		"connect ECONNREFUSED 127.0.0.1:5432":      "[] [postgresql] me pw shop",
+	} {
+		r := s.supplied(&trial{Environment: &Environment{Results: []runners.Result{{Status: runners.Failed, Output: output}}}})
+		if got := fmt.Sprint(r.Tools, r.Services, " ", strings.TrimSpace(r.Env["POSTGRES_USER"]+" "+r.Env["POSTGRES_PASSWORD"]+" "+r.Env["POSTGRES_DB"])); got != want {
+			t.Errorf("%s: got %q", output, got)
+		}
+	}
+	if got := fmt.Sprint(withJDK(t.Context(), []string{"gradle=8"}, usualHost)); got != "[gradle=8 openjdk=17]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAFailedStepBecomesACheck(t *testing.T) {
 	s := read(t, pythonProject, memory{".pre-commit-config.yaml": "repos:\n- rev: abc123 # frozen: 24.1.0\n  hooks: [{id: black}]"}, ci(`name: Lint ${{ matrix.v }}
 steps:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"poing/config"
@@ -31,11 +30,7 @@ func (s *search) failure(t *trial) error {
 		return fmt.Errorf("asking the model how to test this repository, since %s: %w", t.obstacle, s.adviceErr)
 	}
 	trouble, settings := t.trouble(), t.Settings()
-	for _, sign := range signs {
-		if sign.service != "" && sign.text().MatchString(trouble) && !slices.Contains(settings.Services, sign.service) {
-			settings.Services = append(slices.Clip(settings.Services), sign.service)
-		}
-	}
+	settings.Services = withTools(missingServices(trouble), settings.Services...)
 	if configuresChecks(t.Config) {
 		settings.TestCommand, settings.Checks = t.Config.TestCommand, t.Config.Checks
 	} else if settings.Checks == nil {
@@ -50,6 +45,12 @@ func (s *search) failure(t *trial) error {
 
 func hasPlace(d diag.Diagnostic) bool { return d.Path != "" }
 
+var (
+	noDocker   = lazy.Regexp(`(?i)docker daemon|docker\.sock|valid Docker environment|docker: (?:command )?not found`)
+	noVariable = lazy.Regexp(`(?s:environ|os\.py|frozen os)(?s:.{0,600})KeyError: '([A-Z][A-Z0-9_]{2,})'|(?i:environment variable) ['"]?([A-Z][A-Z0-9_]{2,})|Set the ([A-Z][A-Z0-9_]{2,}) environment|([A-Z][A-Z0-9]*_[A-Z0-9_]+)['"]? (?i:(?:env\w* var\w* )?(?:is )?(?:not set|not found|required|missing|must be set))`)
+	noNetwork  = lazy.Regexp(`(?i)Could not resolve host|name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|UnknownHostException|No matching distribution found|ENOTCACHED|Could not fetch specs|Bad Gateway`)
+)
+
 // signs are tools' words for a fault of the environment, the most telling first.
 // $1 in a cause is the first group that matched.
 var signs = []struct {
@@ -62,13 +63,13 @@ var signs = []struct {
 	{text: lazy.Regexp(`(?i)port 5432.*(?:refused|failed)|:5432.*refused|ECONNREFUSED \S+:5432|\.s\.PGSQL`), cause: `the tests need PostgreSQL, which "services" starts`, service: "postgresql"},
 	{text: lazy.Regexp(`(?i):6379.*refused|ECONNREFUSED \S+:6379`), cause: `the tests need Redis, which "services" starts`, service: "redis"},
 	{text: lazy.Regexp(`(?i)Can't connect to (?:local )?(?:MySQL )?server|:3306.*refused|ECONNREFUSED \S+:3306`), cause: `the tests need MySQL, which "services" starts`, service: "mysql"},
-	{text: lazy.Regexp(`(?i)docker daemon|docker\.sock|valid Docker environment|docker: (?:command )?not found`), cause: "the tests need Docker, which the sandbox does not have"},
+	{text: noDocker, cause: "the tests need Docker, which the sandbox does not have"},
 	{text: lazy.Regexp(`(?i)requires a different (Python)|Unsupported engine.*(node)|requires (?:at least )?(Node)\.js|requires (go) >=|requires (rustc) \d|(?:invalid target|release version).*(release|supported)`), cause: `the version of a tool is wrong ($1); name the right one in "tools"`},
-	{text: lazy.Regexp(`(?s:environ|os\.py|frozen os)(?s:.{0,600})KeyError: '([A-Z][A-Z0-9_]{2,})'|(?i:environment variable) ['"]?([A-Z][A-Z0-9_]{2,})|Set the ([A-Z][A-Z0-9_]{2,}) environment`), cause: `the variable $1 is not set; give it in "env"`},
+	{text: noVariable, cause: `the variable $1 is not set; give it in "env"`},
 	{text: lazy.Regexp(`ImproperlyConfigured`), cause: `Django's settings are missing or incomplete; give their variables in "env"`},
 	{text: lazy.Regexp(`fatal error: ([\w/.-]+\.h): No such file|cannot find -l([\w-]+)|(lib[\w.+-]+\.so)[\d.]*: cannot open shared`), cause: `a native library is missing ($1); name its package in "tools"`},
 	{text: lazy.Regexp(`(?m)([\w+.-]+): (?:command )?not found$|make(?:\[\d+\])?: ([\w+.-]+): No such file or directory`), cause: `$1 is not installed; name its package in "tools"`},
-	{text: lazy.Regexp(`(?i)Could not resolve host|name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|UnknownHostException|No matching distribution found|ENOTCACHED|Could not fetch specs|Bad Gateway`),
+	{text: noNetwork,
 		cause: `something cannot be downloaded; checks have no network, so downloads belong in "setup_command"`},
 	{text: lazy.Regexp(`No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)'|cannot load such file -- (\S+)`), cause: "$1" + cannotImport},
 	{text: lazy.Regexp(`not a git repository|No names found, cannot describe`), cause: "the command needs git's history or tags"},

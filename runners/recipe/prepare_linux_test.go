@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -138,6 +139,44 @@ func TestTheModelIsAskedOnce(t *testing.T) {
 	s.works(shop+needsVariable+"-- setup.cfg --\n", fromModel)
 	if len(adviser.questions) != 2 {
 		t.Errorf("it was asked %d times", len(adviser.questions))
+	}
+}
+
+func TestAMissingVariable(t *testing.T) {
+	const workflow = "-- .github/workflows/ci.yml --\non: push\njobs:\n  test:\n    steps:\n      - run: python3 -m unittest\n"
+	s := newServer(t)
+	s.Dir = ""
+	if env := s.works(shop+needsVariable+"-- .env.example --\nMODE=dev\n", "the repository's files"); env.Config.Env["MODE"] != "dev" {
+		t.Errorf("the variables are %v", env.Config.Env)
+	}
+	s.works(shop+needsVariable+workflow+"        env: {MODE: '${{ secrets.MODE }}'}\n", "the repository's files")
+	// CI does without it, so the failure may be the thing to fix.
+	if env, err := s.prepare(shop + needsVariable + workflow); err != nil || len(env.Config.Env) > 0 {
+		t.Errorf("got %+v, %v", env, err)
+	}
+	if _, err := s.prepare(shop + needsVariable); !errors.As(err, new(*Failure)) {
+		t.Errorf("with no CI to go by, got %v", err)
+	}
+}
+
+func TestTestsInABrowserAreOmittedBesideOthers(t *testing.T) {
+	s := newServer(t)
+	testenv.Need(t, "node", "npm")
+	const files = `-- package.json --
+{"scripts": {"test": "node --test && karma start"}}
+-- shop.js --
+-- shop.test.js --
+require('node:test')('loads', () => { require('./shop') })
+-- web/package.json --
+{"scripts": {"test": "cypress run"}}
+`
+	env := s.works(files, "the repository's files")
+	if got := fmt.Sprint(env.Settings().Checks); !strings.Contains(got, "node --test") || strings.Contains(got, "karma") || len(env.Notes) != 1 || !strings.Contains(env.Notes[0], "karma") {
+		t.Errorf("checks %s, notes %q", got, env.Notes)
+	}
+	// With nothing else to test it, web must not pass for a project that has no tests.
+	if env, err := s.prepare(files); err != nil || len(s.said) > 0 || len(env.suite.Checks()) != 2 || env.suite.Checks()[1].Dir != "web" {
+		t.Errorf("the second run: %q, %v", s.said, err)
 	}
 }
 

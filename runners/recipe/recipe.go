@@ -4,6 +4,7 @@ package recipe
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -32,8 +33,16 @@ func (r Recipe) under(settings config.Fix) config.Fix {
 	}
 	settings.Env = merged(r.Env, settings.Env)
 	settings.SetupCommand = cmp.Or(settings.SetupCommand, r.Setup)
-	settings.Inferred.Defaults, settings.Inferred.Tests = r.Checks.Defaults, r.Checks.Tests
+	settings.Inferred.Defaults, settings.Inferred.Tests, settings.Inferred.Omit = r.Checks.Defaults, r.Checks.Tests, r.Checks.Omit
 	return settings
+}
+
+// notes is what every report is to say of the recipe.
+func (r Recipe) notes() (notes []string) {
+	for _, c := range r.Checks.Omit {
+		notes = append(notes, fmt.Sprintf("`%s` is not run, since it needs a browser, Docker or a network.", c.Command))
+	}
+	return notes
 }
 
 func merged(lower, upper map[string]string) map[string]string {

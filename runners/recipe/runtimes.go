@@ -43,6 +43,7 @@ var runtimes = []runtime{
 	{tool: "composer", program: "composer", extension: ".php", markers: []string{"composer.json"}},
 	{tool: "cmake", program: "cmake", extension: ".c", markers: []string{"CMakeLists.txt"}, query: "cmake --version", digits: 2, lasting: true,
 		bounds: atLeast(lazy.Regexp(`(?i)cmake_minimum_required\s*\(\s*VERSION (\d+\.\d+)`), "CMakeLists.txt")},
+	{tool: "meson", program: "meson", extension: ".c", markers: []string{"meson.build"}, unless: []string{"CMakeLists.txt"}},
 	{tool: "make", program: "make", extension: ".c"},
 	{tool: "cxx-compiler", program: "c++", extension: ".c"},
 	{tool: "dotnet-sdk", program: "dotnet", extension: ".cs", query: "dotnet --version", digits: 1, names: "dotnet",

@@ -10,7 +10,6 @@ import (
 
 	"poing/config"
 	"poing/internal/brief"
-	"poing/internal/lazy"
 	"poing/runners"
 	"poing/runners/tools"
 )
@@ -44,6 +43,7 @@ func (s *source) declared(ctx context.Context, host hostTools) Recipe {
 
 // try installs and runs the tests under a recipe. It asks less of a tool that cannot be had.
 func (s *search) try(ctx context.Context, checkout Checkout, r Recipe) (*trial, error) {
+	r.Tools = withJDK(ctx, r.Tools, s.host)
 	for {
 		env, err := s.environment(checkout, r)
 		if err != nil {
@@ -57,7 +57,7 @@ func (s *search) try(ctx context.Context, checkout Checkout, r Recipe) (*trial, 
 			continue
 		}
 		s.say("installing dependencies")
-		t := &trial{Environment: env, recipe: r, tree: checkout.Tree, scope: s.scope(checkout, env), hasTests: s.source.hasTests(), installErr: env.Installer.Install(ctx)}
+		t := &trial{Environment: env, recipe: r, tree: checkout.Tree, scope: s.scope(checkout, env), source: s.source, hasTests: s.source.hasTests(), installErr: env.Installer.Install(ctx)}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -95,29 +95,56 @@ func (s *search) loosen(r Recipe, err error) Recipe {
 func (s *search) improve(ctx context.Context, checkout Checkout, best *trial) (*trial, error) {
 	tried := []*trial{best}
 	seen := map[string]bool{best.signature(): true}
-	attempt := func(r Recipe) error {
+	// attempt returns nil for a recipe that has been tried.
+	attempt := func(r Recipe) (*trial, error) {
 		env, err := s.environment(checkout, r)
 		if err != nil || seen[env.signature()] {
-			return err
+			return nil, err
 		}
 		seen[env.signature()] = true
 		s.say("trying a recipe from " + r.From)
 		t, err := s.try(ctx, checkout, r)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if tried = append(tried, t); t.beats(best) {
 			best = t
 		}
-		return nil
+		return t, nil
 	}
-	for i := 0; i < len(tried) && len(tried) < maxRecipes; i++ {
-		for _, r := range s.alternatives(tried[i]) {
-			if !best.accepted() && len(tried) < maxRecipes {
-				if err := attempt(r); err != nil {
-					return nil, err
-				}
+	searching := func() bool { return !best.accepted() && len(tried) < maxRecipes }
+	// supply adds what a trial lacked, and then what the next lacks, for as long as that does no harm.
+	supply := func(t *trial) (*trial, error) {
+		for t != nil && searching() {
+			next, err := attempt(s.supplied(t))
+			if err != nil || next == nil || t.beats(next) {
+				return t, err
 			}
+			t = next
+		}
+		return t, nil
+	}
+	var err error
+	if old := s.known.Recipe; old != nil && old.From == fromModel && searching() {
+		_, err = attempt(*old)
+	}
+	base := tried[0]
+	if err == nil {
+		base, err = supply(base)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range s.variants(base) {
+		if !searching() {
+			break
+		}
+		t, err := attempt(r)
+		if err == nil {
+			_, err = supply(t)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	for round := 0; round < maxAdvice && best.obstacle != "" && s.Adviser != nil && (round > 0 || !s.known.Asked); round++ {
@@ -133,7 +160,7 @@ func (s *search) improve(ctx context.Context, checkout Checkout, best *trial) (*
 		if r.From = fromModel; slices.ContainsFunc(r.Checks.Tests, func(c config.Check) bool { return !s.source.hasFolder(c.Dir) }) {
 			continue
 		}
-		if err := attempt(r); err != nil {
+		if _, err := attempt(r); err != nil {
 			return nil, err
 		}
 	}
@@ -142,55 +169,34 @@ func (s *search) improve(ctx context.Context, checkout Checkout, best *trial) (*
 
 // The bounds of a search.
 const (
-	maxRecipes = 6 // before the model is asked
+	maxRecipes = 7 // before the model is asked
 	maxAdvice  = 3
 )
 
 const fromModel = "the model"
 
 // alternatives lists the recipes that may do better than a trial's.
-func (s *search) alternatives(t *trial) (recipes []Recipe) {
-	add := func(from string, change func(r *Recipe)) {
-		r := t.recipe
-		r.From = from
-		change(&r)
-		if env, err := s.environment(s.Checkout, r); err == nil && env.signature() != t.signature() {
-			recipes = append(recipes, r)
-		}
-	}
-	if old := s.known.Recipe; old != nil && old.From == fromModel {
-		add(fromModel, func(r *Recipe) { *r = *old })
-	}
-	if missing := missingTools(t.trouble(), s.host); missing != nil {
-		add(t.recipe.From, func(r *Recipe) { r.Tools = withTools(missing, r.Tools...) })
-	}
-	if tests := s.source.ciTests(); tests != nil {
-		add(s.source.tests[0].File, func(r *Recipe) { r.Checks = config.Inferred{Tests: tests} })
-	}
-	add("the repository's files", func(r *Recipe) { r.Checks = config.Inferred{} })
-	add("each language's default", func(r *Recipe) { r.Checks = config.Inferred{Defaults: true} })
-	if t.obstacle != "" && t.passed == 0 {
-		add("this server's own tools", func(r *Recipe) { r.Tools, r.Services, r.Env = nil, nil, nil })
-	}
-	return recipes
+func (s *search) alternatives(t *trial) []Recipe {
+	return slices.DeleteFunc(append(s.variants(t), s.supplied(t)), func(r Recipe) bool {
+		env, err := s.environment(s.Checkout, r)
+		return err != nil || env.signature() == t.signature()
+	})
 }
 
-var (
-	notFound = lazy.Regexp(`([\w+.-]+)['"]?(?::| is| executable)? (?:command )?(?:not found|not installed|No such file or directory)`)
-	// providers names the package on conda-forge for a program that builds and tests often start.
-	providers = map[string]string{
-		"make": "make", "cmake": "cmake", "ninja": "ninja", "meson": "meson", "pkg-config": "pkg-config", "autoreconf": "autoconf", "just": "just",
-		"cc": "c-compiler", "gcc": "c-compiler", "g++": "cxx-compiler", "c++": "cxx-compiler", "pg_config": "libpq", "psql": "postgresql",
-		"msgfmt": "gettext", "protoc": "libprotobuf", "jq": "jq", "dot": "graphviz", "ffmpeg": "ffmpeg", "pandoc": "pandoc", "shellcheck": "shellcheck",
-		"node": "nodejs", "npm": "nodejs", "bun": "bun", "deno": "deno", "cargo": "rust", "go": "go", "java": "openjdk", "mvn": "maven", "ruby": "ruby", "php": "php", "uv": "uv",
+// variants lists a trial's recipe with other commands, and then with none of its tools.
+func (s *search) variants(t *trial) (recipes []Recipe) {
+	add := func(from string, checks config.Inferred) {
+		r := t.recipe
+		r.From, r.Checks = from, checks
+		recipes = append(recipes, r)
 	}
-)
-
-func missingTools(output string, host hostTools) (missing []string) {
-	for _, m := range notFound().FindAllStringSubmatch(output, -1) {
-		if tool := providers[m[1]]; tool != "" && !host.has(m[1]) {
-			missing = append(missing, tool)
-		}
+	if tests := s.source.ciTests(); tests != nil {
+		add(s.source.tests[0].File, config.Inferred{Tests: tests})
 	}
-	return missing
+	add("the repository's files", config.Inferred{})
+	add("each language's default", config.Inferred{Defaults: true})
+	if t.obstacle != "" && t.passed == 0 {
+		recipes = append(recipes, Recipe{From: "this server's own tools", Checks: t.recipe.Checks})
+	}
+	return recipes
 }

@@ -13,6 +13,7 @@ import (
 	"poing/internal/lazy"
 	"poing/internal/tree"
 	"poing/runners"
+	"poing/runners/deps"
 	"poing/runners/recipe/workflow"
 )
 
@@ -64,14 +65,21 @@ func (s *source) find(dir string, re *regexp.Regexp, names ...string) string {
 
 var declaring = lazy.Regexp(`(?:^|/)(?:\.nvmrc|\.\w+-version|\.tool-versions|\.?mise\.toml|\.sdkmanrc|rust-toolchain(?:\.toml)?|global\.json|package\.json|pyproject\.toml|setup\.(?:py|cfg)|` +
 	`tox\.ini|noxfile\.py|pytest\.ini|Pipfile|[\w-]*requirements[\w-]*\.txt|go\.(?:mod|work)|Cargo\.toml|pom\.xml|(?:build|settings)\.gradle(?:\.kts)?|Gemfile|Rakefile|composer\.json|` +
-	`CMakeLists\.txt|meson\.build|(?:GNU)?[mM]akefile|[jJ]ustfile|pnpm-workspace\.yaml|\.pre-commit-config\.yaml|\.golangci\.\w+)$|^\.github/(?:workflows|actions)/.*\.ya?ml$`)
+	`CMakeLists\.txt|meson\.build|(?:GNU)?[mM]akefile|[jJ]ustfile|pnpm-workspace\.yaml|\.pre-commit-config\.yaml|\.golangci\.\w+|` +
+	`(?:docker-)?compose[\w.-]*\.ya?ml|\.env\.(?:example|sample|template|dist))$|^\.github/(?:workflows|actions)/.*\.ya?ml$`)
 
-// declarations lists the files that say how the repository is built and tested, those nearest the root first.
-func (s *source) declarations() []string {
+// folders lists the root and those of the projects.
+func (s *source) folders() []string {
 	dirs := []string{"."}
 	for _, p := range s.suite.Projects() {
 		dirs = append(dirs, p.Dir)
 	}
+	return dirs
+}
+
+// declarations lists the files that say how the repository is built and tested, those nearest the root first.
+func (s *source) declarations() []string {
+	dirs := s.folders()
 	files := slices.DeleteFunc(slices.Clone(s.files), func(file string) bool {
 		return !strings.HasPrefix(file, ".github/") && !slices.Contains(dirs, path.Dir(file)) || !declaring().MatchString(file)
 	})
@@ -80,7 +88,7 @@ func (s *source) declarations() []string {
 }
 
 // format is part of every key. Raise it when recipes are made in another way.
-const format = 1
+const format = 2
 
 // key stands for all that a recipe is made from.
 func (s *source) key(settings config.Fix, host hostTools) string {
@@ -91,6 +99,18 @@ func (s *source) key(settings config.Fix, host hostTools) string {
 		fmt.Fprintf(hash, "%q %x\n", file, sha256.Sum256([]byte(s.read("", file))))
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// install says what to install for a suite.
+func (s *source) install(settings config.Fix, suite *runners.Suite) deps.Options {
+	checked := s.folders()
+	for _, c := range suite.Checks() {
+		checked = append(checked, c.Dir)
+	}
+	return deps.Options{
+		Tools: settings.Tools, Services: settings.Services, Env: settings.Env, Setup: settings.SetupCommand,
+		Linters: s.linters(suite.Checks()), Lines: s.installLines(), Checked: checked,
+	}
 }
 
 // hasTests reports whether there is anything for a recipe to run.

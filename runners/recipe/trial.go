@@ -19,6 +19,7 @@ type trial struct {
 	*Environment
 	recipe   Recipe
 	tree     tree.Tree
+	source   *source
 	scope    runners.Scope // for its runs of the tests
 	hasTests bool
 
@@ -27,6 +28,8 @@ type trial struct {
 	// obstacle says what other than the code kept tests from running, or is "".
 	obstacle string
 	blind    bool // the tests passed with errors planted in the source
+	// impossible are the checks among Results that no recipe can run.
+	impossible []runners.Check
 }
 
 // signature is the same for recipes that come to the same.
@@ -49,7 +52,10 @@ func (t *trial) run(ctx context.Context, plant bool, say func(string)) (err erro
 	if err != nil {
 		return err
 	}
-	t.passed, t.failed = count(t.Results)
+	if err := t.setAside(); err != nil {
+		return err
+	}
+	t.passed, t.failed = count(t.judged())
 	t.obstacle = t.findObstacle()
 	if plant && t.passed > 0 {
 		t.blind, err = t.isBlind(ctx, say)
@@ -114,7 +120,7 @@ func count(results []runners.Result) (passed, failed int) {
 func (t *trial) mostlyPass() bool { return t.passed > 0 && t.failed*19 <= t.passed }
 
 func (t *trial) findObstacle() string {
-	for _, r := range t.Results {
+	for _, r := range t.judged() {
 		if r.Status == runners.NotRun {
 			return r.Check.Name + " could not start: " + r.Cause
 		}
@@ -122,7 +128,7 @@ func (t *trial) findObstacle() string {
 	if t.passed == 0 && t.installErr != nil {
 		return cmp.Or(likelyCause(t.installErr.Error()), "the dependencies could not be installed")
 	}
-	for _, r := range t.Results {
+	for _, r := range t.judged() {
 		if passed, failed := count([]runners.Result{r}); failed*19 > passed || r.EndedEarly != "" {
 			if cause := likelyCause(troubleOf(r)); cause != "" {
 				return cause
@@ -151,7 +157,10 @@ func (t *trial) worthKeeping() bool { return t.accepted() || t.passed > 0 && t.i
 func (t *trial) hopeless() bool {
 	tried := t.installErr != nil && len(t.Results) == 0 && t.hasTests || slices.ContainsFunc(t.Results, func(r runners.Result) bool { return r.Status != runners.NoTests })
 	// A failure with a place in the repository may be the very thing to fix.
-	fixable := t.installErr == nil && strings.HasSuffix(t.obstacle, cannotImport) && slices.ContainsFunc(t.Results, func(r runners.Result) bool {
+	// So may a variable that CI does without.
+	variable := missingVariable(t.trouble())
+	doubtful := strings.HasSuffix(t.obstacle, cannotImport) || variable != "" && len(t.source.tests) > 0 && !t.source.declares(variable)
+	fixable := t.installErr == nil && doubtful && slices.ContainsFunc(t.Results, func(r runners.Result) bool {
 		return r.Status == runners.Failed && slices.ContainsFunc(r.Diagnostics, hasPlace)
 	})
 	return t.obstacle != "" && t.passed == 0 && tried && !fixable
@@ -182,7 +191,7 @@ func (t *trial) trouble() string {
 	if t.installErr != nil {
 		parts = append(parts, brief.Ends(t.installErr.Error(), 2500))
 	}
-	for _, r := range t.Results {
+	for _, r := range t.judged() {
 		if r.Status != runners.Passed || r.EndedEarly != "" {
 			parts = append(parts, strings.TrimSpace(fmt.Sprintf("$ %s\n%s", r.Check.Command, troubleOf(r))))
 		}
@@ -199,7 +208,8 @@ func troubleOf(r runners.Result) string {
 	return strings.Join(slices.DeleteFunc(slices.Compact(parts), func(part string) bool { return part == "" }), "\n")
 }
 
-func (t *trial) notes() (notes []string) {
+func (t *trial) notes() []string {
+	notes := t.recipe.notes()
 	if t.recipe.From == fromModel {
 		notes = append(notes, "The model worked out how to test this repository. poing init --write saves that as .github/poing.json.")
 	}

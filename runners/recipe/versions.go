@@ -89,6 +89,17 @@ func (s *source) runtimeTools(ctx context.Context, host hostTools) (tools []stri
 	return tools
 }
 
+// withJDK holds Java to the host's version, which was found to do. Gradle and Maven would bring the newest.
+func withJDK(ctx context.Context, tools []string, host hostTools) []string {
+	if hasTool(tools, "openjdk") || !hasTool(tools, "gradle") && !hasTool(tools, "maven") {
+		return tools
+	}
+	if have := host.version(ctx, "javac -version"); have != "" {
+		return withTools(tools, "openjdk="+cut(strings.TrimPrefix(have, "1."), 1))
+	}
+	return tools
+}
+
 // needs returns the outermost project that needs a runtime.
 func (s *source) needs(r runtime) (dir string, needed bool) {
 	for _, p := range s.suite.Projects() {
