@@ -23,6 +23,8 @@ type Case struct {
 	Runs    []Run
 	// Early says that only a few tests were run on the change, and one failed.
 	Early bool
+	// Inherited counts, by their keys, the failures of a pull request's merge base. It is nil if that was not run.
+	Inherited map[string]int
 	// Flaky holds, by their keys, the new failures that reruns have excused.
 	Flaky map[string]bool
 }
@@ -123,8 +125,9 @@ func (v *Verdict) compare(c Case, run Run) []Act {
 	}
 	diff := Compare(before, after)
 	diff.New = slices.DeleteFunc(diff.New, func(d diag.Diagnostic) bool { return c.Flaky[d.Key()] })
+	fresh, hidden, unsure := c.uncovered(run, diff)
 	own, old, doubts := c.owned(run, diff.Old)
-	v.New, v.Old, v.Caveats = slices.Concat(v.New, diff.New, own), append(v.Old, old...), append(v.Caveats, doubts...)
+	v.New, v.Old, v.Caveats = slices.Concat(v.New, fresh, own), slices.Concat(v.Old, old, hidden), slices.Concat(v.Caveats, unsure, doubts)
 	maps.Copy(v.Failing, Count(slices.Concat(diff.New, diff.Old)))
 	switch {
 	case c.Early || run.neverEnds():
@@ -133,7 +136,7 @@ func (v *Verdict) compare(c Case, run Run) []Act {
 		v.refuse("%s can no longer run: %s", name, after.Cause)
 	case after.Status == runners.NoTests && before.Status != runners.NoTests && !FailsToBuild(before) && len(diff.Lost) == 0:
 		v.refuse("%s no longer finds any test.", name)
-	case after.EndedEarly != "" && before.EndedEarly == "" && len(diff.New)+len(diff.Lost) == 0:
+	case after.EndedEarly != "" && before.EndedEarly == "" && len(fresh)+len(diff.Lost) == 0:
 		v.refuse("%s now ends early: %s.", name, after.EndedEarly)
 	}
 
@@ -146,7 +149,7 @@ func (v *Verdict) compare(c Case, run Run) []Act {
 		v.Failing[Key(name, test)]++
 	}
 	// A new failure, such as a crash, explains the missing tests well enough.
-	if len(missing) > 0 && len(diff.New) == 0 {
+	if len(missing) > 0 && len(fresh) == 0 {
 		v.refuse("These tests ran before the change and now give no result: %s.", some(IDs(missing)))
 	}
 

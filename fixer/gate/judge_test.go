@@ -143,6 +143,21 @@ func TestTestsWithRandomNamesAreCounted(t *testing.T) {
 	}
 }
 
+func TestRandomNamesInASuiteAreCountedTogether(t *testing.T) {
+	fuzzed := func(urls string) (r runners.Result) {
+		for url := range strings.FieldsSeq(urls) {
+			r.Tests = append(r.Tests, runners.Test{ID: "t.js::fuzz > parses " + url, File: "t.js", Name: "fuzz > parses " + url, Status: runners.Passed})
+		}
+		return r
+	}
+	before, again := fuzzed("ws://a ws://b http://[::1]"), fuzzed("ws://a ftp://c ftp://d")
+	for after, lost := range map[string]int{"wss://e wss://f file:///g": 0, "wss://e wss://f": 1} {
+		if aligned, _ := Align(before, again, fuzzed(after)); len(Compare(before, aligned).Lost) != lost {
+			t.Errorf("%s: %+v", after, aligned.Tests)
+		}
+	}
+}
+
 func TestAMergeMustPassWhatEitherParentDid(t *testing.T) {
 	adds := func(name string) []tree.Change { return []tree.Change{{After: tree.File{Content: []byte(name)}}} }
 	merged, removed := EitherParent(Parent{ran("both !red !theirs ours gone"), adds("ours")}, Parent{ran("both !red theirs new"), adds("new")})
@@ -181,6 +196,33 @@ class TestTwo:
 		changes := []tree.Change{change}
 		v := Judge(Case{Changes: changes, Rules: Rules{ForPerson: true}, Acts: Inspect(changes, Context{}), Runs: []Run{{Before: failing(c.test, c.line, "as before"), After: failing(c.test, c.line, c.now)}}})
 		if v.Passed() != c.passes || (len(v.Caveats) > 0) != c.caveat {
+			t.Errorf("%s: %+v", name, v)
+		}
+	}
+}
+
+func TestWhatABuildErrorHidIsNotNew(t *testing.T) {
+	lint := func(found ...diag.Diagnostic) runners.Result {
+		return runners.Result{Check: runners.Check{Name: "lint", Kind: runners.Lint}, Status: runners.Failed, Diagnostics: found}
+	}
+	on := func(line int, message string) diag.Diagnostic {
+		return diag.Diagnostic{Kind: diag.Lint, Path: "a.go", Message: message, Span: diag.Span{Start: diag.Position{Line: line}}}
+	}
+	unbuilt, far, near := diag.Diagnostic{Kind: diag.Compile, Path: "a.go", Message: "undefined"}, on(1, "far"), on(2, "near")
+	for name, c := range map[string]struct {
+		Case
+		before, after  diag.Diagnostic
+		passes, caveat bool
+	}{
+		"one that the merge base has":     {Case{Inherited: Count([]diag.Diagnostic{far})}, unbuilt, far, true, false},
+		"one that it lacks":               {Case{Inherited: map[string]int{}, Rules: Rules{ForPerson: true}}, unbuilt, far, false, false},
+		"one that the baseline would see": {Case{Inherited: Count([]diag.Diagnostic{far})}, near, far, false, false},
+		"no merge base, another line":     {Case{Rules: Rules{ForPerson: true}}, unbuilt, far, true, true},
+		"no merge base, a changed line":   {Case{Rules: Rules{ForPerson: true}}, unbuilt, near, false, false},
+		"all failures are to be fixed":    {Case{}, unbuilt, far, false, false},
+	} {
+		c.Changes, c.Runs = []tree.Change{marked("a.go", "a\n-b\n+c")}, []Run{{Before: lint(c.before), After: lint(c.after)}}
+		if v := Judge(c.Case); v.Passed() != c.passes || (len(v.Caveats) > 0) != c.caveat {
 			t.Errorf("%s: %+v", name, v)
 		}
 	}

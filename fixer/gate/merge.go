@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"bytes"
 	"slices"
 
 	"poing/internal/diag"
@@ -51,14 +50,4 @@ func EitherParent(ours, theirs Parent) (merged runners.Result, removed []string)
 		merged.Status = runners.Passed
 	}
 	return merged, removed
-}
-
-// HasConflict reports whether a file holds git's conflict markers.
-func HasConflict(content []byte) bool {
-	for line := range bytes.Lines(content) {
-		if bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
-			return true
-		}
-	}
-	return false
 }

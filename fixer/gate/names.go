@@ -8,14 +8,14 @@ import (
 	"poing/runners"
 )
 
-// Renames reports whether a run has as many tests as its baseline but other
-// names, which the change does not explain. They may be made of the time or of
+// Renames reports whether a run has a new name for each test that it has lost,
+// and the change does not explain them. They may be made of the time or of
 // random values: a second run of the untouched tree, and [Align], will tell.
 func Renames(before, after runners.Result, changes []tree.Change, acts []Act) bool {
 	is := Statuses(after)
 	lost := slices.DeleteFunc(slices.Clone(before.Tests), func(t runners.Test) bool { return is[t.ID] != "" })
 	_, unexplained := removals(withoutRenumbered(lost, before, after, changes), after, changes, acts)
-	return len(unexplained) > 0 && len(after.Tests) >= len(before.Tests)
+	return len(unexplained) > 0 && len(With("", before, after.Tests)) >= len(unexplained)
 }
 
 // Align gives after's tests the IDs that they have in before, where a second
@@ -26,9 +26,13 @@ func Align(before, again, after runners.Result) (aligned runners.Result, n int) 
 		return after, 0
 	}
 	was, lasts, is := Statuses(before), Statuses(again), Statuses(after)
-	unpaired := map[string][]runners.Test{}
+	unpaired, varies := map[string][]runners.Test{}, map[string]bool{}
 	for _, t := range before.Tests {
-		if lasts[t.ID] == "" && is[t.ID] == "" {
+		varies[family(t)] = varies[family(t)] || lasts[t.ID] == ""
+	}
+	for _, t := range before.Tests {
+		// Among rows, a name may have come up twice by chance. A file's other tests are no rows.
+		if byChance := varies[family(t)] && family(t) != t.File+"::"; is[t.ID] == "" && (lasts[t.ID] == "" || byChance) {
 			unpaired[family(t)] = append(unpaired[family(t)], t)
 		}
 	}
@@ -52,7 +56,11 @@ func Align(before, again, after runners.Result) (aligned runners.Result, n int) 
 	return after, len(ids)
 }
 
-// family names the test function whose row or subtest t is, or else its file.
+// family names the test function whose row or subtest t is, or else its suite or its file.
 func family(t runners.Test) string {
-	return t.File + "::" + t.Name[:max(strings.IndexAny(t.Name, "/["), 0)]
+	end := strings.IndexAny(t.Name, "/[")
+	if end < 0 || strings.Contains(t.Name[:end], " ") { // a sentence, in which these are plain text
+		end = strings.LastIndex(t.Name, " > ")
+	}
+	return t.File + "::" + t.Name[:max(end, 0)]
 }
