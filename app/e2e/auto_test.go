@@ -76,11 +76,18 @@ func TestTwoBotsStopAfterThreePushes(t *testing.T) {
 	}
 }
 
+// versioned is a greeter that works with version 1 of its dependency alone.
+const versioned = `
+-- lib.version --
+1
+-- greet.sh --
+test "$(cat lib.version)" = 1 && echo "Hello, $1"
+`
+
+var adaptGreeting = edits(replace("greet.sh", "= 1", "= 2"))
+
 func TestAnUpdateIsAdaptedToAndNeverUndone(t *testing.T) {
-	r := newAutomatic(t, modeltest.Replies(edits(replace("lib.version", "2", "1")), edits(replace("greet.sh", "= 1", "= 2"))), `"auto_fix": ["dependencies"]`,
-		githubtest.File{Path: "lib.version", Content: "1\n"},
-		githubtest.File{Path: "greet.sh", Content: "test \"$(cat lib.version)\" = 1 && echo \"Hello, $1\"\n"},
-	)
+	r := newAutomatic(t, modeltest.Replies(edits(replace("lib.version", "2", "1")), adaptGreeting), `"auto_fix": ["dependencies"]`, githubtest.Files(versioned)...)
 	r.pull = r.propose("dependabot[bot]", "dependabot/lib-2", githubtest.File{Path: "lib.version", Content: "2\n"})
 	r.before = r.pull.Head()
 	r.failCI(r.before)

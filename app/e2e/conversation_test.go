@@ -114,6 +114,7 @@ func TestConventionsAreFollowed(t *testing.T) {
 	}
 	expectWords(t, body, "## Summary\n\nSpell Goodbye", "Closes #1\n\n## How it was tested\n\n| Check", "- [ ] I have read the CLA")
 	expectNoWords(t, body, "Say what", "Fixes #")
+	expectWords(t, body, "a changelog entry in CHANGELOG.md, and this change has none")
 	expectWords(t, k.Model.Prompts()[0], "changelog entry", "CHANGELOG.md")
 }
 
