@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,8 +24,8 @@ var verbs = map[string]Action{"fix": FixPR, "work": WorkIssue, "verify": Verify,
 // defaultSlug is the name that Poing answers to, whatever its App is called.
 const defaultSlug = "poing-ai"
 
-// ParseCommand finds the first command that starts a line of body, outside
-// quotes and code. The slug is the App's, and may be empty.
+// ParseCommand finds the first command that starts a line of body, or mention that
+// addresses Poing, outside quotes and code. The slug is the App's, and may be empty.
 func ParseCommand(body, slug string) (Command, bool) {
 	if !strings.ContainsAny(body, "/@") {
 		return Command{}, false
@@ -32,17 +33,44 @@ func ParseCommand(body, slug string) (Command, bool) {
 	body = markdown.Normalize(body)
 	for _, start := range markdown.LineStarts(body) {
 		line, _, _ := strings.Cut(body[start:], "\n")
-		command, ok := readLine(line, slug)
+		before, addressed := mentionFirst(line, slug)
+		command, ok := readLine(addressed, slug)
 		if !ok {
 			continue
 		}
 		if command.Action != Stop && command.Action != Help {
-			command.Preface = strings.TrimSpace(body[:start])
+			command.Preface = strings.TrimSpace(body[:start] + before)
 			command.Instructions = strings.TrimSpace(command.Instructions + body[start+len(line):])
 		}
 		return command, true
 	}
 	return Command{}, false
+}
+
+var (
+	// "That is odd. @NAME why a map?"
+	afterSentence = lazy.Regexp(`^([^/@<].*?[.!?] +)(@\S+ +\S.*)$`)
+	// "Can you rename it, @NAME?" and "Why a map? @NAME"
+	afterQuestion = lazy.Regexp(`^([^/@<].*?)(?:, +(@[\w-]+)\?|\? +(@[\w-]+)) *$`)
+)
+
+// mentionFirst rewrites a line that turns to Poing further on, so that its name
+// comes first, and returns what stood before. A line that only speaks of Poing stays as it is.
+func mentionFirst(line, slug string) (before, addressed string) {
+	if _, ok := readLine(line, slug); ok {
+		return "", line
+	}
+	var passed string
+	if m := afterQuestion().FindStringSubmatch(line); m != nil {
+		passed, addressed = m[1], m[2]+m[3]+" "+m[1]+"?"
+	} else if m := afterSentence().FindStringSubmatch(line); m != nil {
+		passed, before, addressed = m[1], m[1], m[2]
+	}
+	// The name may be inside code, HTML or quotation marks.
+	if strings.Count(passed, "`")%2 == 1 || strings.Count(passed, `"`)%2 == 1 || strings.Contains(passed, "<") || strings.Contains(passed, "``") {
+		return "", line
+	}
+	return before, cmp.Or(addressed, line)
 }
 
 // readLine reads "/VERB", "/poing VERB" or "@NAME" and any words.

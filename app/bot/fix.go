@@ -128,7 +128,9 @@ func (h *handling) explain(ctx context.Context, err error) error {
 		return err
 	}
 	outage, down := errors.AsType[*providers.OutageError](err)
-	if !down {
+	if _, ofModel := errors.AsType[*providers.Error](err); !down && ofModel && h.App != nil {
+		return task.Fail("%s\n\nThe model's keys and flags are set on the server, so this may be for its operator.", err)
+	} else if !down {
 		return task.Fail("%s", err)
 	}
 	since, saveErr := checkpoint.Remember(ctx, h.Journal, "outage", func() (time.Time, error) { return time.Now(), nil })

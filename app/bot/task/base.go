@@ -20,6 +20,9 @@ var (
 	againstBranch = lazy.Regexp(`(?i)\b(?:against|onto|targeting|target|based? (?:it |this )?(?:on|off)|backport(?: it| this)? to) (?:the )?(branch )?` + branchName + `( branch)?`)
 	onBranch      = lazy.Regexp(`(?i)\b(?:on|in|into|to|for|from|use) (?:the )?(branch )?` + branchName + `( branch)?`)
 
+	// Names that are hardly anything but a branch's.
+	branchLike = lazy.Regexp(`(?i)^(?:(?:release|stable|hotfix|maint|maintenance|support)s?[/-].*\d.*|v?\d+(?:\.\d+)*(?:\.x|-stable|-maintenance)|develop|master)$`)
+
 	notNames = []string{"this", "that", "the", "same", "new", "own", "its", "default", "each", "every", "branch", "another", "separate"}
 )
 
@@ -33,8 +36,9 @@ type mention struct {
 func findMentions(words string, pattern *regexp.Regexp, weak bool) (found []mention) {
 	for _, m := range pattern.FindAllStringSubmatch(words, 5) {
 		calledBranch, shaped := m[1]+m[4] != "", m[2] != "" || strings.ContainsAny(m[3], "/0123456789")
+		sure := calledBranch && (!weak || shaped) || !weak && (branchLike().MatchString(m[3]) || strings.HasPrefix(strings.ToLower(m[0]), "backport"))
 		if !slices.Contains(notNames, strings.ToLower(m[3])) {
-			found = append(found, mention{m[3], calledBranch && (!weak || shaped), weak && !calledBranch && !shaped})
+			found = append(found, mention{m[3], sure, weak && !calledBranch && !shaped})
 		}
 	}
 	return found

@@ -103,6 +103,9 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 	} else if r.req.Unattended() || r.req.Action == webhook.Verify {
 		return t, nil
 	}
+	if base := r.req.Branch; base != "" && base != pull.Base.Name {
+		return nil, Ignore("This pull request is against `%s`, and Poing does not change that. Edit its base to `%s`, then comment `/fix`.", pull.Base.Name, base)
+	}
 	for _, thread := range d.threads {
 		r.addThread(t, thread, d.linesAt == t.Head)
 	}

@@ -81,7 +81,9 @@ func TestTitles(t *testing.T) {
 
 func TestWhichWordsMayNameABase(t *testing.T) {
 	for words, want := range map[string][]mention{
-		"open it against develop.":       {{name: "develop"}},
+		"open it against develop.":       {{name: "develop", sure: true}},
+		"against release/9.x":            {{name: "release/9.x", sure: true}},
+		"guard against nil":              {{name: "nil"}},
 		"target the `v2` branch":         {{name: "v2", sure: true}},
 		"do it on branch release/1.x":    {{name: "release/1.x", sure: true}},
 		"handle nil in the error branch": {{name: "error"}},
