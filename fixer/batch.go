@@ -65,7 +65,7 @@ func (r *record) task(b *batch) task.Task {
 		case a.Ran:
 			continue
 		case at >= 0:
-			result.Tally = verify.Count(a.Runs[at].Before).String()
+			result.Tally = verify.CountBefore(a.Runs[at]).String()
 		}
 		t.Checks.Results = append(t.Checks.Results, result)
 	}

@@ -51,12 +51,13 @@ func (l *loop) finish(ctx, limited context.Context, err error) (*Result, error) 
 func (l *loop) result(g grounds) *Result {
 	a := l.best
 	result := &Result{Reason: cmp.Or(l.reason, l.inconclusive()), Findings: []Outcome{}, Caveats: texts(a.Caveats), Changes: a.Report.Changes, HandOver: a.HandOver}
-	open, failing, settled := result.Reason != "", false, true
+	open, failing, settled, awaits := result.Reason != "", false, true, l.req.CIFollows
 	for _, f := range l.findings {
 		o := l.outcome(f, g)
+		o.AwaitsCI = o.AwaitsCI && l.req.CIFollows
 		result.Findings = append(result.Findings, o)
 		open, failing = open || o.Outcome == NotFixed, failing || f.step != nil
-		settled = settled && (o.Settled || f.closed != "")
+		settled, awaits = settled && (o.Settled || f.closed != ""), awaits && (o.Settled || o.AwaitsCI || f.closed != "")
 		if unstable := a.unstable(f); unstable != "" {
 			result.Caveats = append(result.Caveats, unstable)
 		}
@@ -82,6 +83,7 @@ func (l *loop) result(g grounds) *Result {
 		result.Reason = cmp.Or(result.Reason, l.whyUnfinished())
 	}
 	result.Ready = a.Ran && !open && settled && len(result.Caveats) == 0
+	result.AwaitsCI = a.Ran && !open && awaits && len(result.Caveats) > 0 && len(result.Caveats) == len(leftToCI(a.Caveats))
 	result.Edits, result.Suggested, result.Notes = a.Edits, a.Suggested, slices.Concat(a.Notes, g.proof.Notes, l.notes)
 	if l.req.Reproduce && a.Ran {
 		if result.Reproduction = g.proof.Whole; len(g.proof.Whole)+len(g.proof.Notes) == 0 {
@@ -129,6 +131,11 @@ func (l *loop) inconclusive() string {
 	return ""
 }
 
+// leftToCI returns the texts of the caveats that a green CI ends.
+func leftToCI(caveats []gate.Caveat) []string {
+	return texts(slices.DeleteFunc(slices.Clone(caveats), func(c gate.Caveat) bool { return !c.LeftToCI }))
+}
+
 func texts(caveats []gate.Caveat) []string {
 	list := []string{}
 	for _, caveat := range caveats {
@@ -140,7 +147,7 @@ func texts(caveats []gate.Caveat) []string {
 func checkReports(runs []gate.Run) []CheckReport {
 	checks := []CheckReport{}
 	for _, run := range runs {
-		check := CheckReport{Check: run.Before.Check, Before: verify.Count(run.Before)}
+		check := CheckReport{Check: run.Before.Check, Before: verify.CountBefore(run), Selected: run.Selected}
 		if run.Ran() {
 			check.After = new(verify.Count(run.After))
 		}

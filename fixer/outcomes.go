@@ -131,17 +131,22 @@ func (r *record) outcome(f *finding, g grounds) Outcome {
 		}
 	}
 	inPlace := f.Origin != FromThread || f.Path == "" || slices.ContainsFunc(g.EditsFor(f.id), func(e patch.Edit) bool { return e.Path == f.Path })
+	rest := leftToCI(g.Caveats)
+	doubts := slices.DeleteFunc(slices.Clone(o.Caveats), func(text string) bool { return slices.Contains(rest, text) })
 	switch unstable := g.unstable(f); {
 	case unstable != "":
 		o.Outcome, o.Note, o.Evidence, o.Tests, o.Caveats = Unconfirmed, unstable, evidence.Unknown, nil, append(o.Caveats, unstable)
 	case f.Origin == FromCI && !confirms(r.best, f):
 		o.Outcome, o.Note = Unconfirmed, "This failure could not be reproduced here, so only CI can confirm the fix."
-	case len(o.Caveats) > 0:
-		o.Note = o.Caveats[0]
+		o.AwaitsCI = len(doubts) == 0 && len(o.Caveats) > 0
+	case len(doubts) > 0:
+		o.Note = doubts[0]
 	case !inPlace && seen.Evidence != evidence.Proven:
 		o.Note = fmt.Sprintf("The edit is not in %s, and no test shows that it answers this.", f.Path)
 	case !seen.Vouched() && !f.ownSuggestion(g.Draft) && (len(paths) == 0 || slices.ContainsFunc(g.spans(g.part[f]), func(s evidence.Span) bool { return !g.Vouches(s) })):
 		o.Note = sentence(seen.Why)
+	case len(o.Caveats) > 0:
+		o.Note, o.AwaitsCI = o.Caveats[0], true
 	default:
 		o.Settled, o.Note = true, f.answer()
 	}

@@ -62,6 +62,9 @@ type Request struct {
 	Review bool
 	// Merge, if set, lies beneath the change, and its conflicts are findings.
 	Merge *Merge
+	// CIFollows says that the repository's CI will run on the change, and that
+	// its verdict will be acted on. A slow suite is then run only in part.
+	CIFollows bool
 	// Focus names files that the model should see.
 	Focus []string
 	// Reproduce asks for a test that shows the bug.
@@ -82,6 +85,16 @@ func (r Request) likelyPaths() []string {
 		}
 	}
 	return paths
+}
+
+// log is what CI said of the failures among the findings.
+func (r Request) log() (text string) {
+	for _, f := range r.Findings {
+		if f.Origin == FromCI {
+			text += f.Text + "\n"
+		}
+	}
+	return text
 }
 
 // Workspace is the tree that a run starts from: a checkout, or the user's own.

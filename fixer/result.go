@@ -94,6 +94,8 @@ type CheckReport struct {
 	runners.Check
 	Before Tally  `json:"before"`
 	After  *Tally `json:"after,omitempty"` // nil if it did not run on the change
+	// Selected lists the test files that ran of a slow suite, nearest to the change first.
+	Selected []string `json:"selected,omitempty"`
 }
 
 // These are defined beside their users, and named here for this package's callers.

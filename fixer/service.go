@@ -36,7 +36,7 @@ type Service struct {
 	VectorDir string
 	Config    config.Fix
 	Redactor  *redact.Redactor // knows Poing's own secrets; may be nil
-	Baselines verify.Store     // may be nil
+	Baselines verify.Store     // may be empty
 	Observe   func(Event)      // may be nil; calls can overlap
 }
 
@@ -51,8 +51,14 @@ type Site struct {
 	Confined func(context.Context) bool
 	// Isolated says that views share no network, so suites may run side by side.
 	Isolated bool
-	Baseline []runners.Result // whole runs on the untouched tree, from a moment ago
-	TreeID   string           // names the untouched tree among the Baselines; "" keeps it out
+	// Baseline, if set, waits for the caller's own runs of the untouched tree's tests.
+	Baseline func(context.Context) ([]runners.Result, error)
+	// Repository and TreeID name the suites and the untouched tree among the Baselines. With no TreeID, no baseline is kept.
+	Repository, TreeID string
+	// Trusted says that only the repository's writers wrote the tree.
+	Trusted bool
+	// Guard, if set, has searched the tree for secrets already.
+	Guard func() *redact.Guard
 }
 
 // Fix works on req. It writes to no tree. The Result is never nil, so that what
@@ -62,7 +68,7 @@ func (s *Service) Fix(ctx context.Context, site Site, req Request) (*Result, err
 	limited, cancel := context.WithTimeoutCause(ctx, s.Config.MaxTime, &task.LimitError{Reason: fmt.Sprintf("the run reached its time limit of %s (max_time)", s.Config.MaxTime)})
 	defer cancel()
 	req = req.withConflicts()
-	guard := s.Redactor.ForTree(site.Workspace, site.Folder)
+	guard := s.guard(site)
 	report := &progress.Reporter{Observe: s.Observe, Redactor: guard.String}
 	client := &ask.Client{Model: s.Model, MaxTokens: s.Config.MaxTokens, MaxCost: s.Config.MaxCost, Report: report}
 	if req.Redo != nil {
@@ -72,6 +78,9 @@ func (s *Service) Fix(ctx context.Context, site Site, req Request) (*Result, err
 	options := s.options(site, report)
 	options.Failures, options.Work, options.Merge = req.Failures, req.Work, req.Merge
 	options.Likely, options.HasRequest, options.Locate = req.likelyPaths(), len(req.Findings) > 0, s.Model != nil
+	if options.Log = req.log(); req.CIFollows {
+		options.Patience = s.Config.SelectTestsAfter
+	}
 
 	req.Work = slices.DeleteFunc(slices.Clone(req.Work), func(c tree.Change) bool {
 		return guard.CheckContent(c.Path, c.Before.Content) != nil || guard.CheckContent(c.Path, c.After.Content) != nil
@@ -92,10 +101,18 @@ func (s *Service) Fix(ctx context.Context, site Site, req Request) (*Result, err
 	return result, err
 }
 
+func (s *Service) guard(site Site) *redact.Guard {
+	if site.Guard != nil {
+		return site.Guard()
+	}
+	return s.Redactor.ForTree(site.Workspace, site.Folder)
+}
+
 func (s *Service) options(site Site, report *progress.Reporter) verify.Options {
 	return verify.Options{
 		Tree: site.Workspace, Executor: site.Executor, Installer: site.Installer, Isolated: site.Isolated,
-		Config: s.Config, Report: report, Known: site.Baseline, Store: s.Baselines, TreeID: site.TreeID,
+		Config: s.Config, Report: report, Known: site.Baseline, Store: s.Baselines,
+		Repository: site.Repository, TreeID: site.TreeID, Trusted: site.Trusted,
 	}
 }
 

@@ -127,7 +127,7 @@ func TestTheModelThinksWhileTheBaselineRunsAndTheBaselineIsKept(t *testing.T) {
 	// The check cannot end until the model has been asked.
 	f.Config.TestCommand = fmt.Sprintf("sh -c 'until [ -e %s ]; do sleep 0.01; done; head -n 1 words.txt >>%[1]s.log'", signal)
 	f.Config.TestTimeout = time.Minute
-	f.Baselines, f.site.TreeID = verify.FolderStore(t.TempDir()), "tree"
+	f.Baselines, f.site.TreeID = verify.Store(t.TempDir()), "tree"
 	for range 2 {
 		f.fix(t, Request{Findings: []Finding{thread(1)}, Failures: NewFailures}, Fixed)
 	}
@@ -228,7 +228,7 @@ func TestASlowSuiteIsNarrowedAtNoCostInRetries(t *testing.T) {
 	f := newFixture(t, slowSums(), replying(edits(replace("calc.py", "a + b", "b + a"))))
 	f.Config.TestTimeout, f.Config.MaxRetries = 5*time.Second, 0
 	result := f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Swap the operands"}}, Failures: AllFailures}, Fixed)
-	if len(result.Caveats) != 1 || !strings.Contains(result.Caveats[0], "only the tests near") {
+	if len(result.Caveats) != 1 || !strings.Contains(result.Caveats[0], "only the tests nearest") {
 		t.Errorf("the caveats are %q", result.Caveats)
 	}
 	if result := f.fix(t, Request{Failures: AllFailures}, Failed); !strings.Contains(result.Reason, "did not finish") {

@@ -38,9 +38,10 @@ func (s *Service) Verify(ctx context.Context, site Site, work []tree.Change) (*V
 	if len(work) == 0 {
 		return v, nil
 	}
-	events := &progress.Reporter{Observe: s.Observe, Redactor: s.Redactor.ForTree(site.Workspace, site.Folder).String}
+	events := &progress.Reporter{Observe: s.Observe, Redactor: s.guard(site).String}
 	options := s.options(site, events)
 	options.From, options.Likely, options.Known, options.TreeID = tree.Reverse(work), tree.Paths(work), nil, ""
+	options.HasRequest = true
 	checks, err := verify.Start(ctx, options)
 	if err != nil {
 		return nil, err

@@ -2,20 +2,53 @@ package runners
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 func (python) testFilter(*Suite, *check) func(string) bool { return isPythonTest }
 
-// narrowPython tells the hook what the scope asks for within the files that it runs.
-func (x *execution) narrowPython(l *launch) {
+var skippedFolder = lazy.Regexp(`(?i)skip.*\("(\w+)"\)`)
+
+// labels names the apps of the scope's files for a runtests.py like Django's,
+// which would otherwise set all of them up. It leaves out those that it skips.
+func (x *execution) labels() (labels []string, takesThem bool) {
+	step := x.check.step
+	script := join(step.dir, unquote(step.words[step.split-1]))
+	source := x.repo.read("", script)
+	if path.Base(script) != "runtests.py" || !strings.Contains(source, "test_labels") || !strings.Contains(source, `nargs="*"`) || !onlyFlags(x.check.args()) {
+		return nil, false
+	}
+	files, _ := x.testFiles([]string{".py"}, isPythonTest)
+	for _, file := range files {
+		app, _, _ := strings.Cut(below(file, parent(script)), "/")
+		if x.repo.has(join(parent(script), app, "__init__.py")) && !slices.Contains(captures(skippedFolder(), source), app) {
+			labels = append(labels, quote(app))
+		}
+	}
+	return slices.Compact(labels), true
+}
+
+// narrowPython tells the runner what the scope asks for within its files, and reports whether anything is left to run.
+func (x *execution) narrowPython(l *launch) bool {
+	if x.narrowed {
+		labels, takesThem := x.labels()
+		if l.args = append(l.args, labels...); takesThem && len(labels) == 0 {
+			return false
+		}
+	}
 	if x.scope.StopAfter > 0 {
 		l.env = append(l.env, fmt.Sprintf("POING_STOP_AFTER=%f", x.scope.StopAfter.Seconds()))
 	}
+	if len(x.scope.Files) > 0 { // more batches may follow in this view
+		l.env = append(l.env, "POING_BYTECODE="+path.Join(x.session.Scratch().Path, "bytecode"))
+	}
 	// The search for a fault needs a failing test's neighbours too.
-	if !x.narrowed || x.locating || len(x.scope.Near) > 0 || len(x.scope.Tests) > maxNarrowed {
-		return
+	if !x.narrowed || x.locating || len(x.scope.Near) > 0 {
+		return true
 	}
 	var lines []string
 	for _, test := range x.scope.Tests {
@@ -24,5 +57,7 @@ func (x *execution) narrowPython(l *launch) {
 			lines = append(lines, x.root(test.File)+"\t"+function)
 		}
 	}
-	l.env = append(l.env, "POING_TESTS="+strings.Join(lines, "\n"))
+	l.files["tests"] = strings.Join(lines, "\n")
+	l.env = append(l.env, "POING_TESTS="+x.scratch("tests"))
+	return true
 }

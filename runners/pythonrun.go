@@ -28,10 +28,9 @@ func (python) prepareScript(x *execution, l *launch) {
 func runPythonTests(x *execution, args []string) error {
 	l := launch{args: args, files: map[string]string{}, parser: report.Log(x.log)}
 	python{}.prepareScript(x, &l)
-	if !x.narrowHook(&l, []string{".py"}, isPythonTest) {
+	if !x.narrowHook(&l, []string{".py"}, isPythonTest) || !x.narrowPython(&l) {
 		return nil
 	}
-	x.narrowPython(&l)
 	err := x.exec(l)
 	x.creditPython()
 	return err

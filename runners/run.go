@@ -217,7 +217,7 @@ func preferLocalTools(session sandbox.Session, dir string) string {
 // environment tells our hooks where they are, and where tools keep their caches.
 func (x *execution) environment() []string {
 	caches := x.session.Scratch().Path
-	env := append(quiet(), "POING_ROOT="+x.root(""), "POING_EVENTS="+x.scratch(eventsFile), "POING_REPORTS="+x.scratch(""), "POING_ONLY=", "POING_TESTS=", "POING_STOP_AFTER=")
+	env := append(quiet(), "POING_ROOT="+x.root(""), "POING_EVENTS="+x.scratch(eventsFile), "POING_REPORTS="+x.scratch(""), "POING_ONLY=", "POING_TESTS=", "POING_STOP_AFTER=", "POING_BYTECODE=")
 	if x.scope.Fresh {
 		caches = x.scratch("")
 		env = append(env, "GOLANGCI_LINT_CACHE="+caches+"/golangci", "TURBO_FORCE=true", "NX_SKIP_NX_CACHE=true", "WIREIT_CACHE=none")

@@ -18,6 +18,7 @@ import (
 	"poing/cmd/poing/terminal"
 	"poing/config"
 	"poing/fixer"
+	"poing/fixer/verify"
 	"poing/internal/redact"
 	"poing/internal/workspace"
 	"poing/providers"
@@ -121,7 +122,7 @@ func (o *fixOptions) fixLocally(ctx context.Context) error {
 
 // site is the user's tree with their own dependencies.
 func (p *project) site() fixer.Site {
-	return fixer.Site{Workspace: p.tree, Executor: p.views, Confined: p.views.Confined}
+	return fixer.Site{Workspace: p.tree, Executor: p.views, Confined: p.views.Confined, Repository: p.tree.Root(), Trusted: true}
 }
 
 // folder says what the user's tree has beyond a commit. named are the files that they pointed at.
@@ -182,7 +183,7 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 	}
 	service := &fixer.Service{
 		Model: connection.Model, Embedder: connection.Embedder, VectorDir: cacheDir("vectors"),
-		Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe,
+		Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe, Baselines: verify.Store(cacheDir("suites")),
 	}
 	result, err := service.Fix(ctx, site, req)
 	if err := memo.Forget(); err != nil {

@@ -14,6 +14,7 @@ import (
 	"poing/app/bot"
 	"poing/app/worker"
 	"poing/cmd/poing/terminal"
+	"poing/runners/recipe"
 	"poing/runners/sandbox"
 	"poing/webhook"
 )
@@ -124,5 +125,15 @@ func (o *fixOptions) bringHome(ctx context.Context, req webhook.Request) error {
 		return err
 	}
 	defer box.Close()
-	return o.repair(ctx, p, worker.SandboxedSite(p.tree, box, p.config), work)
+	o.override(&p.config)
+	env, err := recipe.Prepare(ctx, recipe.Options{
+		Checkout: recipe.Checkout{Tree: p.tree, Box: box}, Config: p.config, Repository: req.Repository(), Say: func(text string) { warn(text) },
+	})
+	if err != nil {
+		return err
+	}
+	warn(env.Notes...)
+	site := worker.SandboxedSite(p.tree, box, env.Installer)
+	p.config, site.Baseline = env.Config, env.Baseline()
+	return o.repair(ctx, p, site, work)
 }

@@ -13,7 +13,7 @@ import (
 var layers = []string{
 	"cmd/poing", "app/server", "app/web", "app/jobs", "app/worker", "app/bot", "app/github", "webhook",
 	"fixer", "fixer/setup", "fixer/agent", "fixer/small", "fixer/auto", "fixer/prompt", "fixer/ask", "fixer/task",
-	"fixer/verify", "fixer/evidence", "fixer/gate", "fixer/progress", "fixer/plan", "fixer/retrieve", "fixer/reply", "fixer/patch",
+	"fixer/verify", "fixer/nearest", "fixer/evidence", "fixer/gate", "fixer/progress", "fixer/plan", "fixer/retrieve", "fixer/reply", "fixer/patch",
 	"runners", "providers", "config", "internal/workspace", "internal",
 }
 

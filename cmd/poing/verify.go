@@ -16,6 +16,7 @@ import (
 	"poing/cmd/poing/terminal"
 	"poing/config"
 	"poing/fixer"
+	"poing/fixer/verify"
 	"poing/internal/redact"
 	"poing/internal/tree"
 	"poing/internal/workspace"
@@ -77,7 +78,7 @@ func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
 	}
 	progress := terminal.NewProgress(os.Stderr)
 	defer progress.Close()
-	service := fixer.Service{Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe}
+	service := fixer.Service{Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe, Baselines: verify.Store(cacheDir("suites"))}
 	v, err := service.Verify(ctx, site, work)
 	if progress.Close(); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"poing/internal/brief"
 	"poing/internal/lang"
 	"poing/runners"
 )
@@ -23,7 +24,7 @@ func (v *Verdict) weigh(c Case) {
 			continue
 		}
 		doubt, blocks := run.doubt()
-		switch caveat := (Caveat{Text: doubt, Paths: run.Reaches}); {
+		switch caveat := (Caveat{Text: doubt, Paths: run.Reaches, LeftToCI: run.Slow && run.After.EndedEarly == "" && !blocks}); {
 		case doubt == "":
 		case check.Optional && !run.Ran():
 			v.Notes = append(v.Notes, doubt)
@@ -84,6 +85,9 @@ func (r Run) doubt() (sentence string, blocks bool) {
 		return fmt.Sprintf("The change is untested: %s fails with and without it, and none of its tests passes.", name), true
 	case r.unbuilt() != "":
 		return fmt.Sprintf("%s does not build, before or after the change, so %s left out tests near the change.", r.unbuilt(), name), true
+	case len(r.Selected) > 0:
+		return fmt.Sprintf("%s takes too long to run whole, so only the tests nearest to the change ran: %d, in %d of its %d files (%s).",
+			name, len(after.Tests), len(r.Selected), r.Of, brief.List(r.Selected, 3)), false
 	case after.Narrowed:
 		return name + " takes longer than its time limit, so only the tests near the change were run.", false
 	}

@@ -11,28 +11,36 @@ import (
 
 // background is some checks that run while their caller does something else. It may be nil.
 type background struct {
+	orders  []order
 	cancel  context.CancelFunc
 	done    chan struct{}
 	results []runners.Result
 	err     error
 }
 
-// startAhead runs the checks on the change beside a baseline that has not ended.
+// startAhead runs the checks on the change beside the baseline, and beside the few tests that may soon refuse it.
 func (t *trial) startAhead(ctx context.Context, checks []runners.Check) *background {
-	if !t.opts.Isolated || t.base.ended() {
+	if !t.opts.Isolated {
 		return nil
 	}
+	t.crowded = !t.base.ended()
 	var orders []order
 	for _, check := range checks {
-		orders = append(orders, t.whole(check))
+		if !t.base.knownSlow(check) && (t.crowded || t.base.results[check.Name].Status != runners.NotRun) {
+			orders = append(orders, t.whole(check))
+		}
 	}
-	b := &background{done: make(chan struct{})}
+	b := &background{orders: orders, done: make(chan struct{})}
 	ctx, b.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(b.done)
 		b.results, b.err = t.views.run(ctx, progress.Verifying, t.report.Changes, orders)
 	}()
 	return b
+}
+
+func (b *background) runs(check runners.Check) bool {
+	return b != nil && slices.ContainsFunc(b.orders, func(o order) bool { return o.check == check })
 }
 
 // stop ends the checks, and forgets them.

@@ -13,7 +13,6 @@ import (
 	"poing/internal/diag"
 	"poing/internal/tree"
 	"poing/runners"
-	"poing/runners/report"
 )
 
 // CannotCheckError says that the repository has checks and that none could run.
@@ -38,6 +37,11 @@ type baseline struct {
 	slow    map[string]bool // outlasts its limit with no test to blame
 	notes   []string
 
+	spares    map[string]*spareRun // never changed once the baseline has started
+	inquiries map[string]*inquiry  // for the suites that were not run whole
+	unasked   map[string]bool      // of those, the ones whose result is only the roster's
+	planned   bool                 // the failures to fix have been reported
+
 	toFix     []diag.Diagnostic
 	wanted    map[string]bool   // their keys
 	inherited map[string]int    // failures that a pull request's merge base has too, by key
@@ -53,8 +57,10 @@ func startBaseline(ctx context.Context, opts Options, views *views) *baseline {
 	b := &baseline{
 		opts: opts, views: views, done: make(chan struct{}), results: map[string]runners.Result{},
 		stored: map[string]bool{}, slow: map[string]bool{}, wanted: map[string]bool{}, unstable: map[string]func() ([]runners.Test, error){},
+		spares: map[string]*spareRun{}, inquiries: map[string]*inquiry{}, unasked: map[string]bool{},
 	}
 	b.lasting, b.cancel = context.WithCancel(ctx)
+	b.findSpares()
 	checks := views.suite.Checks()
 	if opts.Failures != AllFailures && len(opts.Likely) > 0 {
 		checks = views.suite.Covering(opts.Likely)
@@ -91,61 +97,121 @@ func (b *baseline) close() {
 // extend runs whichever of checks have not seen the untouched tree.
 func (b *baseline) extend(ctx context.Context, checks []runners.Check) error {
 	checks = slices.DeleteFunc(slices.Clone(checks), func(c runners.Check) bool { return b.results[c.Name].Status != "" })
-	var orders []order
+	var plain, known []runners.Check
+	var spares []*spareRun
 	for _, check := range checks {
-		if !b.load(check) {
-			orders = append(orders, order{check: check})
+		switch {
+		case b.opts.Known != nil && check.Kind == runners.Tests:
+			known = append(known, check)
+		case b.load(check):
+		case b.spares[check.Name] != nil:
+			spares = append(spares, b.spares[check.Name])
+		default:
+			plain = append(plain, check)
 		}
 	}
-	results, err := b.views.run(ctx, progress.Baseline, nil, orders)
-	if errors.As(err, new(refusal)) { // somebody's change may repair an install
-		for _, o := range orders {
-			results = append(results, runners.Result{Check: o.check, Status: runners.NotRun, Cause: err.Error()})
+	err := b.runWhole(ctx, plain)
+	if err == nil && len(known) > 0 {
+		err = b.takeKnown(ctx, known)
+	}
+	for _, s := range spares {
+		if err == nil {
+			err = b.runSpare(ctx, s)
 		}
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	for _, result := range results {
-		if result.Status == runners.TimedOut {
-			if b.slow[result.Check.Name], err = b.onlySlow(ctx, result); err != nil {
-				return err
-			}
-		}
-		b.results[result.Check.Name] = result
-		b.save(result)
-	}
 	for _, check := range checks {
-		b.startRecheck(check)
-		b.errors = append(b.errors, slices.DeleteFunc(b.failures(check.Name), func(d diag.Diagnostic) bool { return d.Kind == diag.Test })...)
+		b.noteFailures(b.results[check.Name])
 	}
 	return b.addTheirs(ctx, checks)
 }
 
-// onlySlow tells a long suite from one with a test that hangs, by running the
-// failed tests again for half as long: only a hang stops at the same test.
-func (b *baseline) onlySlow(ctx context.Context, result runners.Result) (bool, error) {
-	failed := gate.FailedTests(result)
-	if len(failed) == 0 {
-		// With nothing else to work on, the hang is what the user came for.
-		return b.opts.HasRequest || b.opts.Failures != AllFailures, nil
+func (b *baseline) whole(check runners.Check) order {
+	return order{check, runners.Scope{Patience: b.opts.Patience}}
+}
+
+func (b *baseline) runWhole(ctx context.Context, checks []runners.Check) error {
+	var orders []order
+	for _, check := range checks {
+		orders = append(orders, b.whole(check))
 	}
-	again, err := b.views.runOne(ctx, progress.Baseline, nil, order{result.Check, runners.Scope{Tests: failed, Timeout: b.opts.Config.TestTimeout / 2}})
-	return err == nil && (again.Status != runners.TimedOut || !slices.Equal(gate.FailedTests(again), failed)), err
+	results, err := b.views.run(ctx, progress.Baseline, nil, orders)
+	if errors.As(err, new(refusal)) { // somebody's change may repair an install
+		results, err = nil, b.take(ctx, notRun(checks, err)...)
+	}
+	if err != nil {
+		return err
+	}
+	return b.take(ctx, results...)
+}
+
+func notRun(checks []runners.Check, cause error) (results []runners.Result) {
+	for _, check := range checks {
+		results = append(results, runners.Result{Check: check, Status: runners.NotRun, Cause: cause.Error()})
+	}
+	return results
+}
+
+// takeKnown waits for the caller's own runs of checks, and makes those that it lacks.
+func (b *baseline) takeKnown(ctx context.Context, checks []runners.Check) error {
+	results, err := b.opts.Known(ctx)
+	if err == nil {
+		err = b.take(ctx, slices.DeleteFunc(slices.Clone(results), func(r runners.Result) bool { return !slices.Contains(checks, r.Check) })...)
+	}
+	if err != nil {
+		return err
+	}
+	return b.runWhole(ctx, slices.DeleteFunc(checks, func(c runners.Check) bool { return b.results[c.Name].Status != "" }))
+}
+
+// take records whole runs on the untouched tree.
+func (b *baseline) take(ctx context.Context, results ...runners.Result) (err error) {
+	for _, result := range results {
+		check := result.Check
+		if result.Status == runners.TimedOut {
+			if b.slow[check.Name], err = b.onlySlow(ctx, result); err != nil {
+				return err
+			}
+		}
+		if b.slow[check.Name] {
+			r := roster{Duration: b.views.limit(check), Cut: true}
+			if b.views.keep(check, r); b.views.suite.Splits(check) {
+				b.inquiries[check.Name] = newInquiry(b.views, check, &r)
+			}
+		}
+		b.results[check.Name] = result
+		b.save(result)
+		b.views.remember(nil, result)
+	}
+	return nil
+}
+
+// noteFailures has a run's failed tests run again, and keeps its other failures.
+func (b *baseline) noteFailures(result runners.Result) {
+	b.startRecheck(result)
+	b.errors = append(b.errors, slices.DeleteFunc(b.failures(result.Check.Name), func(d diag.Diagnostic) bool { return d.Kind == diag.Test })...)
 }
 
 // failures returns what a check is known to fail on. That a slow suite was
 // stopped, and in which test, is no failure.
 func (b *baseline) failures(check string) []diag.Diagnostic {
-	return slices.DeleteFunc(slices.Clone(gate.Failures(b.results[check])), func(d diag.Diagnostic) bool {
-		return b.slow[check] && (d.Test == "" || d.Rule == report.RuleUnfinished)
-	})
+	if b.slow[check] {
+		return gate.Failures(finished(b.results[check]))
+	}
+	return slices.Clone(gate.Failures(b.results[check]))
 }
 
 // runs returns the baseline's side of each check that has one, in the suite's order.
 func (b *baseline) runs() (runs []gate.Run) {
 	for _, check := range b.views.suite.Checks() {
 		if result, ok := b.results[check.Name]; ok {
-			runs = append(runs, gate.Run{Known: b.failures(check.Name), Before: result, Slow: b.slow[check.Name]})
+			run := gate.Run{Known: b.failures(check.Name), Before: result, Slow: b.slow[check.Name]}
+			if q := b.inquiries[check.Name]; q != nil && !run.Slow {
+				run.Asked = q.part()
+			}
+			runs = append(runs, run)
 		}
 	}
 	return runs
@@ -154,13 +220,26 @@ func (b *baseline) runs() (runs []gate.Run) {
 // chooseFailures decides which failures are to be fixed.
 func (b *baseline) chooseFailures(ctx context.Context) error {
 	var failing []order
+	b.toFix = nil
 	for _, run := range b.runs() {
-		if len(run.Known) > 0 && b.opts.Failures != NoFailures {
-			b.toFix, failing = append(b.toFix, run.Known...), append(failing, order{check: run.Before.Check})
+		if len(run.Known) == 0 || b.opts.Failures == NoFailures {
+			continue
 		}
+		o := order{check: run.Before.Check}
+		if run.Slow {
+			o.scope = runners.Scope{Tests: gate.FailedTests(finished(run.Before)), Near: tree.Paths(b.opts.Work), OrNothing: true}
+			if len(besideTests(finished(run.Before))) == 0 {
+				o.scope.Near = nil
+			}
+		}
+		b.toFix, failing = append(b.toFix, run.Known...), append(failing, o)
 	}
 	if b.opts.Failures == NewFailures && len(failing) > 0 {
-		results, err := b.views.run(ctx, progress.Baseline, tree.Reverse(b.opts.Work), failing)
+		base := tree.Reverse(b.opts.Work)
+		for i, o := range failing {
+			failing[i].scope.Tests = existing(b.views.tree(base), o.scope.Tests)
+		}
+		results, err := b.views.run(ctx, progress.Baseline, base, failing)
 		if errors.As(err, new(refusal)) {
 			b.toFix, b.notes = nil, append(b.notes, "The merge base's dependencies could not be installed, so checks that the pull request broke were not looked for.")
 		} else if err != nil {

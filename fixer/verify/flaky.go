@@ -20,6 +20,8 @@ const (
 	maxFlaky = 5
 )
 
+var passedReruns = fmt.Sprintf("passed %d reruns", flakyReruns)
+
 // excuseFlaky excuses the new failures if each is an old test that either passes
 // every rerun or also fails on the untouched tree.
 func (t *trial) excuseFlaky(ctx context.Context) error {
@@ -33,7 +35,7 @@ func (t *trial) excuseFlaky(ctx context.Context) error {
 		at := slices.IndexFunc(run.Before.Tests, func(test runners.Test) bool { return test.ID == d.Test && test.Status == runners.Passed })
 		switch o := (order{run.Before.Check, runners.Scope{Fresh: true}}); {
 		// A crash that took other tests with it is not excused by its own rerun.
-		case d.Kind != diag.Test || run.After.Status == runners.TimedOut || run.After.EndedEarly != "" && run.Before.EndedEarly == "":
+		case d.Kind != diag.Test || run.After.Status == runners.TimedOut || run.Slow && hangs(run.After) || run.After.EndedEarly != "" && run.Before.EndedEarly == "":
 			return nil
 		case at >= 0:
 			o.scope.Tests = run.Before.Tests[at : at+1]
@@ -53,7 +55,11 @@ func (t *trial) excuseFlaky(ctx context.Context) error {
 		if flaky[verdict.New[i].Key()] = true; passed {
 			countAsPassed(&t.runOf(o.check).After, verdict.New[i].Test)
 		}
-		notes = append(notes, fmt.Sprintf("%s is flaky: it failed once with the change, and %s.", gate.Names(verdict.New)[i], why))
+		note := "%s is flaky: it failed once with the change, and %s."
+		if why == passedReruns && (t.crowded || t.runOf(o.check).Slow) {
+			note = "%s failed once, while other tests shared the machine, and then %s."
+		}
+		notes = append(notes, fmt.Sprintf(note, gate.Names(verdict.New)[i], why))
 	}
 	t.gate.Flaky, t.report.Notes = flaky, append(t.report.Notes, notes...)
 	return nil
@@ -78,7 +84,7 @@ func (t *trial) flakiness(ctx context.Context, o order) (why string, passed bool
 	case fails == 0:
 		// Alone it passes; that says nothing if the change broke it only in company.
 		if len(o.scope.Tests) > 0 {
-			company, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, order{o.check, runners.Scope{Fresh: true}})
+			company, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, t.base.company(o.check, o.scope.Tests))
 			if err != nil {
 				return "", false, err
 			}
@@ -86,7 +92,7 @@ func (t *trial) flakiness(ctx context.Context, o order) (why string, passed bool
 				break
 			}
 		}
-		return fmt.Sprintf("passed %d reruns", flakyReruns), true, nil
+		return passedReruns, true, nil
 	case passes == 0 && t.base.stored[o.check.Name]:
 		why, err := t.alwaysFails(ctx, o)
 		return why, false, err

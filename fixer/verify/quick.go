@@ -40,14 +40,21 @@ func (t *trial) tryNear(ctx context.Context, checks []runners.Check, ahead *back
 	defer cancel()
 	for _, check := range checks {
 		o := order{check, runners.Scope{Near: t.reached(check), OrNothing: true, Timeout: minQuickLimit}}
-		if check.Kind != runners.Tests || len(o.scope.Near) == 0 {
+		if check.Kind != runners.Tests || len(o.scope.Near) == 0 || t.base.knownSlow(check) {
 			continue
 		}
 		if known {
 			whole := t.base.results[check.Name].Duration
-			if o.scope.Timeout = max(minQuickLimit, whole/8); whole < longSuite || t.base.slow[check.Name] {
+			if o.scope.Timeout = max(minQuickLimit, whole/8); whole < longSuite {
 				continue
 			}
+		}
+		if t.views.suite.Splits(check) {
+			ranked, err := t.views.nearestTests(look, t.views.tree(t.report.Changes), check, t.report.Changes)
+			if err != nil {
+				return false, err
+			}
+			o.scope.Near, o.scope.Files = nil, ranked[:min(len(ranked), firstBatch)]
 		}
 		switch run, err := t.failsNear(look, o); {
 		case look.Err() != nil: // the whole suite has got there first
@@ -69,11 +76,16 @@ func (t *trial) failsNear(ctx context.Context, o order) (gate.Run, error) {
 		return gate.Run{}, err
 	}
 	if failed := gate.FailedTests(first); len(failed) > 0 {
-		o.scope.Near, o.scope.Tests = nil, failed[:min(len(failed), maxCandidates)]
+		o.scope.Near, o.scope.Files, o.scope.Tests = nil, nil, failed[:min(len(failed), maxCandidates)]
 	}
 	o.scope.Fresh = true
-	before, err := t.views.runOne(ctx, progress.Baseline, nil, o)
-	if err != nil || before.Status != runners.Passed && before.Status != runners.Failed || gate.FailsToBuild(before) || len(gate.Compare(before, first).New) == 0 {
+	old := o
+	old.scope.Tests, old.scope.Files = existing(t.views.tree(nil), o.scope.Tests), existingFiles(t.views.tree(nil), o.scope.Files)
+	before := runners.Result{Check: o.check, Status: runners.Passed} // where all are new
+	if len(old.scope.Tests)+len(old.scope.Files)+len(old.scope.Near) > 0 {
+		before, err = t.views.runOne(ctx, progress.Baseline, nil, old)
+	}
+	if err != nil || !slices.Contains([]runners.Status{runners.Passed, runners.Failed, runners.NoTests}, before.Status) || gate.FailsToBuild(before) || len(gate.Compare(before, first).New) == 0 {
 		return gate.Run{}, err
 	}
 	after, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
@@ -88,8 +100,10 @@ func finished(r runners.Result) runners.Result {
 	if r.Status != runners.TimedOut {
 		return r
 	}
-	r.Diagnostics = slices.DeleteFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Test == "" || d.Rule == report.RuleUnfinished })
-	r.Tests = slices.DeleteFunc(r.Tests, func(test runners.Test) bool {
+	r.Diagnostics = slices.DeleteFunc(slices.Clone(r.Diagnostics), func(d diag.Diagnostic) bool {
+		return d.Test == "" && d.Kind != diag.Compile || d.Rule == report.RuleUnfinished
+	})
+	r.Tests = slices.DeleteFunc(slices.Clone(r.Tests), func(test runners.Test) bool {
 		return test.Status == runners.Failed && !slices.ContainsFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Test == test.ID })
 	})
 	return r

@@ -18,9 +18,9 @@ const quickSuite = 15 * time.Second
 
 // startRecheck runs a check's failing tests again while the model thinks. One
 // that failed by chance would be "fixed" by any edit, and would excuse any.
-func (b *baseline) startRecheck(check runners.Check) {
-	result, stored := b.results[check.Name], b.stored[check.Name]
-	failed := gate.With(runners.Failed, result, result.Tests)
+func (b *baseline) startRecheck(result runners.Result) {
+	check, failed := result.Check, gate.FailedTests(result)
+	stored, company := b.stored[check.Name], b.company(check, failed)
 	if len(result.Tests) == 0 && check.Kind == runners.Tests && !gate.FailsToBuild(result) && (stored || result.Duration <= quickSuite) {
 		failed = []runners.Test{{}} // the check is one test, with no ID
 	}
@@ -34,7 +34,7 @@ func (b *baseline) startRecheck(check runners.Check) {
 		}
 		again, err := b.views.runOne(b.lasting, progress.Baseline, nil, o)
 		if err == nil && again.Narrowed && len(gate.With(runners.Passed, again, failed)) > 0 { // it may fail only in company
-			again, err = b.views.runOne(b.lasting, progress.Baseline, nil, order{check, runners.Scope{Fresh: true}})
+			again, err = b.views.runOne(b.lasting, progress.Baseline, nil, company)
 		}
 		if len(result.Tests) == 0 && again.Status == runners.Passed {
 			return failed, err
@@ -43,6 +43,15 @@ func (b *baseline) startRecheck(check runners.Check) {
 	})
 	b.unstable[check.Name] = recheck
 	b.working.Go(func() { _, _ = recheck() }) // whoever needs it gets the error
+}
+
+// company is the order that runs some tests among all the others, or in a slow suite among those of their files.
+func (b *baseline) company(check runners.Check, tests []runners.Test) order {
+	o := order{check, runners.Scope{Fresh: true}}
+	if b.slow[check.Name] && b.views.suite.Splits(check) {
+		o.scope.Files = filesOf(tests)
+	}
+	return o
 }
 
 // recheckBaseline counts as passed, in the baseline, the tests that did not fail a second time.

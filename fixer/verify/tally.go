@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"poing/fixer/gate"
 	"poing/runners"
 )
 
@@ -14,6 +15,24 @@ type Tally struct {
 	Failed  int            `json:"failed"`
 	Skipped int            `json:"skipped"`
 	Cause   string         `json:"cause,omitempty"`
+}
+
+// The statuses of a baseline that a long suite could do without.
+const (
+	NotNeeded runners.Status = "not-needed" // every test passed with the change
+	InPart    runners.Status = "in-part"    // only the tests in doubt were run
+)
+
+// CountBefore returns the tally of what ran on the untouched tree.
+func CountBefore(run gate.Run) Tally {
+	if run.Asked == nil {
+		return Count(run.Before)
+	}
+	t := Count(*run.Asked)
+	if t.Status, t.Cause = InPart, ""; run.Asked.Status == "" {
+		t.Status = NotNeeded
+	}
+	return t
 }
 
 // Count returns the tally of a run.

@@ -22,6 +22,8 @@ type trial struct {
 	tests  gate.TestFiles
 	gate   gate.Case
 	report *Report
+	// crowded says that the change's checks shared the machine with others.
+	crowded bool
 }
 
 func (v *Verifier) newTrial(c Candidate, own []tree.Change) *trial {
@@ -40,6 +42,7 @@ func (t *trial) run(ctx context.Context) error {
 		return err
 	}
 	checks := t.views.suite.Covering(tree.Paths(t.report.Changes))
+	t.base.giveWay(checks, t.report.Changes, t.Rules.Foreign)
 	ahead := t.startAhead(ctx, checks)
 	defer ahead.stop()
 	if refused, err := t.tryNear(ctx, checks, ahead); refused || err != nil {
@@ -135,11 +138,12 @@ func (t *trial) whole(check runners.Check) order {
 // runChecks fills in the runs on the change.
 func (t *trial) runChecks(ctx context.Context, checks []runners.Check, ahead *background) error {
 	if !t.Thorough {
-		if err := t.retryFailed(ctx); err != nil || t.gate.Early {
+		if err := t.retryFailed(ctx, ahead != nil); err != nil || t.gate.Early {
 			return err
 		}
 	}
 	var orders []order
+	var slow []*gate.Run
 	for i := range t.gate.Runs {
 		run := &t.gate.Runs[i]
 		o := t.whole(run.Before.Check)
@@ -149,20 +153,41 @@ func (t *trial) runChecks(ctx context.Context, checks []runners.Check, ahead *ba
 		switch run.Reaches = t.reached(o.check); {
 		case run.Before.Status == runners.NotRun, run.Ran():
 		case run.Slow:
-			o.scope.Near = tree.Paths(t.report.Changes)
-			o.scope.Tests = slices.DeleteFunc(gate.FailedTests(run.Before), func(test runners.Test) bool { return !t.toFix(gate.Key(o.check.Name, test)) })
-			before, err := t.views.runOne(ctx, progress.Baseline, nil, order{o.check, runners.Scope{Near: o.scope.Near, Tests: o.scope.Tests}})
-			if run.Before, orders = before, append(orders, o); err != nil {
-				return err
-			}
-			ahead.stop()
+			slow = append(slow, run)
 		default:
 			orders = append(orders, o)
+		}
+	}
+	if slices.ContainsFunc(slow, func(run *gate.Run) bool { return ahead.runs(run.Before.Check) }) {
+		ahead.stop()
+	}
+	for _, run := range slow {
+		part := t.runNearSlow
+		if t.views.suite.Splits(run.Before.Check) {
+			part = t.runSelected
+		}
+		if err := part(ctx, run); err != nil {
+			return err
+		}
+	}
+	return t.runWhole(ctx, orders, ahead)
+}
+
+// runWhole fills in the runs of orders, and the untouched side of each run that has none.
+func (t *trial) runWhole(ctx context.Context, orders []order, ahead *background) error {
+	for _, o := range orders {
+		if q := t.base.inquiries[o.check.Name]; q != nil {
+			if err := q.foresee(ctx, t.report.Changes); err != nil {
+				return err
+			}
 		}
 	}
 	results, err := ahead.orRun(ctx, t.views, t.report.Changes, orders)
 	for _, result := range results {
 		t.runOf(result.Check).After = result
+	}
+	for i := 0; i < len(t.gate.Runs) && err == nil; i++ {
+		err = t.inquire(ctx, &t.gate.Runs[i])
 	}
 	return err
 }
@@ -173,7 +198,7 @@ func (t *trial) runOf(check runners.Check) *gate.Run {
 
 // retryFailed runs the tests that stood in the last draft's way. If one still
 // fails the verdict is early; otherwise only whole runs are kept.
-func (t *trial) retryFailed(ctx context.Context) error {
+func (t *trial) retryFailed(ctx context.Context, wholeIsRunning bool) error {
 	if t.Previous == nil {
 		return nil
 	}
@@ -187,14 +212,17 @@ func (t *trial) retryFailed(ctx context.Context) error {
 	for _, run := range t.Previous.Runs {
 		o := t.whole(run.After.Check)
 		o.scope.Tests = slices.DeleteFunc(gate.FailedTests(run.After), func(test runners.Test) bool { return !blocking[gate.Key(o.check.Name, test)] })
-		if len(o.scope.Tests) > 0 {
+		if run.Slow && hangs(run.After) {
+			o.scope.Patience = t.opts.Config.SelectTestsAfter / 4
+		}
+		if o.scope.OrNothing = wholeIsRunning || run.Slow; len(o.scope.Tests) > 0 {
 			orders = append(orders, o)
 		}
 	}
 	results, err := t.views.run(ctx, progress.Verifying, t.report.Changes, orders)
 	for i, result := range results {
 		stuck := len(gate.With(runners.Failed, result, orders[i].scope.Tests)) > 0
-		if stuck || !result.Narrowed {
+		if stuck || !result.Narrowed && !orders[i].scope.OrNothing {
 			t.runOf(result.Check).After = result
 		}
 		t.gate.Early = t.gate.Early || stuck && result.Narrowed
@@ -253,6 +281,11 @@ func (t *trial) conclude() {
 		}
 	}
 	r.Planner, r.Steps = t.plan(r.Changes, failures, nil)
+	for _, run := range r.Runs {
+		if run.Asked != nil && r.Passed() { // no baseline has renewed its roster
+			t.views.remember(r.Changes, run.After)
+		}
+	}
 	if r.Passed() || t.Rules.Foreign {
 		r.tests = gate.OnlyTests(t.own, t.tests)
 		r.code = tree.Compose(tree.Reverse(r.tests), t.own)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"poing/config"
 	"poing/fixer/evidence"
@@ -50,9 +51,19 @@ type Options struct {
 	// Locate asks for a further run that ranks where the bugs of failing tests are.
 	Locate bool
 
-	Known  []runners.Result // of the untouched tree, from a moment ago
-	Store  Store            // may be nil
-	TreeID string           // names the untouched tree in Store; "" keeps it out
+	// Log is what CI said of its failures. The test files that it names lead a slow suite.
+	Log string
+	// Patience, if set, is how long a suite may take before it is run only in
+	// part. Otherwise that takes all of its time limit.
+	Patience time.Duration
+
+	// Known, if set, waits for the caller's own runs of the untouched tree's tests.
+	Known func(context.Context) ([]runners.Result, error)
+	Store Store
+	// Repository and TreeID name the suites and the untouched tree in Store. With no TreeID, no baseline is kept.
+	Repository, TreeID string
+	// Trusted says that later runs may rely on what this one sees of the suites.
+	Trusted bool
 }
 
 // Failures says which failing checks are to be fixed.
@@ -146,7 +157,10 @@ func (r *Report) Vouches(s evidence.Span) bool {
 // the failures to fix. Its error is a [*CannotCheckError] if all of them are to
 // be fixed and no check can run.
 func (v *Verifier) Baseline(ctx context.Context) (report *Report, err error) {
-	if err := v.base.wait(); err != nil {
+	if err = v.base.wait(); err == nil {
+		err = v.base.catchUp(ctx)
+	}
+	if v.base.planned = true; err != nil {
 		return nil, err
 	}
 	report = &Report{Runs: v.base.runs(), Errors: v.base.errors}
@@ -193,6 +207,8 @@ func (t *trial) end(err error) (*Report, error) {
 	if err != nil {
 		return r, err
 	}
+	// A draft that failed is not worth a whole baseline.
+	r.Provisional = r.Provisional || !r.Passed() && (!t.base.ended() || len(t.base.unasked) > 0)
 	headline := "the gate passed"
 	if len(r.Reasons()) > 0 {
 		headline = "refused: " + brief.Ends(r.Why(), 200)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"poing/fixer/gate"
@@ -50,7 +51,7 @@ type views struct {
 }
 
 // maxSuites is how many suites of one run may be under way at once.
-const maxSuites = 3
+const maxSuites = 5
 
 func newViews(opts Options) (v *views, err error) {
 	v = &views{opts: opts, room: semaphore.NewWeighted(1)}
@@ -141,28 +142,44 @@ func (v *views) within(ctx context.Context, changes []tree.Change, work func(san
 	return work(session)
 }
 
-// run carries out orders, in one view.
-func (v *views) run(ctx context.Context, phase progress.Phase, changes []tree.Change, orders []order) (results []runners.Result, err error) {
-	if len(orders) == 0 {
-		return nil, nil
+// run carries out orders in one view. Where views are isolated, linters get a second one, beside it.
+func (v *views) run(ctx context.Context, phase progress.Phase, changes []tree.Change, orders []order) ([]runners.Result, error) {
+	lanes := map[bool][]int{}
+	for i, o := range orders {
+		aside := v.opts.Isolated && o.check.Kind == runners.Lint
+		lanes[aside] = append(lanes[aside], i)
 	}
-	err = v.within(ctx, changes, func(session sandbox.Session) error {
-		for _, o := range orders {
-			end := v.opts.Report.Begin(progress.Event{Phase: phase, Text: "running " + o.check.Command})
-			result, err := v.suite.Run(ctx, session, v.tree(changes), o.check, o.scope)
-			if err != nil {
-				return fmt.Errorf("running %s: %w", o.check.Name, err)
-			}
-			end(progress.Event{Text: Outcome(result), Detail: result.Output})
-			if results = append(results, result); phase == progress.Verifying {
-				if err := unchanged(session, changes); err != nil {
-					return err
+	results := make([]runners.Result, len(orders))
+	group, ctx := errgroup.WithContext(ctx)
+	for _, lane := range lanes {
+		group.Go(func() error {
+			return v.within(ctx, changes, func(session sandbox.Session) (err error) {
+				for _, i := range lane {
+					if results[i], err = v.runIn(ctx, session, phase, changes, orders[i]); err != nil {
+						return err
+					}
 				}
-			}
-		}
-		return nil
-	})
-	return results, err
+				return nil
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// runIn carries out an order in a view of changes.
+func (v *views) runIn(ctx context.Context, session sandbox.Session, phase progress.Phase, changes []tree.Change, o order) (runners.Result, error) {
+	end := v.opts.Report.Begin(progress.Event{Phase: phase, Text: "running " + o.check.Command})
+	result, err := v.suite.Run(ctx, session, v.tree(changes), o.check, o.scope)
+	if err != nil {
+		return result, fmt.Errorf("running %s: %w", o.check.Name, err)
+	}
+	if end(progress.Event{Text: Outcome(result), Detail: result.Output}); phase == progress.Verifying {
+		err = unchanged(session, changes)
+	}
+	return result, err
 }
 
 func (v *views) runOne(ctx context.Context, phase progress.Phase, changes []tree.Change, o order) (runners.Result, error) {

@@ -13,18 +13,26 @@ EVENTS = os.environ.get("POING_EVENTS")
 ROOT = os.environ.get("POING_ROOT", "") + "/"
 USERS_PLUGINS = os.environ.get("PYTEST_PLUGINS")
 ONLY = set(filter(None, os.environ.get("POING_ONLY", "").split("\n")))
-STOP_AT = time.monotonic() + float(os.environ.get("POING_STOP_AFTER") or "inf")
+STOP_AFTER, BEGAN = float(os.environ.get("POING_STOP_AFTER") or 0), time.monotonic()
 TESTS = {}  # the names of the only tests to run, by file
-for _line in filter(None, os.environ.get("POING_TESTS", "").split("\n")):
-    TESTS.setdefault(_line.split("\t")[0], set()).add(_line.split("\t", 1)[1])
+if EVENTS and os.environ.get("POING_TESTS"):
+    with open(os.environ["POING_TESTS"], encoding="utf-8") as _list:
+        for _file, _, _name in (line.rstrip("\n").partition("\t") for line in _list):
+            TESTS.setdefault(_file, set()).add(_name)
 
 
 def wanted(file, name):
     return file not in TESTS or name.partition("[")[0] in TESTS[file]
 
 
-def out_of_time(clock=time.monotonic):  # bound now, because tests freeze the time
-    return clock() > STOP_AT
+class Turns:
+    """Shares the time among the files, so that a slow one does not keep the others from running."""
+    def __init__(self):
+        self.clock, self.began = time.monotonic, {}  # bound now, because tests freeze the time
+
+    def over(self, file):
+        now = self.clock()
+        return now - BEGAN > STOP_AFTER or now - self.began.setdefault(file, now) > 4 * STOP_AFTER / max(len(ONLY), 1)
 
 
 def own(path):
@@ -130,7 +138,7 @@ def watch_unittest(unittest):
         # Without it, the first failure crashes Django's parallel runner.
         os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
     reporter, Result = Reporter(), unittest.TextTestResult
-    state = dict(result=None, end=None, unloadable=set(), count=0, cut=False)
+    state = dict(result=None, end=None, unloadable=set(), count=0)
 
     def ours(result, test):
         return result is state["result"] and "_pytest.config" not in sys.modules and type(test).__name__ != "_FailedTest"
@@ -154,6 +162,16 @@ def watch_unittest(unittest):
         file = abspath(getattr(sys.modules.get(case.__module__), "__file__", None) or "")
         return [name for name in names if wanted(file, case.__qualname__ + "." + name)]
 
+    if STOP_AFTER:
+        turns = Turns()
+
+        @wrap(unittest.BaseTestSuite, "__iter__")
+        def _(original, suite):
+            for test in original(suite):
+                running = state["result"] and not reporter.test and isinstance(test, unittest.TestCase)
+                if not running or not turns.over(type(test).__module__):
+                    yield test
+
     @wrap(unittest.TextTestRunner, "run")
     def _(original, runner, test):
         if state["result"] is None and isinstance(test, unittest.BaseTestSuite):
@@ -165,7 +183,7 @@ def watch_unittest(unittest):
         if state["result"] is None and "_pytest.config" not in sys.modules:
             state["result"], result.failfast = result, False
             reporter.begin()
-            reporter.emit("plan", count=state["count"])
+            reporter.emit("plan", count=0 if STOP_AFTER else state["count"])
             state["handling"] = sys.exc_info()[1]
         return original(result)
 
@@ -173,9 +191,7 @@ def watch_unittest(unittest):
     def _(original, result):
         if result is state["result"]:
             state["result"], raised = None, sys.exc_info()[1]
-            if state["cut"] and raised in (None, state["handling"]):
-                reporter.emit("plan", count=-state["count"])
-            elif result.shouldStop or raised not in (None, state["handling"]):
+            if result.shouldStop or raised not in (None, state["handling"]):
                 reporter.emit("stopped", message="unittest was stopped" + (" by " + type(raised).__name__ if raised else ""))
             reporter.emit("done")
         return original(result)
@@ -195,8 +211,6 @@ def watch_unittest(unittest):
             if state["end"]:
                 reporter.emit("end", **state["end"], **identify(test))
             reporter.stop()
-            if out_of_time() and not result.shouldStop:
-                state["cut"] = result.shouldStop = True
         return original(result, test)
 
     def note(result, test, outcome, error=None):
@@ -233,7 +247,7 @@ class PytestPlugin:
     def __init__(self, config):
         self.root, self.reporter, self.compared, self.ends = str(getattr(config, "rootpath", None) or config.rootdir), Reporter(), None, {}
         self.planned = self.finished = 0
-        self.session, self.cut = None, False
+        self.turns = Turns()
 
     def identify(self, nodeid):
         file, _, name = nodeid.partition("::")
@@ -247,17 +261,14 @@ class PytestPlugin:
             items[:] = [item for item in items if wanted(**self.identify(item.nodeid))]
 
     def pytest_collection_finish(self, session):
-        self.session, self.planned = session, len(session.items)
+        self.planned = len(session.items)
         self.reporter.emit("plan", count=self.planned)
 
     def pytest_sessionfinish(self, session, exitstatus):
         self.reporter.stop()
         if not self.planned:  # xdist's workers collected them
             self.reporter.emit("plan", count=session.testscollected)
-        if self.cut:
-            self.reporter.emit("plan", count=self.finished - self.planned)
-            session.exitstatus = 1 if session.testsfailed else 0
-        elif self.finished < session.testscollected or exitstatus == 2:  # interrupted
+        if self.finished < session.testscollected or exitstatus == 2:  # interrupted
             self.reporter.emit("stopped", message="pytest was stopped")
         self.reporter.emit("done")
 
@@ -301,8 +312,17 @@ class PytestPlugin:
         self.finished += 1
         if nodeid in self.ends:
             self.reporter.emit("end", **self.ends.pop(nodeid), **self.identify(nodeid))
-        if self.planned and out_of_time() and not self.session.shouldstop:
-            self.cut, self.session.shouldstop = True, "the time for these tests is over"
+
+    def pytest_runtest_protocol(self, item, nextitem):
+        if not STOP_AFTER or not self.planned or not self.turns.over(item.nodeid.partition("::")[0]):
+            return None
+        try:  # the last test left its fixtures for this one
+            item.session._setupstate.teardown_exact(nextitem)
+        except Exception:
+            pass
+        self.finished += 1
+        self.reporter.emit("plan", count=-1)
+        return True
 
     def pytest_ignore_collect(self, collection_path):
         path = str(collection_path)
@@ -375,6 +395,31 @@ if EVENTS:
         if own(path) and STARTED - stats["mtime"] < 3600:
             stats["mtime"] = 0
         return stats
+
+if EVENTS and os.environ.get("POING_BYTECODE"):
+    import marshal
+    from importlib.util import source_hash
+    from _io import FileIO
+    BYTECODE = os.environ["POING_BYTECODE"]
+    os.makedirs(BYTECODE, exist_ok=True)
+
+    # Each batch would compile the project anew. This is found by content, so it cannot be stale.
+    @wrap(machinery.SourceFileLoader, "source_to_code")
+    def _(original, loader, data, path, *args, **kwargs):
+        if args or kwargs or not isinstance(data, bytes) or not str(path).startswith(ROOT):
+            return original(loader, data, path, *args, **kwargs)
+        kept = "%s/%s-%d" % (BYTECODE, source_hash(os.fsencode(path) + b"\0" + data).hex(), sys.flags.optimize)
+        try:
+            with FileIO(kept) as file:
+                return marshal.loads(file.read())
+        except (OSError, EOFError, ValueError):  # absent, or still being written
+            code = original(loader, data, path)
+        try:
+            with FileIO(kept, "w") as file:
+                file.write(marshal.dumps(code))
+        except OSError:
+            pass
+        return code
 
 # This file hides the installation's own sitecustomize.
 _next = _here in sys.path and machinery.PathFinder.find_spec("sitecustomize", sys.path[sys.path.index(_here) + 1:])

@@ -1,0 +1,165 @@
+package fixer
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"poing/fixer/verify"
+	"poing/internal/testenv"
+)
+
+// units has tests that its source makes, skips and orders. Its last test sleeps
+// for as long as a file in SIGNALS says, once, and only on the untouched tree.
+const units = `-- units.py --
+SCALES = {"km": 1000, "cm": 0.01}
+EXACT = True
+
+
+def metres(amount, unit):
+    return amount * SCALES[unit]
+-- tests/test_units.py --
+import unittest
+
+import units
+
+
+class UnitsTest(unittest.TestCase):
+    def test_km(self):
+        self.assertEqual(units.metres(2, "km"), 2000)
+
+    @unittest.skipUnless(units.EXACT, "inexact")
+    def test_exact(self):
+        self.assertEqual(units.metres(1, "km"), 1000)
+
+    def test_old(self):
+        self.fail("as ever")
+
+
+for unit in units.SCALES:
+    setattr(UnitsTest, "test_has_" + unit, lambda self, unit=unit: units.metres(1, unit))
+-- tests/test_wait.py --
+import inspect
+import os
+import time
+import unittest
+
+import units
+
+
+class WaitTest(unittest.TestCase):
+    ready = False
+
+    def test_1(self):
+        WaitTest.ready = True
+
+    def test_2_needs_company(self):
+        self.assertTrue(self.ready, "alone")
+        self.assertEqual(units.metres(100, "cm"), 1)
+
+    def test_3(self):
+        if "edited" not in inspect.getsource(units) and os.path.exists("SIGNALS/wait"):
+            seconds = float(open("SIGNALS/wait").read())
+            os.rename("SIGNALS/wait", "SIGNALS/waiting")
+            time.sleep(seconds)
+-- tests/test_other.py --
+`
+
+func TestALongSuiteNeedsNoBaselineAndJudgesAsIfItHadOne(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	signals, store := t.TempDir(), verify.Store(t.TempDir())
+	fix := func(t *testing.T, seconds, find, with string, want Status) *Result {
+		_ = os.Remove(filepath.Join(signals, "waiting"))
+		if err := os.WriteFile(filepath.Join(signals, "wait"), []byte(seconds), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		f := newFixture(t, strings.ReplaceAll(units, "SIGNALS", signals), &scripted{answer: func(int, string) string {
+			for _, err := os.Stat(filepath.Join(signals, "waiting")); err != nil && t.Context().Err() == nil; _, err = os.Stat(filepath.Join(signals, "waiting")) {
+				time.Sleep(10 * time.Millisecond)
+			}
+			return edits(replace("units.py", find, with+"  # edited"))
+		}})
+		f.Baselines, f.Config.MaxRetries, f.Config.MaxTime = store, 0, 2*time.Minute
+		f.site.Isolated, f.site.Trusted = true, want == Fixed && seconds != "600"
+		return f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}}, want)
+	}
+	const product, swapped = "amount * SCALES[unit]", "SCALES[unit] * amount"
+	if first := fix(t, "8", product, swapped, Fixed); first.Checks[0].Before.Passed != 7 {
+		t.Fatalf("with no roster, the baseline is %v", first.Checks[0].Before)
+	}
+
+	result := fix(t, "600", product, swapped, Fixed)
+	if before := result.Checks[0].Before; before.Status != verify.InPart || before.Passed != 0 || len(result.OldFailures) != 1 || !result.Ready {
+		t.Errorf("the baseline is %v, the old failures are %q, and the caveats %q", before, result.OldFailures, result.Caveats)
+	}
+	for test, edit := range map[string][2]string{
+		"test_km":              {product, "amount + SCALES[unit]"},
+		"test_exact":           {"EXACT = True", "EXACT = False"},
+		"test_has_cm":          {`"cm": 0.01}`, `}` + "\nSCALES = type('Scales', (dict,), {'__missing__': lambda self, unit: 0.01})(SCALES)"},
+		"test_2_needs_company": {"0.01}", "0.1}"},
+	} {
+		t.Run(test, func(t *testing.T) {
+			if result := fix(t, "600", edit[0], edit[1], Failed); !strings.Contains(result.Reason, test) {
+				t.Errorf("the reason is %q", result.Reason)
+			}
+		})
+	}
+}
+
+// slowShop is a suite that takes minutes, of which one test reaches calc.py only through till.py.
+func slowShop() string {
+	archive := sums + `-- till.py --
+from calc import add
+
+
+def total(prices):
+    return add(prices[0], prices[1])
+-- tests/test_shop.py --
+import unittest
+
+import till
+
+
+class ShopTest(unittest.TestCase):
+    def test_refund(self):
+        self.assertEqual(till.total([3, -1]), 2)
+`
+	for i := range 20 {
+		archive += fmt.Sprintf("-- tests/test_area%d.py --\nimport time\nimport unittest\n\n\nclass Area(unittest.TestCase):\n", i)
+		for n := range 30 {
+			archive += fmt.Sprintf("    def test_%d(self):\n        time.sleep(0.3)\n", n)
+		}
+	}
+	return archive
+}
+
+func TestASlowSuiteIsLeftToCI(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	store := verify.Store(t.TempDir())
+	fix := func(with string, want Status) *Result {
+		f := newFixture(t, slowShop(), replying(edits(replace("calc.py", "a + b", with))))
+		f.Baselines, f.Config.MaxRetries, f.Config.SelectTestsAfter = store, 0, 4*time.Second
+		f.site.Isolated, f.site.Trusted = true, true
+		return f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}, CIFollows: true}, want)
+	}
+	fix("b + a", Fixed)
+	result := fix("b + a", Fixed)
+	check := result.Checks[0]
+	if !result.AwaitsCI || result.Ready || !result.Findings[0].AwaitsCI || result.Findings[0].Settled || !strings.Contains(result.Caveats[0], "of its 22 files") {
+		t.Errorf("the caveats are %q, and the finding %+v", result.Caveats, result.Findings[0])
+	}
+	if check.Before.Status != verify.NotNeeded || !slices.Equal(check.Selected[:2], []string{"tests/test_calc.py", "tests/test_shop.py"}) {
+		t.Errorf("the baseline is %v, and these ran: %q", check.Before, check.Selected)
+	}
+	for wrong, test := range map[string]string{"a + abs(b)": "test_refund", "a + b if b > 0 else sum(iter(int, 1))": "test_refund"} {
+		if result := fix(wrong, Failed); !strings.Contains(result.Reason, test) {
+			t.Errorf("%s failed since %s", wrong, result.Reason)
+		}
+	}
+}
