@@ -249,7 +249,10 @@ func (r *record) close(b *batch) {
 
 // noModel records what was left for want of a model.
 func (r *record) noModel(review bool) {
-	const why = "it takes a model, and none is set up: set a provider's key or start Ollama, or choose one with --provider"
+	why := "it takes a model, and whoever runs Poing here has set none up"
+	if r.destination == ToWorkTree {
+		why = "it takes a model, and none is set up: set a provider's key or start Ollama, or choose one with --provider"
+	}
 	if review {
 		r.addNotes("The uncommitted changes were not reviewed, since no model is set up.")
 	}

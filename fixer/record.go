@@ -240,7 +240,7 @@ func (r *record) rules(d task.Draft) gate.Rules {
 		}
 		for _, edit := range d.Edits {
 			if edit.Asked != "" && gate.Asks(f.WriterText, edit.Asked) {
-				rules.Leaves = append(rules.Leaves, gate.Leave{Path: edit.Path, Quote: edit.Asked})
+				rules.Leaves = append(rules.Leaves, gate.Leave{Path: edit.Path, Quote: edit.Asked, InThread: f.Origin == FromThread && f.Path == edit.Path})
 			}
 		}
 	}

@@ -99,7 +99,7 @@ func (s *Suite) buildsFor(c *check) []*check {
 	for start > 0 && s.checks[start-1].step.chained {
 		start--
 	}
-	return slices.DeleteFunc(slices.Clone(s.checks[start:end]), func(c *check) bool { return c.Kind != Build })
+	return slices.DeleteFunc(slices.Clone(s.checks[start:end]), func(c *check) bool { return !c.step.builds() })
 }
 
 // folderPrefix starts the name of each folder that a run of a check makes.

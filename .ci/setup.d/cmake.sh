@@ -1,1 +1,1 @@
-debian cmake gcc make
+debian cmake gcc make meson ninja-build

@@ -100,7 +100,7 @@ func (m *Merge) inspect(changes []tree.Change, c gate.Context) []gate.Act {
 		for _, act := range gate.Inspect([]tree.Change{ours}, c) {
 			switch {
 			case !slices.ContainsFunc(against, func(other gate.Act) bool { return other.Kind == act.Kind && other.Test == act.Test }):
-			case act.Kind != gate.Redefines:
+			case !act.OnSettings():
 				acts = append(acts, act)
 			// Settings that both sides changed differ from either, however they are joined.
 			case hasOwnLine(ours.After.Content, ours.Before.Content, theirs.Before.Content):

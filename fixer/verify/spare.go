@@ -134,6 +134,7 @@ func (t *trial) inquire(ctx context.Context, run *gate.Run) (err error) {
 		}
 	}
 	err = t.base.learn(ctx, run.Before)
+	t.gate.Inherited = t.base.inherited
 	run.Known, run.Asked = t.base.failures(q.check.Name), q.part()
 	return err
 }

@@ -111,7 +111,7 @@ func (t *trial) read(checks []runners.Check) {
 			}
 		}
 	}
-	t.gate = gate.Case{Changes: t.report.Changes, Rules: t.Rules, Runs: t.base.runs()}
+	t.gate = gate.Case{Changes: t.report.Changes, Rules: t.Rules, Runs: t.base.runs(), Inherited: t.base.inherited}
 	t.gate.Rules.Errors = slices.Concat(t.base.errors, t.errors)
 	var results []runners.Result
 	for _, run := range t.gate.Runs {

@@ -80,7 +80,7 @@ func (v *views) install(ctx context.Context) error {
 		if v.opts.Installer == nil {
 			return
 		}
-		end := v.opts.Report.Begin(progress.Event{Phase: progress.Installing, Text: "installing dependencies"})
+		end := v.opts.Report.Begin(progress.Event{Phase: progress.Installing, Text: "preparing dependencies"})
 		if v.installErr = v.opts.Installer.Install(ctx); v.installErr != nil {
 			end(progress.Event{Text: "the dependencies could not be installed", Detail: v.installErr.Error()})
 			return

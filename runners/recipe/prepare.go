@@ -160,11 +160,8 @@ func (s *search) environment(checkout Checkout, r Recipe) (*Environment, error) 
 	if err != nil {
 		return nil, err
 	}
-	installer := deps.Options{
-		Tools: settings.Tools, Services: settings.Services, Env: settings.Env, Setup: settings.SetupCommand,
-		Linters: s.source.linters(suite.Checks()), Lines: s.source.installLines(),
-	}.Installer(checkout.Tree, checkout.Box)
-	return &Environment{From: r.From, Config: settings, Installer: installer, suite: suite}, nil
+	installer := s.source.install(settings, suite).Installer(checkout.Tree, checkout.Box)
+	return &Environment{From: r.From, Config: settings, Installer: installer, Notes: r.notes(), suite: suite}, nil
 }
 
 // Settings returns the recipe as keys of poing.json. It leaves out an inferred
