@@ -1,16 +1,12 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"poing/app/e2e"
 	"poing/app/githubtest"
-	"poing/fixer/patch"
-	"poing/fixer/reply"
 )
 
 // cloneAndPush is the least that a bot in a workflow does. It runs no model and no test.
@@ -51,36 +47,15 @@ var slowSuite = []githubtest.File{
 
 // measureOverlap times a commit whose baseline is not known, with a right first attempt and with a wrong one.
 func measureOverlap(b *bench) {
-	const suite, thinking = 16 * time.Second, time.Second
-	var answers atomic.Pointer[[]string]
-	p := b.largest()
-	h := b.host(p, e2e.Options{Model: func(int, string) string {
-		time.Sleep(thinking)
-		left := *answers.Load()
-		answers.Store(new(left[1:]))
-		return left[0]
-	}})
-	edit := func(find, with string) string {
-		return encode(reply.Reply{Edits: []patch.Edit{{Op: patch.Replace, Path: "parting.py", Find: find, Replace: with}}})
-	}
-	code := func(n int) githubtest.File {
-		return githubtest.File{Path: "parting.py", Content: fmt.Sprintf("def bye(name):\n    return 'Goodby, ' + name\n# %d\n", n)}
-	}
-	h.repo.Commit(githubtest.DefaultBranch, githubtest.Maintainer, append(slowSuite, code(0))...)
-	right := edit("Goodby,", "Goodbye,")
-	for i, turns := range [][]string{{right}, {right}, {edit("'Goodby, ' + name", "'Goodby, '"), edit("'Goodby, '", "'Goodbye, ' + name")}} {
-		branch := fmt.Sprint("slow-", i)
-		h.repo.Commit(branch, githubtest.Maintainer, code(i+1))
-		pull := h.repo.OpenPull(githubtest.PullOptions{Branch: branch})
-		pull.StartThread(githubtest.Maintainer, githubtest.Place{Path: "parting.py", Line: 2}, "This word lacks its last letter.")
-		answers.Store(&turns)
-		push, need := h.ask(pull.Issue, "/fix").push, suite+time.Duration(len(turns))*thinking
-		if ratio := float64(push) / float64(need); i == 0 {
-			b.note(p.name, "the repository's first run: pushed after %s", brief(push))
-		} else {
-			b.judge(p.name, "1.25 times", ratio <= 1.25, "%d attempts: pushed after %s, %.2f times the model's time and one suite", len(turns), brief(push), ratio)
-		}
-	}
+	const suite, file = 16 * time.Second, "parting.py"
+	p, model := b.largest(), &script{}
+	h := b.host(p, e2e.Options{Model: model.answer})
+	h.repo.Commit(githubtest.DefaultBranch, githubtest.Maintainer, append(slowSuite, githubtest.File{Path: file, Content: "def bye(name):\n    return 'Goodby, ' + name\n"})...)
+	right := edit(file, "Goodby,", "Goodbye,")
+	first, _ := model.play(h, file, right)
+	first.mustPush(h)
+	b.note(p.name, "the repository's first run: pushed after %s", brief(first.push))
+	b.judgeAttempts(h, model, p.name, suite, file, right, edit(file, "'Goodby, ' + name", "'Goodby, '"), edit(file, "'Goodby, '", "'Goodbye, ' + name"))
 }
 
 func measureFlows(b *bench) {

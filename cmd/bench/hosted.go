@@ -39,7 +39,10 @@ func (b *bench) host(p project, options e2e.Options) *hosted {
 	if options.Unchecked = true; options.Model == nil {
 		options.Model = fixSpelling
 	}
-	options.Flags = append(options.Flags, "--allow-host", "nowhere.invalid") // nothing is to be downloaded
+	options.Flags = append(options.Flags, "--allow-host", "nowhere.invalid") // only the mirrors are to be reached
+	for _, mirror := range b.mirrors {
+		options.Flags = append(options.Flags, "--mirror", mirror)
+	}
 	w := e2e.Start(b, options)
 	repo := w.GitHub.CreateRepo("acme/project")
 	repo.Git("fetch", "-q", "--keep", p.dir, "+HEAD:refs/heads/"+githubtest.DefaultBranch)
@@ -67,7 +70,9 @@ func (h *hosted) openPull(threads int) *githubtest.Pull {
 
 // flow is what one run took, from the comment that asked for it.
 type flow struct {
-	push, done time.Duration
+	began      time.Time
+	push, done time.Duration // push is 0 if there was none
+	report     string
 	api, git   int // requests to GitHub
 }
 
@@ -75,10 +80,26 @@ func (f flow) String() string {
 	return fmt.Sprintf("pushed after %s, done after %s; %d API calls, %d git requests", brief(f.push), brief(f.done), f.api, f.git)
 }
 
-func (h *hosted) ask(on *githubtest.Issue, command string) (f flow) {
-	before, start := len(h.GitHub.Calls()), time.Now()
-	result := h.Ask(on, command)
-	f.done = time.Since(start)
+func (f flow) mustPush(h *hosted) {
+	if f.push == 0 {
+		h.Fatalf("nothing was pushed:\n%s", f.report)
+	}
+}
+
+func (h *hosted) ask(on *githubtest.Issue, command string) flow {
+	f := h.try(on, command)
+	f.mustPush(h)
+	return f
+}
+
+// try comments, and waits for the run, however long that takes.
+func (h *hosted) try(on *githubtest.Issue, command string) (f flow) {
+	before, n, start := len(h.GitHub.Calls()), len(e2e.Results(on))+1, time.Now()
+	on.Comment(githubtest.Maintainer, command)
+	if err := h.GitHub.Await(h.Context(), func() bool { return len(e2e.Results(on)) >= n }); err != nil {
+		h.Fatal(err)
+	}
+	f.began, f.done, f.report = start, time.Since(start), h.Result(on, n)
 	for _, call := range h.GitHub.Calls()[before:] {
 		h.Logf("%8s %s", brief(call.At.Sub(start)), call.Route)
 		if strings.HasPrefix(call.Route, "git ") {
@@ -89,9 +110,6 @@ func (h *hosted) ask(on *githubtest.Issue, command string) (f flow) {
 		if slices.Contains([]string{githubtest.GitPush, githubtest.MoveRef, githubtest.CreateRef}, call.Route) {
 			f.push = call.At.Sub(start)
 		}
-	}
-	if f.push == 0 {
-		h.Fatalf("nothing was pushed:\n%s", result)
 	}
 	return f
 }

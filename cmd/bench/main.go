@@ -38,6 +38,7 @@ var measures = []measure{
 	{"quixbugs", "programs repaired per token, beside aider and mini-swe-agent", []string{"quixbugs", "ollama", "model"}, measureQuixBugs},
 	{"push", "webhook to push, beside a shallow clone, commit and push", nil, measurePush},
 	{"overlap", "webhook to push with a slow model and a slow suite", nil, measureOverlap},
+	{"suites", "the same on real repositories, beside their CI by hand", []string{"suites"}, measureSuites},
 	{"deliveries", "deliveries stored per second", nil, measureDeliveries},
 	{"runs", "runs per minute, by processes and history", nil, measureRuns},
 	{"commands", "every command, on each repository", nil, measureCommands},
@@ -54,7 +55,8 @@ var measures = []measure{
 // options are the flags.
 type options struct {
 	files, threads            []int
-	repos                     []string
+	repos, mirrors            []string
+	suites                    string
 	keep                      string
 	repeat                    int
 	deliveries, runs, history int
@@ -91,6 +93,8 @@ func newCommand(out io.Writer) *cobra.Command {
 	flags.IntVar(&o.deliveries, "deliveries", 5000, "deliveries: send `N`")
 	flags.IntVar(&o.runs, "runs", 60, "runs: finish `N` in each set-up")
 	flags.IntVar(&o.history, "history", 100_000, "runs, dashboard: `N` finished runs make a long history")
+	flags.StringVar(&o.suites, "suites", "", "suites: the `FILE` of repositories")
+	flags.StringSliceVar(&o.mirrors, "mirror", nil, "suites: the `HOSTS` that installs may reach")
 	flags.StringVar(&o.tasks, "tasks", "", "tokens: the `FILE` of tasks")
 	flags.StringVar(&o.edits, "edits", "", "edits: the `FILE` of edits")
 	flags.StringVar(&o.clones, "clones", "", "tokens, edits, locate: the `DIR` that holds a clone of each OWNER/NAME as NAME")

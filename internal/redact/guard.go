@@ -16,7 +16,7 @@ import (
 )
 
 // maxScanned is the largest file that is searched for secrets, in bytes.
-const maxScanned = 512 << 10
+const maxScanned = 16 << 20
 
 // maxCleared is how many doubtful values are looked for in the code. Any others count as secrets.
 const maxCleared = 200
