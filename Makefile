@@ -30,9 +30,12 @@ bench: ## measure Poing beside its peers; ARGS=--help lists the measures
 # These test the built binary, where the race detector would watch only the tests themselves.
 THROUGH_BINARY := ^poing/(app/e2e|cmd|deploy)
 
+# SQLite is translated C, which the detector would slow down many times over.
+RACE := -race '-gcflags=modernc.org/...=-race=false -d=checkptr=0'
+
 test: ## install the test tools into .tools, and test
 	@.ci/setup
-	@CGO_ENABLED=1 .ci/test -race $$(go list ./... | grep -vE '$(THROUGH_BINARY)')
+	@CGO_ENABLED=1 .ci/test $(RACE) $$(go list ./... | grep -vE '$(THROUGH_BINARY)')
 	@CGO_ENABLED=0 .ci/test $$(go list ./... | grep -E '$(THROUGH_BINARY)')
 
 test-live: ## test the providers with real models
