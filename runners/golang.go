@@ -162,7 +162,7 @@ func runGoBuild(x *execution, args []string) error {
 	return x.exec(launch{args: args})
 }
 
-var golangciRule = lazy.Regexp(`^(.*) \((\w+)\)$`)
+var golangciRule = lazy.Regexp(`^(.*?) \((\w+)\)(?:; .*)?$`)
 
 func runGolangci(x *execution, args []string) error {
 	flags := []string{"--fix=false", "--max-issues-per-linter=0", "--max-same-issues=0", "--allow-parallel-runners"}

@@ -48,20 +48,26 @@ type pythonWants struct {
 	allExtras, allGroups bool
 	files                []string // of requirements
 	packages             []string
+	builds               []string // the commands that come before the project's own install
 }
 
 var (
 	pythonManager = lazy.Regexp(`^(?:uv (?:sync|run)|(?:poetry|pdm) (?:install|sync)) `)
 	packageName   = lazy.Regexp(`^[A-Za-z][\w.-]*(?:\[[\w,-]+\])?(?:[<>=~!]=?[\w.*,<>=!]+)?$`)
+	buildLine     = lazy.Regexp(`^(?:make|cython|cythonize|python[\d.]*|(?:ba)?sh|\./\S+) `)
 	// ciTool matches what CI needs and the tests do not.
 	ciTool = lazy.Regexp(`^(?:pip|pipx|wheel|uv|tox[\w-]*|nox|poetry|pipenv|pdm|hatch|flit|build|twine|coveralls|codecov|pre-commit|virtualenv)(?:$|[^\w-])`)
 )
 
 func readPythonWants(lines []workflow.Command, dir string) (w pythonWants) {
+	var builds []string
 	for _, c := range lines {
 		line := strings.Join(c.Words, " ") + " "
 		start := pipLine().FindString(line)
 		pip := start != ""
+		if c.Plain && !pip && buildLine().MatchString(line) && path.Join(".", c.Dir) == dir {
+			builds = append(builds, c.Text)
+		}
 		if start += pythonManager().FindString(line); start == "" || path.Join(".", c.Dir) != dir {
 			continue
 		}
@@ -88,6 +94,7 @@ func readPythonWants(lines []workflow.Command, dir string) (w pythonWants) {
 				value()
 			default:
 				if local := localPackage().FindStringSubmatch(args[i]); local != nil {
+					w.builds = builds
 					w.names = append(w.names, strings.Fields(strings.ReplaceAll(local[1], ",", " "))...)
 				} else if pip && packageName().MatchString(args[i]) && !ciTool().MatchString(args[i]) {
 					w.packages = append(w.packages, args[i])

@@ -64,7 +64,7 @@ func (p *python) planBuild() {
 		return nil
 	}
 	if sources != nil {
-		p.generators = []generator{{p.dir, sources, versioned(func(sh shell) error { return p.pip(sh, "--no-deps", "-e", ".") })}}
+		p.generators = []generator{{p.dir, sources, versioned(func(sh shell) error { return p.installSelf(sh, "--no-deps", "-e", ".") })}}
 	}
 }
 

@@ -292,12 +292,24 @@ func (p *python) pipInstall(sh shell, names []string) error {
 			target += "[" + strings.Join(extras, ",") + "]"
 		}
 		// An application often lists dependencies without being a package.
-		if err := p.pip(sh, "-e", target); err == nil || p.manifest.Project == nil || slices.Contains(p.manifest.Project.Dynamic, "dependencies") {
+		if err := p.installSelf(sh, "-e", target); err == nil || p.manifest.Project == nil || slices.Contains(p.manifest.Project.Dynamic, "dependencies") {
 			return err
 		}
 		sh.try("python3", "-m", "pip", "uninstall", "-y", "--", p.manifest.Project.Name)
 	}
 	return sh.run("python3", "-c", addTreeToPath)
+}
+
+// installSelf installs the project, if need be after what CI builds for that, such as Cython's output.
+func (p *python) installSelf(sh shell, args ...string) error {
+	err := p.pip(sh, args...)
+	if !failed(err) || len(p.wants.builds) == 0 {
+		return err
+	}
+	for _, build := range p.wants.builds {
+		sh.try("sh", "-c", build)
+	}
+	return p.pip(sh, args...)
 }
 
 const addTreeToPath = `import os, sysconfig

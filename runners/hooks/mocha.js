@@ -4,7 +4,7 @@ module.exports = function (runner) {
     emit('begin');
     emit('plan', { count: runner.total });
   });
-  runner.on('suite', (suite) => suite.bail(false));
+  runner.on('suite', (suite) => { suite.bail(false); process.emit('poing:file', suite.file); });
   runner.on('end', () => {
     if (runner._abort) emit('stopped', { message: 'Mocha gave up at an error outside the tests' });
     emit('done');

@@ -87,6 +87,7 @@ func TestToolsComeFromThePins(t *testing.T) {
 		{goProject, memory{"go.mod": "module a\ngo 1.27.1"}, "go=1.27"},
 		{goProject, memory{".golangci.yml": `version: "2"`}, "golangci-lint=2"},
 		{goProject, memory{".golangci.yml": "", ".pre-commit-config.yaml": "repos:\n- {rev: v1.64.8, hooks: [{id: golangci-lint}]}"}, "golangci-lint=1.64.8"},
+		{memory{"pom.xml": "", "ci/java": "21\n"}, ci("steps:\n- {uses: setup, with: {java-version-file: ci/java}}\n- run: mvn test"), "openjdk=21"},
 		{memory{"pom.xml": "<release>21</release>"}, nil, "openjdk=21"},
 		{memory{"Cargo.toml": "[package]"}, nil, "rust"},
 	} {

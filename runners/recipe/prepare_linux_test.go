@@ -104,7 +104,10 @@ func TestTheSuiteRunsOnceAndThenNotAtAll(t *testing.T) {
 }
 
 func TestAMakefileThatCannotRunGivesWayToTheDefault(t *testing.T) {
-	newServer(t).works(shop+"-- Makefile --\ntest:\n\tpip install absent\n\tpython3 -m unittest\n", "each language's default")
+	s := newServer(t)
+	s.works(shop+"-- Makefile --\ntest:\n\tgit describe\n\tpython3 -m unittest\n", "each language's default")
+	// One that installs is not even tried.
+	s.works(shop+"-- Makefile --\ntest: deps\n\tpython3 -m unittest\ndeps:\n\t@pip install absent\n", "the repository's files")
 }
 
 func TestTestsOfAnotherCopyAreNotAccepted(t *testing.T) {

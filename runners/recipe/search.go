@@ -11,6 +11,8 @@ import (
 	"poing/config"
 	"poing/internal/brief"
 	"poing/runners"
+	"poing/runners/deps"
+	"poing/runners/sandbox"
 	"poing/runners/tools"
 )
 
@@ -20,10 +22,29 @@ type search struct {
 	source *source
 	host   hostTools
 	known  record
+	// installers are shared by the trials that install the same, so that a failure too happens only once.
+	installers map[installKey]*deps.Installer
 
 	notes     []string
 	adviceErr error
 	unsettled bool // a tool was left out for what may be a passing fault
+}
+
+type installKey struct {
+	box     *sandbox.Box
+	options string
+}
+
+// shared returns the first of the search's installers that does what in would.
+func (s *search) shared(box *sandbox.Box, in *deps.Installer) *deps.Installer {
+	key := installKey{box, fmt.Sprintf("%#v", in.Options)}
+	if s.installers == nil {
+		s.installers = map[installKey]*deps.Installer{}
+	}
+	if s.installers[key] == nil {
+		s.installers[key] = in
+	}
+	return s.installers[key]
 }
 
 func (s *search) say(text string) {
@@ -37,7 +58,8 @@ func (s *source) declared(ctx context.Context, host hostTools) Recipe {
 	r := Recipe{From: "the repository's files", Tools: withTools(s.runtimeTools(ctx, host), s.linterTools(host)...)}
 	r.Services, r.Env = s.ciEnvironment()
 	// CTest names each test and builds every target, which a Makefile beside it seldom does.
-	r.Checks.Defaults = slices.ContainsFunc(s.suite.Projects(), func(p runners.Project) bool { return p.Dir == "" && slices.Contains(p.Extensions, ".c") })
+	r.Checks.Defaults = slices.ContainsFunc(s.suite.Projects(), func(p runners.Project) bool { return p.Dir == "" && slices.Contains(p.Extensions, ".c") }) ||
+		s.makeInstalls()
 	return r
 }
 
@@ -49,6 +71,7 @@ func (s *search) try(ctx context.Context, checkout Checkout, r Recipe) (*trial, 
 		if err != nil {
 			return nil, err
 		}
+		env.Installer = s.shared(checkout.Box, env.Installer)
 		if wanted := slices.Concat(env.Config.Tools, env.Config.Services); len(wanted) > 0 {
 			s.say("getting " + strings.Join(wanted, ", "))
 		}
@@ -189,6 +212,9 @@ func (s *search) variants(t *trial) (recipes []Recipe) {
 		r := t.recipe
 		r.From, r.Checks = from, checks
 		recipes = append(recipes, r)
+	}
+	if t.installErr != nil && t.mostlyPass() { // no command is at fault
+		return nil
 	}
 	if tests := s.source.ciTests(); tests != nil {
 		add(s.source.tests[0].File, config.Inferred{Tests: tests})

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"poing/config"
 	"poing/internal/lang"
 	"poing/internal/lazy"
+	"poing/internal/makefile"
 	"poing/internal/tree"
 	"poing/runners"
 	"poing/runners/deps"
@@ -72,7 +74,7 @@ var declaring = lazy.Regexp(`(?:^|/)(?:\.nvmrc|\.\w+-version|\.tool-versions|\.?
 func (s *source) folders() []string {
 	dirs := []string{"."}
 	for _, p := range s.suite.Projects() {
-		dirs = append(dirs, p.Dir)
+		dirs = append(dirs, cmp.Or(p.Dir, "."))
 	}
 	return dirs
 }
@@ -101,15 +103,30 @@ func (s *source) key(settings config.Fix, host hostTools) string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
+// makeInstalls reports whether the Makefile's test target fetches something, which no check can.
+func (s *source) makeInstalls() bool {
+	m := makefile.Parse(s.read("", "Makefile"))
+	test := m.Rules["test"]
+	if test == nil {
+		return false
+	}
+	return slices.ContainsFunc(append([]string{"test"}, test.Needs...), func(target string) bool {
+		return m.Rules[target] != nil && slices.ContainsFunc(m.Rules[target].Recipe, func(line string) bool {
+			return slices.ContainsFunc(workflow.Commands("", strings.TrimLeft(m.Expand(line), "@-\t ")), deps.IsInstall)
+		})
+	})
+}
+
 // install says what to install for a suite.
 func (s *source) install(settings config.Fix, suite *runners.Suite) deps.Options {
 	checked := s.folders()
 	for _, c := range suite.Checks() {
-		checked = append(checked, c.Dir)
+		checked = append(checked, cmp.Or(c.Dir, "."))
 	}
+	slices.Sort(checked)
 	return deps.Options{
 		Tools: settings.Tools, Services: settings.Services, Env: settings.Env, Setup: settings.SetupCommand,
-		Linters: s.linters(suite.Checks()), Lines: s.installLines(), Checked: checked,
+		Linters: s.linters(suite.Checks()), Lines: s.installLines(), Checked: slices.Compact(checked),
 	}
 }
 

@@ -125,7 +125,7 @@ func (t *trial) findObstacle() string {
 			return r.Check.Name + " could not start: " + r.Cause
 		}
 	}
-	if t.passed == 0 && t.installErr != nil {
+	if t.installErr != nil {
 		return cmp.Or(likelyCause(t.installErr.Error()), "the dependencies could not be installed")
 	}
 	for _, r := range t.judged() {
@@ -151,7 +151,9 @@ func (t *trial) accepted() bool {
 }
 
 // worthKeeping leaves out what a passing fault of the network may have chosen.
-func (t *trial) worthKeeping() bool { return t.accepted() || t.passed > 0 && t.installErr == nil }
+func (t *trial) worthKeeping() bool {
+	return t.accepted() || t.mostlyPass() || t.passed > 0 && t.installErr == nil
+}
 
 // hopeless reports whether the repository has checks that test, and something other than its code stops them all.
 func (t *trial) hopeless() bool {

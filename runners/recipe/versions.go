@@ -156,6 +156,9 @@ func (s *source) ciVersions(r runtime) (versions []string) {
 		for _, step := range job.Steps {
 			for name := range strings.SplitSeq(r.names, "|") {
 				versions = append(versions, step.With[name+"-version"]...)
+				for _, file := range step.With[name+"-version-file"] {
+					versions = append(versions, s.find("", versionFile(), file))
+				}
 			}
 			if r.tool == "nodejs" && step.Uses == "pnpm/setup" {
 				versions = append(versions, step.With["runtime"]...)
