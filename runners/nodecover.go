@@ -125,8 +125,11 @@ func (x *execution) creditNode(tests []Test) map[string]bool {
 			run = whole // a program that some test started
 		}
 		credit, name := run.credit(), ""
-		if len(passed) == 1 {
+		switch files := slices.DeleteFunc(slices.Clone(r.Scripts), func(script string) bool { return len(byFile[script]) == 0 }); {
+		case len(passed) == 1:
 			name = passed[0]
+		case len(files) == 1: // V8 does not say which of its tests
+			name = files[0]
 		}
 		if x.hit(r.Hits, credit, name); credit == coverage.Unknown && len(r.Hits) > 0 {
 			anywhere = anywhere || run == whole

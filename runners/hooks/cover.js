@@ -85,15 +85,19 @@ const located = memo((path) => memo((source) => locate(path, source)));
 const matters = (path) => files[path] || (own(path) && mapAddress(onDisk(path)));
 let session, borrowed = false, open = false, loaded = new Set();
 
-function report(scripts, sourceOf = () => undefined) {
+const wholeLength = new Map(); // of each script, which only its first counts show
+
+function report(scripts, sourceOf = () => undefined, testFile = undefined) {
   const hits = {};
+  if (testFile) loaded.add(testFile);
   for (const { url, scriptId, functions } of scripts) {
     const path = pathOf(url);
     if (own(path)) loaded.add(path);
     if (!matters(path)) continue;
     const ranges = functions.flatMap((f) => f.ranges);
     ranges.sort((a, b) => a.startOffset - b.startOffset || b.endOffset - a.endOffset);
-    const asOnDisk = ranges.length > 0 && ranges[0].endOffset === onDisk(path).length;
+    if (!wholeLength.has(scriptId) && ranges.length > 0) wholeLength.set(scriptId, ranges[0].endOffset);
+    const asOnDisk = wholeLength.get(scriptId) === onDisk(path).length;
     const source = compiled.get(path) || (!asOnDisk && sourceOf(scriptId)) || onDisk(path), ran = new Uint8Array(source.length);
     for (const { startOffset, endOffset, count } of ranges) ran.fill(count > 0, startOffset, endOffset);
     for (const [name, places] of located(path)(source)) {
@@ -149,7 +153,21 @@ function takeShared() {
 function take(last) {
   if (!session || borrowed) return;
   const { result } = sharedFolder ? takeShared() : ask('Profiler.takePreciseCoverage');
-  report(result, (scriptId) => last && ask('Debugger.enable') && (ask('Debugger.getScriptSource', { scriptId }) || {}).scriptSource);
+  const sourceOf = memo((scriptId) => last && ask('Debugger.enable') && (ask('Debugger.getScriptSource', { scriptId }) || {}).scriptSource);
+  for (const [scripts, testFile] of [...earlier.splice(0), [result, running]]) report(scripts, sourceOf, testFile);
+}
+
+// Mocha runs all test files in one process, and its reporter says when it turns to the next.
+const earlier = []; // the counts of each, kept until their scripts' sources can be had
+let running, spent = 0;
+
+function turnTo(testFile) {
+  if (!session || borrowed || sharedFolder || !testFile || testFile === running) return;
+  // Taking costs some milliseconds, so beyond a twentieth of the run the other files go together.
+  const began = now(), next = spent < 20 + process.uptime() * 50 && own(testFile) ? testFile : undefined;
+  if (!next && !running) return;
+  earlier.push([ask('Profiler.takePreciseCoverage').result.filter(({ url }) => own(pathOf(url))), running]);
+  [running, spent] = [next, spent + now() - began];
 }
 
 // Counting keeps every function alive, and with it each test file's whole environment.
@@ -220,3 +238,4 @@ if (runner) {
   if (isMainThread || (workerData && workerData.options && workerData.options.file)) markOpen(); // or a worker of AVA
 }
 process.on('exit', guarded(() => (session ? take(true) : runner && emit({ working: true }))));
+process.on('poing:file', guarded(turnTo));
