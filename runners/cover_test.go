@@ -13,7 +13,7 @@ import (
 
 // marks are what a line's last two characters say of it in testdata/coverage,
 // after the start of a comment: it ran, it did not, or that is not known.
-// A test's name may follow the first.
+// A test's name may follow the first, and "only" and the part that did not run the second.
 var marks = map[byte]Line{'+': {Ran: true}, '-': {}, '?': {Unknown: true}}
 
 // markOf reads a comment such as "// + TestAdd" or "# -".
@@ -80,6 +80,11 @@ func (e *example) holdsMarks(t *testing.T) {
 				t.Errorf("%s:%d: listed is %v: %s", file, i+1, at >= 0, text)
 			case marked:
 				got := r.Coverage[file][at]
+				if part, ok := strings.CutPrefix(test, "only "); ok {
+					if test = ""; len(got.Missed) != 1 || !strings.HasPrefix(text[got.Missed[0].From:], part) || got.Missed[0].To < got.Missed[0].From+len(part) {
+						t.Errorf("%s:%d: missed %+v: %s", file, i+1, got.Missed, text)
+					}
+				}
 				if got.Ran != want.Ran || got.Unknown != want.Unknown || test != "" && (len(got.Tests) == 0 || !strings.HasSuffix(got.Tests[0], test)) {
 					t.Errorf("%s:%d: got %+v: %s", file, i+1, got, text)
 				}

@@ -39,9 +39,8 @@ func (x *execution) probeGo() *goProbes {
 			continue
 		}
 		// A file that does not parse is for the compiler to report.
-		if probed, lines, err := coverage.ProbeGo(file, source, i, x.scratch(hitsFile)); err == nil {
+		if probed, err := x.profile.ProbeGo(file, source, i, x.scratch(hitsFile)); err == nil {
 			p.files[name], overlay[x.root(file)], p.paths = probed, x.scratch(name), append(p.paths, file)
-			x.profile.Map(file, lines)
 		}
 	}
 	if len(overlay) == 0 {

@@ -27,7 +27,7 @@ func (x *execution) probeNode(l *launch) {
 	lists := map[string]string{}
 	for i, file := range x.coveredScripts() {
 		name := "tokens" + strconv.Itoa(i)
-		tokens, _ := json.Marshal(coverage.ScriptTokens(file, x.repo.read("", file))) // numbers cannot fail
+		tokens, _ := json.Marshal(x.profile.ScriptTokens(file, x.repo.read("", file))) // numbers cannot fail
 		lists[x.root(file)], l.files[name] = name, string(tokens)
 	}
 	if len(lists) > 0 {

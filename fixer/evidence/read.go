@@ -14,6 +14,7 @@ import (
 	"poing/internal/textfile"
 	"poing/internal/tree"
 	"poing/runners"
+	"poing/runners/coverage"
 )
 
 // maxHunks is the most runs of lines in one file that are each read for being inert.
@@ -87,6 +88,9 @@ func newFile(c tree.Change, runs []gate.Run) file {
 		f.measured, f.partly = f.measured || measured, f.partly || !measured && run.After.Check.Kind == runners.Tests && gate.Proves(run.After)
 		for _, line := range lines {
 			known := f.lines[line.Number]
+			if len(line.Missed) == 0 {
+				line.Missed = known.Missed
+			}
 			line.Ran, line.Unknown, line.Tests = line.Ran || known.Ran, line.Unknown || known.Unknown, Few(known.Tests, line.Tests)
 			f.lines[line.Number] = line
 		}
@@ -149,6 +153,7 @@ func (f file) cover(s *Span, h patch.Hunk, text []string) {
 	var lines []runners.Line
 	for n := h.NewLine; n < h.NewLine+len(h.Added); n++ {
 		if line, ok := f.lines[n]; ok {
+			line.Ran = line.Ran || missedOnlyOldCode(line, h.Added[n-h.NewLine], h.Removed)
 			lines = append(lines, line)
 		}
 	}
@@ -171,6 +176,24 @@ func (f file) cover(s *Span, h patch.Hunk, text []string) {
 			s.Tests = Few(s.Tests, line.Tests)
 		}
 	}
+}
+
+// missedOnlyOldCode reports whether the parts of a line that did not run, such
+// as one arm of a conditional, stand as they did in a line that it replaces.
+func missedOnlyOldCode(line runners.Line, text string, removed []string) bool {
+	code := strings.TrimSpace(text)
+	margin := strings.Index(text, code)
+	return len(line.Missed) > 0 && slices.ContainsFunc(removed, func(old string) bool {
+		old = strings.TrimSpace(old)
+		from, kept := 0, 0
+		for from < min(len(old), len(code)) && old[from] == code[from] {
+			from++
+		}
+		for from+kept < min(len(old), len(code)) && old[len(old)-1-kept] == code[len(code)-1-kept] {
+			kept++
+		}
+		return old == code || !slices.ContainsFunc(line.Missed, func(p coverage.Part) bool { return p.From-margin <= len(code)-kept && from <= p.To-margin })
+	})
 }
 
 // beside returns the line that speaks for a hunk with no code of its own: for

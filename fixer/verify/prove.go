@@ -60,6 +60,11 @@ func (v *Verifier) Prove(ctx context.Context, r *Report, parts [][]int) (Proof, 
 		suite += run.After.Duration
 	}
 	p.deadline = time.Now().Add(max(minAllowance, suite/5))
+	if len(p.proof.Whole) == 0 {
+		if failing, err = p.unasked(ctx, code); err != nil {
+			return p.proof, err
+		}
+	}
 	for i, part := range parts {
 		var spans []evidence.Span
 		for _, at := range part {
@@ -142,6 +147,30 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 		p.proof.Notes = append(p.proof.Notes, fmt.Sprintf("These new tests pass without the change too, so they prove nothing about it: %s.", brief.List(idle, 5)))
 	}
 	return failing, err
+}
+
+// unasked runs, without the change, old tests that run its lines and that the
+// baseline left out. One of them may have been failing for want of it.
+func (p *prover) unasked(ctx context.Context, code []evidence.Span) ([]order, error) {
+	var orders []order
+	for _, run := range p.Runs {
+		if run.Asked == nil {
+			continue
+		}
+		old := gate.With("", *run.Asked, gate.With(runners.Passed, run.Before, gate.With(runners.Passed, run.After, run.After.Tests)))
+		old = slices.DeleteFunc(old, func(t runners.Test) bool {
+			return !slices.ContainsFunc(code, func(s evidence.Span) bool { return slices.Contains(s.Tests, t.ID) || slices.Contains(s.Tests, t.File) })
+		})
+		if len(old) > 0 {
+			orders = append(orders, order{run.After.Check, runners.Scope{Tests: old[:min(len(old), maxCandidates)], OrNothing: true, Timeout: time.Until(p.deadline)}})
+		}
+	}
+	names, results, err := p.without(ctx, p.tests, orders)
+	if len(names) == 0 || slices.ContainsFunc(results, func(r runners.Result) bool { return r.Status == runners.TimedOut }) {
+		return nil, err
+	}
+	p.proof.Whole = names
+	return orders, nil
 }
 
 // concerned picks the tests of a run that the change wrote, or whose helpers or data it wrote.

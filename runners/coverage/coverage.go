@@ -23,7 +23,12 @@ type Line struct {
 	// but perhaps for no test that passed.
 	Unknown bool     `json:"unknown,omitempty"`
 	Tests   []string `json:"tests,omitempty"` // the IDs of some such tests, where the tool can tell
+	// Missed, if set, says that no more of the line than these parts failed to run.
+	Missed []Part `json:"missed,omitempty"`
 }
+
+// Part is a piece of one line, in bytes from its start.
+type Part struct{ Line, From, To int }
 
 // Credit says for what some code ran.
 type Credit int
@@ -44,6 +49,7 @@ type Profile struct{ files map[string]*file }
 
 type file struct {
 	lines      map[int][]int // each line's probes
+	parts      map[int]Part  // of the probes that stand for less than a line
 	probes     map[int]probe
 	unmeasured bool
 }
@@ -58,7 +64,7 @@ type probe struct {
 func New(paths []string) *Profile {
 	p := &Profile{files: make(map[string]*file, len(paths))}
 	for _, path := range paths {
-		p.files[path] = &file{probes: map[int]probe{}}
+		p.files[path] = &file{probes: map[int]probe{}, parts: map[int]Part{}}
 	}
 	return p
 }
@@ -74,6 +80,13 @@ func (p *Profile) Map(path string, lines map[int][]int) {
 	}
 	for number, probes := range lines {
 		f.lines[number] = slices.Compact(slices.Sorted(slices.Values(append(f.lines[number], probes...))))
+	}
+}
+
+// Place records which part of a line some of a file's probes stand for.
+func (p *Profile) Place(path string, parts map[int]Part) {
+	if f := p.files[path]; f != nil {
+		maps.Copy(f.parts, parts)
 	}
 }
 
@@ -158,17 +171,26 @@ func (p *Profile) Lines() map[string][]Line {
 
 func (f *file) line(number int) Line {
 	line, rarest := Line{Number: number, Ran: true}, probe{passed: math.MaxInt}
+	var missed []Part
 	for _, id := range f.lines[number] {
 		switch hit := f.probes[id]; {
 		case hit.passed == 0 && !hit.unknown && !f.unmeasured:
-			return Line{Number: number}
+			if f.parts[id].Line != number {
+				return Line{Number: number}
+			}
+			missed = append(missed, f.parts[id])
 		case hit.passed == 0:
 			line.Ran, line.Unknown = false, true
 		case len(hit.tests) > 0 && hit.passed <= rarest.passed:
 			rarest = hit
 		}
 	}
-	if line.Ran {
+	switch {
+	case len(missed) > 0 && (line.Unknown || len(missed) == len(f.lines[number])):
+		return Line{Number: number}
+	case len(missed) > 0:
+		return Line{Number: number, Tests: rarest.tests, Missed: missed}
+	case line.Ran:
 		line.Tests = rarest.tests
 	}
 	return line

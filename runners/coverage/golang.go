@@ -21,16 +21,16 @@ import (
 //go:embed probe.go.txt
 var goRuntime string
 
-// ProbeGo returns a copy of a Go file that appends a Record to the file at
-// records when a probe is first hit, and the probes of each line. Lines keep
-// their numbers. id must differ among the files of a package.
-func ProbeGo(path, source string, id int, records string) (string, map[int][]int, error) {
+// ProbeGo maps a Go file, and returns a copy of it that appends a Record to the
+// file at records when a probe is first hit. Lines keep their numbers. id must
+// differ among the files of a package.
+func (p *Profile) ProbeGo(path, source string, id int, records string) (string, error) {
 	fset := token.NewFileSet()
 	syntax, err := parser.ParseFile(fset, path, source, parser.SkipObjectResolution)
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
-	g := &goFile{file: fset.File(syntax.Pos()), prefix: "poing" + strconv.Itoa(id), count: 1}
+	g := &goFile{file: fset.File(syntax.Pos()), prefix: "poing" + strconv.Itoa(id), count: 1, parts: map[int]Part{}}
 	g.insert(syntax.Name.End(), `; import (@os "os"; @runtime "runtime"; @strconv "strconv"; @strings "strings")`)
 	for _, decl := range syntax.Decls {
 		if d, ok := decl.(*ast.GenDecl); ok && d.Tok == token.VAR {
@@ -47,7 +47,9 @@ func ProbeGo(path, source string, id int, records string) (string, map[int][]int
 	}
 	key, _ := json.Marshal(path) // a string cannot fail
 	runtime := strings.NewReplacer("@", g.prefix, "COUNT", strconv.Itoa(g.count), "PATH", strconv.Quote(string(key)), "RECORDS", strconv.Quote(records))
-	return probed.String() + source[done:] + "\n" + runtime.Replace(goRuntime), g.lines(source), nil
+	p.Map(path, g.lines(source))
+	p.Place(path, g.parts)
+	return probed.String() + source[done:] + "\n" + runtime.Replace(goRuntime), nil
 }
 
 // goFile gathers what to insert into one file.
@@ -57,6 +59,7 @@ type goFile struct {
 	count      int
 	insertions []insertion
 	spans      []span
+	parts      map[int]Part
 }
 
 type insertion struct {
@@ -88,7 +91,10 @@ func (g *goFile) operands(chain *ast.BinaryExpr) {
 	operands := flatten(chain, chain.Op)
 	for i, operand := range operands {
 		if i > 0 && !vetted(operands, chain.Op) {
-			g.own(operand.Pos(), operand.End(), g.probe(operand.Pos(), " == true && "))
+			probe, from, to := g.probe(operand.Pos(), " == true && "), g.file.PositionFor(operand.Pos(), false), g.file.PositionFor(operand.End(), false)
+			if g.own(operand.Pos(), operand.End(), probe); from.Line == to.Line {
+				g.parts[probe] = Part{from.Line, from.Column - 1, to.Column - 1}
+			}
 		}
 		ast.Inspect(operand, g.visit)
 	}

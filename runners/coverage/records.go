@@ -11,6 +11,7 @@ type Record struct {
 	// Path is a file, with either its Lines or the news that it is Unmeasured.
 	Path       string
 	Lines      map[int][]int
+	Parts      map[int]Part // by probe
 	Unmeasured bool
 
 	Hits    map[string][]int // probes by path
@@ -46,6 +47,7 @@ func (p *Profile) Read(records io.Reader, credit func(Record)) {
 			p.Unmeasured(r.Path)
 		case r.Path != "":
 			p.Map(r.Path, r.Lines)
+			p.Place(r.Path, r.Parts)
 		default:
 			credit(r)
 		}

@@ -127,8 +127,8 @@ class Recorder:
             code = self.recall(kept, path, source)
             if not code:
                 from poing_probes import instrument
-                code, lines = instrument(source, path, NAME, *FILES[listed])
-                self.emit(path=listed[len(ROOT):], lines=lines)
+                code, lines, parts = instrument(source, path, NAME, *FILES[listed])
+                self.emit(path=listed[len(ROOT):], lines=lines, parts=parts)
                 self.keep(kept, marshal.dumps((path, source, code)))
         except Exception:  # if the file is at fault, Python will say so
             self.emit(path=listed[len(ROOT):], unmeasured=True)

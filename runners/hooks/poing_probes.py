@@ -15,7 +15,7 @@ COMPILED = re.compile(rb"^\s*(@.*(jit|vectorize|torch\.compile)\b|(from|import) 
 
 
 def instrument(source, path, name, first, end):
-    """Returns the module's code, and the probes of each line, from first up to end."""
+    """Returns the module's code, the probes of each line, from first up to end, and the columns of those within a line."""
     if COMPILED.search(source):
         raise ValueError("probes would break it")
     module = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
@@ -30,7 +30,7 @@ def instrument(source, path, name, first, end):
         module.body[start:] = [attach] + probes.block(module.body[start:], False)[0]
     if max(probes.next) > end:
         raise ValueError("it has more probes than room")
-    return compile(module, path, "exec", dont_inherit=True), {line: sorted(own) for line, own in probes.lines.items()}
+    return compile(module, path, "exec", dont_inherit=True), {line: sorted(own) for line, own in probes.lines.items()}, probes.parts
 
 
 def is_text(stmt):
@@ -40,7 +40,7 @@ def is_text(stmt):
 
 class Probes:
     def __init__(self, source, name, first):
-        self.text, self.name, self.lines = source.splitlines(), name, {}
+        self.text, self.name, self.lines, self.parts = source.splitlines(), name, {}, {}
         self.next = [first + 1, first]  # outside functions, and inside
 
     def new(self, inside):
@@ -117,6 +117,8 @@ class Probes:
     def branch(self, node, inside):
         """Returns an expression that hits a new probe and then has node's value."""
         probe = self.new(inside)
+        if node.lineno == node.end_lineno:
+            self.parts[probe] = {"line": node.lineno, "from": node.col_offset, "to": node.end_col_offset}
         self.expression(node, probe, inside)
         at = {name: getattr(node, name) for name in node._attributes}
         setter = ast.Attribute(ast.Name(self.name, ast.Load(), **at), "__setitem__", ast.Load(), **at)
