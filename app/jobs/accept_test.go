@@ -16,6 +16,7 @@ import (
 )
 
 func TestAcceptedRequestsOutliveTheProcessAndRunOnce(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		p := s.open()
 		var senders sync.WaitGroup
@@ -45,6 +46,7 @@ func TestAcceptedRequestsOutliveTheProcessAndRunOnce(t *testing.T) {
 }
 
 func TestAFullQueueRefuses(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.limits.repositoryDepth, s.limits.depth, s.limits.tick = 2, 4, patience
 		p := s.open()
@@ -69,6 +71,7 @@ func TestAFullQueueRefuses(t *testing.T) {
 }
 
 func TestAFullDiskRefusesAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, "")
 	p := s.open()
 	kept := p.ask("shop#1", "kept")
@@ -88,6 +91,7 @@ func TestAFullDiskRefusesAndLosesNothing(t *testing.T) {
 }
 
 func TestOneFailingWriteSparesItsBatch(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		p := s.open()
 		results := make([]error, 3)
@@ -108,6 +112,7 @@ func TestOneFailingWriteSparesItsBatch(t *testing.T) {
 }
 
 func TestRequestsThatAreTurnedDown(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		var asked atomic.Int32
 		p := s.open().work(handler{admit: func(context.Context, webhook.Request) (bool, error) { asked.Add(1); return false, nil }})
@@ -124,6 +129,7 @@ func TestRequestsThatAreTurnedDown(t *testing.T) {
 }
 
 func TestRetry(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		p := s.open().work(h)
@@ -156,6 +162,7 @@ func TestRetry(t *testing.T) {
 }
 
 func TestTheDatabaseIsPrivate(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, "")
 	s.opts.Dir = filepath.Join(s.opts.Dir, "a b?é#%")
 	if err := os.Mkdir(s.opts.Dir, 0o755); err != nil {

@@ -33,6 +33,7 @@ func (p *process) abandon(subject, identity string) *lease {
 }
 
 func TestASilentWorkerLosesItsRun(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		p := s.open()
 		frozen := p.abandon("shop#1", "a")
@@ -65,6 +66,7 @@ func TestASilentWorkerLosesItsRun(t *testing.T) {
 }
 
 func TestALivingWorkerKeepsItsRunAndADeadOneDoesNot(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, pgtest.Database(t))
 	s.opts.Lease = 3 * time.Second
 	dead := s.open()
@@ -84,6 +86,7 @@ func TestALivingWorkerKeepsItsRunAndADeadOneDoesNot(t *testing.T) {
 }
 
 func TestARestartResumesItsOwnRunsAtOnce(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.opts.Lease = time.Hour
 		p := s.open()
@@ -94,6 +97,7 @@ func TestARestartResumesItsOwnRunsAtOnce(t *testing.T) {
 }
 
 func TestARunThatCannotSucceedIsGivenUpWithOneComment(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		fail  func() error
 		tries int32
@@ -138,6 +142,7 @@ func TestARunThatCannotSucceedIsGivenUpWithOneComment(t *testing.T) {
 }
 
 func TestARunThatKeepsGettingFurtherIsNotGivenUp(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.limits.crashes, s.limits.failures = 2, 2
 		var tries atomic.Int32
@@ -162,6 +167,7 @@ func TestARunThatKeepsGettingFurtherIsNotGivenUp(t *testing.T) {
 }
 
 func TestARunEndsEvenIfNothingCanBeSaid(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, "")
 	s.limits.failures = 2
 	down := errors.New("GitHub is down")
@@ -188,6 +194,7 @@ func TestARunEndsEvenIfNothingCanBeSaid(t *testing.T) {
 }
 
 func TestAnAdmissionOutlastsTheCrashesThatEndARun(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, "")
 	p := s.open()
 	patient, hopeless := p.ask("shop#1", "a"), p.ask("shop#2", "b")
@@ -197,6 +204,7 @@ func TestAnAdmissionOutlastsTheCrashesThatEndARun(t *testing.T) {
 }
 
 func TestDrain(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.opts.Drain = time.Second
 		h, calls := stepper()
@@ -224,6 +232,7 @@ func TestDrain(t *testing.T) {
 }
 
 func TestWorkGoesOnAfterPostgresDropsEveryConnection(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, pgtest.Database(t))
 	h, calls := stepper()
 	p := s.open().work(h)

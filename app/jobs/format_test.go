@@ -99,8 +99,10 @@ func (s *scene) restore(name string) {
 }
 
 func TestEveryFormatOpensAndGoesOn(t *testing.T) {
+	t.Parallel()
 	if *record {
 		onBoth(t, recordFormat)
+		return
 	}
 	for format := 1; format <= formats(t); format++ {
 		onBoth(t, func(s *scene) {
@@ -128,6 +130,7 @@ func TestEveryFormatOpensAndGoesOn(t *testing.T) {
 // The first release's binary wrote this database, and was killed with one run
 // at each of the stages below.
 func TestTheFirstReleasesDatabaseOpensWhole(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.restore("first-release")
 		s.opts.History = 100 * 365 * 24 * time.Hour
@@ -169,6 +172,7 @@ func TestTheFirstReleasesDatabaseOpensWhole(t *testing.T) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		p := s.open()
 		p.exec(`INSERT INTO poing_migrations (version_id, is_applied) VALUES (999, TRUE)`)
@@ -180,6 +184,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 }
 
 func TestABadDatabaseIsNamedAndLeftAlone(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, "")
 	path, content := filepath.Join(s.opts.Dir, "poing.db"), strings.Repeat("not a database ", 100)
 	s.must(os.WriteFile(path, []byte(content), 0o600))

@@ -17,6 +17,7 @@ import (
 )
 
 func TestHistoryHoldsNoSecretsAndIsBounded(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.limits.timeline = 2 * maxText
 		p := s.open().work(handler{handle: func(_ context.Context, run bot.Run) (bot.Report, error) {
@@ -57,6 +58,7 @@ func budgetOf(t testing.TB, run bot.Run) bot.Budget {
 }
 
 func TestDailyTokens(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.opts.DailyTokens = 1000
 		left := make(chan int, 1)
@@ -86,6 +88,7 @@ func TestDailyTokens(t *testing.T) {
 }
 
 func TestNoBudgetIsNoLimit(t *testing.T) {
+	t.Parallel()
 	h, calls := stepper()
 	newScene(t, "").open().work(h).ask("shop#1", "a")
 	if left := budgetOf(t, next(t, calls, "a").Run); left != (bot.Budget{}) {
@@ -106,6 +109,7 @@ func (p *process) listed(filter Filter, limit int) (identities []string, last in
 }
 
 func TestList(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		p := s.open()
 		a, b := request("shop#1", "a"), request("blog#12", "b")
@@ -142,6 +146,7 @@ func TestList(t *testing.T) {
 }
 
 func TestPrune(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.limits.history, s.limits.timelines = 3, 150
 		p := s.open()
@@ -170,6 +175,7 @@ func TestPrune(t *testing.T) {
 }
 
 func TestMetricsCountAndNameNobody(t *testing.T) {
+	t.Parallel()
 	p := newScene(t, "").open().work(handler{handle: func(_ context.Context, run bot.Run) (bot.Report, error) {
 		run.Journal.Record(fixer.Event{Usage: providers.Usage{ModelCalls: 1, InputTokens: 70, CachedTokens: 30, OutputTokens: 5}})
 		run.Journal.Record(fixer.Event{Usage: providers.Usage{OutputTokens: 1, CostUSD: 0.5}})

@@ -15,6 +15,7 @@ import (
 )
 
 func TestASubjectHasOneRunAtATime(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		p := s.open().work(h)
@@ -29,6 +30,7 @@ func TestASubjectHasOneRunAtATime(t *testing.T) {
 }
 
 func TestASlowAdmissionKeepsItsPlace(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		slow := make(chan struct{})
@@ -50,6 +52,7 @@ func TestASlowAdmissionKeepsItsPlace(t *testing.T) {
 }
 
 func TestRepositoriesTakeTurns(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.opts.Workers = 1
 		h, calls := stepper()
@@ -68,6 +71,7 @@ func TestRepositoriesTakeTurns(t *testing.T) {
 }
 
 func TestTheRepositoryWithFewestWorkersGoesFirst(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		p := s.open().work(h)
@@ -84,6 +88,7 @@ func TestTheRepositoryWithFewestWorkersGoesFirst(t *testing.T) {
 
 // With no sweeps and no polling, only the request's own write can start the run.
 func TestARunStartsWithoutPolling(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.limits.tick, s.limits.poll = time.Hour, time.Hour
 		p := s.open().work(handler{})
@@ -94,6 +99,7 @@ func TestARunStartsWithoutPolling(t *testing.T) {
 }
 
 func TestAnotherProcessHearsOfARunAtOnce(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, pgtest.Database(t))
 	s.limits.tick, s.limits.poll = time.Hour, time.Hour
 	s.open().work(handler{})
@@ -104,6 +110,7 @@ func TestAnotherProcessHearsOfARunAtOnce(t *testing.T) {
 }
 
 func TestAShortPauseFreesTheWorkerAndKeepsTheOrder(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.opts.Workers = 1
 		h, calls := stepper()
@@ -134,6 +141,7 @@ func TestAShortPauseFreesTheWorkerAndKeepsTheOrder(t *testing.T) {
 }
 
 func TestALongPauseLetsALaterRequestPass(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		p := s.open().work(h)
@@ -155,6 +163,7 @@ func TestALongPauseLetsALaterRequestPass(t *testing.T) {
 }
 
 func TestStop(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.opts.Workers = 1
 		h, calls := stepper()
@@ -197,6 +206,7 @@ func TestStop(t *testing.T) {
 }
 
 func TestCancelReachesAnotherProcess(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, pgtest.Database(t))
 	h, calls := stepper()
 	s.open().work(h)
@@ -212,6 +222,7 @@ func TestCancelReachesAnotherProcess(t *testing.T) {
 }
 
 func TestASaveLearnsOfAStopAtOnce(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, pgtest.Database(t))
 	s.limits.tick = time.Hour
 	seen := make(chan error, 1)
@@ -228,6 +239,7 @@ func TestASaveLearnsOfAStopAtOnce(t *testing.T) {
 }
 
 func TestManyProcessesKeepEachSubjectsOrder(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, pgtest.Database(t))
 	s.limits.failures = 100
 	var mu sync.Mutex

@@ -15,6 +15,7 @@ import (
 )
 
 func TestRiverRetriesAndSnoozesARunAsOneJob(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.limits.backoff = 20 * time.Millisecond
 		failure, pause := errors.New("502 with hunter2"), &bot.PauseError{Reason: "rate limit"}
@@ -31,6 +32,7 @@ func TestRiverRetriesAndSnoozesARunAsOneJob(t *testing.T) {
 }
 
 func TestARunWhoseJobIsLostGoesOn(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		p := s.open().work(h)
@@ -44,6 +46,7 @@ func TestARunWhoseJobIsLostGoesOn(t *testing.T) {
 }
 
 func TestARetryWaitsForAWorker(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.opts.Workers = 1
 		h, calls := stepper()
@@ -62,6 +65,7 @@ func TestARetryWaitsForAWorker(t *testing.T) {
 }
 
 func TestANoticeTurnsIntoRequestsAndLeavesNoTrace(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		p := s.open().work(handler{next: []webhook.Request{request("shop#1", "a"), request("shop#2", "b"), request("shop#1", "a")}})
 		notice := request("shop#0", "push")
@@ -74,6 +78,7 @@ func TestANoticeTurnsIntoRequestsAndLeavesNoTrace(t *testing.T) {
 }
 
 func TestATaskKnowsWhenItLastSucceeded(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		passes := make(chan time.Time, 10)
 		var tries atomic.Int32
@@ -98,6 +103,7 @@ func TestATaskKnowsWhenItLastSucceeded(t *testing.T) {
 }
 
 func TestTheHealthCheckLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		p := s.open()
 		s.must(p.Check(s.Context()))

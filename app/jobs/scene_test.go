@@ -92,7 +92,8 @@ func newScene(t testing.TB, databaseURL string) *scene {
 		Redact: strings.NewReplacer("hunter2", "[hidden]").Replace,
 		Log:    slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}}
-	s.limits.tick, s.limits.poll, s.limits.backoff = 25*time.Millisecond, 25*time.Millisecond, time.Millisecond
+	// Any oftener, and the sweeps and polls would take more time than what is tested.
+	s.limits.tick, s.limits.poll, s.limits.backoff = 100*time.Millisecond, 100*time.Millisecond, time.Millisecond
 	if databaseURL == "" {
 		empty, err := emptySQLite()
 		if err = cmp.Or(err, os.WriteFile(filepath.Join(s.opts.Dir, "poing.db"), empty, 0o600)); err != nil {
@@ -119,8 +120,8 @@ var emptySQLite = sync.OnceValues(func() ([]byte, error) {
 
 // onBoth runs a test on SQLite and on PostgreSQL.
 func onBoth(t *testing.T, test func(*scene)) {
-	t.Run("sqlite", func(t *testing.T) { test(newScene(t, "")) })
-	t.Run("postgres", func(t *testing.T) { test(newScene(t, pgtest.Database(t))) })
+	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(newScene(t, "")) })
+	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(newScene(t, pgtest.Database(t))) })
 }
 
 // process is a queue that the test's end closes.
@@ -187,7 +188,7 @@ func (p *process) ask(subject, identity string) string {
 
 func (p *process) await(id string, status Status) Run {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(15 * time.Millisecond) {
 		run, err := p.Get(context.Background(), id)
 		if err == nil && run.Status == status {
 			return run
@@ -237,7 +238,7 @@ func next(t testing.TB, calls chan call, identity string) call {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(15 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("never happened: %s", what)
 		}

@@ -17,6 +17,7 @@ func written(action webhook.Action, second int, trigger webhook.Trigger, id int6
 }
 
 func TestAStopEndsWhatWasWrittenBeforeItWhicheverArrivesFirst(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		p := s.open().work(h)
@@ -62,6 +63,7 @@ func TestAStopEndsWhatWasWrittenBeforeItWhicheverArrivesFirst(t *testing.T) {
 }
 
 func TestARunWaitsUntilAStopThatOvertookItIsChecked(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		writers := make(chan bool)
@@ -89,6 +91,7 @@ func TestARunWaitsUntilAStopThatOvertookItIsChecked(t *testing.T) {
 }
 
 func TestRunsStartInTheOrderInWhichTheyWereWritten(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		p := s.open()
 		for _, second := range []int{3, 1, 2} {
@@ -103,6 +106,7 @@ func TestRunsStartInTheOrderInWhichTheyWereWritten(t *testing.T) {
 }
 
 func TestAFloodDelaysNoStop(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		h, calls := stepper()
 		h.admit = func(ctx context.Context, req webhook.Request) (bool, error) {

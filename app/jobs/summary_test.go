@@ -14,6 +14,7 @@ import (
 )
 
 func TestSummary(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		reports := make(chan bot.Report, 1)
 		p := s.open()
@@ -67,6 +68,7 @@ func TestSummary(t *testing.T) {
 }
 
 func TestDailyCostIsSharedByAllRepositories(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(s *scene) {
 		s.opts.DailyCost = 1
 		h, calls := stepper()
