@@ -38,6 +38,7 @@ func measureDashboard(b *bench) {
 			var times []string
 			for _, page := range [][2]string{
 				{"list", "/"}, {"by status", "/?status=failed"}, {"by repository", "/?repository=acme/old3"}, {"oldest", "/?before=60"},
+				{"search", "/?q=discount"}, {"search in vain", "/?q=zebra"}, {"by number", "/?q=42"}, {"overview", "/overview?days=90"},
 				{"a run", link[1]}, {"metrics", "/metrics"}, {"health", "/healthz"},
 			} {
 				took := b.typical(func() cost {
@@ -64,7 +65,7 @@ func (b *bench) page(resp *http.Response, err error) string {
 }
 
 // fillHistory copies the first run, with its report, until there are n copies,
-// spread over 20 repositories.
+// spread over 20 repositories, and its totals to each of their last 90 days.
 func (b *bench) fillHistory(h *hosted, n int) {
 	driver, source := "sqlite", filepath.Join(h.Setup.Dir, "data", "poing.db")+"?_pragma=busy_timeout(60000)"
 	if at := slices.Index(h.Setup.Flags, "--database-url"); at >= 0 {
@@ -79,11 +80,17 @@ func (b *bench) fillHistory(h *hosted, n int) {
 	}
 	for _, statement := range []string{
 		fmt.Sprintf(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
-		INSERT INTO runs (id, identity, repository, subject, status, keeps_place, tokens, created_at, started_at, finished_at, message, request, report)
+		INSERT INTO runs (id, identity, repository, subject, status, keeps_place, tokens, created_at, started_at, finished_at, message, request, report, number, title)
 		SELECT 'old' || i, 'old' || i, 'acme/old' || (i %% 20), 'acme/old' || (i %% 20) || '#' || (i %% 5000),
-			CASE WHEN i %% 9 = 0 THEN 'failed' ELSE status END, keeps_place, tokens, created_at, started_at, finished_at, message, request, report
+			CASE WHEN i %% 9 = 0 THEN 'failed' ELSE status END, keeps_place, tokens, created_at, started_at, finished_at, message, request, report,
+			i %% 5000, CASE WHEN i %% 1000 = 0 THEN 'apply the discount before tax' ELSE 'handle case ' || i END
 		FROM n, (SELECT * FROM runs WHERE status = 'fixed' ORDER BY seq LIMIT 1) AS model WHERE i <= %[1]d ON CONFLICT DO NOTHING`, n),
 		`INSERT INTO repositories (name) SELECT DISTINCT repository FROM runs WHERE TRUE ON CONFLICT DO NOTHING`,
+		`WITH RECURSIVE ago (days) AS (SELECT 1 UNION ALL SELECT days + 1 FROM ago WHERE days < 89)
+		INSERT INTO totals (repository, day, measure, label, times, amount)
+		SELECT name, day - days, measure, label, times, amount
+		FROM ago, (SELECT name FROM repositories UNION SELECT '') AS names, totals
+		WHERE repository = '' AND day = (SELECT max(day) FROM totals) ON CONFLICT DO NOTHING`,
 	} {
 		_, err := db.ExecContext(b.ctx, statement)
 		b.check(err)
