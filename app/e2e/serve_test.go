@@ -338,3 +338,21 @@ func TestAServerThatSpentItsDaysDollarsSaysSo(t *testing.T) {
 	find(t, v.page(r.Server.URL, nil), `Cost today</dt><dd>(\$[1-9]\d*\.\d\d) <small>of \$5\.00`)
 	find(t, v.page(r.Server.URL+"/metrics", nil), `\npoing_cost_dollars_total ([1-9])`)
 }
+
+func TestRunsThatOverlapShareWhatIsLeftOfTheDay(t *testing.T) {
+	var r *review
+	// While the first run waits for a cheap answer, another spends the day's dollars.
+	r = newReview(t, Options{Flags: []string{"--price", "1,1,1000", "--daily-cost", "5"}, Model: func(call int, _ string) string {
+		if call > 0 {
+			return strings.Repeat(" ", 60_000) + edits(spelling)
+		}
+		other := openMisspelt(r.repo, 1)
+		other.Comment(maintainer, "/fix")
+		_ = r.GitHub.Await(t.Context(), func() bool { return len(Results(other.Issue)) > 0 })
+		return `{"lookups": [{"kind": "search", "query": "Goodby"}]}`
+	}})
+	expectWords(t, r.fix(), "used up its money for the day")
+	if r.expectUntouched(); len(r.Model.Prompts()) != 2 {
+		t.Errorf("the model was asked %d times", len(r.Model.Prompts()))
+	}
+}

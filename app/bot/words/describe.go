@@ -11,6 +11,7 @@ import (
 	"poing/app/bot/task"
 	"poing/fixer"
 	"poing/fixer/evidence"
+	"poing/fixer/verify"
 	"poing/internal/markdown"
 	"poing/providers"
 )
@@ -139,6 +140,9 @@ func checks(all []fixer.CheckReport) string {
 		if e.Dir != "" && e.Dir != "." {
 			row += " in " + fit(markdown.Cell, e.Dir, 100)
 		}
+		if len(e.Selected) > 0 {
+			row += ", only the " + text.Count(len(e.Selected), "test file") + " nearest to the change"
+		}
 		row += " | " + tally(e.Before) + " |"
 		if e.After != nil {
 			row += " " + tally(*e.After) + " |"
@@ -154,7 +158,12 @@ func checks(all []fixer.CheckReport) string {
 }
 
 func tally(t fixer.Tally) string {
-	if t.Cause == "" {
+	switch {
+	case t.Status == verify.NotNeeded:
+		return "not run"
+	case t.Status == verify.InPart:
+		return "only the tests in doubt" + strings.TrimPrefix(t.String(), "in part")
+	case t.Cause == "":
 		return t.String()
 	}
 	return t.String() + ": " + fit(markdown.Line, t.Cause, maxItemText/2)

@@ -172,7 +172,9 @@ func last(f Facts, end task.Ending) Comment {
 	return c
 }
 
-func isUpdate(f Facts) bool { return f.Task.OnPull && f.Task.Pull != nil && task.IsUpdate(*f.Task.Pull) }
+func isUpdate(f Facts) bool {
+	return f.Task.OnPull && f.Task.Pull != nil && task.IsUpdate(*f.Task.Pull)
+}
 
 // occasion says why a run that nobody asked for has something to say.
 func occasion(f Facts) string {

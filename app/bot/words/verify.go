@@ -11,6 +11,7 @@ import (
 	"poing/app/github"
 	"poing/fixer"
 	"poing/fixer/evidence"
+	"poing/internal/lang"
 )
 
 // Verification reports in Markdown what the gate made of somebody's change.
@@ -81,9 +82,9 @@ func VerifyCheckRun(v *fixer.Verification, sha string) github.NewCheckRun {
 		check.Conclusion = github.Success
 	}
 	for _, s := range v.Changes {
-		if s.Evidence == evidence.Unexercised {
-			start := max(s.StartLine, 1)
-			check.Warnings = append(check.Warnings, github.Annotation{Path: s.Path, Line: start, EndLine: max(s.EndLine, start), Message: "No passing test runs these lines."})
+		if s.Evidence == evidence.Unexercised || !s.Vouched() && lang.Of(s.Path) != nil {
+			start, why := max(s.StartLine, 1), cmp.Or(capital(sentence(s.Why)), "No passing test runs these lines.")
+			check.Warnings = append(check.Warnings, github.Annotation{Path: s.Path, Line: start, EndLine: max(s.EndLine, start), Message: why})
 		}
 	}
 	return check
