@@ -69,7 +69,7 @@ func (c *Client) allow(need, room int) error {
 		return &task.LimitError{Reason: fmt.Sprintf("the next call would pass the budget of %d tokens (max_tokens), of which %d are used", c.MaxTokens, used.Tokens())}
 	// The next call is taken to cost what the earlier ones did.
 	case c.MaxCost > 0 && used.CostUSD+used.CostUSD/float64(max(used.ModelCalls, 1)) > c.MaxCost:
-		return &task.LimitError{Reason: fmt.Sprintf("the next call would pass the budget of $%.2f (max_cost), of which $%.2f is spent", c.MaxCost, used.CostUSD)}
+		return &task.LimitError{Reason: fmt.Sprintf("the next call would pass the budget of %s (max_cost), of which %s is spent", providers.Dollars(c.MaxCost), providers.Dollars(used.CostUSD))}
 	case need+room > c.Traits.Window:
 		return fmt.Errorf("%w: it needs about %d tokens, and %s takes %d; choose a model with a larger window", providers.ErrTooLong, need+room, c.Traits.Name, c.Traits.Window)
 	}

@@ -193,6 +193,7 @@ func TestCost(t *testing.T) {
 		{"given, with writes", "anthropic", "m", "$2, $0.5, $10", messagesProtocol.hello, 10*2 + 50*2.5 + 40*0.5 + 20*10, false},
 		{"given as free", compatible, "m", "0,0,0", chatProtocol.hello, 0, false},
 		{"listed, with writes", "anthropic", "claude-sonnet-4-6", "", messagesProtocol.hello, 10*3 + 50*3.75 + 40*0.3 + 20*15, false},
+		{"a default that the catalogue lacks", "anthropic", "claude-sonnet-5-5", "", messagesProtocol.hello, 10*2 + 50*2.5 + 40*0.1 + 20*10, false},
 		{"listed under the name that answered", "openai", "m", "", alias, 60*2 + 40*0.5 + 20*8, false},
 		{"billed", "openrouter", "m", "", billed(`"cost":0.0005,"cost_details":{"upstream_inference_cost":0.0005}`), 500, false},
 		{"billed to the user's own key", "openrouter", "m", "", billed(`"cost":0.0001,"is_byok":true,"cost_details":{"upstream_inference_cost":0.002}`), 2100, false},
@@ -215,6 +216,18 @@ func TestCost(t *testing.T) {
 	for _, text := range []string{"3,15", "3,,15", "-1,0,1", "NaN,0,1", "Inf,0,1", "1,2,3,4,5"} {
 		if CheckPrice(text) == nil {
 			t.Errorf("%q was taken as a price", text)
+		}
+	}
+}
+
+// Without a price, no cap on cost would hold under the default settings.
+func TestDefaultModelsHavePrices(t *testing.T) {
+	for _, p := range presets {
+		if p.model == "" || p.name == "antigravity" || p.name == "openrouter" { // an agent has no rate, and OpenRouter's replies give the cost
+			continue
+		}
+		if _, found := p.listing.Price(p.model); !found {
+			t.Errorf("%s has no price for %s", p.name, p.model)
 		}
 	}
 }

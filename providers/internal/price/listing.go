@@ -22,19 +22,17 @@ type Entry struct {
 	Sees   bool
 }
 
-// Find returns the first of names that is listed, letter for letter.
-func (l Listing) Find(names ...string) (Entry, bool) {
+// Find returns the model that is listed under name, letter for letter.
+func (l Listing) Find(name string) (Entry, bool) {
 	if len(l) == 0 {
 		return Entry{}, false
 	}
-	for _, name := range names {
-		for _, provider := range catalogue() {
-			if !slices.Contains(l, provider.ID) {
-				continue
-			}
-			if i := slices.IndexFunc(provider.Models, func(m catwalk.Model) bool { return m.ID == name }); i >= 0 {
-				return entry(provider.Models[i]), true
-			}
+	for _, provider := range catalogue() {
+		if !slices.Contains(l, provider.ID) {
+			continue
+		}
+		if i := slices.IndexFunc(provider.Models, func(m catwalk.Model) bool { return m.ID == name }); i >= 0 {
+			return entry(provider.Models[i]), true
 		}
 	}
 	return Entry{}, false

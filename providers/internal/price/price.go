@@ -63,8 +63,8 @@ func (m Model) Generate(ctx context.Context, req providers.Request) (providers.R
 	case usage.CostUSD > 0 || usage.Tokens() == 0:
 	default:
 		// An alias is priced as the model that it stands for.
-		if entry, found := m.Listing.Find(resp.Model, m.Name); found && entry.Priced {
-			usage.CostUSD = entry.Price.Of(*usage)
+		if listed, found := m.Listing.Price(resp.Model, m.Name); found {
+			usage.CostUSD = listed.Of(*usage)
 		} else {
 			m.Unknown(resp.Model)
 		}
