@@ -38,6 +38,7 @@ type Agent struct {
 	messages     []providers.Message
 	continuation string
 	likely       []string // the files that the first prompt shows, or ranks best
+	topic        string   // the findings' text
 	seen         retrieve.Seen
 	asked        map[reply.Lookup]int // how often each was served since the last edit
 	trial        trial

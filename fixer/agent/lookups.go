@@ -109,6 +109,8 @@ func (a *Agent) serve(ctx context.Context, lookup reply.Lookup, budget int) (ret
 		return a.explain(r, lookup.Query, budget)
 	case lookup.Query != "" && lookup.End == 0 && !strings.Contains(lookup.Query, "/"):
 		return r.Definitions(ctx, lookup.Query, lookup.Path, budget)
+	case lookup.Line == 0 && lookup.End == 0 && a.asked[lookup] == 0:
+		return r.File(cmp.Or(lookup.Path, lookup.Query), a.topic, budget)
 	}
 	return r.Lines(cmp.Or(lookup.Path, lookup.Query), lookup.Line, lookup.End, budget)
 }

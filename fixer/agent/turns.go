@@ -92,7 +92,7 @@ func (a *Agent) open(ctx context.Context, t task.Task) error {
 	a.seen, a.messages, a.continuation = retrieve.Seen{}, nil, ""
 	clear(a.asked)
 	data.Source, _ = a.seen.Fresh(overview.Source)
-	data.Map, data.Tests, a.likely = overview.Map, overview.Tests, overview.Paths()
+	data.Map, data.Tests, a.likely, a.topic = overview.Map, overview.Tests, overview.Paths(), query.Text
 	if err := a.Surround(&data.Data, t, a.likely, query.Text); err != nil {
 		return err
 	}

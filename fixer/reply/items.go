@@ -110,7 +110,7 @@ func decodeLookup(data []byte, name string) (Lookup, error) {
 	switch lookup.Kind {
 	case "read":
 		if lookup.Path == "" && lookup.Query == "" {
-			return Lookup{}, fmt.Errorf(`%s needs "path", the file to read`, name)
+			return Lookup{}, fmt.Errorf(`%s needs "path", the file to read, or a name in "query"`, name)
 		}
 	case "search", "explain", "run":
 		if lookup.Query == "" {

@@ -136,7 +136,7 @@ func TestSchemaDescribesWhatIsParsed(t *testing.T) {
 		`{"summary":"","lookups":[{"kind":"read","path":"a","line":1},{"kind":"run","query":"ls"}],"declined":[{"finding":"F2","reason":"no"}]}`,
 		`{"summary":"","edits":[{"op":"create","path":"a","replace":"","findings":[],"executable":true},{"op":"rename","path":"a","to":"b","findings":[],"asked":"move it"}]}`,
 		`{"summary":"","edits":[{"op":"replace","path":"a","find":"x"}]}`,
-		`{"summary":"","lookups":[{"kind":"read"}]}`,
+		`{"summary":"","lookups":[{"kind":"read"}]}`, `{"summary":"","lookups":[{"kind":"read","query":"Cart.total"}]}`,
 	} {
 		value, _ := jsonschema.UnmarshalJSON(strings.NewReader(text))
 		_, err := Parse(text)

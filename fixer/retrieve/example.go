@@ -10,6 +10,7 @@ import (
 
 	"poing/fixer/retrieve/rank"
 	"poing/internal/lang"
+	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
 
@@ -27,6 +28,8 @@ func (s *selection) showExample(p *page, q *rank.Query) {
 	passages := rank.Passages(p.content, p.syms)
 	if slices.ContainsFunc(passages, isTestFunction) {
 		passages = slices.DeleteFunc(passages, func(p rank.Passage) bool { return !isTestFunction(p) })
+	} else if blocks := testBlocks(p); len(blocks) > 0 {
+		passages = blocks
 	}
 	if len(passages) > 0 {
 		best := passages[bestFirst(q.ScorePassages(passages))[0]]
@@ -34,6 +37,22 @@ func (s *selection) showExample(p *page, q *rank.Query) {
 		s.showFrom(p, best.First, last)
 		s.showHeadings(p, last)
 	}
+}
+
+var testCall = lazy.Regexp(`^\s*(?:it|test|specify)[ (]\s*["'` + "`]")
+
+// testBlocks finds the tests that are calls and not definitions, as in Jest and RSpec.
+func testBlocks(p *page) (blocks []rank.Passage) {
+	indent := func(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " \t")) }
+	for first, line := range p.lines {
+		if !testCall().Match(line) {
+			continue
+		}
+		length := slices.IndexFunc(p.lines[first+1:], func(l []byte) bool { return len(bytes.TrimSpace(l)) > 0 && indent(l) <= indent(line) })
+		last := first + length + 2
+		blocks = append(blocks, rank.Passage{First: first + 1, Last: last, Text: bytes.Join(p.lines[first:last], nil)})
+	}
+	return blocks
 }
 
 func isTestFunction(p rank.Passage) bool {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/lazy"
 )
 
 const (
@@ -125,10 +126,16 @@ func holdsRules(file string) bool {
 func documents(files, paths []string, q *rank.Query) []string {
 	var named, others []string
 	var names [][]byte
+	english := map[string]bool{} // the folders that hold an en/
+	for _, file := range files {
+		if parent, _, ok := strings.Cut(file, "/en/"); ok {
+			english[parent] = true
+		}
+	}
 	for _, file := range files {
 		switch ext := path.Ext(file); {
 		case ext != ".md" && ext != ".mdx" && ext != ".mdc" && ext != ".markdown":
-		case inFolder(file, "node_modules", "vendor", "third_party", "testdata"):
+		case inFolder(file, "node_modules", "vendor", "third_party", "testdata"), isTranslation(file, english):
 		case isAgentFile(file) || stem(file) == "contributing" && !inFolder(file, "docs"):
 			if dir := path.Dir(file); dir == "." || dir == ".github" || slices.ContainsFunc(paths, func(p string) bool { return governs(file, p) }) {
 				named = append(named, file)
@@ -148,6 +155,14 @@ func documents(files, paths []string, q *rank.Query) []string {
 		named = append(named, others[i])
 	}
 	return named
+}
+
+var localeFolder = lazy.Regexp(`^(.+?)/([a-z]{2}(?:[-_][a-zA-Z]{2,4})?)/`)
+
+// isTranslation knows docs/ja/api.md by the docs/en beside it.
+func isTranslation(file string, english map[string]bool) bool {
+	m := localeFolder().FindStringSubmatch(file)
+	return m != nil && m[2] != "en" && english[m[1]]
 }
 
 // detectEngine goes by marker files, for a change that touches the engine's kinds of file.

@@ -113,3 +113,26 @@ func TestNoLineIsShownTwice(t *testing.T) {
 	tree.files["shop/ledger.go"] = "// one\n// two\n" + strings.Replace(ledger, "n * 3\n", "n * 33\n", 1)
 	read(12, 62, "31-31")
 }
+
+func TestATestFileGivesItsClosestTest(t *testing.T) {
+	suite := "import { total } from '../cart'\n\ndescribe('cart', () => {\n"
+	for i := range 60 {
+		suite += fmt.Sprintf("  it('adds item %d', () => {\n    expect(total([%[1]d])).toBe(%[1]d)\n  })\n", i)
+		if i == 40 {
+			suite += "  it('takes a coupon', () => {\n    expect(total([9], 'half')).toBe(4.5)\n  })\n"
+		}
+	}
+	r := New(treeOf(map[string]string{"cart.test.js": suite + "})\n", "cart.js": suite + "})\n"}), Options{})
+	for file, want := range map[string]string{"cart.test.js": "cart.test.js:1-1 cart.test.js:127-129", "cart.js": "cart.js:1-187"} {
+		if found, err := r.File(file, "The coupon is ignored", 5000); ranges(found.Source) != want || err != nil {
+			t.Errorf("got %s, %v; want %s", ranges(found.Source), err, want)
+		}
+	}
+}
+
+func TestAnOutlineNamesEachTypeOnce(t *testing.T) {
+	e := Entry{Definitions: []Definition{{"Cart", 1, 30}, {"Cart.add", 3, 9}, {"Cart.total", 11, 20}, {"Carton.add", 40, 42}, {"tax", 50, 52}}}
+	if got, want := e.Outline(), "Cart 1-30, .add 3-9, .total 11-20, Carton.add 40-42, tax 50-52"; got != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -2,7 +2,9 @@ package retrieve
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"poing/fixer/retrieve/rank"
 	"poing/internal/symbols"
@@ -16,7 +18,7 @@ const (
 )
 
 // mappedDefinitions is how many definitions the map gives for each of the best files.
-var mappedDefinitions = []int{7, 5, 4, 3, 2, 2, 1, 1}
+var mappedDefinitions = []int{6, 4, 3, 2, 1, 1}
 
 // Overview is a first look at a repository, for a model that can ask for more.
 type Overview struct {
@@ -41,7 +43,6 @@ func (o Overview) Paths() (paths []string) {
 // Entry is a file in a map.
 type Entry struct {
 	Path        string
-	Lines       int // 0 if the file was not read
 	Definitions []Definition
 }
 
@@ -80,7 +81,7 @@ func (r *Retriever) Overview(ctx context.Context, query Query) (Overview, error)
 		}
 		for _, p := range tests[:min(len(tests), maxMappedTests)] {
 			if slices.Contains(p.shown, false) {
-				o.Tests = append(o.Tests, p.entry(ranking.Query, 3))
+				o.Tests = append(o.Tests, Entry{Path: p.path})
 			}
 		}
 	}
@@ -106,7 +107,7 @@ func (r *Retriever) Overview(ctx context.Context, query Query) (Overview, error)
 func (s *selection) showSure(likely []candidate, q *rank.Query) {
 	for i, f := range likely {
 		p, err := s.open(f.Path)
-		if err != nil || i > 0 && f.chance < 0.1 || s.showWhole(p, f.wholeUpTo()/2) {
+		if err != nil || i > 0 && f.chance < 0.25 || s.showWhole(p, f.wholeUpTo()/2) {
 			continue
 		}
 		if len(f.Lines) > 0 { // the text may be of another version, so the line itself says little
@@ -131,7 +132,7 @@ func (s *selection) showShort(p *page, sym symbols.Symbol) bool {
 // entry lists, in the order of their lines, up to n definitions that match q
 // and are not shown.
 func (p *page) entry(q *rank.Query, n int) Entry {
-	e := Entry{Path: p.path, Lines: len(p.lines)}
+	e := Entry{Path: p.path}
 	passages := rank.Passages(p.content, p.syms)
 	scores := q.ScorePassages(passages)
 	order := bestFirst(scores)
@@ -142,7 +143,7 @@ func (p *page) entry(q *rank.Query, n int) Entry {
 		d := Definition{"lines", passages[i].First, passages[i].Last}
 		if sym := passages[i].Symbol; sym.Name != "" {
 			d = definitionOf(sym)
-		} else if d.First == 1 && len(p.syms) > 0 { // the imports
+		} else if len(p.syms) > 0 && (d.First == 1 || d.Last-d.First < 3) { // the imports, or a gap between definitions
 			continue
 		}
 		if !p.shown[passages[i].Last-1] && !slices.Contains(e.Definitions, d) {
@@ -151,6 +152,25 @@ func (p *page) entry(q *rank.Query, n int) Entry {
 	}
 	slices.SortFunc(e.Definitions, func(a, b Definition) int { return a.First - b.First })
 	return e
+}
+
+// Outline lists the definitions, and names each type once: "Cart.add 3-9, .total 11-20".
+func (e Entry) Outline() string {
+	var list []string
+	var last Definition
+	for _, d := range e.Definitions {
+		list, last = append(list, d.after(last)), d
+	}
+	return strings.Join(list, ", ")
+}
+
+// after describes d, without the type that it shares with the definition before it.
+func (d Definition) after(last Definition) string {
+	name := d.Name
+	if dot := strings.LastIndexByte(name, '.'); dot > 0 && strings.HasPrefix(last.Name+".", name[:dot+1]) {
+		name = name[dot:]
+	}
+	return fmt.Sprintf("%s %d-%d", name, d.First, d.Last)
 }
 
 func definitionOf(sym symbols.Symbol) Definition {

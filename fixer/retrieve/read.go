@@ -63,6 +63,20 @@ func (r *Retriever) Lines(file string, first, last, budget int) (Found, error) {
 	return Found{s.excerpts(), rest}, nil
 }
 
+// File is Lines with no lines named, but of a long test file it returns only what
+// a new test needs: the imports, and the test that is closest to a text.
+func (r *Retriever) File(file, text string, budget int) (Found, error) {
+	s := newSelection(r.tree, budget)
+	p, err := r.openAsked(s, file)
+	if err != nil || len(p.content) <= smallFile/2 || !lang.NamedAsTest(p.path) {
+		return r.Lines(file, 0, 0, budget)
+	}
+	q := rank.NewQuery(text)
+	s.showExample(p, q)
+	s.addOutline(p, q, maxOutline/2)
+	return Found{s.excerpts(), `That is the closest test. Read others by name, or by "line" and "end".`}, nil
+}
+
 func (r *Retriever) openAsked(s *selection, file string) (*page, error) {
 	p, err := s.open(path.Clean(file))
 	if errors.Is(err, fs.ErrNotExist) {

@@ -222,7 +222,7 @@ func listHits(files []fileHits) (lines []string) {
 		for _, h := range f.hits[:min(len(f.hits), each)] {
 			where := ""
 			if h.in != last && h.in.Name != "" {
-				where = fmt.Sprintf(" (%s %d-%d)", h.in.Name, h.in.First, h.in.Last)
+				where = " (" + h.in.after(last) + ")"
 			}
 			lines, last = append(lines, fmt.Sprintf("  %d%s: %s\n", h.line, where, h.text)), h.in
 			shown++

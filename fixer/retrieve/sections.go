@@ -69,7 +69,8 @@ func rankSections(pages []*page, q *rank.Query) []section {
 	var texts [][]byte
 	for _, p := range pages {
 		for _, section := range sections(p) {
-			if stem(p.path) == "contributing" && len(p.content) > shortRules && !section.aboutCode && processHeading().Match(section.text) {
+			if stem(p.path) == "contributing" && !section.aboutCode && processHeading().Match(section.text) &&
+				(len(p.content) > shortRules || bytes.Contains(bytes.ToLower(section.text), []byte("code of conduct"))) {
 				continue
 			}
 			all, texts = append(all, section), append(texts, append([]byte(stem(p.path)+"\n"), section.text...))
