@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"poing/fixer/ask"
 	"poing/fixer/patch"
@@ -151,6 +152,18 @@ func TestTheModelIsWarnedBeforeItsBudgetEnds(t *testing.T) {
 		limit(a.client)
 		if p := propose(t, a, work); p.Draft == nil || tree.Paths(p.Draft.Changes())[0] != "calc.py" || !strings.Contains(model.lastTurn(), "budget is nearly used") {
 			t.Errorf("%s: got %+v after\n%s", name, p, model.lastTurn())
+		}
+	}
+}
+
+func TestTheModelIsWarnedBeforeItsTimeEnds(t *testing.T) {
+	for spent, want := range map[time.Duration]bool{time.Hour: false, 9 * time.Hour: true} {
+		a, model, work := start(thread, `{`+read+`}`, `{`+fix+`}`)
+		a.started = time.Now().Add(-spent)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		_, err := a.Propose(ctx, work)
+		if cancel(); err != nil || strings.Contains(model.lastTurn(), "budget is nearly used") != want {
+			t.Errorf("after %s: %v\n%s", spent, err, model.lastTurn())
 		}
 	}
 }

@@ -91,7 +91,9 @@ func (a *Agent) lookUp(ctx context.Context, lookup reply.Lookup, budget int) loo
 	}
 	// A model that asks twice has not found the lines, and gets them again.
 	if fresh, skipped := a.seen.Fresh(found.Source); skipped && a.asked[lookup] == 0 {
-		found.Source, found.Text = fresh, "Lines that you have seen, and that have not changed, are left out.\n"+found.Text
+		if found.Source = fresh; lookup.Kind != "search" { // which lists its lines in any case
+			found.Text = "Lines that you have seen, and that have not changed, are left out.\n" + found.Text
+		}
 	}
 	a.asked[lookup]++
 	return lookupResult{brief.Start(asked, 80), found}

@@ -85,6 +85,9 @@ func (a *Agent) open(ctx context.Context, t task.Task) error {
 		}
 	}
 	query.WithTest = query.WithTest || data.Claims != nil
+	for _, result := range t.Checks.Results {
+		query.Commands = append(query.Commands, result.Command)
+	}
 	overview, err := a.Retriever(t.Draft).Overview(ctx, query)
 	if err != nil {
 		return err

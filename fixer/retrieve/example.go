@@ -60,9 +60,9 @@ func isTestFunction(p rank.Passage) bool {
 }
 
 // closestTests returns the test files for the selection's first source file,
-// the best first. They go by how alike the paths are, by how they rank, and by
-// how many of that file's relevant definitions they use.
-func (s *selection) closestTests(ranking rank.Ranking) ([]*page, error) {
+// the best first. They go by how alike the paths are, by how they rank, by
+// whether a command names them, and by how many of that file's relevant definitions they use.
+func (s *selection) closestTests(ranking rank.Ranking, commands []string) ([]*page, error) {
 	if len(s.pages) == 0 || lang.IsTest(s.pages[0].path) {
 		return nil, nil
 	}
@@ -75,6 +75,11 @@ func (s *selection) closestTests(ranking rank.Ranking) ([]*page, error) {
 		return nil, fmt.Errorf("listing files: %w", err)
 	}
 	tests, scores := testsByPath(source.path, paths, ranking)
+	for i, test := range tests {
+		if slices.ContainsFunc(commands, func(command string) bool { return namesTest(command, test) }) {
+			scores[i] += 3
+		}
+	}
 	var names []string
 	for _, d := range (&page{content: source.content, syms: source.syms, shown: make([]bool, len(source.lines))}).entry(ranking.Query, 4).Definitions {
 		names = append(names, strings.Split(d.Name, ".")...)
@@ -97,6 +102,17 @@ func (s *selection) closestTests(ranking rank.Ranking) ([]*page, error) {
 		ordered[n] = pages[i]
 	}
 	return ordered, nil
+}
+
+// namesTest reports whether a command has a test file's name or, of a file that
+// is called only "tests", its folder's.
+func namesTest(command, file string) bool {
+	name, _, _ := strings.Cut(path.Base(file), ".")
+	if name == "test" || name == "tests" || name == "index" {
+		name = path.Base(path.Dir(file))
+	}
+	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" ./:='\"", r) })
+	return lang.NamedAsTest(file) && name != "test" && name != "tests" && len(words) > 1 && slices.Contains(words[1:], name)
 }
 
 // testsByPath scores the tests in a source file's language without reading them.

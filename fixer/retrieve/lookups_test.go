@@ -136,3 +136,18 @@ func TestAnOutlineNamesEachTypeOnce(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestANewTestGoesWhereTheChecksRunIt(t *testing.T) {
+	filler := strings.Repeat("# cart total\n", 400)
+	r := New(treeOf(map[string]string{
+		"cart.py": "def total():\n    pass\n" + filler, "tests/test_cart.py": filler, "tests/checkout/tests.py": filler, "tests/test_tax.py": filler,
+	}), Options{})
+	for command, want := range map[string]string{
+		"pytest tests": "tests/test_cart.py", "pytest tests/test_tax.py": "tests/test_tax.py", "./manage.py test checkout": "tests/checkout/tests.py",
+	} {
+		o, err := r.Overview(t.Context(), Query{Text: "total() of a cart is wrong", Rank: true, WithTest: true, Commands: []string{command}, Budget: 5000})
+		if err != nil || o.Tests[0].Path != want {
+			t.Errorf("%s: got %v, %v", command, o.Tests, err)
+		}
+	}
+}

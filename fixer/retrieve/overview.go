@@ -70,7 +70,7 @@ func (r *Retriever) Overview(ctx context.Context, query Query) (Overview, error)
 
 	var o Overview
 	if query.WithTest {
-		tests, err := s.closestTests(ranking)
+		tests, err := s.closestTests(ranking, query.Commands)
 		if err != nil {
 			return o, err
 		}

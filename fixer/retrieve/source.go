@@ -36,7 +36,9 @@ type Query struct {
 	Places   []Place
 	Rank     bool // also rank the repository for Text
 	WithTest bool // an Overview also says where a test may go
-	Budget   int  // tokens; a cap, not a goal
+	// Commands are those of the checks. A new test belongs in a file that they name.
+	Commands []string
+	Budget   int // tokens; a cap, not a goal
 }
 
 // start shows a query's places, and ranks if it asks for that.
