@@ -83,9 +83,13 @@ func (l *loop) run(ctx context.Context) error {
 
 // canAskAhead reports whether the model has work that does not wait on the baseline.
 func (l *loop) canAskAhead() bool {
-	return l.converse != nil && l.req.Failures != AllFailures && l.req.Redo == nil && l.req.Merge == nil &&
-		slices.ContainsFunc(l.waiting(), (*finding).FromPerson) && len(l.suggestions()) == 0 &&
-		!slices.ContainsFunc(l.findings, func(f *finding) bool { return f.Origin == FromCI })
+	return l.converse != nil && !l.baselineFirst() && slices.ContainsFunc(l.waiting(), (*finding).FromPerson) && len(l.suggestions()) == 0
+}
+
+// baselineFirst reports whether the work depends on what the untouched tree fails on.
+func (l *loop) baselineFirst() bool {
+	return l.req.Failures == AllFailures || l.req.Redo != nil || l.req.Merge != nil ||
+		slices.ContainsFunc(l.findings, func(f *finding) bool { return f.Origin == FromCI })
 }
 
 // work has the model work one batch: an attempt, and retries that are told what failed.
@@ -167,12 +171,19 @@ func (l *loop) awaitBaseline(ctx context.Context) error {
 	return err
 }
 
-// withoutModel waits for the baseline, then tries an earlier run's edits, a
-// merge as it stands, the plan's safe fixes and the reviewers' suggestions.
+// withoutModel tries an earlier run's edits, a merge as it stands, the plan's
+// safe fixes and the reviewers' suggestions. Only the last can go beside the baseline.
 func (l *loop) withoutModel(ctx context.Context) error {
+	ahead := !l.baselineFirst()
+	if ahead {
+		if err := l.tryEach(ctx, &auto.Suggestions{}, l.suggestions()); err != nil {
+			return err
+		}
+	}
 	if err := l.awaitBaseline(ctx); err != nil {
 		return err
 	}
+	before := l.best
 	if earlier := l.req.Redo; earlier != nil {
 		if err := l.tryEach(ctx, auto.Replay{Edits: earlier.Edits, Suggested: earlier.Suggested, Summary: earlier.Summary}, nil); err != nil {
 			return err
@@ -186,10 +197,11 @@ func (l *loop) withoutModel(ctx context.Context) error {
 	if _, err := l.fixAutomatically(ctx); err != nil {
 		return err
 	}
-	if len(l.suggestions()) > 0 && !l.current.Passed() { // they would take the blame
+	left := slices.DeleteFunc(l.suggestions(), func(f *finding) bool { return ahead && (l.best == before || !l.open(l.best, f)) })
+	if len(left) > 0 && !l.current.Passed() { // they would take the blame
 		l.rewind(position{l.best, l.best})
 	}
-	return l.tryEach(ctx, &auto.Suggestions{}, l.suggestions())
+	return l.tryEach(ctx, &auto.Suggestions{}, left)
 }
 
 // suggestions returns the findings whose suggestion is applied as it is written.
