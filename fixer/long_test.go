@@ -122,12 +122,17 @@ def total(prices):
 -- tests/test_shop.py --
 import unittest
 
+import calc
 import till
 
 
 class ShopTest(unittest.TestCase):
     def test_refund(self):
         self.assertEqual(till.total([3, -1]), 2)
+
+
+if hasattr(calc, "NO_TILL"):
+    del ShopTest
 `
 	for i := range 20 {
 		archive += fmt.Sprintf("-- tests/test_area%d.py --\nimport time\nimport unittest\n\n\nclass Area(unittest.TestCase):\n", i)
@@ -157,7 +162,7 @@ func TestASlowSuiteIsLeftToCI(t *testing.T) {
 	if check.Before.Status != verify.NotNeeded || !slices.Equal(check.Selected[:2], []string{"tests/test_calc.py", "tests/test_shop.py"}) {
 		t.Errorf("the baseline is %v, and these ran: %q", check.Before, check.Selected)
 	}
-	for wrong, test := range map[string]string{"a + abs(b)": "test_refund", "a + b if b > 0 else sum(iter(int, 1))": "test_refund"} {
+	for wrong, test := range map[string]string{"a + abs(b)": "test_refund", "a + b\n\n\nNO_TILL = True": "no result", "a + b if b > 0 else sum(iter(int, 1))": "test_refund"} {
 		if result := fix(wrong, Failed); !strings.Contains(result.Reason, test) {
 			t.Errorf("%s failed since %s", wrong, result.Reason)
 		}

@@ -59,9 +59,9 @@ func (x *execution) nearSource(exts []string) bool {
 // testsNear finds the tests of the scope's files and of their importers. A
 // file's tests are named after it or import it.
 func (x *execution) testsNear(exts []string, isTest func(string) bool) []string {
-	changed := map[string]bool{}
+	changed, subjects := map[string]bool{}, map[string]bool{}
 	for _, file := range x.scope.Near {
-		changed[moduleName(file)] = true
+		changed[moduleName(file)], subjects[moduleName(file)] = true, subjects[moduleName(file)] || !isTest(file)
 	}
 	var tests, found []string
 	importers := map[string]bool{}
@@ -76,7 +76,7 @@ func (x *execution) testsNear(exts []string, isTest func(string) bool) []string 
 	}
 	for _, test := range tests {
 		subject := testAffix().ReplaceAllString(moduleName(test), "")
-		if slices.Contains(x.scope.Near, test) || changed[subject] || importers[subject] {
+		if slices.Contains(x.scope.Near, test) || subjects[subject] || importers[subject] {
 			found = append(found, test)
 		} else if source := x.repo.read("", test); imports(source, changed) || imports(source, importers) {
 			found = append(found, test)

@@ -132,7 +132,7 @@ func (v *Verdict) compare(c Case, run Run) []Act {
 	switch {
 	case c.Early || run.neverEnds():
 		return nil
-	case after.Status == runners.NotRun:
+	case after.Status == runners.NotRun && before.Status != runners.NotRun:
 		v.refuse("%s can no longer run: %s", name, after.Cause)
 	case after.Status == runners.NoTests && before.Status != runners.NoTests && !FailsToBuild(before) && len(diff.Lost) == 0:
 		v.refuse("%s no longer finds any test.", name)

@@ -226,11 +226,11 @@ func (b *baseline) chooseFailures(ctx context.Context) error {
 			continue
 		}
 		o := order{check: run.Before.Check}
-		if run.Slow {
-			o.scope = runners.Scope{Tests: gate.FailedTests(finished(run.Before)), Near: tree.Paths(b.opts.Work), OrNothing: true}
-			if len(besideTests(finished(run.Before))) == 0 {
-				o.scope.Near = nil
-			}
+		switch seen := finished(run.Before); {
+		case len(besideTests(seen)) == 0 && (run.Slow || run.Asked != nil):
+			o.scope = runners.Scope{Tests: gate.FailedTests(seen), OrNothing: true}
+		case run.Slow:
+			o.scope = runners.Scope{Tests: gate.FailedTests(seen), Near: tree.Paths(b.opts.Work), OrNothing: true}
 		}
 		b.toFix, failing = append(b.toFix, run.Known...), append(failing, o)
 	}

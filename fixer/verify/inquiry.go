@@ -98,6 +98,9 @@ func (q *inquiry) part() *runners.Result {
 
 // before returns what to compare after with, which is a run of scope on changes.
 func (q *inquiry) before(ctx context.Context, changes []tree.Change, scope runners.Scope, after runners.Result) (runners.Result, error) {
+	if q.part() == nil {
+		return q.asked(), nil
+	}
 	if after.EndedEarly == "" && after.Status != runners.NotRun {
 		if err := q.ask(ctx, q.doubtfulFiles(changes, scope, after), q.doubtfulTests(after)); err != nil {
 			return runners.Result{}, err
@@ -108,17 +111,20 @@ func (q *inquiry) before(ctx context.Context, changes []tree.Change, scope runne
 		}
 	}
 	// The same tests in the same company settle what single ones could not.
-	before, err := q.views.runOne(ctx, progress.Baseline, nil, order{q.check, runners.Scope{Files: existingFiles(q.views.tree(nil), scope.Files), OrNothing: q.roster.Cut}})
+	scope.Files, scope.Cover, scope.OrNothing = existingFiles(q.views.tree(nil), scope.Files), nil, q.roster.Cut
+	company, err := q.views.runOne(ctx, progress.Baseline, nil, order{q.check, scope})
 	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.seen = runners.Join(before, q.seen); !before.Narrowed && !q.roster.Cut {
-		q.seen = before
+	if q.roster.Cut {
+		company.Narrowed = true
+		q.seen = runners.Join(withoutLimit(company), q.seen)
+	} else {
+		q.seen = company
 	}
-	if scope.StopAfter > 0 && after.EndedEarly == "" {
-		is := gate.Statuses(after)
-		before = only(before, func(t runners.Test) bool { return is[t.ID] != "" })
+	q.mu.Unlock()
+	if !q.roster.Cut || after.EndedEarly != "" {
+		return company, err
 	}
-	return before, err
+	return q.assume(scope, after), err
 }
 
 // doubtfulFiles lists the files to ask about whole. If something failed that is
@@ -157,6 +163,7 @@ func (q *inquiry) assume(scope runners.Scope, after runners.Result) runners.Resu
 		return before
 	}
 	if after.Narrowed {
+		before.EndedEarly = "" // of other batches
 		before = only(before, func(t runners.Test) bool {
 			return is[t.ID] != "" || scope.StopAfter == 0 && slices.Contains(scope.Files, t.File)
 		})
@@ -178,7 +185,10 @@ func (q *inquiry) holds(ctx context.Context, changes []tree.Change, before, afte
 	diff, known := gate.Compare(before, after), gate.Statuses(runners.Result{Tests: q.roster.Tests})
 	// A test that cannot run alone fails there for another reason.
 	otherwise := func(d diag.Diagnostic) bool {
-		return known[d.Test] != runners.Failed && !slices.ContainsFunc(before.Diagnostics, func(old diag.Diagnostic) bool { return old.Key() == d.Key() && old.Message == d.Message })
+		if status, listed := known[d.Test]; listed {
+			return status != runners.Failed
+		}
+		return !slices.ContainsFunc(before.Diagnostics, func(old diag.Diagnostic) bool { return old.Key() == d.Key() && old.Message == d.Message })
 	}
 	if slices.ContainsFunc(diff.Old, otherwise) || slices.ContainsFunc(diff.New, func(d diag.Diagnostic) bool { return d.Test == "" && d.Kind != diag.Compile }) {
 		return false, nil

@@ -25,9 +25,7 @@ func (t *trial) runOldSettings(ctx context.Context) error {
 	var orders []order
 	for _, run := range t.gate.Runs {
 		if o := (order{check: run.After.Check}); run.Ran() && !run.Partial {
-			if run.Slow {
-				o.scope = runners.Scope{Files: run.Selected, Near: run.Reaches, OrNothing: true}
-			}
+			o.scope = sameTests(run)
 			orders = append(orders, o)
 		}
 	}
@@ -87,11 +85,21 @@ func (t *trial) oldTestsOrder(run gate.Run, edited []string) (order, bool) {
 		o.scope.Near = nil
 		return o, len(o.scope.Tests) > 0
 	}
-	if !run.Slow && !holdTests(edited, run.Before) {
-		o.scope = runners.Scope{}
+	if !holdTests(edited, run.Before) {
+		o.scope = sameTests(run)
 	}
-	o.scope.OrNothing = run.Slow
 	return o, true
+}
+
+// sameTests is the scope of a run, which for a slow suite is not all of it.
+func sameTests(run gate.Run) runners.Scope {
+	switch {
+	case !run.Slow:
+		return runners.Scope{}
+	case len(run.Selected) > 0:
+		return runners.Scope{Tests: run.After.Tests}
+	}
+	return runners.Scope{Near: run.Reaches}
 }
 
 // holdTests reports whether each of files has a test of a run. One that has

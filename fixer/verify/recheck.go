@@ -50,6 +50,8 @@ func (b *baseline) company(check runners.Check, tests []runners.Test) order {
 	o := order{check, runners.Scope{Fresh: true}}
 	if b.slow[check.Name] && b.views.suite.Splits(check) {
 		o.scope.Files = filesOf(tests)
+	} else if b.slow[check.Name] {
+		o.scope.Tests = tests
 	}
 	return o
 }

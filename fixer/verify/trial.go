@@ -24,6 +24,9 @@ type trial struct {
 	report *Report
 	// crowded says that the change's checks shared the machine with others.
 	crowded bool
+	// cutShort lists the slow suites that stopped at a failure, and toTheEnd forbids that.
+	cutShort []runners.Check
+	toTheEnd bool
 }
 
 func (v *Verifier) newTrial(c Candidate, own []tree.Change) *trial {
@@ -67,7 +70,7 @@ func (t *trial) run(ctx context.Context) error {
 		return err
 	}
 	// Each of these costs runs, so none is made for a change that has failed already.
-	for _, step := range []func(context.Context) error{t.alignNames, t.recheckBaseline, t.excuseFlaky, t.runNear, t.runOldTests, t.checkSyntax} {
+	for _, step := range []func(context.Context) error{t.alignNames, t.recheckBaseline, t.excuseFlaky, t.resumeSelected, t.runNear, t.runOldTests, t.checkSyntax} {
 		if err := step(ctx); err != nil {
 			return err
 		}

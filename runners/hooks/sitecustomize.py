@@ -32,7 +32,8 @@ class Turns:
 
     def over(self, file):
         now = self.clock()
-        return now - BEGAN > STOP_AFTER or now - self.began.setdefault(file, now) > 4 * STOP_AFTER / max(len(ONLY), 1)
+        end = max(BEGAN + STOP_AFTER, self.began.setdefault(None, now) + STOP_AFTER / 8)  # the set-up may have been long
+        return now > end or now - self.began.setdefault(file, now) > 4 * STOP_AFTER / max(len(ONLY), 1)
 
 
 def own(path):
