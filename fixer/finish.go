@@ -182,7 +182,7 @@ func (r *Result) redact(hide func(string) string) {
 	r.Summary, r.Reason, r.HandOver = hide(r.Summary), hide(r.Reason), hide(r.HandOver)
 	redactAll(hide, r.Checks, r.Caveats, r.Notes, r.OldFailures, r.Reproduction)
 	for i, o := range r.Findings {
-		r.Findings[i].Title, r.Findings[i].Note = hide(o.Title), hide(o.Note)
+		r.Findings[i].Title, r.Findings[i].Note, r.Findings[i].Remark = hide(o.Title), hide(o.Note), hide(o.Remark)
 		redactAll(hide, nil, o.Caveats, o.Tests)
 	}
 }

@@ -149,7 +149,7 @@ func TestASlowSuiteIsLeftToCI(t *testing.T) {
 	store := verify.Store(t.TempDir())
 	fix := func(with string, want Status) *Result {
 		f := newFixture(t, slowShop(), replying(edits(replace("calc.py", "a + b", with))))
-		f.Baselines, f.Config.MaxRetries, f.Config.SelectTestsAfter = store, 0, 4*time.Second
+		f.Baselines, f.Config.MaxRetries, f.Config.SelectTestsAfter = store, 0, 6*time.Second
 		f.site.Isolated, f.site.Trusted = true, true
 		return f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}, CIFollows: true}, want)
 	}

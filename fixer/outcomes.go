@@ -149,7 +149,9 @@ func (r *record) outcome(f *finding, g grounds) Outcome {
 		o.Note, o.AwaitsCI = o.Caveats[0], true
 	default:
 		o.Settled, o.Note = true, f.answer()
+		return o
 	}
+	o.Remark = f.answer()
 	return o
 }
 

@@ -85,6 +85,8 @@ type Outcome struct {
 	Caveats  []string       `json:"caveats"`
 	// Settled says that its thread may be resolved. If a fixed finding is not, Note says why.
 	Settled bool `json:"settled"`
+	// Remark is what the model said of it, where Note holds why it is not settled.
+	Remark string `json:"remark,omitempty"`
 	// AwaitsCI says that it would be Settled but for the part of a slow suite that was not run.
 	AwaitsCI bool `json:"awaitsCI,omitempty"`
 }

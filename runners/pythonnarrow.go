@@ -11,7 +11,8 @@ import (
 
 func (python) testFilter(*Suite, *check) func(string) bool { return isPythonTest }
 
-var skippedFolder = lazy.Regexp(`(?i)skip.*\("(\w+)"\)`)
+// skipList matches what a script puts into a set that is named for skipping.
+var skipList = lazy.Regexp(`SKIP\w*(?: = |\S*\.add)[({\[]([^)}\]]*)`)
 
 // labels names the apps of the scope's files for a runtests.py like Django's,
 // which would otherwise set all of them up. It leaves out those that it skips.
@@ -22,10 +23,11 @@ func (x *execution) labels() (labels []string, takesThem bool) {
 	if path.Base(script) != "runtests.py" || !strings.Contains(source, "test_labels") || !strings.Contains(source, `nargs="*"`) || !onlyFlags(x.check.args()) {
 		return nil, false
 	}
+	skipped := strings.Join(captures(skipList(), source), " ")
 	files, _ := x.testFiles([]string{".py"}, isPythonTest)
 	for _, file := range files {
 		app, _, _ := strings.Cut(below(file, parent(script)), "/")
-		if x.repo.has(join(parent(script), app, "__init__.py")) && !slices.Contains(captures(skippedFolder(), source), app) {
+		if x.repo.has(join(parent(script), app, "__init__.py")) && !strings.Contains(skipped, `"`+app+`"`) {
 			labels = append(labels, quote(app))
 		}
 	}

@@ -177,6 +177,9 @@ func (b *baseline) take(ctx context.Context, results ...runners.Result) (err err
 		}
 		if b.slow[check.Name] {
 			r := roster{Duration: b.views.limit(check), Cut: true}
+			if r.Duration < b.opts.Config.TestTimeout {
+				result.Cause = b.views.tooSlow(check)
+			}
 			if b.views.keep(check, r); b.views.suite.Splits(check) {
 				b.inquiries[check.Name] = newInquiry(b.views, check, &r)
 			}

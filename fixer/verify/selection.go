@@ -155,9 +155,10 @@ func (t *trial) withHangs(ctx context.Context, batch runners.Result, limit time.
 	}
 	o.scope.Timeout = limit
 	again, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
-	if again.Status == runners.TimedOut {
-		again.Status, again.EndedEarly = runners.Failed, ""
-		again.Diagnostics = slices.DeleteFunc(again.Diagnostics, func(d diag.Diagnostic) bool { return d.Test == "" })
+	if err != nil || !hangs(again) {
+		return ended, err
 	}
-	return runners.Join(ended, again), err
+	again.Status, again.EndedEarly = runners.Failed, ""
+	again.Diagnostics = slices.DeleteFunc(again.Diagnostics, func(d diag.Diagnostic) bool { return d.Test == "" })
+	return runners.Join(ended, again), nil
 }

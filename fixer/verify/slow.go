@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"poing/fixer/gate"
 	"poing/fixer/progress"
@@ -21,8 +22,12 @@ func (b *baseline) onlySlow(ctx context.Context, result runners.Result) (bool, e
 		// With nothing else to work on, the hang is what the user came for.
 		return b.hasOtherWork(), nil
 	}
-	again, err := b.views.runOne(ctx, progress.Baseline, nil, order{result.Check, runners.Scope{Tests: failed, Timeout: b.views.limit(result.Check) / 2}})
+	again, err := b.views.runOne(ctx, progress.Baseline, nil, order{result.Check, runners.Scope{Tests: failed, Timeout: min(max(b.views.limit(result.Check), time.Minute), b.opts.Config.TestTimeout) / 2}})
 	return err == nil && (again.Status != runners.TimedOut || !slices.Equal(gate.FailedTests(again), failed)), err
+}
+
+func (v *views) tooSlow(check runners.Check) string {
+	return "it takes longer than " + v.limit(check).String()
 }
 
 func (b *baseline) hasOtherWork() bool { return b.opts.HasRequest || b.opts.Failures != AllFailures }
@@ -30,7 +35,7 @@ func (b *baseline) hasOtherWork() bool { return b.opts.HasRequest || b.opts.Fail
 // sample stands for the baseline of a suite that is known to be slow. It runs
 // the tests that CI names and those nearest to the author's work, until ctx ends.
 func (b *baseline) sample(ctx context.Context, check runners.Check) (runners.Result, error) {
-	sum := runners.Result{Check: check, Status: runners.TimedOut, Cause: "it is known to take longer than " + b.views.limit(check).String()}
+	sum := runners.Result{Check: check, Status: runners.TimedOut, Cause: b.views.tooSlow(check)}
 	if !b.views.suite.Splits(check) || b.opts.Failures == NoFailures || len(b.opts.Work) == 0 && b.opts.Log == "" {
 		return sum, nil
 	}

@@ -107,6 +107,7 @@ func (t Terminal) findings(r *fixer.Result) {
 		if f.Origin != fixer.FromCheck {
 			t.print(t.Faint, "    ", grounds(f))
 		}
+		t.print(t.plain, "    ", f.Remark)
 		if f.Note != r.Reason && !slices.Contains(r.Caveats, f.Note) {
 			t.print(t.plain, "    ", f.Note)
 		}
