@@ -177,7 +177,14 @@ func find(fits func(*Language) bool) *Language {
 func named(file string, patterns []string) bool { return fits(path.Base(file), patterns) }
 
 func fits(name string, patterns []string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+	return name != "" && slices.ContainsFunc(patterns, func(pattern string) bool {
+		// Every file of a tree meets every pattern, and most differ at one end.
+		return mayFit(pattern[0], name[0]) && mayFit(pattern[len(pattern)-1], name[len(name)-1]) && doublestar.MatchUnvalidated(pattern, name)
+	})
+}
+
+func mayFit(pattern, name byte) bool {
+	return pattern == name || strings.IndexByte(`*?[]{}\`, pattern) >= 0
 }
 
 // dialect returns a language that differs from another only in its name and extensions.
