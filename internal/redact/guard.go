@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,13 +84,35 @@ func (g *Guard) Check(file string) error {
 
 // CheckContent is Check for a version of a file that the caller has at hand.
 func (g *Guard) CheckContent(file string, content []byte) error {
-	if !isCode(file) && holdsCredentials(file, scannable(content)) {
+	if !isCode(file) && holdsCredentials(file, scannable(content)) && !g.isSample(file, scannable(content)) {
 		return fmt.Errorf("%s may hold secrets, so it is neither shown nor edited", file)
 	}
 	if named, untracked := g.untracked[file]; untracked && !named && !plainlySource(file) {
 		return fmt.Errorf("%s is neither tracked by git nor plainly source, so it is neither shown nor edited; git add would change that", file)
 	}
 	return nil
+}
+
+// isSample reports whether a dotenv file is only data for the tests: it lies
+// among their fixtures, is tracked or has yet to be written, and sets no secret.
+func (g *Guard) isSample(file, content string) bool {
+	if !dotenv().MatchString("/"+file) || !slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
+		return lang.FolderKind(folder) == lang.DataFolder || lang.FolderKind(folder) == lang.ReservedFolder
+	}) {
+		return false
+	}
+	listed, _ := g.tree.Files() // what cannot be listed is not known to be tracked
+	if _, untracked := g.untracked[file]; untracked || content != "" && !slices.Contains(listed, file) {
+		return false
+	}
+	for line := range strings.Lines(content) {
+		if len(tokens(line)) > 0 || urlPassword(line) != "" || slices.ContainsFunc(settings(strings.TrimLeft(line, "# \t")), func(s assignment) bool {
+			return roleOf(s.name) >= maybeSecret || urlPassword(s.value) != ""
+		}) {
+			return false
+		}
+	}
+	return true
 }
 
 // Masks returns the changes that make the tree fit for a model's own commands.
@@ -139,7 +162,7 @@ func (g *Guard) scan(ctx context.Context) {
 
 	var doubtful []string
 	take := func(file, content string) {
-		if !holdsCredentials(file, content) {
+		if !holdsCredentials(file, content) || g.isSample(file, content) {
 			g.redactor.Add(assignedIn(file, content)...)
 			return
 		}

@@ -21,26 +21,28 @@ func (f files) ReadFile(path string) ([]byte, error) { return []byte(f[path]), n
 func TestFilesAreWithheldByWhatTheyAre(t *testing.T) {
 	key := "-----BEGIN PRIVATE KEY-----\n" + random(64) + "\n-----END PRIVATE KEY-----\n"
 	withheld := files{
-		"deploy/cluster": "apiVersion: v1\nkind: Config\nclusters: []\nusers:\n- user:\n    token: abc\n",
-		"vars.sh":        "# mine\nexport DB_PASSWORD='tr0ub4dor-x'\nexport HOST=db\n",
-		"windows.cfg":    "\xff\xfe" + strings.Join(strings.Split("DB_PASSWORD=tr0ub4dor-x\r\n", ""), "\x00") + "\x00",
-		"server.pem":     key,
-		"robot.json":     fmt.Sprintf(`{"type": "service_account", "private_key": %q}`, key),
-		"logins":         "machine host.test\n  login me\n  password pw\n",
-		".npmrc":         "//registry.test/:_authToken=abc\n",
-		"k8s/db.yaml":    "kind: Secret\ndata:\n  pw: YWJj\n",
-		"notes.txt":      "untracked",
-		"dump.json":      "{}",
-		"app.py~":        "",
+		"deploy/cluster":    "apiVersion: v1\nkind: Config\nclusters: []\nusers:\n- user:\n    token: abc\n",
+		"vars.sh":           "# mine\nexport DB_PASSWORD='tr0ub4dor-x'\nexport HOST=db\n",
+		"windows.cfg":       "\xff\xfe" + strings.Join(strings.Split("DB_PASSWORD=tr0ub4dor-x\r\n", ""), "\x00") + "\x00",
+		"server.pem":        key,
+		"robot.json":        fmt.Sprintf(`{"type": "service_account", "private_key": %q}`, key),
+		"logins":            "machine host.test\n  login me\n  password pw\n",
+		".npmrc":            "//registry.test/:_authToken=abc\n",
+		"k8s/db.yaml":       "kind: Secret\ndata:\n  pw: YWJj\n",
+		"fixtures/live.env": "API_KEY=abc\n", "testdata/old.env": "# db_password=x\n", "fixtures/db.env": "DB=postgres://me:tr0ub4dor@db/x\n", "tests/.env": "A=1\n",
+		"notes.txt": "untracked",
+		"dump.json": "{}",
+		"app.py~":   "",
 	}
 	shown := files{
-		"web/.npmrc":   "engine-strict=true\n//registry.test/:_authToken=${NPM_TOKEN}\n",
-		"ca.pem":       "-----BEGIN CERTIFICATE-----\n" + random(64) + "\n",
-		"versions":     "GO_VERSION=1.26\nCACHE_KEY=v2\n",
-		".env.example": "DB_PASSWORD=changeme\n",
-		"chart.yaml":   "kind: Secret\ndata:\n  pw: {{ .Values.pw }}\n",
-		"keys.py":      "KEY='''\n" + key + "'''",
-		"new.py":       "", "go.mod": "", "named.csv": "", "tracked.txt": "",
+		"web/.npmrc":         "engine-strict=true\n//registry.test/:_authToken=${NPM_TOKEN}\n",
+		"ca.pem":             "-----BEGIN CERTIFICATE-----\n" + random(64) + "\n",
+		"versions":           "GO_VERSION=1.26\nCACHE_KEY=v2\n",
+		".env.example":       "DB_PASSWORD=changeme\n",
+		"chart.yaml":         "kind: Secret\ndata:\n  pw: {{ .Values.pw }}\n",
+		"keys.py":            "KEY='''\n" + key + "'''",
+		"fixtures/plain.env": "# Comments.\nOPTION_A=1\n",
+		"new.py":             "", "go.mod": "", "named.csv": "", "tracked.txt": "",
 	}
 	all := maps.Clone(shown)
 	maps.Copy(all, withheld)
