@@ -51,6 +51,10 @@ type Inferred struct {
 	Tests []Check `json:"tests,omitempty"`
 	// Omit are tests that need what no sandbox has, such as a browser.
 	Omit []Check `json:"omit,omitempty"`
+	// Sandboxed says that the checks have only what a recipe installs.
+	Sandboxed bool `json:"-"`
+	// Unlocked lets an install that fails do without its lock file.
+	Unlocked bool `json:"-"`
 	// Steps are steps of CI that failed. They run beside the other checks.
 	Steps []Check `json:"-"`
 }

@@ -23,6 +23,7 @@ type Suite struct {
 	timeout       time.Duration
 	formatCommand string
 	folders       []Project
+	sandboxed     bool
 }
 
 // check is a Check with what is needed to run it and to tell what it covers.
@@ -41,7 +42,7 @@ func Detect(tree Tree, cfg config.Fix) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Suite{repo: r, timeout: cmp.Or(cfg.TestTimeout, config.Default().TestTimeout), formatCommand: cfg.FormatCommand}
+	s := &Suite{repo: r, timeout: cmp.Or(cfg.TestTimeout, config.Default().TestTimeout), formatCommand: cfg.FormatCommand, sandboxed: cfg.Inferred.Sandboxed}
 	for _, chain := range toolchains() {
 		for _, p := range chain.projects(r) {
 			p.chain = chain

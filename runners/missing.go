@@ -48,7 +48,7 @@ func (x *execution) missing(r Result, log string) string {
 			if t := x.check.step.tool; t != nil && !strings.HasPrefix(m[1], "python") {
 				step = t.install
 			}
-			return strings.Join(m[1:], "") + " is not installed: " + step + elsewhere
+			return strings.Join(m[1:], "") + " is not installed: " + x.suite.advice(step) + elsewhere
 		}
 		if (x.exit.Status == 126 || x.exit.Status == 127) && len(r.Diagnostics) == 0 {
 			return "it could not be started (" + brief.Ends(log, 200) + "): fix that" + elsewhere
@@ -58,7 +58,7 @@ func (x *execution) missing(r Result, log string) string {
 		}
 		for _, m := range missingSigns {
 			if line := m.sign().FindString(log); line != "" {
-				return "its toolchain or dependencies are missing (" + brief.Ends(strings.TrimSpace(line), 300) + "): " + m.step
+				return "its toolchain or dependencies are missing (" + brief.Ends(strings.TrimSpace(line), 300) + "): " + x.suite.advice(m.step)
 			}
 		}
 	}
@@ -71,6 +71,14 @@ func (x *execution) missing(r Result, log string) string {
 		}
 	}
 	return ""
+}
+
+// advice returns what to do about something that is missing. Nobody can take a step by hand in the sandbox.
+func (s *Suite) advice(step string) string {
+	if s.sandboxed {
+		return `install it with "setup_command" or "tools" in poing.json`
+	}
+	return step
 }
 
 // CannotStart is [Suite.Missing], and also lets pytest read its options, which
@@ -117,10 +125,10 @@ func (x *execution) missingDependency(text string) string {
 		return ""
 	}
 	if name := m[1] + m[4]; name != "" && x.suite.repo.pythonDependency(x.check.Dir, name) {
-		return "the dependency " + name + " is not installed: install the project's dependencies, for example into .venv"
+		return "the dependency " + name + " is not installed: " + x.suite.advice("install the project's dependencies, for example into .venv")
 	}
 	if name := m[2] + m[3] + m[5]; name != "" && x.nodeDependency(name) {
-		return "the dependency " + name + " is not installed: run " + x.suite.repo.packageManager(x.check.Dir) + " install"
+		return "the dependency " + name + " is not installed: " + x.suite.advice("run "+x.suite.repo.packageManager(x.check.Dir)+" install")
 	}
 	return ""
 }

@@ -35,6 +35,8 @@ type Options struct {
 	Lines []workflow.Command
 	// Checked are the folders that have checks. If it is set, side projects elsewhere are not installed.
 	Checked []string
+	// Unlocked lets an install that fails do without its lock file.
+	Unlocked bool
 }
 
 // Installer provides each tree that is tested in a Box with its dependencies.
@@ -187,6 +189,9 @@ func (in *Installer) offlineStep(projects []*project, work action) sandbox.Insta
 func (in *Installer) key(repo *repository, projects []*project) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%d %q %q %q %q\n", format, in.Setup, in.Env, in.Linters, in.operator.settings)
+	if in.Unlocked {
+		fmt.Fprintln(hash, "unlocked")
+	}
 	var inputs []string
 	if in.Setup != "" {
 		inputs = append([]string{"Makefile", "justfile"}, strings.Fields(in.Setup)...)

@@ -364,6 +364,30 @@ func TestOneFailureSparesTheOtherProjects(t *testing.T) {
 	s.expect("b", `node -p 'require("first")'`, "first")
 }
 
+func TestALockedVersionThatIsGoneAndASideProject(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "yarn")
+	m := newMirror(t)
+	m.nodePackages("first")
+	s := newSite(t, false, `-- package.json --
+{"dependencies": {"first": "*"}}
+-- yarn.lock --
+first@*:
+  version "0.9.0"
+  resolved "`+m.url+`/first/-/first-0.9.0.tgz"
+-- fuzzer/package.json --
+{"dependencies": {"absent": "1"}}
+`, "npm_config_registry="+m.url)
+	if err := s.start(""); err == nil || !strings.Contains(err.Error(), "first-0.9.0") {
+		t.Errorf("got %v", err)
+	}
+	s.Installer = Options{Unlocked: true, Checked: []string{"."}}.Installer(folder(s.dir), s.box)
+	if err := s.Install(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.expect(".", `node -p 'require("first")'`, "first")
+}
+
 func TestNoDependenciesCostNothing(t *testing.T) {
 	testenv.Need(t, "python3")
 	s := newSite(t, false, `-- package.json --

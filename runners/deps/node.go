@@ -111,10 +111,10 @@ func chooseNodeManager(r *repository, p *project, field string) (manager string)
 		p.useNodeTool(r, "pnpm", "pnpm", version, "10")
 		// Left to itself it would keep its store in the tree.
 		install := []string{"pnpm", "install", "--no-frozen-lockfile", "--config.confirm-modules-purge=false", "--store-dir", r.box.Cache() + "/pnpm"}
-		p.install, p.update = command(install...), command(append(install, "--ignore-scripts", "--ignore-pnpmfile")...)
+		p.install, p.update = r.orUnlocked(command(install...), command(append(slices.Clip(install), "--no-lockfile")...)), command(append(install, "--ignore-scripts", "--ignore-pnpmfile")...)
 	case name == "yarn" && (version == "" || strings.HasPrefix(version, "1.")):
 		p.useNodeTool(r, "yarn", "yarn", version, "1")
-		p.install = command("yarn", "install", "--non-interactive", "--ignore-engines")
+		p.install = r.orUnlocked(command("yarn", "install", "--non-interactive", "--ignore-engines"), command("yarn", "install", "--non-interactive", "--ignore-engines", "--no-lockfile"))
 		p.update = command("yarn", "install", "--non-interactive", "--ignore-engines", "--ignore-scripts")
 	case name == "yarn":
 		p.useNodeTool(r, "yarn", "@yarnpkg/cli-dist", version, "")
@@ -128,7 +128,11 @@ func chooseNodeManager(r *repository, p *project, field string) (manager string)
 				return nil
 			}
 			// Newer versions of npm refuse peers that older ones let pass.
-			return firstOf(command("npm", "install"), command("npm", "install", "--legacy-peer-deps"))(sh)
+			install := func(args ...string) action {
+				args = append([]string{"npm", "install"}, args...)
+				return firstOf(command(args...), command(append(slices.Clip(args), "--legacy-peer-deps")...))
+			}
+			return r.orUnlocked(install(), install("--no-package-lock"))(sh)
 		}
 	}
 	return name

@@ -83,6 +83,14 @@ func (r *repository) isAside(p *project) bool {
 	return r.Checked != nil && p.dir != "." && !checked && (p.tool == "python3" || sideFolder().MatchString(p.dir))
 }
 
+// orUnlocked is an install by the lock file, and then one without it if the recipe allows that.
+func (r *repository) orUnlocked(locked, unlocked action) action {
+	if r.Unlocked {
+		return firstOf(locked, unlocked)
+	}
+	return locked
+}
+
 func (r *repository) has(parts ...string) bool { return r.set[path.Join(parts...)] }
 
 // read returns a file's content, or nothing.

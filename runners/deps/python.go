@@ -157,7 +157,8 @@ func (p *python) plan() {
 			return sh.run(append([]string{"uv", "pip", "install"}, args...)...)
 		}
 		p.install = p.thenTheRest(firstOf(
-			p.trying(func(sh shell, names []string) error { return p.uv(sh, names, "sync", "--frozen") }),
+			r.orUnlocked(p.trying(func(sh shell, names []string) error { return p.uv(sh, names, "sync", "--frozen") }),
+				p.trying(func(sh shell, names []string) error { return p.uv(sh, names, "sync", "--upgrade") })),
 			func(sh shell) error { return p.uv(sh, testNames, "sync", "--no-default-groups") }))
 		p.update = p.trying(func(sh shell, names []string) error {
 			// "uv sync --no-build" refuses the editable project, so go by way of a list.

@@ -11,6 +11,7 @@ import (
 
 	"poing/config"
 	"poing/runners"
+	"poing/runners/deps"
 )
 
 type memory map[string]string
@@ -74,6 +75,7 @@ func TestToolsComeFromThePins(t *testing.T) {
 		{nodeProject, memory{".tool-versions": "ruby 3.1\nnodejs 18.2.0"}, "nodejs=18"},
 		{nodeProject, memory{"mise.toml": "[tools]\nnode = \"22\""}, "nodejs=22"},
 		{nodeProject, memory{"bun.lock": ""}, "bun"},
+		{memory{"web/package.json": nodeProject["package.json"]}, memory{"bun.lock": ""}, "bun"},
 		{nodeProject, matrix("node-version", "[18.x, 20.x]", "npm test"), ""},
 		{nodeProject, matrix("node-version", "[26, 22, 24]", "npm test"), "nodejs=22"},
 		{nodeProject, matrix("node-version", "['lts/*']", "npm test"), "nodejs"},
@@ -182,6 +184,10 @@ func TestWhatATrialLackedIsSupplied(t *testing.T) {
 		if got := fmt.Sprint(r.Tools, r.Services, " ", strings.TrimSpace(r.Env["POSTGRES_USER"]+" "+r.Env["POSTGRES_PASSWORD"]+" "+r.Env["POSTGRES_DB"])); got != want {
 			t.Errorf("%s: got %q", output, got)
 		}
+	}
+	gone := &deps.Error{Command: "pnpm install", Ending: "ended with status 1", Output: "ERR_PNPM_FETCH_404  GET a.tgz"}
+	if r := s.supplied(&trial{Environment: &Environment{}, installErr: gone}); !r.Unlocked || len(r.notes()) != 1 {
+		t.Errorf("got %+v", r)
 	}
 	if got := fmt.Sprint(withJDK(t.Context(), []string{"gradle=8"}, usualHost)); got != "[gradle=8 openjdk=17]" {
 		t.Errorf("got %s", got)

@@ -202,6 +202,16 @@ func TestWhenNothingWorksItSaysWhy(t *testing.T) {
 	}
 }
 
+func TestTheModelIsNotAskedWhatTheSettingsOverrule(t *testing.T) {
+	s := newServer(t)
+	adviser := &script{}
+	s.Adviser, s.Config.SetupCommand, s.Config.TestCommand = adviser, "true", "absent-runner"
+	_, err := s.prepare(shop)
+	if err == nil || !strings.Contains(err.Error(), `install it with "setup_command"`) || len(adviser.questions) > 0 {
+		t.Errorf("%d questions, %v", len(adviser.questions), err)
+	}
+}
+
 func TestBrokenCodeIsNoFaultOfTheRecipe(t *testing.T) {
 	s := newServer(t)
 	adviser := &script{}

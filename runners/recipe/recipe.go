@@ -19,6 +19,7 @@ type Recipe struct {
 	Services []string          `json:"services,omitempty"`
 	Env      map[string]string `json:"env,omitempty"`
 	Setup    string            `json:"setup,omitempty"`
+	Unlocked bool              `json:"unlocked,omitempty"` // the registry lacks a version in a lock file
 	Checks   config.Inferred   `json:"checks"`
 }
 
@@ -34,11 +35,15 @@ func (r Recipe) under(settings config.Fix) config.Fix {
 	settings.Env = merged(r.Env, settings.Env)
 	settings.SetupCommand = cmp.Or(settings.SetupCommand, r.Setup)
 	settings.Inferred.Defaults, settings.Inferred.Tests, settings.Inferred.Omit = r.Checks.Defaults, r.Checks.Tests, r.Checks.Omit
+	settings.Inferred.Sandboxed, settings.Inferred.Unlocked = true, r.Unlocked
 	return settings
 }
 
 // notes is what every report is to say of the recipe.
 func (r Recipe) notes() (notes []string) {
+	if r.Unlocked {
+		notes = append(notes, "The registry lacked a version that the lock file names, so the tests may have run with newer dependencies than CI has.")
+	}
 	for _, c := range r.Checks.Omit {
 		notes = append(notes, fmt.Sprintf("`%s` is not run, since it needs a browser, Docker or a network.", c.Command))
 	}

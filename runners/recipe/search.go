@@ -170,6 +170,9 @@ func (s *search) improve(ctx context.Context, checkout Checkout, best *trial) (*
 			return nil, err
 		}
 	}
+	if s.Config.SetupCommand != "" && configuresChecks(s.Config) { // they would overrule the model
+		return best, nil
+	}
 	for round := 0; round < maxAdvice && best.obstacle != "" && s.Adviser != nil && (round > 0 || !s.known.Asked); round++ {
 		s.say("asking the model for a recipe")
 		r, ok, err := s.Adviser.Advise(ctx, s.question(tried))

@@ -126,7 +126,7 @@ func (s *source) install(settings config.Fix, suite *runners.Suite) deps.Options
 	slices.Sort(checked)
 	return deps.Options{
 		Tools: settings.Tools, Services: settings.Services, Env: settings.Env, Setup: settings.SetupCommand,
-		Linters: s.linters(suite.Checks()), Lines: s.installLines(), Checked: slices.Compact(checked),
+		Linters: s.linters(suite.Checks()), Lines: s.installLines(), Unlocked: settings.Inferred.Unlocked, Checked: slices.Compact(checked),
 	}
 }
 

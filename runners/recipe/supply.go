@@ -21,6 +21,9 @@ func (s *search) supplied(t *trial) Recipe {
 			r.Env = merged(r.Env, map[string]string{name: "placeholder"})
 		}
 	}
+	if t.installErr != nil && noVersion().MatchString(t.installErr.Error()) && t.Config.SetupCommand == "" {
+		r.Unlocked = true
+	}
 	for _, name := range missingServices(trouble) {
 		if !hasTool(r.Services, name) {
 			r.Services, r.Env = withTools(r.Services, name), merged(s.source.serviceVariables(name, r.Env), r.Env)
@@ -38,6 +41,7 @@ var (
 		"msgfmt": "gettext", "protoc": "libprotobuf", "jq": "jq", "dot": "graphviz", "ffmpeg": "ffmpeg", "pandoc": "pandoc", "shellcheck": "shellcheck",
 		"node": "nodejs", "npm": "nodejs", "bun": "bun", "bunx": "bun", "deno": "deno", "cargo": "rust", "go": "go", "java": "openjdk", "mvn": "maven", "ruby": "ruby", "php": "php", "uv": "uv",
 	}
+	noVersion      = lazy.Regexp(`(?s)(?:npm|yarn|uv) (?:ci|install|sync).*(?:404\b|ETARGET|NO_MATCHING_VERSION)`)
 	wrapperVersion = lazy.Regexp(`(?m)^distributionUrl.*gradle-(\d+)\.`)
 )
 

@@ -40,7 +40,7 @@ func (e *Environment) signature() string {
 		commands = append(commands, check.Dir+" "+check.Command)
 	}
 	slices.Sort(commands)
-	return fmt.Sprintf("%q %q %q %q %q", c.Tools, c.Services, c.Env, c.SetupCommand, commands)
+	return fmt.Sprintf("%q %q %q %q %t %q", c.Tools, c.Services, c.Env, c.SetupCommand, c.Inferred.Unlocked, commands)
 }
 
 func (t *trial) run(ctx context.Context, plant bool, say func(string)) (err error) {
@@ -165,7 +165,7 @@ func (t *trial) hopeless() bool {
 	fixable := t.installErr == nil && doubtful && slices.ContainsFunc(t.Results, func(r runners.Result) bool {
 		return r.Status == runners.Failed && slices.ContainsFunc(r.Diagnostics, hasPlace)
 	})
-	return t.obstacle != "" && t.passed == 0 && tried && !fixable
+	return t.obstacle != "" && (t.passed == 0 || t.blind) && tried && !fixable
 }
 
 func (t *trial) rank() int {

@@ -50,7 +50,9 @@ func Use(ctx context.Context, o Options, work func(context.Context, *Environment
 	select {
 	case <-prepared:
 	case first := <-started:
-		stands := func() bool { return prepareErr == nil && final.Installer == first.Installer && final.signature() == first.signature() }
+		stands := func() bool {
+			return prepareErr == nil && final.Installer == first.Installer && final.signature() == first.signature()
+		}
 		early, stop := context.WithCancel(ctx)
 		defer stop()
 		working.Go(func() {

@@ -104,7 +104,9 @@ func withJDK(ctx context.Context, tools []string, host hostTools) []string {
 func (s *source) needs(r runtime) (dir string, needed bool) {
 	for _, p := range s.suite.Projects() {
 		here := func(name string) bool { return s.has(path.Join(p.Dir, name)) }
-		if slices.Contains(p.Extensions, r.extension) && (r.markers == nil || slices.ContainsFunc(r.markers, here)) && !slices.ContainsFunc(r.unless, here) &&
+		// The members of a workspace share the root's lock file.
+		marks := func(name string) bool { return here(name) || r.tool == "bun" && s.has(name) }
+		if slices.Contains(p.Extensions, r.extension) && (r.markers == nil || slices.ContainsFunc(r.markers, marks)) && !slices.ContainsFunc(r.unless, here) &&
 			(!needed || len(p.Dir) < len(dir)) {
 			dir, needed = p.Dir, true
 		}
