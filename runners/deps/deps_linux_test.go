@@ -212,6 +212,39 @@ absent
 	s.expect("api", `python3 -c 'import second, api; print(second.name, api.name)'`, "second patched")
 }
 
+func TestAPackageForTestsThatCannotBeBuiltIsLeftOut(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "python3")
+	m := newMirror(t)
+	m.wheels("pytest", "first")
+	m.put("/simple/native/", `<!DOCTYPE html><html><a href="/native-1.tar.gz">native-1.tar.gz</a></html>`)
+	m.put("/native-1.tar.gz", tarred("native-1/", `-- pyproject.toml --
+[build-system]
+requires = []
+build-backend = "backend"
+backend-path = ["."]
+-- backend.py --
+import pathlib
+def prepare_metadata_for_build_wheel(folder, config_settings=None):
+    info = pathlib.Path(folder, "native-1.dist-info")
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: native\nVersion: 1\n")
+    return info.name
+def build_wheel(*args, **more):
+    raise SystemExit("native.h: No such file or directory")
+`))
+	s := newSite(t, false, "-- tests/requirements.txt --\nNative >= 1\nfirst\n", "PIP_INDEX_URL="+m.url+"/simple").install()
+	s.reinstall(m)
+	s.expect(".", `python3 -c 'import first'; ls -A tests`, "requirements.txt")
+	if names, err := s.LeftOut(t.Context()); err != nil || !slices.Equal(names, []string{"native"}) {
+		t.Errorf("left out: %q, %v", names, err)
+	}
+	added := s.withLocks(nil, map[string][]byte{"tests/requirements.txt": []byte("Native >= 1\nabsent\n")})
+	if _, _, err := s.For(t.Context(), added); !failed(err) || !strings.Contains(err.Error(), "found for absent") {
+		t.Errorf("a change that adds what cannot be had gave %v", err)
+	}
+}
+
 func TestPythonsFirstDependency(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "pytest")

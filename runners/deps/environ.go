@@ -33,6 +33,8 @@ func (in *Installer) environ(projects []*project, root, dir string) []string {
 		"CARGO_HOME=" + in.cargoHome(), "CARGO_INCREMENTAL=0", "RUSTUP_AUTO_INSTALL=0",
 		"PIP_DISABLE_PIP_VERSION_CHECK=1", "UV_LINK_MODE=copy",
 		"npm_config_cache=" + cache + "/npm", "npm_config_update_notifier=false",
+		// Checks drive no browser, and a failed download of one would fail the whole install.
+		"PUPPETEER_SKIP_DOWNLOAD=1", "PUPPETEER_SKIP_CHROMIUM_DOWNLOAD=1", "CYPRESS_INSTALL_BINARY=0", "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD=1", "CHROMEDRIVER_SKIP_DOWNLOAD=true",
 		"MAVEN_OPTS=-Duser.home=" + home,
 		"DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_NOLOGO=1", "NuGetAudit=false",
 	}, in.operator.always...)

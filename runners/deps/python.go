@@ -101,7 +101,7 @@ func (p *python) trying(act func(sh shell, names []string) error) action {
 func (p *python) addWanted(sh shell) {
 	for _, file := range p.wants.files {
 		if !slices.Contains(p.requirements, file) || !wanted(file, testNames) {
-			_ = p.add(sh, "-r", relative(p.dir, file))
+			_ = p.addFile(sh, file)
 		}
 	}
 	if len(p.wants.packages) > 0 {
@@ -273,7 +273,7 @@ func (p *python) pipRequirements(sh shell, names []string) error {
 	}
 	for _, file := range p.requirements {
 		if wanted(file, names) {
-			if err := p.pip(sh, "-r", relative(p.dir, file)); err != nil {
+			if err := p.addFile(sh, file); err != nil {
 				return err
 			}
 		}

@@ -122,15 +122,15 @@ func TestCIsTestLineKeepsOnlyWhatBuilds(t *testing.T) {
     echo "A=1" >> $GITHUB_ENV
     pnpm build
 - {run: choco-only.bat, if: "runner.os == 'Windows'"}
-- run: pnpm test:unit
+- run: pnpm test:unit --title ${{ runner.os }}
 - run: pnpm publish`)).ciTests()
-	if len(got) != 1 || got[0].Command != "pnpm build && pnpm test:unit" {
+	if len(got) != 1 || got[0].Command != "pnpm build && pnpm test:unit --title Linux" {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestCIsBuildsGoBeforeTheDetectedTests(t *testing.T) {
-	for _, line := range []string{"tox -e py", `./run-tests.sh "${{ github.sha }}"`} {
+	for _, line := range []string{"tox -e py", `./run-tests.sh "${{ secrets.KEY }}"`} {
 		got := read(t, pythonProject, ci("steps:\n- run: make cython\n- run: "+line)).ciTests()
 		if len(got) != 1 || got[0].Command != "make cython && python3 -m pytest" {
 			t.Errorf("%s: got %+v", line, got)

@@ -11,12 +11,14 @@ import (
 
 var browserRunner = lazy.Regexp(`\b(?:karma|playwright test|cypress|wdio|testcafe|nightwatch|web-test-runner|wtr|testem|zuul|airtap)\b|[ =]--browser\b`)
 
+var noBrowser = lazy.Regexp(`Could not find (?:Chrom|expected browser)|Failed to launch the browser|No binary for \w+ browser|browserType\.launch`)
+
 // isImpossible reports whether a check gave nothing for want of a browser, Docker or a network.
 func isImpossible(r runners.Result) bool {
 	passed, _ := count([]runners.Result{r})
 	trouble := troubleOf(r)
 	return passed == 0 && r.Status != runners.NoTests &&
-		(browserRunner().MatchString(r.Check.Command) || noDocker().MatchString(trouble) || noNetwork().MatchString(trouble))
+		(browserRunner().MatchString(r.Check.Command) || noBrowser().MatchString(trouble) || noDocker().MatchString(trouble) || noNetwork().MatchString(trouble))
 }
 
 // setAside keeps the inferred checks that no recipe can run from counting against

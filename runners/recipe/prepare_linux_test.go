@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"poing/config"
 	"poing/internal/testenv"
 	"poing/internal/workspace"
+	"poing/runners"
 	"poing/runners/sandbox"
 )
 
@@ -209,6 +211,22 @@ func TestTheModelIsNotAskedWhatTheSettingsOverrule(t *testing.T) {
 	_, err := s.prepare(shop)
 	if err == nil || !strings.Contains(err.Error(), `install it with "setup_command"`) || len(adviser.questions) > 0 {
 		t.Errorf("%d questions, %v", len(adviser.questions), err)
+	}
+}
+
+func TestASuiteThatIsSlowToStartIsJudgedByItsSmallestFiles(t *testing.T) {
+	s := newServer(t)
+	testenv.Need(t, "pytest")
+	archive := "-- shop.py --\n-- test_huge.py --\nimport time, shop\ntime.sleep(600)\ndef test_total(): pass\n"
+	for i := range sampleSize {
+		archive += fmt.Sprintf("-- test_%d.py --\nimport shop\ndef test_total(): pass\n", i)
+	}
+	s.Patience = 15 * time.Second
+	if env, err := s.prepare(archive); err != nil || len(env.Notes) > 0 || env.Results[0].Status != runners.TimedOut {
+		t.Fatalf("got %+v, %v", env, err)
+	}
+	if _, err := s.prepare(archive); err != nil || len(s.said) > 0 {
+		t.Errorf("the second run: %q, %v", s.said, err)
 	}
 }
 

@@ -20,6 +20,7 @@ type Recipe struct {
 	Env      map[string]string `json:"env,omitempty"`
 	Setup    string            `json:"setup,omitempty"`
 	Unlocked bool              `json:"unlocked,omitempty"` // the registry lacks a version in a lock file
+	LeftOut  []string          `json:"leftOut,omitempty"`  // the packages that its install could not build
 	Checks   config.Inferred   `json:"checks"`
 }
 
@@ -41,6 +42,9 @@ func (r Recipe) under(settings config.Fix) config.Fix {
 
 // notes is what every report is to say of the recipe.
 func (r Recipe) notes() (notes []string) {
+	if len(r.LeftOut) > 0 {
+		notes = append(notes, fmt.Sprintf(`The tests ran without %s, which could not be built. Name the libraries that are needed as "tools" in poing.json.`, strings.Join(r.LeftOut, ", ")))
+	}
 	if r.Unlocked {
 		notes = append(notes, "The registry lacked a version that the lock file names, so the tests may have run with newer dependencies than CI has.")
 	}

@@ -130,6 +130,7 @@ func (s *search) improve(ctx context.Context, checkout Checkout, best *trial) (*
 		if err != nil {
 			return nil, err
 		}
+		seen[t.signature()] = true // its tools may have changed
 		if tried = append(tried, t); t.beats(best) {
 			best = t
 		}
@@ -142,6 +143,9 @@ func (s *search) improve(ctx context.Context, checkout Checkout, best *trial) (*
 			next, err := attempt(s.supplied(t))
 			if err != nil || next == nil || t.beats(next) {
 				return t, err
+			}
+			if best == t && t.passed == 0 { // the later error is the one that is left
+				best = next
 			}
 			t = next
 		}

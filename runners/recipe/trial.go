@@ -55,7 +55,45 @@ func (t *trial) run(ctx context.Context, plant bool, say func(string)) (err erro
 	if err := t.setAside(); err != nil {
 		return err
 	}
+	if t.installErr == nil {
+		if t.recipe.LeftOut, err = t.Installer.LeftOut(ctx); err != nil {
+			return err
+		}
+	}
 	t.passed, t.failed = count(t.judged())
+	if i := slices.IndexFunc(t.Results, func(r runners.Result) bool { return r.Status == runners.TimedOut && t.suite.Splits(r.Check) }); i >= 0 && t.passed == 0 {
+		return t.judgeBySample(ctx, t.Results[i].Check, plant, say)
+	}
+	return t.judge(ctx, plant, say)
+}
+
+// sampleSize is how many test files stand for a suite that is too slow to start.
+const sampleSize = 5
+
+// judgeBySample runs a suite's smallest files. Its results are no baseline, so they are not kept.
+func (t *trial) judgeBySample(ctx context.Context, check runners.Check, plant bool, say func(string)) error {
+	files, _, err := t.suite.Sources(t.tree, check)
+	if err != nil {
+		return err
+	}
+	sizes := map[string]int{}
+	for _, file := range files {
+		content, _ := t.tree.ReadFile(file)
+		sizes[file] = len(content)
+	}
+	slices.SortStableFunc(files, func(a, b string) int { return sizes[a] - sizes[b] })
+	sample := *t
+	sample.Environment, sample.scope.Files = new(*t.Environment), files[:min(len(files), sampleSize)]
+	if sample.Results, err = sample.runChecks(ctx, nil, []runners.Check{check}, say); err != nil {
+		return err
+	}
+	sample.passed, sample.failed = count(sample.Results)
+	err = sample.judge(ctx, plant, say)
+	t.passed, t.failed, t.obstacle, t.blind = sample.passed, sample.failed, sample.obstacle, sample.blind
+	return err
+}
+
+func (t *trial) judge(ctx context.Context, plant bool, say func(string)) (err error) {
 	t.obstacle = t.findObstacle()
 	if plant && t.passed > 0 {
 		t.blind, err = t.isBlind(ctx, say)

@@ -58,6 +58,14 @@ ln -s env/bin bin
 env -0 >plain
 bash -c 'eval "$("$TMPDIR/micromamba" shell activate --shell bash --prefix "$SET/env")" >&2 && env -0' >activated`
 
+// trustInJava gives a JDK, which has a list of its own, the authorities that the operator added to the system's.
+const trustInJava = `
+for file in /usr/local/share/ca-certificates/*.crt /etc/pki/ca-trust/source/anchors/*; do
+	[ ! -r "$file" ] || env/bin/keytool -importcert -noprompt -cacerts -storepass changeit -alias "$file" -file "$file" || true
+done`
+
+var bringsJava = lazy.Regexp(`^(?:openjdk|gradle|maven|kotlin)\b`)
+
 func (c conda) toolset(ctx context.Context, specs []string, finish string) (sandbox.Toolset, error) {
 	specs = slices.Compact(slices.Sorted(slices.Values(specs)))
 	return c.environment.Box().Toolset(ctx, sandbox.ToolStep{

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"poing/internal/lazy"
@@ -61,7 +62,11 @@ func Provide(ctx context.Context, e *sandbox.Environment, needs Needs) (*sandbox
 	}
 	c := newConda(e, needs.Mirrors)
 	if len(needs.Tools) > 0 {
-		set, err := c.toolset(ctx, needs.Tools, activate)
+		finish := activate
+		if slices.ContainsFunc(needs.Tools, bringsJava().MatchString) {
+			finish += trustInJava
+		}
+		set, err := c.toolset(ctx, needs.Tools, finish)
 		if err != nil {
 			return nil, err
 		}

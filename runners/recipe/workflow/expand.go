@@ -14,7 +14,8 @@ import (
 type context map[string][]string
 
 func matrixValues(matrix map[string]yaml.Node) context {
-	values := context{}
+	// These only label a run or its files, so any value will do.
+	values := context{"github.sha": {strings.Repeat("0", 40)}, "github.run_id": {"1"}, "github.run_number": {"1"}, "runner.os": {"Linux"}, "runner.temp": {"/tmp"}}
 	var add func(name string, node *yaml.Node)
 	add = func(name string, node *yaml.Node) {
 		switch node.Kind {
@@ -68,7 +69,7 @@ func (c context) expand(text string) []string {
 	return texts
 }
 
-var operand = lazy.Regexp(`^(?:'([^']*)'|(?:matrix|env|inputs)\.[\w.-]+)$`)
+var operand = lazy.Regexp(`^(?:'([^']*)'|(?:matrix|env|inputs)\.[\w.-]+|github\.(?:sha|run_id|run_number)|runner\.(?:os|temp))$`)
 
 func (c context) evaluate(expression string) (values []string) {
 	for part := range strings.SplitSeq(expression, "||") {
