@@ -11,6 +11,7 @@ import (
 
 	"poing/fixer/verify"
 	"poing/internal/testenv"
+	"poing/internal/tree"
 )
 
 // units has tests that its source makes, skips and orders. Its last test sleeps
@@ -166,5 +167,17 @@ func TestASlowSuiteIsLeftToCI(t *testing.T) {
 		if result := fix(wrong, Failed); !strings.Contains(result.Reason, test) {
 			t.Errorf("%s failed since %s", wrong, result.Reason)
 		}
+	}
+}
+
+func TestAMergeIsCheckedWhereItsTestsNowAre(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	f := newFixture(t, strings.Replace(sums, "tests/test_calc.py", "test_calc.py", 1), nil)
+	test, _ := f.site.Workspace.Original("test_calc.py")
+	moved := []tree.Change{{Path: "test_calc.py", Before: test}, {Path: "tests/test_calc.py", After: test}}
+	result := f.fix(t, Request{Merge: &Merge{Branch: "main", Theirs: moved, Merged: moved}, Findings: []Finding{{Origin: FromConflict, Text: "Merge main"}}}, Fixed)
+	if after := result.Checks[0].After; after == nil || after.Passed != 2 {
+		t.Errorf("the merge's tests gave %v", after)
 	}
 }

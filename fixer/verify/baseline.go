@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -45,6 +46,7 @@ type baseline struct {
 	toFix     []diag.Diagnostic
 	wanted    map[string]bool   // their keys
 	inherited map[string]int    // failures that a pull request's merge base has too, by key
+	baseRuns  []order           // what has been run on that merge base
 	errors    []diag.Diagnostic // the failures that are no test's
 	// unstable gives, for a check, the failed tests that pass when they are run again.
 	unstable map[string]func() ([]runners.Test, error)
@@ -129,7 +131,7 @@ func (b *baseline) extend(ctx context.Context, checks []runners.Check) error {
 }
 
 func (b *baseline) whole(check runners.Check) order {
-	return order{check, runners.Scope{Patience: b.opts.Patience}}
+	return order{check, runners.Scope{Patience: b.views.patience(check)}}
 }
 
 func (b *baseline) runWhole(ctx context.Context, checks []runners.Check) error {
@@ -252,7 +254,7 @@ func (b *baseline) chooseFailures(ctx context.Context) error {
 		for _, result := range results {
 			inherited = append(inherited, gate.Failures(result)...)
 		}
-		b.inherited = gate.Count(inherited)
+		b.inherited, b.baseRuns = gate.Count(inherited), failing
 		left := gate.Count(inherited)
 		b.toFix = slices.DeleteFunc(b.toFix, func(d diag.Diagnostic) bool {
 			left[d.Key()]--
@@ -263,6 +265,30 @@ func (b *baseline) chooseFailures(ctx context.Context) error {
 		b.wanted[d.Key()] = true
 	}
 	return nil
+}
+
+// inheritHidden asks the merge base about those of checks whose baseline ended at
+// a build error, which hid the failures that were there before the pull request.
+func (b *baseline) inheritHidden(ctx context.Context, checks []runners.Check) error {
+	var orders []order
+	for _, check := range checks {
+		asked := slices.ContainsFunc(b.baseRuns, func(o order) bool { return o.check == check })
+		if check.Kind != runners.Tests && !asked && gate.FailsToBuild(b.results[check.Name]) && len(b.opts.Work) > 0 {
+			orders = append(orders, order{check: check})
+		}
+	}
+	b.baseRuns = append(b.baseRuns, orders...)
+	results, err := b.views.run(ctx, progress.Baseline, tree.Reverse(b.opts.Work), orders)
+	if errors.As(err, new(refusal)) {
+		return nil
+	}
+	for _, result := range results {
+		if b.inherited == nil {
+			b.inherited = map[string]int{}
+		}
+		maps.Copy(b.inherited, gate.Count(gate.Failures(result)))
+	}
+	return err
 }
 
 // caveats qualifies a result with no change: it is only as good as the checks that ran.

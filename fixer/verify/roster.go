@@ -28,10 +28,24 @@ func (v *views) limit(check runners.Check) time.Duration {
 	return v.opts.Config.TestTimeout
 }
 
+// patience is how long a check's whole run is given before it is taken for slow,
+// or 0 for all of its time limit. One that is known to be quick has a hang if it takes that long.
+func (v *views) patience(check runners.Check) time.Duration {
+	var r roster
+	if v.opts.Store.load(v.rosterKey(check), rosterLife, &r) && r.Duration > 0 && r.Duration < v.opts.Patience/2 {
+		return 0
+	}
+	return v.opts.Patience
+}
+
+func (v *views) rosterKey(check runners.Check) string {
+	return v.opts.key("suite of "+v.opts.Repository, check)
+}
+
 // recall returns a long suite's roster, or nil if there is none that helps.
 func (v *views) recall(check runners.Check) *roster {
 	r := &roster{}
-	if check.Kind != runners.Tests || !v.opts.Store.load(v.opts.key("suite of "+v.opts.Repository, check), rosterLife, r) {
+	if check.Kind != runners.Tests || !v.opts.Store.load(v.rosterKey(check), rosterLife, r) {
 		return nil
 	}
 	if r.Cut = r.Duration >= v.limit(check); !r.Cut && (len(r.Tests) == 0 || !v.suite.Splits(check)) {
@@ -42,7 +56,7 @@ func (v *views) recall(check runners.Check) *roster {
 
 func (v *views) keep(check runners.Check, r roster) {
 	if v.opts.Trusted && v.installErr == nil {
-		v.opts.Store.save(v.opts.key("suite of "+v.opts.Repository, check), r)
+		v.opts.Store.save(v.rosterKey(check), r)
 	}
 }
 

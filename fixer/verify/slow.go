@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"poing/fixer/gate"
 	"poing/fixer/progress"
@@ -17,12 +16,15 @@ import (
 // onlySlow tells a long suite from one with a test that hangs, by running the
 // failed tests again for half as long: only a hang stops at the same test.
 func (b *baseline) onlySlow(ctx context.Context, result runners.Result) (bool, error) {
+	if b.views.patience(result.Check) > 0 && b.views.limit(result.Check) < b.opts.Config.TestTimeout {
+		return true, nil // it was not given the time to show a hang
+	}
 	failed := gate.FailedTests(result)
 	if len(failed) == 0 {
 		// With nothing else to work on, the hang is what the user came for.
 		return b.hasOtherWork(), nil
 	}
-	again, err := b.views.runOne(ctx, progress.Baseline, nil, order{result.Check, runners.Scope{Tests: failed, Timeout: min(max(b.views.limit(result.Check), time.Minute), b.opts.Config.TestTimeout) / 2}})
+	again, err := b.views.runOne(ctx, progress.Baseline, nil, order{result.Check, runners.Scope{Tests: failed, Timeout: b.opts.Config.TestTimeout / 2}})
 	return err == nil && (again.Status != runners.TimedOut || !slices.Equal(gate.FailedTests(again), failed)), err
 }
 

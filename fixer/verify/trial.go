@@ -58,6 +58,9 @@ func (t *trial) run(ctx context.Context) error {
 	if err := t.base.extend(ctx, checks); err != nil {
 		return err
 	}
+	if err := t.base.inheritHidden(ctx, checks); err != nil {
+		return err
+	}
 	t.read(checks)
 	if refusals := t.gate.Rules.Refusals(t.gate.Acts); len(refusals) > 0 && !t.Rules.Foreign {
 		t.report.Refusals = refusals

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -58,7 +59,9 @@ func newViews(opts Options) (v *views, err error) {
 	if opts.Isolated {
 		v.room = semaphore.NewWeighted(maxSuites)
 	}
-	v.suite, err = runners.Detect(v.tree(nil), opts.Config)
+	// The other side of a merge may have moved the tests, or changed their runner.
+	merged := slices.DeleteFunc(opts.Merge.under(nil), func(c tree.Change) bool { return opts.Merge.conflicted(c.Path) })
+	v.suite, err = runners.Detect(v.tree(merged), opts.Config)
 	if err == nil && len(v.suite.Checks()) == 0 && len(opts.From) > 0 { // the change brings the first checks
 		v.suite, err = runners.Detect(opts.Tree, opts.Config)
 	}
