@@ -121,6 +121,7 @@ func TestIsTest(t *testing.T) {
 		"a_test.go": true, "testdata/a.go": true, "spec/tags.go": false, "test_a.go": false, "conftest.py": true, "tests/helpers.py": true,
 		"latest.py": false, "a.spec.ts": true, "spec/a.rb": true, "src/ContestTest.java": true, "src/Contest.java": false, "a.snap": true,
 		"App.Tests/A.cs": true, "app/fixtures/users.json": false, "test.sh": true,
+		"python_testcases/node.py": true, "integration_tests/db.py": true, "contests/entry.py": false,
 	} {
 		if IsTest(file) != want {
 			t.Errorf("%s: want %v", file, want)

@@ -9,7 +9,7 @@ import (
 var (
 	// reservedFolders have names that only test tools use.
 	reservedFolders = []string{"testdata", "__tests__", "__mocks__", "__snapshots__", "__fixtures__"}
-	testFolders     = []string{"test", "tests", "spec", "e2e", "androidtest", "unittests", "integration-tests", "integration_tests", "testcases"}
+	testFolders     = []string{"test", "tests", "spec", "e2e", "androidtest", "unittests", "integration-tests", "testcases"}
 	dataFolders     = []string{"fixtures", "snapshots", "golden"}
 	snapshots       = []string{".snap", ".golden", ".ambr"}
 )
@@ -30,7 +30,7 @@ func FolderKind(name string) Folder {
 	switch lower := strings.ToLower(name); {
 	case slices.Contains(reservedFolders, lower):
 		return ReservedFolder
-	case slices.Contains(testFolders, lower), strings.HasSuffix(name, ".Tests"):
+	case slices.Contains(testFolders, lower), strings.HasSuffix(name, ".Tests"), strings.HasSuffix(lower, "_tests"), strings.HasSuffix(lower, "_testcases"):
 		return TestFolder
 	case slices.Contains(dataFolders, lower):
 		return DataFolder
