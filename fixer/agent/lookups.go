@@ -140,6 +140,9 @@ func (a *Agent) runLookup(ctx context.Context, command string, budget int) (stri
 		return "", err
 	}
 	text := a.describe(o, min(budget, a.Sizes.Lookup/2))
+	if o.TimedOut {
+		text += fmt.Sprintf("\nA look-up may run for %.0f minutes, and output that a pipe still held is lost. Submitted edits get the checks' own time.", maxLookupTime.Minutes())
+	}
 	undone, created := a.work.keep(edits, o.wrote)
 	if undone != nil {
 		text += fmt.Sprintf("\nIt changed %s, which has been undone. To have that in the patch, give the command as an edit with \"op\": \"run\".", brief.List(undone, 5))
