@@ -62,7 +62,7 @@ func (r *repository) hasNodeLock(dir string) bool {
 }
 
 // makesNothing matches a script that only sets up git's hooks or patches dependencies.
-var makesNothing = lazy.Regexp(`^(?:(?:[^&|;]*\b(?:husky|simple-git-hooks|lefthook|patch-package|only-allow|is-ci|git config|echo|true|exit)\b[^&|;]*)(?:[&|;]+|$))*$`)
+var makesNothing = lazy.Regexp(`^(?:(?:[^&|;]*\b(?:husky|simple-git-hooks|lefthook|patch-package|only-allow|is-ci)\b[^&|;]*|[\s(]*(?:git config|echo|true|exit)\b[^&|;>]*)(?:[&|;]+|$))*$`)
 
 // installScripts returns the package's own scripts that its install runs.
 func (r *repository) installScripts(dir, manager string) (generators []generator) {

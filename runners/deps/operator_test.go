@@ -89,3 +89,14 @@ release = ["no"]`), &manifest); err != nil {
 		}
 	}
 }
+
+func TestWhichScriptsMakeNothing(t *testing.T) {
+	for script, want := range map[string]bool{
+		"": true, "husky install || true": true, "is-ci || (echo hooks && exit 0)": true,
+		"tsc --declaration true": false, "cross-env BUILD=true rollup -c": false, "echo 1 > version.js": false,
+	} {
+		if makesNothing().MatchString(script) != want {
+			t.Errorf("%q: want %t", script, want)
+		}
+	}
+}

@@ -243,3 +243,13 @@ func FuzzWorkflow(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyAShellSaysThatAProgramIsMissing(t *testing.T) {
+	for output, missing := range map[string]bool{
+		"sh: 1: jq: not found": true, "./run.sh: 3: jq: not found": true, "bash: jq: command not found": true, "a_test.go:9: get user: not found": false,
+	} {
+		if cause := likelyCause(output); strings.HasPrefix(cause, "jq is not installed") != missing || !missing && cause != "" {
+			t.Errorf("%s: %q", output, cause)
+		}
+	}
+}

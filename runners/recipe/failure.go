@@ -68,7 +68,7 @@ var signs = []struct {
 	{text: noVariable, cause: `the variable $1 is not set; give it in "env"`},
 	{text: lazy.Regexp(`ImproperlyConfigured`), cause: `Django's settings are missing or incomplete; give their variables in "env"`},
 	{text: lazy.Regexp(`fatal error: ([\w/.-]+\.h): No such file|cannot find -l([\w-]+)|(lib[\w.+-]+\.so)[\d.]*: cannot open shared`), cause: `a native library is missing ($1); name its package in "tools"`},
-	{text: lazy.Regexp(`(?m)([\w+.-]+): (?:command )?not found$|make(?:\[\d+\])?: ([\w+.-]+): No such file or directory`), cause: `$1 is not installed; name its package in "tools"`},
+	{text: lazy.Regexp(`(?m)([\w+.-]+): command not found$|(?:sh|\S/\S+): (?:line )?\d+: (?:exec: |eval: )?([\w+.-]+): not found$|make(?:\[\d+\])?: ([\w+.-]+): No such file or directory`), cause: `$1 is not installed; name its package in "tools"`},
 	{text: noNetwork,
 		cause: `something cannot be downloaded; checks have no network, so downloads belong in "setup_command"`},
 	{text: lazy.Regexp(`No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)'|cannot load such file -- (\S+)`), cause: "$1" + cannotImport},

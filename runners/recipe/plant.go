@@ -41,6 +41,7 @@ func (t *trial) isBlind(ctx context.Context, say func(string)) (bool, error) {
 // plantedError is wrong in every language.
 const plantedError = "\n)]} an error that Poing planted {[(\n"
 
+// maxPlanted is for each language, so that a large front end does not use it up before the code that is tested.
 const maxPlanted = 1000
 
 // tooling matches what sets tests up, and is no part of the code that they test.
@@ -48,12 +49,14 @@ var tooling = lazy.Regexp(`(?:^|/)(?:\.[^/]*|docs?|examples?|scripts|tools|vendo
 
 func plant(t tree.Tree, checks []runners.Check) (changes []tree.Change) {
 	files, _ := t.Files()
+	planted := map[string]int{}
 	for _, file := range files {
-		if len(changes) == maxPlanted || lang.Family(file) == "" || lang.IsTest(file) || tooling().MatchString(file) ||
+		if planted[lang.Family(file)] == maxPlanted || lang.Family(file) == "" || lang.IsTest(file) || tooling().MatchString(file) ||
 			slices.ContainsFunc(checks, func(c runners.Check) bool { return strings.Contains(c.Command, path.Base(file)) }) {
 			continue
 		}
 		if content, err := t.ReadFile(file); err == nil {
+			planted[lang.Family(file)]++
 			// At both ends: a shell runs what comes before an error, and PHP prints what comes before its tag.
 			changes = append(changes, tree.Change{
 				Path: file, Before: tree.File{Exists: true, Content: content},

@@ -79,7 +79,11 @@ func Prepare(ctx context.Context, o Options) (*Environment, error) {
 	key, store := source.key(o.Config, s.host), newStore(o.Dir, o.Repository)
 	s.known = store.load(key)
 	if s.known.Accepted && !o.Everything {
-		return s.environment(o.Checkout, *s.known.Recipe)
+		env, err := s.environment(o.Checkout, *s.known.Recipe)
+		if err == nil {
+			env.Notes = append(env.Notes, s.known.Warnings...)
+		}
+		return env, err
 	}
 
 	here, decided, err := s.decide(ctx)
@@ -88,7 +92,7 @@ func Prepare(ctx context.Context, o Options) (*Environment, error) {
 	}
 	if decided != nil {
 		if s.known.Accepted = decided.worthKeeping() && !s.unsettled; s.known.Accepted {
-			s.known.Recipe = &decided.recipe
+			s.known.Recipe, s.known.Warnings = &decided.recipe, decided.warnings()
 		}
 		if err := store.save(s.known); err != nil {
 			s.notes = append(s.notes, fmt.Sprintf("The recipe could not be kept for the next run: %v", err))
@@ -116,7 +120,10 @@ func (s *search) decide(ctx context.Context) (here, decided *trial, err error) {
 	if here, err = s.try(ctx, s.Checkout, *first); err != nil {
 		return nil, nil, err
 	}
+	// Only the default branch can show that a check is to be omitted.
+	omits := s.OpenDefault != nil && len(here.recipe.Checks.Omit) > len(first.Checks.Omit)
 	switch {
+	case omits:
 	case here.accepted() && s.Trusted:
 		return here, here, nil
 	case s.OpenDefault == nil:
@@ -133,7 +140,9 @@ func (s *search) decide(ctx context.Context) (here, decided *trial, err error) {
 	}
 	defer closeIt()
 	s.say("trying the default branch")
-	if decided, err = s.try(ctx, checkout, here.recipe); err == nil {
+	again := here.recipe
+	again.Checks.Omit = first.Checks.Omit
+	if decided, err = s.try(ctx, checkout, again); err == nil {
 		decided, err = s.improve(ctx, checkout, decided)
 	}
 	if err == nil && decided.signature() != here.signature() {

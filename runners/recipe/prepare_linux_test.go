@@ -116,6 +116,16 @@ func TestTestsOfAnotherCopyAreNotAccepted(t *testing.T) {
 	newServer(t).works(shop+"-- Makefile --\ntest:\n\ttest -e shop.py\n", "each language's default")
 }
 
+func TestAWarningOutlastsTheFirstRun(t *testing.T) {
+	s := newServer(t)
+	for range 2 {
+		env, err := s.prepare(shop + "-- test_shop.py --\nimport unittest\nclass Shop(unittest.TestCase):\n    def test_total(self): pass\n")
+		if err != nil || len(env.Notes) != 1 || !strings.Contains(env.Notes[0], "errors planted") {
+			t.Fatalf("got %+v, %v", env, err)
+		}
+	}
+}
+
 func TestCIsOwnLinesAreTried(t *testing.T) {
 	newServer(t).works(shop+`-- shop.py --
 from made import total
@@ -251,5 +261,16 @@ func TestABranchChoosesNoRecipe(t *testing.T) {
 	}
 	if q := adviser.questions[0]; strings.Contains(q.Tried[0].Output, "stranger") || slices.Contains(q.Paths, ".nvmrc") {
 		t.Errorf("the model was shown %+v", q)
+	}
+}
+
+func TestABranchOmitsNoCheck(t *testing.T) {
+	s := newServer(t)
+	const files = shop + "-- Makefile --\ntest:\n\tpython3 -m unittest test_shop\n\tpython3 -m unittest more\n"
+	main := s.checkout(files + "-- more.py --\nfrom test_shop import *\n")
+	s.Rules, s.OpenDefault = main.Tree, func(context.Context) (Checkout, func(), error) { return main, func() {}, nil }
+	env, err := s.prepare(files + "-- more.py --\nraise OSError('Network is unreachable')\n")
+	if err != nil || len(env.suite.Checks()) != 2 || !slices.Contains(s.said, "trying the default branch") {
+		t.Errorf("got %+v, %v, after %q", env, err, s.said)
 	}
 }

@@ -94,7 +94,7 @@ func (s *search) loosen(r Recipe, err error) Recipe {
 	named := func(spec string) bool {
 		return answered && regexp.MustCompile(`(?m)(?:^|\s)`+regexp.QuoteMeta(toolName(spec))+`[\s=>]`).MatchString(failure.Output)
 	}
-	s.unsettled = s.unsettled || answered && !slices.ContainsFunc(r.Tools, named)
+	s.unsettled = s.unsettled || !errors.Is(err, tools.ErrNoMicromamba) && !slices.ContainsFunc(r.Tools, named)
 	var kept []string
 	for _, spec := range r.Tools {
 		name, version, pinned := strings.Cut(spec, "=")

@@ -18,6 +18,8 @@ type record struct {
 	Recipe   *Recipe `json:"recipe,omitempty"`
 	Accepted bool    `json:"accepted"`
 	Asked    bool    `json:"asked"` // the model has had its turn
+	// Warnings say what the trial of an accepted Recipe found wanting.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // store is the file of a repository's record, or "" if none is kept.

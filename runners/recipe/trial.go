@@ -253,6 +253,11 @@ func (t *trial) notes() []string {
 	if t.recipe.From == fromModel {
 		notes = append(notes, "The model worked out how to test this repository. poing init --write saves that as .github/poing.json.")
 	}
+	return append(notes, t.warnings()...)
+}
+
+// warnings hold for as long as the recipe is used.
+func (t *trial) warnings() (notes []string) {
 	if t.obstacle != "" {
 		notes = append(notes, "Not every test can run here: "+t.obstacle)
 	}
