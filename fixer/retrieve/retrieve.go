@@ -108,7 +108,7 @@ func (t textTree) whole() textTree {
 }
 
 func (t textTree) ReadFile(path string) ([]byte, error) {
-	if redact.SecretFile(path) {
+	if t.opts.Withhold == nil && redact.SecretFile(path) {
 		return nil, fmt.Errorf("%s may hold secrets, so it is never shown", path)
 	}
 	content, err := t.Tree.ReadFile(path)
