@@ -67,6 +67,8 @@ func TestJudge(t *testing.T) {
 		"the same, in the test's thread":  {before: "a b", after: "a b", old: "a b", acts: act(Alters), rules: Rules{Leaves: []Leave{{Path: "t.py", Quote: "bitte genauer prüfen", InThread: true}}}, want: "note"},
 		"foreign words for a removal":     {before: "a b", after: "a", old: "a b", acts: act(Removes), rules: quoting("Lösche den Test"), want: "caveat"},
 		"a removal on request":            {before: "a b", after: "a", old: "a b", acts: act(Removes), rules: quoting("delete b"), want: "note"},
+		"a change that is only spoken of": {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: quoting("This change breaks b"), want: "caveat"},
+		"a wrong result":                  {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: quoting("b gives the wrong total"), want: "caveat"},
 		"a pasted failure":                {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: quoting("expected 15, got 8"), want: "caveat"},
 		"settings that hide nothing":      {before: "a b", after: "a b", settings: "a b", acts: act(Configures), rules: pushed, want: "caveat"},
 		"settings that hide a failure":    {before: "a b", after: "a b", settings: "a !b", acts: act(Configures), rules: person, want: "refused", says: "as they were: t.py::b"},
@@ -118,11 +120,12 @@ func TestWhatCouldNotBeTestedIsHandedOver(t *testing.T) {
 }
 
 func TestOnlyARequestIsLeave(t *testing.T) {
-	const text = "`test_total` fails in tests/test_till.py. Fix till.py, please.\nRename `disc` to `rebate`, and\nrename its test too. Lösche den Test. Don't touch the fixtures.\n请把disc改名，顺便把测试也改名吧。"
+	const text = "`test_total` fails in tests/test_till.py. Fix till.py, please.\nRename `disc` to `rebate`, and\nrename its test too. Lösche den Test. Don't touch the fixtures. Do not skip or change the specs; you shouldn't just loosen them, but update the snapshot.\n请把disc改名，顺便把测试也改名吧。"
 	for quote, want := range map[string]bool{
 		"and rename its test too": true, "Rename disc to rebate": true, "lösche den Test": true, "把测试也改名": true, "删除测试": false,
 		"test_total fails": false, "test_total": false, "Fix till.py, please": false, "tests/test_till.py": false, "": false,
 		"delete its test": false, "name its test": false, "touch the fixtures": false,
+		"change the specs": false, "loosen them": false, "Do not skip": false, "update the snapshot": true,
 	} {
 		if Asks(text, quote) != want {
 			t.Errorf("%q: want %v", quote, want)
@@ -224,6 +227,14 @@ func TestWhatABuildErrorHidIsNotNew(t *testing.T) {
 		c.Changes, c.Runs = []tree.Change{marked("a.go", "a\n-b\n+c")}, []Run{{Before: lint(c.before), After: lint(c.after)}}
 		if v := Judge(c.Case); v.Passed() != c.passes || (len(v.Caveats) > 0) != c.caveat {
 			t.Errorf("%s: %+v", name, v)
+		}
+	}
+}
+
+func TestRowAt(t *testing.T) {
+	for name, want := range map[string]int{"TestA/x": 5, "test_a[x y]": 6, "GET /users returns 200": -1, "/users": -1, "plain": -1} {
+		if got := rowAt(name); got != want {
+			t.Errorf("%s: got %d, want %d", name, got, want)
 		}
 	}
 }

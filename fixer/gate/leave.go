@@ -53,17 +53,24 @@ func (l Leave) quoted() string {
 
 var (
 	// blaming are the words of one who says that a test itself is at fault.
-	blaming = strings.Fields(`update updated change changed adjust correct rewrite regenerate refresh rename replace expect
-		expectation wrong outdated stale obsolete snapshot snapshots`)
+	blaming = strings.Fields(`update updated change adjust rewrite regenerate refresh rename replace expectation outdated stale obsolete snapshot snapshots`)
+	// naming are the words that make a noun of the next, as in "this change".
+	naming = strings.Fields(`this that the your my our a an last latest recent`)
 	// editing are the words of one who asks for some other edit.
 	editing = strings.Fields(`add use remove delete drop skip disable move split merge combine convert simplify refactor extract inline
-		ignore suppress silence assert assertion redundant duplicate unnecessary`)
+		expect ignore suppress silence assert assertion redundant duplicate unnecessary`)
 )
 
 // settles reports whether the leave is beyond doubt for an act.
 func (l Leave) settles(act Act, runs []Run) bool {
 	says := func(list []string) bool {
-		return slices.ContainsFunc(words(l.Quote), func(word string) bool { return slices.Contains(list, word) })
+		said := words(l.Quote)
+		for i, word := range said {
+			if slices.Contains(list, word) && (i == 0 || !slices.Contains(naming, said[i-1])) {
+				return true
+			}
+		}
+		return false
 	}
 	switch {
 	case l.Quote == "" || says(blaming):
@@ -86,21 +93,40 @@ var reporting = strings.Fields(`a an the this that these those it its is are was
 	test tests spec specs suite check checks ci build file fix fixes fixed repair make get keep see look
 	fail fails failed failing failure failures break breaks broke broken red green pass passes passing error errors crash crashes does doesn t`)
 
-var forbids = lazy.Regexp(`\b(?:do not|don t|never|without)\b`)
+var (
+	forbids = lazy.Regexp(`\b(?:(?:do|should|must|may) not|(?:don|shouldn|mustn) t|dont|never|without)\b`)
+	// clauseEnd ends the reach of a prohibition.
+	clauseEnd = lazy.Regexp(`(?i)[.!?:]\s|[;\n]|\b(?:but|instead|so)\b`)
+)
 
 // Asks reports whether quote stands in a writer's text and may ask for something.
 // To name a test, or to say that it fails, is no request to change it.
 func Asks(text, quote string) bool {
 	said := words(quote)
-	before, _, found := strings.Cut(" "+strings.Join(words(text), " ")+" ", " "+strings.Join(said, " ")+" ")
-	lead := strings.Fields(before)
-	if opening := strings.Join(slices.Concat(lead[max(len(lead)-2, 0):], said[:min(len(said), 2)]), " "); !found || forbids().MatchString(opening) {
+	all, allowed := " "+strings.Join(words(text), " ")+" ", " "+strings.Join(words(withoutProhibitions(text)), " ")+" "
+	opening := " " + strings.Join(said[:min(len(said), 2)], " ") + " "
+	if !strings.Contains(all, " "+strings.Join(said, " ")+" ") || !strings.Contains(allowed, opening) {
 		return false
 	}
 	return slices.ContainsFunc(said, func(word string) bool {
 		isName := strings.ContainsAny(word, "_./:") || strings.HasPrefix(word, "test")
 		return !isName && !slices.Contains(reporting, word)
 	})
+}
+
+// withoutProhibitions leaves out what stands between a word such as "never" and the end of its clause.
+func withoutProhibitions(text string) string {
+	var kept strings.Builder
+	done := 0
+	for _, end := range append(clauseEnd().FindAllStringIndex(text, -1), []int{len(text), len(text)}) {
+		clause := strings.Join(words(text[done:end[0]]), " ")
+		if at := forbids().FindStringIndex(clause); at != nil {
+			clause = clause[:at[0]]
+		}
+		kept.WriteString(clause + " " + text[end[0]:end[1]] + " ")
+		done = end[1]
+	}
+	return kept.String()
 }
 
 // unspaced are the scripts that put no space between words, or none between a name and its particle.

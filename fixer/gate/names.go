@@ -58,9 +58,19 @@ func Align(before, again, after runners.Result) (aligned runners.Result, n int) 
 
 // family names the test function whose row or subtest t is, or else its suite or its file.
 func family(t runners.Test) string {
-	end := strings.IndexAny(t.Name, "/[")
-	if end < 0 || strings.Contains(t.Name[:end], " ") { // a sentence, in which these are plain text
+	end := rowAt(t.Name)
+	if end < 0 {
 		end = strings.LastIndex(t.Name, " > ")
 	}
 	return t.File + "::" + t.Name[:max(end, 0)]
+}
+
+// rowAt returns where the row or subtest begins in a test's name, or -1. In a
+// name that is a sentence, a slash or a bracket is plain text.
+func rowAt(name string) int {
+	at := strings.IndexAny(name, "/[")
+	if at <= 0 || strings.Contains(name[:at], " ") {
+		return -1
+	}
+	return at
 }

@@ -55,7 +55,8 @@ func (c Case) owned(run Run, old []diag.Diagnostic) (own, others []diag.Diagnost
 	}
 	for _, d := range old {
 		act, reached := c.writeAt(d)
-		isRow := strings.ContainsAny(d.Test[strings.LastIndex(d.Test, ":")+1:], "/[") || slices.ContainsFunc(old, func(row diag.Diagnostic) bool { return strings.HasPrefix(row.Test, d.Test+"/") })
+		_, name, _ := strings.Cut(d.Test, "::")
+		isRow := rowAt(cmp.Or(name, d.Test)) > 0 || slices.ContainsFunc(old, func(row diag.Diagnostic) bool { return strings.HasPrefix(row.Test, d.Test+"/") })
 		switch {
 		case act.Path == "":
 			others = append(others, d)

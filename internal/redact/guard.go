@@ -101,8 +101,7 @@ func (g *Guard) isSample(file, content string) bool {
 	}) {
 		return false
 	}
-	listed, _ := g.tree.Files() // what cannot be listed is not known to be tracked
-	if _, untracked := g.untracked[file]; untracked || content != "" && !slices.Contains(listed, file) {
+	if content != "" && !g.tracks(file) {
 		return false
 	}
 	for line := range strings.Lines(content) {
@@ -115,6 +114,13 @@ func (g *Guard) isSample(file, content string) bool {
 	return true
 }
 
+// tracks reports whether git tracks a file. An ignored one is not even listed.
+func (g *Guard) tracks(file string) bool {
+	listed, _ := g.tree.Files() // what cannot be listed is not known to be tracked
+	_, untracked := g.untracked[file]
+	return !untracked && slices.Contains(listed, file)
+}
+
 // Masks returns the changes that make the tree fit for a model's own commands.
 // They remove each withheld file, and each ignored credential file. A dotenv
 // file, which tests often load, only loses its secrets, and the tests' own keys stay.
@@ -123,7 +129,7 @@ func (g *Guard) Masks() []tree.Change {
 	var masks []tree.Change
 	for _, file := range slices.Sorted(maps.Keys(g.credentials)) {
 		content := g.credentials[file]
-		if _, untracked := g.untracked[file]; !untracked && lang.IsTest(file) && strings.Contains(content, "PRIVATE KEY") {
+		if lang.IsTest(file) && strings.Contains(content, "PRIVATE KEY") && g.tracks(file) {
 			continue
 		}
 		mask := tree.Change{Path: file, Before: tree.File{Exists: true, Content: []byte(content)}}

@@ -59,6 +59,20 @@ func TestFilesAreWithheldByWhatTheyAre(t *testing.T) {
 	}
 }
 
+func TestOnlyTrackedKeysOfTheTestsStayInView(t *testing.T) {
+	root, key := t.TempDir(), "-----BEGIN PRIVATE KEY-----\n"+random(64)+"\n-----END PRIVATE KEY-----\n"
+	if err := os.Mkdir(filepath.Join(root, "tests"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(root, "tests", "ignored.key"), []byte(key), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	g := New().ForTree(files{"tests/tracked.key": key}, Folder{Root: root})
+	if got := tree.Paths(g.Masks()); !slices.Equal(got, []string{"tests/ignored.key"}) {
+		t.Errorf("masked %q", got)
+	}
+}
+
 func TestValuesOfIgnoredFilesAreHiddenAnywhere(t *testing.T) {
 	root := t.TempDir()
 	for name, content := range (files{
