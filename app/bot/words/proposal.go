@@ -104,7 +104,7 @@ func proof(r *fixer.Result) string {
 			}
 		}
 	}
-	return text.Paragraphs(strings.TrimSpace(strings.Join(remarks, " ")), observations(r))
+	return text.Paragraphs(strings.TrimSpace(strings.Join(remarks, " ")), answers(r), observations(r))
 }
 
 func changedFile(c tree.Change) string {

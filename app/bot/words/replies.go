@@ -32,7 +32,7 @@ func Replies(f Facts) []Reply {
 		switch {
 		case o.Origin != fixer.FromThread:
 		case o.Outcome == fixer.WasFixed && f.Pushed():
-			replies = append(replies, Reply{o.Key, fixedReply(f, o), mark.Fixed, f.Tested.ResolveThreads && o.Settled && !f.Diverted()})
+			replies = append(replies, Reply{o.Key, text.Paragraphs(fixedReply(f, o), prose(o.Remark)), mark.Fixed, f.Tested.ResolveThreads && o.Settled && !f.Diverted()})
 		case o.Outcome == fixer.WasFixed || f.Task.Declined[o.Key]:
 		// When a whole run fails, the status comment says so once for all threads.
 		case o.Outcome != fixer.NotFixed || r.Status != fixer.Failed || f.Request.Trigger == webhook.ByThreadComment:

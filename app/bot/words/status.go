@@ -79,12 +79,16 @@ func hiddenLines(r *fixer.Result) string {
 	return lines + questionMark(here...)
 }
 
-// answers gives in full the answers that have no thread to go to.
+// answers gives in full the answers, and remarks on unsettled fixes, that have no thread to go to.
 func answers(r *fixer.Result) string {
 	var all []string
 	for _, o := range r.Findings {
-		if o.Outcome == fixer.WasAnswered && o.Origin != fixer.FromThread && len(all) < 3 {
-			all = append(all, prose(o.Note))
+		said := o.Remark
+		if o.Outcome == fixer.WasAnswered {
+			said = o.Note
+		}
+		if said != "" && o.Origin != fixer.FromThread && len(all) < 3 {
+			all = append(all, prose(said))
 		}
 	}
 	return text.Paragraphs(all...)
