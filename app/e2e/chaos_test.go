@@ -27,10 +27,10 @@ var (
 	chaosSeed     = flag.Uint64("chaos-seed", 1, "the seed of the chaos runs")
 )
 
-func TestChaosOnSQLite(t *testing.T) { runChaos(t, 1) }
+func TestChaosOnSQLite(t *testing.T) { runChaos(t, 1, 0) }
 
 func TestChaosOnPostgres(t *testing.T) {
-	runChaos(t, 3, "--database-url", pgtest.Database(t), "--workers", "2", "--takeover-after", "6s")
+	runChaos(t, 3, len(flows)/2, "--database-url", pgtest.Database(t), "--workers", "2", "--takeover-after", "6s")
 }
 
 // chaos is a World whose servers are killed at random, while one call in ten
@@ -55,17 +55,27 @@ type subject struct {
 	pull   *githubtest.Pull
 	before string
 	asked  int
-	// event, if set, starts the run in place of a command. The pull request then has no thread.
+	// event, if set, starts the run in place of a plain command.
 	event func()
+	// ended and audit, if set, replace the wait for a result and the checks of it.
+	ended func() bool
+	audit func()
 }
 
-func runChaos(t *testing.T, processes int, flags ...string) {
+// A short run has room for half of the flows, from the one given.
+func runChaos(t *testing.T, processes, firstFlow int, flags ...string) {
 	t.Parallel()
 	c := &chaos{random: rand.New(rand.NewPCG(*chaosSeed, 0)), servers: make([]*Server, processes), dirs: make([]string, processes)}
 	c.World = Start(t, Options{Down: true, Flags: append(flags, "--redeliver-every", "3s"), Model: func(_ int, prompt string) string {
 		switch {
 		case strings.Contains(prompt, "<<<<<<<"):
 			return keepBoth
+		case strings.Contains(prompt, "No list"):
+			return edits(replace("till.py", "[price for price in prices]", "prices"))
+		case strings.Contains(prompt, "whom does"):
+			return answer("Anyone at all.")
+		case strings.Contains(prompt, "updates a dependency"):
+			return adaptGreeting
 		case strings.Contains(prompt, "Welcom,"):
 			return edits(replace("welcome.sh", "Welcom,", "Welcome,"))
 		case strings.Contains(prompt, "This word lacks"):
@@ -73,7 +83,7 @@ func runChaos(t *testing.T, processes int, flags ...string) {
 		}
 		return repairGreeting
 	}})
-	subjects := c.prepare(*chaosRequests)
+	subjects := c.prepare(*chaosRequests, firstFlow)
 	c.GitHub.Subscribe(webhook.EventNames()...)
 	c.Setup.Flags = append(c.Setup.Flags, "--api-base", c.forward(c.toModel)+"/v1")
 	c.GitHub.SetWebhookURL(c.forward(c.toServer) + "/webhook")
@@ -115,8 +125,8 @@ func (c *chaos) roll(n int) int {
 }
 
 // prepare opens pull requests and issues. Some pull requests are asked twice,
-// and some are worked unasked.
-func (c *chaos) prepare(requests int) (subjects []*subject) {
+// and two subjects in five take another flow.
+func (c *chaos) prepare(requests, flow int) (subjects []*subject) {
 	var repos []*githubtest.Repo
 	for i := range 3 {
 		files := githubtest.Files(greeter)
@@ -127,8 +137,9 @@ func (c *chaos) prepare(requests int) (subjects []*subject) {
 	}
 	for i := 0; requests > 0; i++ {
 		s := &subject{repo: repos[i%len(repos)], asked: 1}
-		if i%5 == 4 {
-			s = c.openUnasked(i)
+		if i%5 == 2 || i%5 == 4 {
+			s = c.openFlow(flow)
+			flow++
 		} else if s.repo == repos[0] {
 			s.Issue = s.repo.OpenIssue(maintainer, "A word in welcome.sh lacks its last letter", "It is the first.")
 		} else {
@@ -141,25 +152,6 @@ func (c *chaos) prepare(requests int) (subjects []*subject) {
 		subjects, requests = append(subjects, s), requests-s.asked
 	}
 	return subjects
-}
-
-// openUnasked opens a pull request whose CI will fail, or that will come to
-// conflict. It has a repository to itself, since that changes the base.
-func (c *chaos) openUnasked(n int) *subject {
-	repo := c.GitHub.CreateRepo(fmt.Sprint("acme/unasked", n), append(githubtest.Files(greeter), settings(`"auto_fix": ["ci", "conflicts"]`))...)
-	r := &review{World: c.World, repo: repo}
-	s := &subject{repo: repo, asked: 1}
-	if n%10 == 4 {
-		s.pull = r.propose(maintainer, "red", brokenGreeting)
-		s.event = func() { r.failCI(s.before) }
-	} else {
-		s.pull = r.propose(maintainer, "names", githubtest.File{Path: "names.txt", Content: "ann\n"})
-		s.event = func() {
-			repo.Commit(githubtest.DefaultBranch, maintainer, githubtest.File{Path: "names.txt", Content: "bob\n"})
-		}
-	}
-	s.Issue, s.before = s.pull.Issue, s.pull.Head()
-	return s
 }
 
 // openMisspelt opens a repository's nth pull request, each with a tree of its own.
@@ -194,7 +186,7 @@ func (c *chaos) ask(subjects []*subject) {
 
 func answered(subjects []*subject) (n int) {
 	for _, s := range subjects {
-		if len(Results(s.Issue)) >= s.asked {
+		if s.ended != nil && s.ended() || s.ended == nil && len(Results(s.Issue)) >= s.asked {
 			n++
 		}
 	}
@@ -322,6 +314,10 @@ func (c *chaos) settle() {
 // audit checks that each request on a subject had one result, and that nothing
 // was done twice. It reports whether the subject was fixed.
 func (c *chaos) audit(s *subject) bool {
+	if s.audit != nil {
+		s.audit()
+		return true
+	}
 	name := fmt.Sprintf("%s#%d", s.repo.FullName(), s.Number)
 	comments, results := byBot(s.Comments()), Results(s.Issue)
 	if len(comments) != s.asked || len(results) != s.asked {
