@@ -40,6 +40,8 @@ func (p *payload) words(trigger Trigger, on subject, onPull bool, c comment, isF
 		command = Command{Action: FixPR, Preface: c.Body}
 	case !commanded:
 		command = Command{Action: FixPR, Instructions: c.Body}
+	case onPull && command.Action == WorkIssue && command.Instructions != "": // "work out why this fails"
+		command.Action, command.Mention, command.Instructions = FixPR, true, "work "+command.Instructions
 	case command.Mention && command.Preface+command.Instructions == "" && trigger == ByComment:
 		command = Command{Action: Help}
 	}

@@ -113,7 +113,11 @@ func (d delivery) spentBefore() providers.Usage {
 }
 
 // keepOnlyTheAnswer drops any change if a mention turned out to be a question.
+// Where other findings were fixed, it asked for that, and the answer only says so.
 func keepOnlyTheAnswer(r *fixer.Result) {
+	if slices.ContainsFunc(r.Findings, func(o fixer.Outcome) bool { return o.Key != task.RequestKey && o.Outcome == fixer.WasFixed }) {
+		return
+	}
 	if i := slices.IndexFunc(r.Findings, func(o fixer.Outcome) bool { return o.Key == task.RequestKey && o.Outcome == fixer.WasAnswered }); i >= 0 {
 		*r = fixer.Result{Status: fixer.Clean, Findings: r.Findings[i : i+1], Attempts: r.Attempts, Model: r.Model, Usage: r.Usage}
 	}

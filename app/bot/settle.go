@@ -80,7 +80,7 @@ func (h *handling) settle(ctx context.Context) error {
 	return h.post.CheckRun(ctx, words.SettledCheckRun(t))
 }
 
-// reworked reports whether a later commit took back any line of a thread's fix,
+// reworked reports whether a later commit took back any line of the commit that fixed a thread,
 // which is one way to make CI pass.
 func (h *handling) reworked(ctx context.Context, thread task.AwaitingThread) (bool, error) {
 	head := h.facts.Task.Head
@@ -90,9 +90,6 @@ func (h *handling) reworked(ctx context.Context, thread task.AwaitingThread) (bo
 	fix, err := h.branch.Changes(ctx, thread.Parent, thread.Commit)
 	if err != nil {
 		return false, err
-	}
-	if at := slices.Index(tree.Paths(fix), thread.Path); at >= 0 {
-		fix = fix[at : at+1]
 	}
 	later, err := h.branch.Changes(ctx, thread.Commit, head)
 	made := changedLines(fix)

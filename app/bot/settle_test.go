@@ -70,8 +70,11 @@ func TestOnlyCIThatRanTestsAndHasEndedSettles(t *testing.T) {
 	s.after(notice, "")
 	s.repo.SetStatus(githubtest.Status{SHA: notice.Head, Context: "license/cla", State: "success"})
 	s.ci(notice.Head, "CI", "lint (ubuntu-latest)", "success")
+	s.ci(notice.Head, "Docs", "build", "success")
 	s.after(notice, "")
+	s.ci(notice.Head, "Windows", "test", "skipped")
 	s.ci(notice.Head, "Tests", "Linux", "success")
+	s.after(notice, "")
 	s.ci(notice.Head, "Windows", "test", "action_required")
 	s.after(notice, "")
 	s.ci(notice.Head, "Windows", "test", "success")
@@ -90,7 +93,7 @@ func TestOnlyCIThatRanTestsAndHasEndedSettles(t *testing.T) {
 	if !threads[0].Resolved || len(threads[0].Comments) != 3 || !strings.Contains(threads[0].Comments[2].Body, "(`Linux` and `test`)") || threads[1].Resolved {
 		t.Errorf("the threads are %+v", threads)
 	}
-	if check := s.lastCheck(); check.Conclusion != "success" || len(s.repo.Checks()) != 6 || len(pull.Comments()) != 2 {
+	if check := s.lastCheck(); check.Conclusion != "success" || len(s.repo.Checks()) != 8 || len(pull.Comments()) != 2 {
 		t.Errorf("the checks are %+v, and the comments %+v", s.repo.Checks(), pull.Comments())
 	}
 	s.after(notice, "")

@@ -31,15 +31,20 @@ func (v Verdict) Awaited() bool { return mark.AwaitsOf(v.Check) != mark.AwaitsNo
 
 var (
 	testWords  = lazy.Regexp(`(?i)test|\b(?:r?specs?|tox|nox|ci|build|continuous-integration|circleci|jenkins|buildkite|travis|appveyor)\b`)
-	otherWords = lazy.Regexp(`(?i)lint|\b(?:docs?|documentation|format\w*|style|types?|typing|cla|dco|codeql|preview|deploy\w*|pre-commit|changes|label\w*)\b`)
+	otherWords = lazy.Regexp(`(?i)lint|\b(?:docs?|documentation|format\w*|style|types?|typing|cla|dco|codeql|preview|deploy\w*|pre-commit|changes|ruff|mypy|pyright|black|prettier|clippy|fmt|vet|label\w*)\b`)
 )
 
 // runsTests goes by names, which is all that a commit status has. Without it a
 // licence bot's tick, which comes first, would settle a commit.
 func runsTests(workflow, check string) bool {
-	names := strings.ReplaceAll(strings.ToLower(workflow+" "+check), "latest", "")
-	return testWords().MatchString(names) && (!otherWords().MatchString(check) || strings.Contains(strings.ReplaceAll(strings.ToLower(check), "latest", ""), "test"))
+	isOther := func(name string) bool { return otherWords().MatchString(name) && !saysTest(name) }
+	return testWords().MatchString(lessLatest(workflow+" "+check)) && !isOther(check) && (!isOther(workflow) || saysTest(check))
 }
+
+func saysTest(name string) bool { return strings.Contains(lessLatest(name), "test") }
+
+// lessLatest takes "ubuntu-latest" out of the search for "test".
+func lessLatest(name string) string { return strings.ReplaceAll(strings.ToLower(name), "latest", "") }
 
 // ReadVerdict asks how CI stands on a commit. Of one that does not await it, the verdict is empty.
 func ReadVerdict(ctx context.Context, gh *github.Client, self github.Identity, sha string) (Verdict, error) {
@@ -65,6 +70,11 @@ func ReadVerdict(ctx context.Context, gh *github.Client, self github.Identity, s
 	for _, c := range checks {
 		v.Newest = max(v.Newest, c.ID)
 	}
+	// Tests are often skipped on a draft, while the build still runs.
+	named := slices.DeleteFunc(slices.Clone(checks), func(c github.CheckRun) bool { return !saysTest(c.Name) })
+	if len(named) > 0 && !allPassed(named) {
+		return v, nil
+	}
 	v.Tests = slices.DeleteFunc(checks, func(c github.CheckRun) bool { return !c.Passed || !runsTests(workflows[c.Suite], c.Name) })
 	return v, nil
 }
@@ -79,7 +89,7 @@ type Settlement struct {
 
 // AwaitingThread is a thread that was left open for CI alone.
 type AwaitingThread struct {
-	ID, Path string
+	ID string
 	// Commit fixed it, on top of Parent.
 	Commit, Parent string
 }
@@ -116,7 +126,7 @@ func (r *reader) addSettlement(ctx context.Context, t *Task, threads []github.Th
 		}
 		for _, thread := range threads {
 			if r.awaits(thread, commit.SHA) {
-				s.Threads = append(s.Threads, AwaitingThread{thread.ID, thread.Path, commit.SHA, commit.Parents[0]})
+				s.Threads = append(s.Threads, AwaitingThread{thread.ID, commit.SHA, commit.Parents[0]})
 				for _, c := range thread.Comments {
 					t.Seen[c.NodeID] = true
 				}

@@ -3,10 +3,12 @@ package task
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"poing/app/bot/mark"
 	"poing/app/bot/text"
 	"poing/app/github"
 	"poing/fixer"
@@ -37,7 +39,9 @@ func scopeOf(req webhook.Request) scope {
 		return scope{conversation: true}
 	}
 	// A command's words may point to what was said before.
-	return scope{threads: true, reviews: true, conversation: req.Instructions != "", ci: true, conflicts: true}
+	// What may be only a question must not push a merge.
+	mayAsk := req.Mention && strings.HasSuffix(req.Instructions, "?") && !merging().MatchString(req.Instructions)
+	return scope{threads: true, reviews: true, conversation: req.Instructions != "", ci: true, conflicts: !mayAsk}
 }
 
 // discussion is what people have said on a pull request.
@@ -97,6 +101,13 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 		return t, r.addSettlement(ctx, t, d.threads)
 	}
 	t.Awaited = ci.awaited
+	if commits := t.History.Commits; !in.ci && len(commits) > 0 && strings.Contains(commits[len(commits)-1].Message, mark.RunTrailer) {
+		_, own, err := r.listCI(ctx, t.Head)
+		if err != nil {
+			return nil, err
+		}
+		t.Awaited = mark.AwaitsOf(own) != mark.AwaitsNothing
+	}
 	t.Background = text.Paragraphs("The pull request: "+markdown.Printable(r.req.Title), brief.Cut(markdown.Visible(r.req.Body), 3000), issue)
 	if r.req.Trigger == webhook.ByCI {
 		return t, ci.addAsBackground(t)

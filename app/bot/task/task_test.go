@@ -95,3 +95,15 @@ func TestWhichWordsMayNameABase(t *testing.T) {
 		}
 	}
 }
+
+func TestAMentionThatMayBeAQuestionPushesNoMerge(t *testing.T) {
+	for words, want := range map[string]scope{
+		"can you explain this loop?":     {conversation: true},
+		"can you rename it?":             {threads: true, reviews: true, conversation: true, ci: true},
+		"can you resolve the conflicts?": {threads: true, reviews: true, conversation: true, ci: true, conflicts: true},
+	} {
+		if got := scopeOf(webhook.Request{Action: webhook.FixPR, Mention: true, Instructions: words}); got != want {
+			t.Errorf("%q: got %+v", words, got)
+		}
+	}
+}
