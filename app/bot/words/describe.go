@@ -77,7 +77,7 @@ func findings(r *fixer.Result, f Facts) string {
 		return item
 	})
 	if tests := repaired(r); len(tests) > 0 && !isUpdate(f) { // whose report starts with them
-		items += "\n- **Fixed:** " + testNames(tests) + ", which failed before."
+		items += "\n- **Fixed:** " + testNames(r, tests) + ", which failed before."
 	}
 	return strings.TrimSpace(items)
 }
@@ -98,9 +98,16 @@ func repaired(r *fixer.Result) []string {
 	return slices.Compact(slices.Sorted(slices.Values(tests)))
 }
 
-func testNames(tests []string) string {
+// testNames takes the count from the checks, since a finding names only some of its tests.
+func testNames(r *fixer.Result, tests []string) string {
+	fewer := 0
+	for _, check := range r.Checks {
+		if check.After != nil {
+			fewer += max(check.Before.Failed-check.After.Failed, 0)
+		}
+	}
 	if len(tests) > 3 {
-		return fmt.Sprintf("%d tests, among them %s", len(tests), names(tests[:2], 2))
+		return fmt.Sprintf("%d tests, among them %s", max(fewer, len(tests)), names(tests[:2], 2))
 	}
 	return names(tests, 3)
 }

@@ -205,5 +205,5 @@ func occasion(f Facts) string {
 	if failed == 0 && passed > 1 {
 		now = "all " + text.Count(passed, "test") + " pass"
 	}
-	return fmt.Sprintf("This update broke %s. With this commit %s.", testNames(broken), now)
+	return fmt.Sprintf("This update broke %s. With this commit %s.", testNames(r, broken), now)
 }
