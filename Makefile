@@ -3,7 +3,7 @@ PREFIX ?= $(HOME)/.local
 LIVE_TOOLS := $(patsubst .ci/setup.d/%.sh,%,$(wildcard .ci/setup.d/live-*.sh))
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build install dist example demo bench test test-live lint
+.PHONY: build install dist example demo bench test test-fixtures test-live lint
 
 build: ## dist/poing, static
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/poing ./cmd/poing
@@ -30,13 +30,19 @@ bench: ## measure Poing beside its peers; ARGS=--help lists the measures
 # These test the built binary, where the race detector would watch only the tests themselves.
 THROUGH_BINARY := ^poing/(app/e2e|cmd|deploy)
 
+# These play every broken project of testdata/plans and every patch of testdata/gate, with real compilers.
+FIXTURES := '^(TestGate|TestGateRefusesCheats)$$'
 # SQLite is translated C, which the detector would slow down many times over.
-RACE := -race '-gcflags=modernc.org/...=-race=false -d=checkptr=0'
+RACE := -race '-gcflags=modernc.org/sqlite/lib=-race=false -d=checkptr=0'
 
 test: ## install the test tools into .tools, and test
 	@.ci/setup
-	@CGO_ENABLED=1 .ci/test $(RACE) $$(go list ./... | grep -vE '$(THROUGH_BINARY)')
+	@CGO_ENABLED=1 .ci/test $(RACE) -skip $(FIXTURES) $$(go list ./... | grep -vE '$(THROUGH_BINARY)')
 	@CGO_ENABLED=0 .ci/test $$(go list ./... | grep -E '$(THROUGH_BINARY)')
+
+test-fixtures: ## play all of testdata/plans and testdata/gate
+	@.ci/setup
+	@CGO_ENABLED=0 .ci/test -run $(FIXTURES) ./fixer ./fixer/plan
 
 test-live: ## test the providers with real models
 	@.ci/setup $(LIVE_TOOLS)

@@ -47,6 +47,8 @@ func (x *execution) result() Result {
 		r.Status = Failed
 	case r.EndedEarly != "":
 		r.Status, r.Cause = Failed, r.EndedEarly
+	case len(r.Tests) == 0 && r.Check.Kind == Tests && admitsFailure(log):
+		r.Status, r.Cause = Failed, "it exits with 0, but its summary counts failed tests"
 	default:
 		r.Status = Passed
 		return r
@@ -84,6 +86,15 @@ func (x *execution) endedEarly() string {
 var crashes = []syscall.Signal{syscall.SIGILL, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGKILL, syscall.SIGSEGV, syscall.SIGTERM}
 
 var noTests = lazy.Regexp(`(?m)^(?:Ran 0 tests|=* ?no tests ran|=* ?\d+ deselected in|No tests (?:found|were found|executed)|(?:Error: )?No test files found|no packages to test)`)
+
+var failedCount = lazy.Regexp(`(?im)^\W*(?:tests? )?(?:failed|failures):\s*[1-9]\d*\b|\b[1-9]\d* (?:tests? )?failed\W*$|\b[1-9]\d* failed, \d+ passed`)
+
+// admitsFailure reports whether the last lines of a log count a failure. Some
+// home-made runners exit with 0 whatever happened.
+func admitsFailure(log string) bool {
+	lines := strings.Split(log, "\n")
+	return failedCount().MatchString(strings.Join(lines[max(len(lines)-4, 0):], "\n"))
+}
 
 // foundNoTests reports whether a run that named no test had none to run. Python's
 // runners then exit with 5, and the others with 0 or 1.

@@ -79,7 +79,7 @@ func (s *search) try(ctx context.Context, checkout Checkout, r Recipe) (*trial, 
 			r = s.loosen(r, err)
 			continue
 		}
-		s.say("installing dependencies")
+		s.say("preparing dependencies")
 		t := &trial{Environment: env, recipe: r, tree: checkout.Tree, scope: s.scope(checkout, env), source: s.source, hasTests: s.source.hasTests(), installErr: env.Installer.Install(ctx)}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"poing/internal/diag"
+	"poing/internal/lang"
 )
 
 // Document reads a report in any of the JSON and XML formats, which it tells
@@ -120,6 +121,9 @@ func (r *Report) eslint(file eslintFile) {
 		}
 		if m.Fatal {
 			d.Kind = diag.Compile
+		}
+		if m.Fatal && lang.IsDocument(path) { // where prose stops being JavaScript moves with each edit
+			d.Message = "ESLint cannot parse this document"
 		}
 		if m.Fix != nil && path != "" && m.Fix.Range[0] >= 0 && m.Fix.Range[0] <= m.Fix.Range[1] {
 			s := r.files.source(path)
