@@ -29,7 +29,7 @@ func (t *trial) setAside() (err error) {
 		return !slices.ContainsFunc(r.Tests, func(test runners.Test) bool { return test.Status == runners.Passed })
 	})
 	if len(working) == 0 || t.installErr != nil || configuresChecks(t.Config) {
-		return nil
+		return nil //nolint:nilerr // a failed install may be why they cannot run
 	}
 	t.Results = slices.DeleteFunc(t.Results, func(r runners.Result) bool {
 		if !isImpossible(r) {
