@@ -226,7 +226,7 @@ type streams struct {
 func openStreams(cmd Command) (*streams, error) {
 	s := &streams{}
 	for i, to := range []io.Writer{nil, cmd.Stdout, cmd.Stderr} {
-		if i == 2 && cmd.Stdout == cmd.Stderr {
+		if i == 2 && sameWriter(cmd.Stdout, cmd.Stderr) {
 			s.theirs[2] = s.theirs[1]
 			break
 		}

@@ -72,12 +72,15 @@ func NewHost(dir string, environ []string) Executor {
 	return NewLocal(LocalOptions{Dir: dir, Environ: environ, Unconfined: true})
 }
 
+// gitLocation is what git sets for a hook. It would lead a test's own git commands to the user's repository.
+var gitLocation = []string{"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+
 func (l *Local) prepare() error {
 	root, err := realPath(l.options.Dir)
 	if err != nil {
 		return err
 	}
-	environ := variables(redact.Environ(l.options.Environ, l.options.PassEnv...))
+	environ := variables(redact.Environ(l.options.Environ, l.options.PassEnv...)).without(gitLocation...)
 	l.user = surroundings{root: root, environ: environ, original: l.options.Environ, passed: l.options.PassEnv}
 	if home := environ.get("HOME"); filepath.IsAbs(home) {
 		l.user.home = resolve(home)

@@ -54,7 +54,7 @@ func (s *localSession) fillSlot(ctx context.Context, seenAt string) (*slot, erro
 		} else if err != nil {
 			return nil, err
 		}
-		m := mirror{ctx: ctx, own: s.dir, root: root, seenAt: cmp.Or(seenAt, free.tree), covers: s.local.user.covers()}
+		m := mirror{ctx: ctx, own: s.dir, root: root, seenAt: cmp.Or(seenAt, free.tree), covers: s.local.user.covers(), tracked: trackedFolders(ctx, root)}
 		return free, m.workTree(free.tree)
 	}
 }
@@ -69,6 +69,10 @@ func (s *localSession) openCopy(ctx context.Context) (err error) {
 	s.root, s.environ = s.slot.tree, nil
 	for _, entry := range slices.Concat(user.environ, user.virtualEnv(ctx)) {
 		s.environ = append(s.environ, string(relocate([]byte(entry), user.root, s.root)))
+	}
+	// Cargo trusts times, so it would take another copy's build, or the user's, for this one's.
+	if target := user.folder("CARGO_TARGET_DIR", "", ""); target != "" && !within(user.root, target) {
+		s.environ = append(s.environ, "CARGO_TARGET_DIR="+filepath.Join(s.slot.dir, "target"))
 	}
 	redirect, err := writeRedirect(s.dir, user.root, s.root)
 	s.environ = append(s.environ, redirect...)

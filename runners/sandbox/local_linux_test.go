@@ -262,6 +262,29 @@ func TestLocalCopyIsKeptUpToDate(t *testing.T) {
 	})
 }
 
+func TestLocalCopyFollowsSourcesThatLieAmongBuildOutputs(t *testing.T) {
+	eachDesk(t, func(t *testing.T, d *desk) {
+		testenv.Write(t, d.root, "-- native/lib.c --\nfirst\n")
+		d.commit()
+		testenv.Write(t, d.root, "-- native/CMakeCache.txt --\n")
+		l := d.start()
+		d.once(l, "true", tree.Change{Path: "native/lib.c", After: text("refused\n")})
+		if got := d.once(l, "cat native/lib.c"); got != "first" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestLocalCommandsAreNotLedToTheUsersRepositoryOrBuild(t *testing.T) {
+	eachDesk(t, func(t *testing.T, d *desk) {
+		d.options.Environ = append(d.options.Environ, "GIT_DIR="+d.home+"/main/.git", "CARGO_TARGET_DIR="+d.home+"/target")
+		got := d.once(d.start(), `mkdir -p "$CARGO_TARGET_DIR" && : >"$CARGO_TARGET_DIR/built" && echo "${GIT_DIR-unset}"`)
+		if got != "unset" || exists(d.home+"/target/built") {
+			t.Errorf("GIT_DIR is %s; the user's build was written to: %t", got, exists(d.home+"/target/built"))
+		}
+	})
+}
+
 func TestLocalEditableInstallsLeadToTheView(t *testing.T) {
 	eachDesk(t, func(t *testing.T, d *desk) {
 		testenv.Write(t, d.root, "-- src/shop.py --\nprint('old')\n")

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"poing/internal/lazy"
@@ -29,6 +31,21 @@ type mirror struct {
 	root, seenAt string
 	own          string // the session's folder, which may lie in the tree
 	covers       map[string][]byte
+	tracked      func() map[string]bool // the folders that hold tracked files
+}
+
+// trackedFolders asks git, at most once, which folders of a tree hold tracked files.
+func trackedFolders(ctx context.Context, root string) func() map[string]bool {
+	return sync.OnceValue(func() map[string]bool {
+		listed, _ := exec.CommandContext(ctx, "git", "-C", root, "ls-files", "-z", "--recurse-submodules").Output() // a plain folder has none
+		folders := map[string]bool{}
+		for file := range strings.SplitSeq(string(listed), "\x00") {
+			for dir := filepath.Dir(file); dir != "."; dir = filepath.Dir(dir) {
+				folders[filepath.Join(root, dir)] = true
+			}
+		}
+		return folders
+	})
 }
 
 // workTree mirrors the tree to dir. A linked work tree gets a repository of its own.
@@ -114,7 +131,7 @@ func (m mirror) entry(from, to string, entry fs.DirEntry, generated bool) error 
 	if entry.IsDir() {
 		// The copy keeps its own build outputs. Those that tools mark as caches it starts without.
 		if !exists(filepath.Join(from, "pyvenv.cfg")) && isBuildOutput(from, entry, filepath.Dir(from)) &&
-			(exists(to) || entry.Name() == "__pycache__" || exists(filepath.Join(from, "CACHEDIR.TAG"))) {
+			(exists(to) || entry.Name() == "__pycache__" || exists(filepath.Join(from, "CACHEDIR.TAG"))) && !m.tracked()[from] {
 			return nil
 		}
 		return m.folder(from, to, generated)

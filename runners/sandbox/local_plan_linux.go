@@ -238,7 +238,11 @@ func (p *plan) mountCaches() {
 		case store == nil:
 			p.mount(c.dir, "--bind", p.private(0o700))
 		default:
-			own := store.path(fmt.Sprintf("caches/%.8x", sha256.Sum256([]byte(c.dir))))
+			name := fmt.Sprintf("caches/%.8x", sha256.Sum256([]byte(c.dir)))
+			own := store.path(name)
+			if slot := p.session.slot; slot != nil && !c.byContent { // it goes by the times of that copy's files
+				own = filepath.Join(slot.dir, name)
+			}
 			p.err = errors.Join(p.err, os.MkdirAll(own, 0o700))
 			p.mount(c.dir, "--bind", own)
 		}

@@ -30,6 +30,13 @@ func (e variables) pick(names ...string) []string {
 	return picked
 }
 
+func (e variables) without(names ...string) variables {
+	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(names, name)
+	})
+}
+
 // lookPath finds a program on a PATH other than this process's, or returns "".
 func lookPath(path, program string) string {
 	for _, dir := range filepath.SplitList(path) {
