@@ -40,13 +40,14 @@ func cloneWorkTree(ctx context.Context, tree *workspace.Local, dir string) (*wor
 		return nil, err
 	}
 	defer root.Close()
+	guard := redact.New().ForTree(tree, redact.Folder{})
 	for _, c := range work {
 		mode := os.FileMode(0o644)
 		if c.After.Executable {
 			mode = 0o755
 		}
 		// The install has a network, so a secret file that was never committed stays out.
-		if err = root.RemoveAll(c.Path); err == nil && c.After.Exists && (c.Before.Exists || !redact.SecretFile(c.Path)) {
+		if err = root.RemoveAll(c.Path); err == nil && c.After.Exists && (c.Before.Exists || guard.CheckContent(c.Path, c.After.Content) == nil) {
 			err = errors.Join(root.MkdirAll(filepath.Dir(c.Path), 0o755), root.WriteFile(c.Path, c.After.Content, mode))
 		}
 		if err != nil {

@@ -19,7 +19,7 @@ mode = os.environ["SHOP_MODE"]
 import os, unittest, shop
 class Shop(unittest.TestCase):
     def test_clone(self):
-        self.assertEqual([os.path.exists(name) for name in (".git", "new.txt", "ignored.txt", ".env")], [True, True, False, False])
+        self.assertEqual([os.path.exists(name) for name in (".git", "new.txt", "ignored.txt", ".env", "account.json")], [True, True, False, False, False])
 -- .gitignore --
 ignored.txt
 `
@@ -41,7 +41,7 @@ func TestInitSaysWhyThenAsksTheModelThenSaves(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "bwrap", "python3")
 	dir, cache := testenv.Repo(t, initShop), t.TempDir()
-	testenv.Write(t, dir, "-- new.txt --\n-- ignored.txt --\n-- .env --\nA=b\n")
+	testenv.Write(t, dir, "-- new.txt --\n-- ignored.txt --\n-- .env --\nA=b\n-- account.json --\n"+`{"type": "service_account", "private_key": "-----BEGIN PRIVATE KEY-----\n`+strings.Repeat("Ab3d", 16)+`\n-----END PRIVATE KEY-----\n"}`)
 	saved := filepath.Join(dir, ".github", "poing.json")
 
 	report, status := runInit(t, dir, cache, "-p", "none", "--write")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"poing/internal/testenv"
 	"poing/internal/tree"
 )
 
@@ -102,6 +103,17 @@ func TestValuesOfIgnoredFilesAreHiddenAnywhere(t *testing.T) {
 	}
 	if env := string(g.Masks()[0].After.Content); !strings.Contains(env, `PORT="8080"`) || strings.Contains(env, "hunter2") || strings.Contains(env, "pw9") {
 		t.Errorf("the masked .env is\n%s", env)
+	}
+}
+
+func TestLargeAndDeepCredentialFilesAreMasked(t *testing.T) {
+	root := t.TempDir()
+	module := filepath.Join(root, "sub")
+	testenv.Write(t, module, "-- services/api/main.py --\n")
+	testenv.Commit(t, module)
+	testenv.Write(t, root, "-- sub/services/api/.env --\nPASSWORD=hunter2\n-- terraform.tfstate --\n"+strings.Repeat("{}\n", maxScanned/16))
+	if got := tree.Paths(New().ForTree(files{}, Folder{Root: root}).Masks()); !slices.Equal(got, []string{"sub/services/api/.env", "terraform.tfstate"}) {
+		t.Errorf("masked %q", got)
 	}
 }
 
