@@ -135,8 +135,8 @@ def identify(test):
 def watch_unittest(unittest):
     if "_pytest" in sys.modules:
         return
-    if not machinery.PathFinder.find_spec("tblib"):
-        # Without it, the first failure crashes Django's parallel runner.
+    if ONLY or not machinery.PathFinder.find_spec("tblib"):
+        # Django's parallel runner crashes at a failure that it cannot pickle, and without tblib that is any.
         os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
     reporter, Result = Reporter(), unittest.TextTestResult
     state = dict(result=None, end=None, unloadable=set(), count=0)
