@@ -118,6 +118,7 @@ func TestFixAPullRequestFromATerminal(t *testing.T) {
 		{token, "--repo acme/greeter --pr-number 9", "no pull request 9"},
 		{token, "--repo acme/greeter --issue-number 1", "is a pull request"},
 		{token, "--repo acme/greeter --pr-number 1 --dry-run", "--local"},
+		{token, "--repo acme/greeter --pr-number 1 --pass-env KEY", "--pass-env"},
 	} {
 		if _, stderr, status := r.poing(c.token, nil, strings.Fields("fix "+c.args)...); status != 2 || !strings.Contains(stderr, c.words) {
 			t.Errorf("%s: exit status %d, want 2 and %q", c.args, status, c.words)
@@ -125,6 +126,15 @@ func TestFixAPullRequestFromATerminal(t *testing.T) {
 	}
 	if n := len(r.pull.Comments()); n != 1 {
 		t.Errorf("mistakes at the terminal left %d comments", n-1)
+	}
+}
+
+func TestATerminalIsAskedAboutABranchThatIsNotThere(t *testing.T) {
+	k := newTracker(t, Options{Down: true}, "")
+	k.report(stranger)
+	_, stderr, status := k.poing(k.GitHub.Token(maintainer), nil, "fix", "--repo", "acme/shop", "--issue-number", "1", "against release/9.x")
+	if status != 2 || !strings.Contains(stderr, "There is no branch") {
+		t.Errorf("exit status %d:\n%s", status, stderr)
 	}
 }
 

@@ -55,6 +55,7 @@ func TestCheckCommands(t *testing.T) {
 		"no such path":         {twoBrokenPackages, []string{"check", "crat"}, 2, []string{"crat is not a file or folder"}, nil},
 		"path outside":         {twoBrokenPackages, []string{"check", ".."}, 2, []string{"outside the repository"}, nil},
 		"a missing tool":       {"", []string{"check-json", "--test-command", "no-such-tool"}, 2, []string{`"ok": false`, `"status": "not-run"`}, nil},
+		"with no sandbox":      {"", []string{"check", "--no-sandbox", "--test-command", "test ! -e /run/poing/scratch"}, 0, []string{"passed"}, nil},
 		"a silent failure":     {"", []string{"repair-plan", "--test-command", "false"}, 1, []string{`"code": "check-failed"`}, nil},
 		"a check that hangs":   {"", []string{"check-json", "--test-command", "sleep 60", "--test-timeout", "200ms"}, 1, []string{`"ok": false`, `"status": "timed-out"`}, nil},
 		"a time limit of none": {"", []string{"check", "--test-timeout", "0s"}, 2, []string{"more than zero"}, nil},

@@ -19,6 +19,7 @@ import (
 	"poing/config"
 	"poing/fixer"
 	"poing/fixer/verify"
+	"poing/internal/brief"
 	"poing/internal/redact"
 	"poing/internal/workspace"
 	"poing/providers"
@@ -73,11 +74,12 @@ With no request the model also reviews the uncommitted changes for bugs.
 			if o.github.given(cmd) {
 				return o.fixFromGitHub(cmd.Context())
 			}
+			o.github.warnUnused()
 			return o.fixLocally(cmd.Context())
 		},
 	}
-	o.provider, o.checks, o.output = addProviderFlags(cmd), addCheckFlags(cmd), addOutputFlag(cmd)
 	o.github = addGitHubFlags(cmd, g)
+	o.provider, o.checks, o.output = addProviderFlags(cmd), addCheckFlags(cmd), addOutputFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&o.issueTitle, "issue-title", "", "the `TITLE` of an issue to fix")
 	flags.StringVar(&o.issueBody, "issue-body", "", "that issue's `TEXT`")
@@ -185,11 +187,15 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 		Model: connection.Model, Embedder: connection.Embedder, VectorDir: cacheDir("vectors"),
 		Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe, Baselines: verify.Store(cacheDir("suites")),
 	}
+	written := p.tree.Watch()
 	result, err := service.Fix(ctx, site, req)
 	if err := memo.Forget(); err != nil {
 		progress.Say(err.Error())
 	}
 	progress.Close()
+	if err == nil && len(result.Changes) > 0 {
+		doubt(result, written())
+	}
 	if err == nil && !o.dryRun && len(result.Changes) > 0 {
 		err = write(p.tree, result)
 	}
@@ -200,6 +206,15 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 		return err
 	}
 	return o.show(result, delivery{DryRun: o.dryRun})
+}
+
+// doubt qualifies a result if the user wrote files meanwhile, since some views had them and others did not.
+func doubt(result *fixer.Result, written []string) {
+	if len(written) > 0 {
+		result.Ready = false
+		result.Caveats = append(result.Caveats, fmt.Sprintf(`Your tree changed while the checks ran (%s), so they did not all see the same code. "poing verify" checks it as it is now.`,
+			brief.List(written, 3)))
+	}
 }
 
 // write puts a change into the user's tree. If they have edited one of its files

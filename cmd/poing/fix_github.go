@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"poing/app/bot"
 	"poing/app/worker"
@@ -38,6 +39,15 @@ func (t *githubTarget) given(cmd *cobra.Command) bool {
 	return cmd.Flags().Changed("repo") || cmd.Flags().Changed("pr-number") || cmd.Flags().Changed("issue-number")
 }
 
+// warnUnused names the flags that were given to a run which does not work on GitHub.
+func (t *githubTarget) warnUnused() {
+	t.flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && flag.Name != noSandbox {
+			warn("--" + flag.Name + " has no effect without --repo")
+		}
+	})
+}
+
 func (t *githubTarget) request(instructions string) (req webhook.Request, err error) {
 	req = webhook.Request{Trigger: webhook.ByTerminal, Action: webhook.FixPR, Number: cmp.Or(t.pull, t.issue), Instructions: instructions, At: time.Now()}
 	repository := cmp.Or(t.repository, os.Getenv("GITHUB_REPOSITORY"))
@@ -61,6 +71,8 @@ func (o *fixOptions) fixFromGitHub(ctx context.Context) error {
 		return err
 	case o.issueTitle != "" || o.issueBody != "":
 		return errors.New("--issue-title and --issue-body stand in for an issue on GitHub: give them, or a number, but not both")
+	case len(o.checks.passEnv) > 0:
+		return errors.New("--pass-env does not go with a pull request or an issue: work that other people steer gets none of your variables")
 	case o.local:
 		return o.bringHome(ctx, req)
 	case o.dryRun || len(o.files) > 0 || o.diff.Staged || o.diff.Range != "":
@@ -77,10 +89,14 @@ func (o *fixOptions) fixOnGitHub(ctx context.Context, req webhook.Request) error
 	if err != nil {
 		return err
 	}
-	if report.Status == bot.StatusIgnored || report.Status == bot.StatusStopped {
+	if report.Status == bot.StatusIgnored || report.Status == bot.StatusStopped || report.Result == nil {
 		return errors.New(report.Message)
 	}
-	return o.show(report.Result, delivery{Message: report.Message, URL: report.URL, Commit: report.Commit})
+	err = o.show(report.Result, delivery{Message: report.Message, URL: report.URL, Commit: report.Commit})
+	if err == nil && report.Status == bot.StatusHandedOver {
+		return errBroken
+	}
+	return err
 }
 
 // bringHome fixes GitHub's findings in the user's tree, and writes nothing to

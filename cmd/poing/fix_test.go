@@ -22,7 +22,6 @@ import (
 //	model FILE...   answer with these replies in turn
 //	prompt N        put the Nth prompt, from 1, on stdout
 //	status N ARG... run poing, which must exit with N
-//	await FILE      wait until FILE exists
 //	counter         serve 1, 2, 3… at $COUNTER, for tests that must differ between views
 func TestFixStories(t *testing.T) {
 	testenv.Need(t, "git", "go", "python3", "node", "npm")
@@ -78,9 +77,6 @@ func TestFixStories(t *testing.T) {
 				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, n.Add(1)) }))
 				ts.Defer(server.Close)
 				ts.Setenv("COUNTER", server.URL)
-			},
-			"await": func(ts *testscript.TestScript, _ bool, args []string) {
-				ts.Check(ts.Exec("sh", "-c", `n=0; until [ -e "$0" ]; do [ $((n+=1)) -lt 3000 ] || exit 1; sleep 0.02; done`, args[0]))
 			},
 		},
 	})

@@ -41,14 +41,37 @@ func addCheckFlags(cmd *cobra.Command) *checkFlags {
 		}
 		return nil
 	})
+	if cmd.Flags().Lookup(noSandbox) == nil { // one that works on GitHub has it already
+		cmd.Flags().Bool(noSandbox, false, "run the checks in an unconfined copy of the tree")
+	}
 	return f
+}
+
+const noSandbox = "no-sandbox"
+
+func (f *checkFlags) unconfined() bool { return f.flags.Lookup(noSandbox).Value.String() == "true" }
+
+// args gives the flags as another command would take them.
+func (f *checkFlags) args() (args []string) {
+	if f.command != "" {
+		args = append(args, "--test-command="+f.command)
+	}
+	if f.timeout > 0 {
+		args = append(args, "--test-timeout="+f.timeout.String())
+	}
+	for _, name := range f.passEnv {
+		args = append(args, "--pass-env="+name)
+	}
+	if f.unconfined() {
+		args = append(args, "--"+noSandbox)
+	}
+	return args
 }
 
 // apply puts the flags above a project's settings.
 func (f *checkFlags) apply(p *project) {
 	f.override(&p.config)
-	unconfined, _ := f.flags.GetBool("no-sandbox") // on the commands that have it
-	p.setViews(sandbox.LocalOptions{PassEnv: f.passEnv, Unconfined: unconfined})
+	p.setViews(sandbox.LocalOptions{PassEnv: f.passEnv, Unconfined: f.unconfined()})
 }
 
 func (f *checkFlags) override(settings *config.Fix) {

@@ -32,7 +32,7 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 
 // addSandboxFlags is for every command that runs code from GitHub.
 func addSandboxFlags(f *pflag.FlagSet, o *sandbox.Options) {
-	f.BoolVar(&o.Disabled, "no-sandbox", false, "run repositories' code unconfined; only for a disposable machine")
+	f.BoolVar(&o.Disabled, noSandbox, false, "run repositories' code unconfined; only for a disposable machine")
 	f.Var(list{&o.AllowHosts}, "allow-host", "the only public `HOSTS` that dependency installs may reach")
 	f.Var(list{&o.Mirrors}, "mirror", "`HOSTS` that dependency installs may reach at a private address")
 	f.Var(byteSize{&o.Limits.Memory}, "max-memory", "the memory that one run's commands may use (default 4 GiB)")

@@ -36,20 +36,6 @@ func newMCPCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// args gives the flags as another command would take them.
-func (f *checkFlags) args() (args []string) {
-	if f.command != "" {
-		args = append(args, "--test-command="+f.command)
-	}
-	if f.timeout > 0 {
-		args = append(args, "--test-timeout="+f.timeout.String())
-	}
-	for _, name := range f.passEnv {
-		args = append(args, "--pass-env="+name)
-	}
-	return args
-}
-
 type verifyInput struct {
 	Base             string `json:"base,omitempty" jsonschema:"a branch or commit; the change is then everything since the merge base with it, and otherwise what is not committed"`
 	RequireExercised bool   `json:"require_exercised,omitempty" jsonschema:"also refuse changed code that no passing test runs"`

@@ -208,8 +208,52 @@ func (l *Local) checkParents(name string) error {
 	return nil
 }
 
-// Ignored lists the files and folders that git ignores.
+// Ignored lists the files and folders that git ignores, in submodules too, and those submodules' own .git.
 func (l *Local) Ignored(ctx context.Context) ([]string, error) {
+	list, err := l.listing()
+	if err != nil {
+		return nil, err
+	}
 	out, err := l.git(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	return strings.FieldsFunc(strings.ReplaceAll(out, "/\x00", "\x00"), isNUL), err // git ends a folder's name in a slash
+	ignored := splitNUL(strings.ReplaceAll(out, "/\x00", "\x00")) // git ends a folder's name in a slash
+	for _, module := range list.submodules {
+		if err != nil || !exists(l.path(module+"/.git")) {
+			continue
+		}
+		var inner *Local
+		var names []string
+		if inner, err = OpenLocal(ctx, l.path(module)); err == nil && inner.root != l.root {
+			names, err = inner.Ignored(ctx)
+		}
+		for _, name := range append(names, ".git") {
+			ignored = append(ignored, path.Join(module, name))
+		}
+	}
+	return ignored, err
+}
+
+// Watch notes the state of the listed files. The function that it returns lists those that have been written since.
+func (l *Local) Watch() func() []string {
+	files, _ := l.Files() // whoever needs them reports the error
+	type stamp struct{ size, time int64 }
+	stamps := func() []stamp {
+		all := make([]stamp, len(files))
+		for i, name := range files {
+			if info, err := os.Lstat(l.path(name)); err == nil {
+				all[i] = stamp{info.Size(), info.ModTime().UnixNano()}
+			}
+		}
+		return all
+	}
+	before := make(chan []stamp, 1)
+	go func() { before <- stamps() }()
+	return func() (written []string) {
+		then := <-before
+		for i, now := range stamps() {
+			if now != then[i] {
+				written = append(written, files[i])
+			}
+		}
+		return written
+	}
 }

@@ -146,6 +146,15 @@ func TestRecoverTakesBackOnlyWhatIsStillPoings(t *testing.T) {
 	}
 }
 
+func TestIgnoredLooksIntoNestedRepositories(t *testing.T) {
+	dir := testenv.Repo(t, localFiles)
+	testenv.Write(t, dir, "-- build/out --\n-- lib/.gitignore --\n.env\n-- lib/.env --\n")
+	testenv.Commit(t, filepath.Join(dir, "lib"))
+	if got, err := openLocal(t, dir).Ignored(t.Context()); err != nil || !slices.Equal(got, []string{"build", "lib/.env", "lib/.git"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestWork(t *testing.T) {
 	dir := testenv.Repo(t, "-- .gitattributes --\n*.bat eol=crlf\n-- run.bat --\nold\n-- gone --\ngone\n-- a --\n1\n")
 	testenv.Git(t, dir, "tag", "base")
