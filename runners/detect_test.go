@@ -85,6 +85,13 @@ func TestDetect(t *testing.T) {
 			"test  mocha < package.json: scripts.test → scripts.test:unit",
 			"lint  prettier --check . < package.json: scripts.test → scripts.test:lint",
 			"lint  xo | cat < package.json: scripts.test → scripts.test:lint"}},
+		"a script's name says what an unknown program does": {memory{"package.json": `{"scripts": {"test": "npm run build:fixtures && npm run unit && npm run test:types",
+			"build:fixtures": "gen test/data", "unit": "prepare && own-runner && rm -r out", "test:types": "own-checker"}}`}, "", []string{
+			"build  gen test/data < package.json: scripts.test → scripts.build:fixtures",
+			"build  prepare < package.json: scripts.test → scripts.unit",
+			"test  own-runner < package.json: scripts.test → scripts.unit",
+			"build  rm -r out < package.json: scripts.test → scripts.unit",
+			"lint  own-checker < package.json: scripts.test → scripts.test:types"}},
 		"a Makefile's exports": {memory{"Makefile": "export MODE := $(HOME)/a\ntest:\n\tpytest\n"}, "", []string{
 			`test  MODE="${HOME}/a" pytest < Makefile: test`}},
 		"ruff through pre-commit": {memory{"test_a.py": pytestFile, ".pre-commit-config.yaml": "  - id: ruff\n"}, "", []string{

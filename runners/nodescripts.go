@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"poing/internal/lazy"
 )
 
 // packageScript returns the steps of "npm test", "yarn lint" and the like.
@@ -42,16 +44,46 @@ func (r *repo) packageScript(s step, depth int) []step {
 		return nil // it needs the variables that the package manager sets
 	}
 	s.source = via(s.source, path.Join(s.dir, "package.json")+": scripts."+name)
-	if s.label = name; strings.Contains(name, "lint") {
+	switch s.label = name; {
+	case IsLintScript(name):
 		s.kind = Lint
+	case buildScript().MatchString(name):
+		s.kind = Build
+	case testScript().MatchString(name) && s.kind == Build:
+		s.kind = ""
 	}
 	var steps []step
-	for _, command := range []string{scripts["pre"+name], strings.Join(append([]string{scripts[name]}, args...), " "), scripts["post"+name]} {
-		if command != "" {
-			steps = append(steps, r.expand(s, command, depth)...)
+	for i, command := range []string{scripts["pre"+name], strings.Join(append([]string{scripts[name]}, args...), " "), scripts["post"+name]} {
+		if command == "" {
+			continue
 		}
+		own := r.expand(s, command, depth)
+		if i == 1 && testScript().MatchString(name) {
+			markPurpose(own)
+		}
+		steps = append(steps, own...)
 	}
 	return r.throughYarn(steps)
+}
+
+// A script's name says what a program does that Poing does not know.
+var (
+	lintScript  = lazy.Regexp(`lint|^(?:tests?|check)[:-](?:format|fmt|prettier|style|types?|typecheck|typings|tsc?|dts|size|spelling|licen[sc]es?)$`)
+	buildScript = lazy.Regexp(`^(?:build|compile)\b`)
+	testScript  = lazy.Regexp(`^(?:tests?|unit|specs?|coverage)\b`)
+)
+
+// IsLintScript reports whether a package's script is named for judging the source, as test:format is.
+func IsLintScript(name string) bool { return lintScript().MatchString(name) }
+
+// markPurpose marks the last step of a script that may run tests.
+func markPurpose(steps []step) {
+	for i, s := range slices.Backward(steps) {
+		if s.tool == nil && s.kind == "" && !s.lints() && !s.movesFiles() {
+			steps[i].purpose = true
+			return
+		}
+	}
 }
 
 // scriptList returns the steps of npm-run-all, which runs scripts by name or

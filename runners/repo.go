@@ -100,7 +100,7 @@ var (
 	dataFolders    = []string{"testdata", "fixtures", "__fixtures__", "__snapshots__", "test_data", "test-data"}
 	foreignFolders = []string{"node_modules", "vendor", "third_party", "site-packages", "venv"}
 	testFolders    = []string{"test", "tests", "__tests__", "spec"}
-	sampleFolders  = []string{"example", "examples", "_example", "_examples", "sample", "samples", "demo", "demos", "doc", "docs", "template", "templates", "benchmarks"}
+	sampleFolders  = []string{"example", "examples", "_example", "_examples", "sample", "samples", "demo", "demos", "doc", "docs", "template", "templates", "benchmark", "benchmarks", "_benchmark"}
 )
 
 // foreign reports whether a file is test data, hidden or other people's code.

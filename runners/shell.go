@@ -26,6 +26,7 @@ type step struct {
 	tool    *tool
 	split   int  // where the tool's arguments begin in words
 	chained bool // a later step may need what it leaves
+	purpose bool // it is what a script that is named for tests is there to run
 }
 
 func (s step) String() string {
@@ -34,6 +35,12 @@ func (s step) String() string {
 
 // builds reports whether a step may make what a later one needs.
 func (s step) builds() bool { return s.kind == Build && !slices.Contains(s.words, "--noEmit") }
+
+func (s step) lints() bool { return linter().MatchString(strings.Join(s.words, " ")) }
+
+func (s step) movesFiles() bool {
+	return len(s.words) > 0 && slices.Contains([]string{"mkdir", "rm", "rimraf", "cp", "mv", "ln", "touch", "chmod"}, s.words[0])
+}
 
 // The bounds on scripts that call scripts; past them a call is run as it stands.
 const (
@@ -57,10 +64,9 @@ func (r *repo) steps(dir, command, source string, kind Kind) []step {
 		case s.tool != nil:
 			s.kind = s.tool.kind
 		case s.kind != "":
-		case linter().MatchString(strings.Join(s.words, " ")) && len(steps) > 1:
+		case s.lints() && len(steps) > 1:
 			s.kind = Lint
-		case len(s.words) > 0 && slices.Contains([]string{"mkdir", "rm", "rimraf", "cp", "mv", "ln", "touch", "chmod"}, s.words[0]),
-			kind == Tests && (s.chained || tested) && !testWords().MatchString(s.String()):
+		case s.movesFiles(), kind == Tests && (tested || s.chained && !s.purpose) && !testWords().MatchString(s.String()):
 			s.kind = Build
 		default:
 			s.kind = kind
@@ -89,7 +95,7 @@ func (s *step) readOnly() {
 	s.words, s.script = without(s.words, "--fix", "--write", "--cache"), fixFlag().ReplaceAllString(s.script, "$1")
 }
 
-var testWords = lazy.Regexp(`test|spec|\b(?:karma|cypress|jasmine|ava|tap|bats|tox|nox)\b`)
+var testWords = lazy.Regexp(`test|spec|\b(?:karma|cypress|jasmine|ava|tape?|uvu|borp|bnt|qunit|bats|tox|nox)\b`)
 
 // expand returns the steps of a command that runs in the state of outer.
 func (r *repo) expand(outer step, command string, depth int) []step {

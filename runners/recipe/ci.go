@@ -21,8 +21,7 @@ var (
 		`(?:npm|pnpm|yarn|bun)(?: run)? (?:[\w:-]*[:-])?(?:test|tests|coverage|unit|spec)(?:[:-]\S+)?|(?:npx|pnpm|yarn|bunx|bun)(?: exec)? (?:jest|vitest|mocha|ava)|node (?:\S+ )*--test|` +
 		`(?:make|just) (?:\S+ )*(?:\S*test\S*|check)|\S*(?:mvnw?|gradlew?) (?:\S+ )*(?:test|verify|check|build|package|install)|ctest|meson test|(?:bundle exec )?(?:rake$|rake (?:test|spec)\S*|rspec)|\S*phpunit|composer (?:run )?test|` +
 		`dotnet test|(?:(?:ba)?sh )?[\w./-]*test[\w-]*\.sh|\S*scripts/test)(?: |$)`)
-	// lintScript matches a package's script that is only named like a test.
-	lintScript   = lazy.Regexp(`^\w+(?: run)? tests?[:-](?:format|fmt|prettier|lint|eslint|style|types?|typecheck|typings|tsc?|dts|size|spelling|licen[sc]es?)(?: |$)`)
+	scriptName   = lazy.Regexp(`^\w+(?: run)? (tests?[:-]\S+)`)
 	matrixRunner = lazy.Regexp(`\b(?:tox|nox)\b`)
 	// needsRunner matches what needs a network, root or the runner itself.
 	needsRunner = lazy.Regexp(`\b(?:sudo|apt|apt-get|brew|choco|docker|docker-compose|curl|wget|gh|codecov|coveralls|pre-commit|playwright install|scripts/install|git (?:config|fetch|clone|push|submodule)|npm config|audit)\b`)
@@ -36,7 +35,8 @@ func bare(c workflow.Command) (words, text string) {
 
 func isTest(c workflow.Command) bool {
 	words, _ := bare(c)
-	return testLine().MatchString(words) && !lintScript().MatchString(words)
+	script := scriptName().FindStringSubmatch(words)
+	return testLine().MatchString(words) && (script == nil || !runners.IsLintScript(script[1]))
 }
 
 // untilTest returns what a job runs up to and with its first test command, or nil if it has none.
