@@ -372,9 +372,9 @@ func TestAReviewAppsSuggestionNeedsATestOrAModel(t *testing.T) {
 func TestAWrongAttemptDoesNotWaitForTheBaseline(t *testing.T) {
 	testenv.Need(t, "python3")
 	t.Parallel()
-	// The whole suite cannot end until the model has been asked again.
+	// The whole suite cannot end until the model has been asked again, nor can the nearest file reach its other tests.
 	signal := filepath.Join(t.TempDir(), "asked")
-	archive := sums + fmt.Sprintf("-- tests/test_far.py --\nimport os, time, unittest\nclass FarTest(unittest.TestCase):\n"+
+	archive := sums + fmt.Sprintf("import os, time\nclass AFarTest(unittest.TestCase):\n"+
 		"    def test_waits(self):\n        while not os.path.exists(%q):\n            time.sleep(0.05)\n", signal)
 	f := newFixture(t, archive, &scripted{answer: func(call int, _ string) string {
 		if call == 0 {

@@ -20,8 +20,14 @@ type Sources struct {
 	Tests, Code []string
 }
 
-// Tests returns all of the test files, nearest first. Those that changed lead.
-func Tests(ctx context.Context, s Sources, changes []tree.Change) []string {
+// Ranking is a suite in the order of its nearness to a change.
+type Ranking struct {
+	Files []string // all of the test files, nearest first; those that changed lead
+	names map[string]float64
+}
+
+// Rank orders a suite's test files.
+func Rank(ctx context.Context, s Sources, changes []tree.Change) Ranking {
 	reach := reachOf(ctx, s, changes)
 	scores := byNames(ctx, s, reach.names)
 	for i, score := range byPaths(s.Tests, reach) {
@@ -34,7 +40,8 @@ func Tests(ctx context.Context, s Sources, changes []tree.Change) []string {
 	for _, c := range changes {
 		rank[c.Path] = math.Inf(1)
 	}
-	return slices.SortedStableFunc(slices.Values(s.Tests), func(a, b string) int { return cmp.Compare(rank[b], rank[a]) })
+	files := slices.SortedStableFunc(slices.Values(s.Tests), func(a, b string) int { return cmp.Compare(rank[b], rank[a]) })
+	return Ranking{Files: files, names: reach.names}
 }
 
 // halfway is how many uses of a name count for half of what any number would.

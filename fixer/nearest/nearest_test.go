@@ -30,8 +30,21 @@ func TestTestsFollowTheCallers(t *testing.T) {
 		files = append(files, tree.Change{Path: path, After: file(text)})
 	}
 	s.Tree = tree.With(empty{}, files)
-	got := Tests(t.Context(), s, []tree.Change{{Path: "lib/money.py", Before: file(before), After: file(after)}, {Path: "t/test_e.py", After: file("1")}})
+	got := Rank(t.Context(), s, []tree.Change{{Path: "lib/money.py", Before: file(before), After: file(after)}, {Path: "t/test_e.py", After: file("1")}}).Files
 	if want := []string{"t/test_e.py", "t/test_d.py", "t/test_c.py", "t/test_b.py", "t/test_a.py"}; !slices.Equal(got, want) {
 		t.Errorf("the order is %q", got)
+	}
+}
+
+func TestFunctionsAreFoundWithinOneFile(t *testing.T) {
+	change := tree.Change{Path: "money.py", Before: file("def rounded(n):\n    return n\n"), After: file("def rounded(n):\n    return -n\n")}
+	s := Sources{Code: []string{"money.py", "till.py"}, Tests: []string{"test_all.py"}, Tree: tree.With(empty{}, []tree.Change{
+		change,
+		{Path: "till.py", After: file("def total(n):\n    return rounded(n)\n")},
+		{Path: "test_all.py", After: file("def helper():\n    rounded(0)\ndef test_far():\n    pass\ndef test_a():\n    total(1)\nclass Money:\n    def test_b(self):\n        rounded(1)\n")},
+	})}
+	got := Rank(t.Context(), s, []tree.Change{change}).Functions(s.Tree, 5)
+	if want := []Function{{"test_all.py", "Money.test_b"}, {"test_all.py", "test_a"}}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -37,9 +37,9 @@ type batches struct {
 }
 
 // nearestTests orders a check's test files by how near they are to changes, which t holds.
-func (v *views) nearestTests(ctx context.Context, t tree.Tree, check runners.Check, changes []tree.Change) ([]string, error) {
+func (v *views) nearestTests(ctx context.Context, t tree.Tree, check runners.Check, changes []tree.Change) (nearest.Ranking, error) {
 	tests, code, err := v.suite.Sources(t, check)
-	return nearest.Tests(ctx, nearest.Sources{Tree: t, Tests: tests, Code: code}, changes), err
+	return nearest.Rank(ctx, nearest.Sources{Tree: t, Tests: tests, Code: code}, changes), err
 }
 
 // newBatches starts the clock. Two thirds of select_tests_after go to the

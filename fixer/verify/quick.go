@@ -19,6 +19,8 @@ const (
 	longSuite = 5 * time.Second
 	// minQuickLimit is the time for that look. A long suite allows an eighth of its own.
 	minQuickLimit = 3 * time.Second
+	// nearestFunctions is how many single tests that look starts with.
+	nearestFunctions = 12
 )
 
 // tryNear runs the tests near the change before a long suite has had its say,
@@ -49,14 +51,7 @@ func (t *trial) tryNear(ctx context.Context, checks []runners.Check, ahead *back
 				continue
 			}
 		}
-		if t.views.suite.Splits(check) {
-			ranked, err := t.views.nearestTests(look, t.views.tree(t.report.Changes), check, t.report.Changes)
-			if err != nil {
-				return false, err
-			}
-			o.scope.Near, o.scope.Files = nil, ranked[:min(len(ranked), firstBatch)]
-		}
-		switch run, err := t.failsNear(look, o); {
+		switch run, err := t.lookNear(look, o); {
 		case look.Err() != nil: // the whole suite has got there first
 			return false, ctx.Err()
 		case err != nil:
@@ -69,6 +64,37 @@ func (t *trial) tryNear(ctx context.Context, checks []runners.Check, ahead *back
 	return false, nil
 }
 
+// lookNear is failsNear for the nearest tests, and then for the nearest files,
+// within the time of o. Each has its own run, since a runner keeps its own order.
+func (t *trial) lookNear(ctx context.Context, o order) (gate.Run, error) {
+	if !t.views.suite.Splits(o.check) {
+		return t.failsNear(ctx, o)
+	}
+	ranking, err := t.views.nearestTests(ctx, t.views.tree(t.report.Changes), o.check, t.report.Changes)
+	if err != nil {
+		return gate.Run{}, err
+	}
+	var tests []runners.Test
+	// Only an old test can show whether it runs without its neighbours.
+	for _, test := range ranking.Functions(t.views.tree(nil), nearestFunctions) {
+		tests = append(tests, runners.Test{File: test.File, Name: test.Name})
+	}
+	scopes := []runners.Scope{{Tests: tests}}
+	for _, file := range ranking.Files[:min(len(ranking.Files), firstBatch)] {
+		scopes = append(scopes, runners.Scope{Files: []string{file}})
+	}
+	end := time.Now().Add(o.scope.Timeout)
+	for _, scope := range scopes {
+		if scope.OrNothing, scope.Timeout = true, time.Until(end); len(scope.Tests)+len(scope.Files) == 0 || scope.Timeout < o.scope.Timeout/4 {
+			continue
+		}
+		if run, err := t.failsNear(ctx, order{o.check, scope}); err != nil || run.Ran() {
+			return run, err
+		}
+	}
+	return gate.Run{}, nil
+}
+
 // failsNear returns a run in which the change breaks something, or the zero Run.
 func (t *trial) failsNear(ctx context.Context, o order) (gate.Run, error) {
 	first, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
@@ -78,7 +104,7 @@ func (t *trial) failsNear(ctx context.Context, o order) (gate.Run, error) {
 	if failed := gate.FailedTests(first); len(failed) > 0 {
 		o.scope.Near, o.scope.Files, o.scope.Tests = nil, nil, failed[:min(len(failed), maxCandidates)]
 	}
-	o.scope.Fresh = true
+	o.scope.Fresh, o.scope.Timeout = true, max(o.scope.Timeout, minQuickLimit)
 	old := o
 	old.scope.Tests, old.scope.Files = existing(t.views.tree(nil), o.scope.Tests), existingFiles(t.views.tree(nil), o.scope.Files)
 	before := runners.Result{Check: o.check, Status: runners.Passed} // where all are new

@@ -31,10 +31,11 @@ type selection struct {
 // the end, it stops at a failure that is the change's doing.
 func (t *trial) runSelected(ctx context.Context, run *gate.Run) error {
 	check, changes, began := run.Before.Check, t.report.Changes, time.Now()
-	ranked, err := t.views.nearestTests(ctx, t.views.tree(changes), check, changes)
+	ranking, err := t.views.nearestTests(ctx, t.views.tree(changes), check, changes)
 	if err != nil {
 		return err
 	}
+	ranked := ranking.Files
 	s := &selection{trial: t, q: t.base.inquiries[check.Name]}
 	s.failing = slices.DeleteFunc(gate.FailedTests(t.base.results[check.Name]), func(test runners.Test) bool { return !t.toFix(gate.Key(check.Name, test)) })
 	needed := distinct(tree.Paths(changes), filesOf(s.failing))

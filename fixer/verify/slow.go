@@ -47,7 +47,7 @@ func (b *baseline) sample(ctx context.Context, check runners.Check) (runners.Res
 	}
 	var mu sync.Mutex
 	named := func(file string) bool { return namesFile(b.opts.Log, file) }
-	err = b.views.runBatches(ctx, progress.Baseline, nil, b.views.newBatches(order{check: check}, ranked, named), func(_ context.Context, _ order, result runners.Result) error {
+	err = b.views.runBatches(ctx, progress.Baseline, nil, b.views.newBatches(order{check: check}, ranked.Files, named), func(_ context.Context, _ order, result runners.Result) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if sum = runners.Join(sum, finished(result)); len(gate.FailedTests(finished(result))) > 0 && b.opts.Log != "" {

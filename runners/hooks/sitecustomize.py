@@ -18,11 +18,11 @@ TESTS = {}  # the names of the only tests to run, by file
 if EVENTS and os.environ.get("POING_TESTS"):
     with open(os.environ["POING_TESTS"], encoding="utf-8") as _list:
         for _file, _, _name in (line.rstrip("\n").partition("\t") for line in _list):
-            TESTS.setdefault(_file, set()).add(_name)
+            TESTS.setdefault(_file, set()).add(_name.replace("::", "."))
 
 
 def wanted(file, name):
-    return file not in TESTS or name.partition("[")[0] in TESTS[file]
+    return file not in TESTS or name.partition("[")[0].replace("::", ".") in TESTS[file]
 
 
 class Turns:
