@@ -25,14 +25,13 @@ type testIndex struct {
 	families  map[string]bool // of the files that ran
 	withTests map[string]bool // the folders that have tests in or below them
 	beside    map[string]bool // the folders that have tests in them
-	projects  map[string]bool // the folders that have a manifest
 	known     sync.Map        // what Holds has answered
 }
 
 // NewTestFiles learns the tests of a tree from the results of its checks. Where
 // they name no files, it goes by names.
 func NewTestFiles(t tree.Tree, results ...runners.Result) TestFiles {
-	x := &testIndex{tree: t, ran: map[string]bool{}, families: map[string]bool{}, withTests: map[string]bool{}, beside: map[string]bool{}, projects: map[string]bool{".": true}}
+	x := &testIndex{tree: t, ran: map[string]bool{}, families: map[string]bool{}, withTests: map[string]bool{}, beside: map[string]bool{}}
 	x.files, _ = t.Files() // a tree that cannot be listed is judged by the names of its changes
 	for _, result := range results {
 		for _, test := range result.Tests {
@@ -42,9 +41,6 @@ func NewTestFiles(t tree.Tree, results ...runners.Result) TestFiles {
 		}
 	}
 	for _, file := range x.files {
-		if lang.IsManifest(file) {
-			x.projects[path.Dir(file)] = true
-		}
 		if !x.beside[path.Dir(file)] && x.isTest(file) {
 			x.beside[path.Dir(file)] = true
 			for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
@@ -79,6 +75,15 @@ func (x *testIndex) exists(file string) bool {
 	return found
 }
 
+// isProject reports whether a folder is the root or has a manifest.
+func (x *testIndex) isProject(dir string) bool {
+	from, _ := slices.BinarySearch(x.files, dir+"/")
+	to, _ := slices.BinarySearch(x.files, dir+"0") // the byte after the slash
+	return dir == "." || slices.ContainsFunc(x.files[from:to], func(file string) bool {
+		return !strings.Contains(file[len(dir)+1:], "/") && lang.IsManifest(file)
+	})
+}
+
 // isTest reports whether a file holds tests. Where its name and the runner
 // disagree, its content decides: a runner also names source for its doctests.
 func (x *testIndex) isTest(file string) bool {
@@ -103,12 +108,12 @@ func (x *testIndex) inTestFolder(file string) bool {
 		case lang.ReservedFolder:
 			return true
 		case lang.TestFolder:
-			if x.projects[parent] && (name == "test" || name == "tests") {
+			if x.isProject(parent) && (name == "test" || name == "tests") {
 				return true
 			}
-			likely = x.withTests[dir] || strings.HasSuffix(strings.ToLower(name), "tests") || name == "testcases" || path.Base(parent) == "src" && x.projects[path.Dir(parent)]
+			likely = x.withTests[dir] || strings.HasSuffix(strings.ToLower(name), "tests") || name == "testcases" || path.Base(parent) == "src" && x.isProject(path.Dir(parent))
 		case lang.DataFolder:
-			likely = x.projects[parent] || x.beside[parent]
+			likely = x.isProject(parent) || x.beside[parent]
 		case lang.Ordinary:
 		}
 		if likely && !x.usedByCode(file, dir) {

@@ -113,11 +113,11 @@ func (c *Checkout) ReadFile(path string) ([]byte, error) {
 
 // ContentID is git's id of a listed file, or "".
 func (c *Checkout) ContentID(path string) string {
-	entry, err := c.tree.regularFile(path)
-	if err != nil {
-		return ""
+	all, _ := c.tree.inventory() // a checkout is made only of a tree that has one
+	if i, listed := slices.BinarySearch(all.files, path); listed {
+		return string(all.ids[i][:])
 	}
-	return string(entry.Hash[:])
+	return ""
 }
 
 // Original returns path as the folder has it, or why it may not be touched.

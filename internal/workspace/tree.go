@@ -29,6 +29,7 @@ type Tree struct {
 // inventory is what a walk of a whole tree finds.
 type inventory struct {
 	files      []string          // the regular ones, in order
+	ids        []plumbing.Hash   // of each of those
 	submodules map[string]string // their commits, by path
 }
 
@@ -46,7 +47,7 @@ func newTree(source objectSource, root plumbing.Hash) *Tree {
 		all := inventory{submodules: map[string]string{}}
 		err := diffTrees(source, plumbing.ZeroHash, root, func(path string, _, e object.TreeEntry) error {
 			if isFileEntry(e) {
-				all.files = append(all.files, path)
+				all.files, all.ids = append(all.files, path), append(all.ids, e.Hash)
 			} else if e.Mode == filemode.Submodule {
 				all.submodules[path] = e.Hash.String()
 			}
