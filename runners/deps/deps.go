@@ -35,7 +35,8 @@ type Options struct {
 	Lines []workflow.Command
 	// Checked are the folders that have checks. If it is set, side projects elsewhere are not installed.
 	Checked []string
-	// Unlocked lets an install that fails do without its lock file.
+	Go      GoChecks
+	// Unlocked lets an install that fails do without its lock file, and without development dependencies that the registry lacks.
 	Unlocked bool
 }
 
@@ -198,7 +199,9 @@ func (in *Installer) key(repo *repository, projects []*project) string {
 	}
 	for _, p := range projects {
 		inputs = append(inputs, p.inputs...)
-		fmt.Fprintf(hash, "%q\n", p.requires)
+		if fmt.Fprintf(hash, "%q\n", p.requires); p.tool == "go" {
+			fmt.Fprintln(hash, in.Go)
+		}
 		if info, err := os.Stat(in.lookPath(p.tool)); err == nil {
 			fmt.Fprintf(hash, "%q %q %d %d\n", p.dir, p.tool, info.Size(), info.ModTime().Unix())
 		}

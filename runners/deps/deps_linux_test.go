@@ -45,6 +45,8 @@ type site struct {
 	data    string
 	dir     string
 	changes []tree.Change
+
+	goChecks GoChecks
 }
 
 func newSite(t *testing.T, disabled bool, archive string, settings ...string) *site {
@@ -71,7 +73,7 @@ func (s *site) start(setup string) error {
 	}
 	s.t.Cleanup(func() { _ = box.Close() })
 	s.changes = nil
-	s.Installer = New(folder(s.dir), box, setup)
+	s.Installer = Options{Setup: setup, Go: s.goChecks}.Installer(folder(s.dir), box)
 	return s.Install(s.t.Context())
 }
 
@@ -162,6 +164,15 @@ import _ "example.com/first"
 	s.expect(".", "go build ./... && echo built", "built")
 	s.changes = nil
 	s.expect(".", "ls $GOMODCACHE/example.com", "first@v1.0.0")
+}
+
+func TestGoIsWarmForTheRaceDetector(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "gcc")
+	s := newSite(t, false, "-- go.mod --\nmodule app\n\ngo 1.21\n-- app.go --\npackage app\n\nimport _ \"errors\"\n", "CGO_ENABLED=1")
+	s.goChecks = GoChecksIn("go test -race ./...")
+	s.install().change("-- more.go --\npackage app\n")
+	s.expect(".", "go build -race -v ./...", "app")
 }
 
 // backend builds an editable wheel with no help from an index.
@@ -403,22 +414,29 @@ func TestALockedVersionThatIsGoneAndASideProject(t *testing.T) {
 	m := newMirror(t)
 	m.nodePackages("first")
 	s := newSite(t, false, `-- package.json --
-{"dependencies": {"first": "*"}}
+{"dependencies": {"first": "*"}, "devDependencies": {"@bench/gone": "1"}}
 -- yarn.lock --
+"@bench/gone@1":
+  version "1.0.0"
+  resolved "`+m.url+`/@bench/gone/-/gone-1.0.0.tgz"
+
 first@*:
   version "0.9.0"
   resolved "`+m.url+`/first/-/first-0.9.0.tgz"
 -- fuzzer/package.json --
 {"dependencies": {"absent": "1"}}
 `, "npm_config_registry="+m.url)
-	if err := s.start(""); err == nil || !strings.Contains(err.Error(), "first-0.9.0") {
+	if err := s.start(""); err == nil || !strings.Contains(err.Error(), "404") {
 		t.Errorf("got %v", err)
 	}
 	s.Installer = Options{Unlocked: true, Checked: []string{"."}}.Installer(folder(s.dir), s.box)
 	if err := s.Install(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	s.expect(".", `node -p 'require("first")'`, "first")
+	s.expect(".", `node -p 'require("first")'; grep -c bench package.json`, "first\n1")
+	if names, err := s.LeftOut(t.Context()); err != nil || !slices.Equal(names, []string{"@bench/gone"}) {
+		t.Errorf("left out: %q, %v", names, err)
+	}
 }
 
 func TestNoDependenciesCostNothing(t *testing.T) {

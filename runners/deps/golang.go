@@ -15,7 +15,7 @@ func goProjects(r *repository) []*project {
 	var projects []*project
 	for _, dir := range r.dirs(named("go.mod")) {
 		p := &project{
-			dir: dir, tool: "go", locks: []string{"go.mod", "go.sum"}, warm: warmGo,
+			dir: dir, tool: "go", locks: []string{"go.mod", "go.sum"}, warm: r.warmGo,
 			inputs: append(joinAll(dir, "go.mod", "go.sum", "vendor/modules.txt"), "go.work", "go.work.sum"),
 		}
 		if file, err := modfile.ParseLax("go.mod", r.read(dir, "go.mod"), nil); err == nil {
@@ -58,14 +58,29 @@ func inStep(list string, requires []string) bool {
 	return slices.Equal(slices.Sorted(slices.Values(vendored)), slices.Compact(slices.Sorted(slices.Values(requires))))
 }
 
+// GoChecks says what the checks use that has a cache of its own to fill.
+type GoChecks struct{ Race, Vet, Golangci bool }
+
+// GoChecksIn reads that from their commands.
+func GoChecksIn(commands string) GoChecks {
+	return GoChecks{strings.Contains(commands, " -race"), strings.Contains(commands, " vet "), strings.Contains(commands, "golangci-lint run")}
+}
+
 // warmGo compiles and vets, once, what every session would otherwise compile
 // again, the standard library included. It runs none of it.
-func warmGo(sh shell) error {
-	sh.try("go", "test", "-exec=true", "./...")
-	sh.try("go", "vet", "./...")
+func (r *repository) warmGo(sh shell) error {
+	if !r.Go.Race || sh.run("go", "test", "-race", "-exec=true", "./...") != nil {
+		sh.try("go", "test", "-exec=true", "./...")
+	}
+	if r.Go.Golangci {
+		sh.try("golangci-lint", "run", "--fix=false")
+	}
+	if r.Go.Vet {
+		sh.try("go", "vet", "./...")
+	}
 	// Go touches each entry that it uses and that is an hour old, and touching a
 	// file in an overlay copies it.
-	sh.try("sh", "-c", `find "$GOCACHE" -name '*-[ad]' -exec touch -t 209901010000 {} +`)
+	sh.try("sh", "-c", `find "$GOCACHE" "${GOCACHE%/*}/golangci-lint" -name '*-[ad]' -exec touch -t 209901010000 {} +`)
 	return nil
 }
 

@@ -38,6 +38,9 @@ func nodeProjects(r *repository) []*project {
 			p.inputs = append(p.inputs, r.under(dir, named("package.json"))...)
 		}
 		manager := chooseNodeManager(r, p, manifest.PackageManager)
+		if r.Unlocked {
+			p.install = r.withoutLacking(p, p.install)
+		}
 		for _, member := range dirs {
 			if workspace && member != dir && contains(dir, member) && !r.hasNodeLock(member) {
 				p.generators = append(p.generators, r.installScripts(member, manager)...)

@@ -85,10 +85,12 @@ func (r *repository) isAside(p *project) bool {
 
 // orUnlocked is an install by the lock file, and then one without it if the recipe allows that.
 func (r *repository) orUnlocked(locked, unlocked action) action {
-	if r.Unlocked {
-		return firstOf(locked, unlocked)
+	return func(sh shell) error {
+		if err := locked(sh); !r.Unlocked || !failed(err) {
+			return err
+		}
+		return unlocked(sh)
 	}
-	return locked
 }
 
 func (r *repository) has(parts ...string) bool { return r.set[path.Join(parts...)] }

@@ -10,7 +10,7 @@ import (
 	"poing/internal/lazy"
 )
 
-// leftOutList, in the home folder, names the packages for tests that could not be built.
+// leftOutList, in the home folder, names the packages for tests that could not be built or fetched.
 const leftOutList = "/.poing/left-out"
 
 var (
@@ -82,7 +82,7 @@ func (p *python) addWithout(sh shell, file string, leftOut []string) error {
 // LeftOut lists the packages for tests that the install did without.
 func (in *Installer) LeftOut(ctx context.Context) ([]string, error) {
 	base, err := in.installed(ctx)
-	if err != nil || !slices.ContainsFunc(base.projects, func(p *project) bool { return p.add != nil }) {
+	if err != nil || !in.Unlocked && !slices.ContainsFunc(base.projects, func(p *project) bool { return p.add != nil }) {
 		return nil, err
 	}
 	list, err := in.kept(ctx, base, leftOutList)

@@ -24,6 +24,9 @@ type python struct {
 	wants        pythonWants
 }
 
+// PipDate is the variable that keeps pip from later releases.
+const PipDate = "PIP_UPLOADED_PRIOR_TO"
+
 var pythonLocks = []string{"uv.lock", "poetry.lock", "Pipfile.lock"}
 
 func pythonProjects(r *repository) []*project {
@@ -210,6 +213,9 @@ func (p *python) plan() {
 	p.prepare = func(sh shell) error {
 		// Away from the project, a .python-version that is not installed does not count.
 		err := sh.run("sh", "-c", `[ -d "$1" ] || python3 -m venv "$1" || (cd / && python3 -m venv "$1")`, "sh", p.venv)
+		if err == nil && r.Env[PipDate] != "" { // an older pip ignores it
+			_ = p.pip(sh, "pip>=26")
+		}
 		if err != nil || manager == "" {
 			return err
 		}

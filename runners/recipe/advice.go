@@ -45,7 +45,7 @@ func (s *search) question(tried []*trial) Question {
 	}
 	for _, t := range tried {
 		attempt := Attempt{Settings: t.Settings().String(), Cause: t.obstacle, Output: t.trouble()}
-		if t.blind {
+		if t.blind && t.obstacle == "" {
 			attempt.Cause = "the tests still pass with syntax errors in every source file, so they do not run this tree's code"
 		}
 		q.Tried = append(q.Tried, attempt)

@@ -129,7 +129,7 @@ func (s *search) decide(ctx context.Context) (here, decided *trial, err error) {
 	case s.OpenDefault == nil:
 		here, err = s.improve(ctx, s.Checkout, here)
 		return here, here, err
-	case here.obstacle == "" && (here.passed > 0 && !here.blind || len(s.alternatives(here)) == 0):
+	case here.obstacle == "" && (here.passed > 0 && !here.blind || len(s.alternatives(here)) == 0 && !s.mayDate(here)):
 		return here, nil, nil // the failures are the branch's own
 	}
 
@@ -164,6 +164,9 @@ func (s *search) scope(checkout Checkout, env *Environment) runners.Scope {
 
 // environment applies a recipe to a checkout, and runs nothing.
 func (s *search) environment(checkout Checkout, r Recipe) (*Environment, error) {
+	if len(s.Failed) > 0 { // a new release may be the very thing to fix
+		r.AsOf = ""
+	}
 	settings := r.under(s.Config)
 	suite, err := runners.Detect(checkout.Tree, settings)
 	if err != nil {

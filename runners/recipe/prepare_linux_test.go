@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -49,12 +51,14 @@ func newServer(t *testing.T) *server {
 	return s
 }
 
-func (s *server) checkout(archive string) Checkout {
-	tree, err := workspace.OpenLocal(s.t.Context(), testenv.Repo(s.t, archive))
+func (s *server) checkout(archive string) Checkout { return s.attach(testenv.Repo(s.t, archive)) }
+
+func (s *server) attach(dir string) Checkout {
+	tree, err := workspace.OpenLocal(s.t.Context(), dir)
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	box, err := s.sandbox.Attach(s.t.Context(), sandbox.Tree{Dir: tree.Root(), Repository: "o/r", Trusted: true})
+	box, err := s.sandbox.Attach(s.t.Context(), sandbox.Tree{Dir: tree.Root(), Repository: "o/r", Trusted: true, Clone: true})
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -154,6 +158,25 @@ func TestTheModelIsAskedOnce(t *testing.T) {
 	s.works(shop+needsVariable+"-- setup.cfg --\n", fromModel)
 	if len(adviser.questions) != 2 {
 		t.Errorf("it was asked %d times", len(adviser.questions))
+	}
+}
+
+func TestPackagesOfTheCommitsDayAreTriedUnlessCIFails(t *testing.T) {
+	s := newServer(t)
+	dir := testenv.Repo(t, shop+"-- shop.py --\nimport os\ntotal = 3 if os.getenv('UV_EXCLUDE_NEWER') == '2020-02-04T00:00:00Z' else 4\n")
+	commit := exec.CommandContext(t.Context(), "git", "-C", dir, "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "--amend", "--no-edit")
+	commit.Env = append(os.Environ(), "GIT_COMMITTER_DATE=2020-02-03T12:00:00Z")
+	if output, err := commit.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	s.Checkout = s.attach(dir)
+	env, err := Prepare(t.Context(), s.Options)
+	if err != nil || len(env.Notes) != 1 || !strings.Contains(env.Notes[0], "before 2020-02-04") {
+		t.Fatalf("got %+v, %v", env, err)
+	}
+	s.Failed = []Step{{Job: "test"}}
+	if env, err = Prepare(t.Context(), s.Options); err != nil || len(env.Config.Env)+len(env.Notes) > 0 {
+		t.Errorf("with a failing CI: %+v, %v", env, err)
 	}
 }
 

@@ -20,6 +20,7 @@ type Recipe struct {
 	Env      map[string]string `json:"env,omitempty"`
 	Setup    string            `json:"setup,omitempty"`
 	Unlocked bool              `json:"unlocked,omitempty"` // the registry lacks a version in a lock file
+	AsOf     string            `json:"asOf,omitempty"`     // a day; no package that was released on or after it is installed
 	LeftOut  []string          `json:"leftOut,omitempty"`  // the packages that its install could not build
 	Checks   config.Inferred   `json:"checks"`
 }
@@ -33,7 +34,7 @@ func (r Recipe) under(settings config.Fix) config.Fix {
 	if settings.Services == nil {
 		settings.Services = r.Services
 	}
-	settings.Env = merged(r.Env, settings.Env)
+	settings.Env = merged(r.variables(), settings.Env)
 	settings.SetupCommand = cmp.Or(settings.SetupCommand, r.Setup)
 	settings.Inferred.Defaults, settings.Inferred.Tests, settings.Inferred.Omit = r.Checks.Defaults, r.Checks.Tests, r.Checks.Omit
 	settings.Inferred.Sandboxed, settings.Inferred.Unlocked = true, r.Unlocked
@@ -43,10 +44,13 @@ func (r Recipe) under(settings config.Fix) config.Fix {
 // notes is what every report is to say of the recipe.
 func (r Recipe) notes() (notes []string) {
 	if len(r.LeftOut) > 0 {
-		notes = append(notes, fmt.Sprintf(`The tests ran without %s, which could not be built. Name the libraries that are needed as "tools" in poing.json.`, strings.Join(r.LeftOut, ", ")))
+		notes = append(notes, fmt.Sprintf(`The tests ran without %s, which could not be installed. If that is for want of a library, name it in "tools" in poing.json.`, strings.Join(r.LeftOut, ", ")))
 	}
 	if r.Unlocked {
 		notes = append(notes, "The registry lacked a version that the lock file names, so the tests may have run with newer dependencies than CI has.")
+	}
+	if r.AsOf != "" {
+		notes = append(notes, "Tests fail with the newest dependencies, so they ran with those from before "+r.AsOf+". CI may fail for that reason.")
 	}
 	for _, c := range r.Checks.Omit {
 		notes = append(notes, fmt.Sprintf("`%s` is not run, since it needs a browser, Docker or a network.", c.Command))

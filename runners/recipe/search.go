@@ -174,6 +174,11 @@ func (s *search) improve(ctx context.Context, checkout Checkout, best *trial) (*
 			return nil, err
 		}
 	}
+	if r, ok := s.dated(ctx, checkout, best); ok {
+		if _, err := attempt(r); err != nil {
+			return nil, err
+		}
+	}
 	if s.Config.SetupCommand != "" && configuresChecks(s.Config) { // they would overrule the model
 		return best, nil
 	}

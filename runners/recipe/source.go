@@ -120,13 +120,18 @@ func (s *source) makeInstalls() bool {
 // install says what to install for a suite.
 func (s *source) install(settings config.Fix, suite *runners.Suite) deps.Options {
 	checked := s.folders()
+	var commands []string
 	for _, c := range suite.Checks() {
-		checked = append(checked, cmp.Or(c.Dir, "."))
+		checked, commands = append(checked, cmp.Or(c.Dir, ".")), append(commands, c.Command)
+		if strings.HasPrefix(c.Command, "make ") {
+			commands = append(commands, s.read(c.Dir, "Makefile"))
+		}
 	}
 	slices.Sort(checked)
 	return deps.Options{
 		Tools: settings.Tools, Services: settings.Services, Env: settings.Env, Setup: settings.SetupCommand,
 		Linters: s.linters(suite.Checks()), Lines: s.installLines(), Unlocked: settings.Inferred.Unlocked, Checked: slices.Compact(checked),
+		Go: deps.GoChecksIn(strings.Join(commands, "\n")),
 	}
 }
 

@@ -41,7 +41,7 @@ var (
 		"msgfmt": "gettext", "protoc": "libprotobuf", "jq": "jq", "dot": "graphviz", "ffmpeg": "ffmpeg", "pandoc": "pandoc", "shellcheck": "shellcheck",
 		"node": "nodejs", "npm": "nodejs", "bun": "bun", "bunx": "bun", "deno": "deno", "cargo": "rust", "go": "go", "java": "openjdk", "mvn": "maven", "ruby": "ruby", "php": "php", "uv": "uv",
 	}
-	noVersion      = lazy.Regexp(`(?s)(?:npm|yarn|uv) (?:ci|install|sync).*(?:404\b|ETARGET|NO_MATCHING_VERSION)`)
+	noVersion      = lazy.Regexp(`(?s)(?:npm|yarn|bun|uv) (?:ci|install|sync).*(?:40[134]\b|Not found|Couldn't find package|ETARGET|NO_MATCHING_VERSION)`)
 	wrapperVersion = lazy.Regexp(`(?m)^distributionUrl.*gradle-(\d+)\.`)
 )
 

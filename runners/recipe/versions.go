@@ -31,17 +31,22 @@ type sandboxTools struct{ bare *sandbox.Environment }
 func (h sandboxTools) has(program string) bool { return h.bare.LookPath(program) != "" }
 
 func (h sandboxTools) version(ctx context.Context, query string) string {
+	// In the tree, a version manager would go by the very pin that is in question.
+	return number().FindString(h.output(ctx, "cd / && "+query))
+}
+
+// output returns what a script prints, or "" if it fails.
+func (h sandboxTools) output(ctx context.Context, script string) string {
 	session, err := h.bare.Open(ctx)
 	if err != nil {
 		return ""
 	}
 	defer session.Close()
 	var out bytes.Buffer
-	// In the tree, a version manager would go by the very pin that is in question.
-	if exit, err := session.Run(ctx, sandbox.Command{Args: []string{"sh", "-c", "cd / && " + query}, Stdout: &out, Stderr: &out}); err != nil || exit.Status != 0 {
+	if exit, err := session.Run(ctx, sandbox.Command{Args: []string{"sh", "-c", script}, Stdout: &out, Stderr: &out}); err != nil || exit.Status != 0 {
 		return ""
 	}
-	return number().FindString(out.String())
+	return out.String()
 }
 
 func (h sandboxTools) stamp() string {

@@ -1,0 +1,76 @@
+package deps
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"poing/internal/lazy"
+)
+
+// maxLacking bounds how often an install starts again.
+const maxLacking = 5
+
+var (
+	refusal = lazy.Regexp(`(?m)^.*(?:40[134]\b|No matching version|Not found|Couldn't find package).*$`)
+	// A refusal names a package in an address, in quotes, or before its version.
+	refusedName = lazy.Regexp(`[/"]((?:@[\w.-]+/)?[\w.-]+)|((?:@[\w.-]+/)?[\w.-]+)@`)
+)
+
+// withoutLacking does an install, leaving out the development dependencies that
+// the registry does not give. Most serve a benchmark or a release, and the tests show if one did not.
+func (r *repository) withoutLacking(p *project, install action) action {
+	return func(sh shell) error {
+		list := r.box.Home() + leftOutList
+		for round := 0; ; round++ {
+			err := install(sh)
+			failure, ok := errors.AsType[*Error](err)
+			if !ok || round == maxLacking {
+				return err
+			}
+			var dropped []string
+			for _, file := range p.inputs {
+				if named("package.json")(file) {
+					manifest, names := withoutDevDependencies(sh.read(relative(p.dir, file)), refusedPackages(failure.Output))
+					// What an install changes of the tree's own files is not kept.
+					if names != nil && sh.write(relative(p.dir, file), manifest) == nil {
+						dropped = append(dropped, names...)
+					}
+				}
+			}
+			if dropped == nil {
+				return err
+			}
+			if err := sh.write(list, sh.read(list)+"\n"+strings.Join(slices.Compact(dropped), "\n")); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func refusedPackages(output string) (names []string) {
+	lines := strings.Join(refusal().FindAllString(output, -1), "\n")
+	for _, m := range refusedName().FindAllStringSubmatch(strings.NewReplacer("%2f", "/", "%2F", "/").Replace(lines), -1) {
+		names = append(names, m[1]+m[2])
+	}
+	return names
+}
+
+// withoutDevDependencies returns a manifest without some packages, and those of them that it had.
+func withoutDevDependencies(text string, names []string) (_ string, had []string) {
+	var manifest, dev map[string]json.RawMessage
+	if json.Unmarshal([]byte(text), &manifest) != nil || json.Unmarshal(manifest["devDependencies"], &dev) != nil {
+		return text, nil
+	}
+	for _, name := range names {
+		if dev[name] != nil {
+			had = append(had, name)
+			delete(dev, name)
+		}
+	}
+	// What was parsed can be written.
+	manifest["devDependencies"], _ = json.Marshal(dev)
+	written, _ := json.Marshal(manifest)
+	return string(written), had
+}
