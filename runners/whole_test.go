@@ -26,20 +26,21 @@ func TestEndedEarly(t *testing.T) {
 		module   = "-- go.mod --\nmodule a\n-- a_test.go --\npackage a\nimport (\"os\"; \"testing\")\n"
 	)
 	for name, test := range map[string]struct{ command, archive, want string }{
-		"os._exit":     {"python3 -m unittest", unittest + "  def test_b(self): os._exit(0)\n" + last, "the process ended inside A.test_b, after 1 of 3 tests"},
-		"setUpClass":   {"python3 -m unittest", unittest + last + "  @classmethod\n  def setUpClass(cls): sys.exit(0)\n", "unittest was stopped by SystemExit, after 1 of 2 tests"},
-		"broken class": {"python3 -m unittest", unittest + last + "  @classmethod\n  def setUpClass(cls): 1 / 0\n", ""},
-		"pytest.exit":  {"pytest", "-- test_a.py --\nimport pytest\ndef test_a(): pytest.exit('', 0)\ndef test_b(): pass\n", "pytest was stopped, after 0 of 2 tests"},
-		"pytest -x":    {"pytest -x -k 'a or b'", "-- test_1.py --\ndef test_a(): assert 0\ndef test_b(): pass\n", ""},
-		"go init":      {"go test ./...", module + "func init() { os.Exit(0) }\nfunc TestA(*testing.T) {}\n", "the test binary of a ended before its last test"},
-		"go goes on":   {"go test ./...", module + "func TestA(*testing.T) { os.Exit(3) }\nfunc TestB(*testing.T) {}\n", ""},
-		"go by make":   {"make test", module + "func TestA(*testing.T) { os.Exit(3) }\nfunc TestB(*testing.T) {}\n-- Makefile --\ntest:\n\tgo test ./... | cat\n", "the test binary ended inside TestA"},
-		"mocha":        {"mocha a.js", "-- a.js --\nit('a', () => {}); it('b', () => process.exit(0)); it('c', () => {});\n", "the process ended inside b, after 1 of 3 tests"},
-		"mocha's bail": {"mocha a.js", "-- a.js --\ndescribe('s', function () { this.bail(true); it('a', () => { throw 1; }); it('b', () => {}); });\n", ""},
-		"node":         {"node --test", "-- a.test.js --\nconst test = require('node:test');\ntest('a', () => new Promise((go) => setTimeout(go, 50)));\ntest('b', () => process.exit(0));\ntest('c', () => {});\n", "the process that ran a.test.js ended"},
-		"tap":          {"sh a.sh", "-- a.sh --\necho 1..3; echo ok 1 - a\n", "its TAP output ended, after 1 of 3 tests"},
-		"whole tap":    {"sh a.sh", "-- a.sh --\necho 1..2; echo ok 1 - a; echo ok 2\n", ""},
-		"signal":       {"sh a.sh; exit $?", "-- a.sh --\nkill -SEGV $$\n", "it was ended by a signal: segmentation fault"},
+		"os._exit":         {"python3 -m unittest", unittest + "  def test_b(self): os._exit(0)\n" + last, "the process ended inside A.test_b, after 1 of 3 tests"},
+		"setUpClass":       {"python3 -m unittest", unittest + last + "  @classmethod\n  def setUpClass(cls): sys.exit(0)\n", "unittest was stopped by SystemExit, after 1 of 2 tests"},
+		"broken class":     {"python3 -m unittest", unittest + last + "  @classmethod\n  def setUpClass(cls): 1 / 0\n", ""},
+		"pytest.exit":      {"pytest", "-- test_a.py --\nimport pytest\ndef test_a(): pytest.exit('', 0)\ndef test_b(): pass\n", "pytest was stopped, after 0 of 2 tests"},
+		"pytest -x":        {"pytest -x -k 'a or b'", "-- test_1.py --\ndef test_a(): assert 0\ndef test_b(): pass\n", ""},
+		"go init":          {"go test ./...", module + "func init() { os.Exit(0) }\nfunc TestA(*testing.T) {}\n", "the test binary of a ended before its last test"},
+		"go goes on":       {"go test ./...", module + "func TestA(*testing.T) { os.Exit(3) }\nfunc TestB(*testing.T) {}\n", ""},
+		"go by make":       {"make test", module + "func TestA(*testing.T) { os.Exit(3) }\nfunc TestB(*testing.T) {}\n-- Makefile --\ntest:\n\tgo test ./... | cat\n", "the test binary ended inside TestA"},
+		"go whole by make": {"make test", module + "func TestA(*testing.T) { os.Getpid() }\n-- Makefile --\ntest:\n\tgo test ./... | cat\n", ""},
+		"mocha":            {"mocha a.js", "-- a.js --\nit('a', () => {}); it('b', () => process.exit(0)); it('c', () => {});\n", "the process ended inside b, after 1 of 3 tests"},
+		"mocha's bail":     {"mocha a.js", "-- a.js --\ndescribe('s', function () { this.bail(true); it('a', () => { throw 1; }); it('b', () => {}); });\n", ""},
+		"node":             {"node --test", "-- a.test.js --\nconst test = require('node:test');\ntest('a', () => new Promise((go) => setTimeout(go, 50)));\ntest('b', () => process.exit(0));\ntest('c', () => {});\n", "the process that ran a.test.js ended"},
+		"tap":              {"sh a.sh", "-- a.sh --\necho 1..3; echo ok 1 - a\n", "its TAP output ended, after 1 of 3 tests"},
+		"whole tap":        {"sh a.sh", "-- a.sh --\necho 1..2; echo ok 1 - a; echo ok 2\n", ""},
+		"signal":           {"sh a.sh; exit $?", "-- a.sh --\nkill -SEGV $$\n", "it was ended by a signal: segmentation fault"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -167,14 +167,18 @@ func (g *GoTest) folder(name string) string {
 
 var goTestFunc = lazy.Regexp(`(?m)^func ((?:Test|Example|Fuzz)\w*)\(`)
 
-// open finds a package's folder and where its tests are declared.
+// open returns a package whose events are being read, and whose end is awaited.
 func (g *GoTest) open(name string) *goPackage {
-	if p := g.packages[name]; p != nil {
-		return p
+	if g.packages[name] == nil {
+		g.packages[name] = g.locate(name)
 	}
+	return g.packages[name]
+}
+
+// locate finds a package's folder and where its tests are declared.
+func (g *GoTest) locate(name string) *goPackage {
 	files := g.report.files
 	p := &goPackage{dir: g.folder(name), declared: map[string]diag.Frame{}, running: map[string]*goRun{}}
-	g.packages[name] = p
 	for _, file := range files.within(p.dir, ".go") {
 		content, _ := files.Read(file)
 		g.Imitated = g.Imitated || bytes.Contains(content, []byte("--- PASS"))

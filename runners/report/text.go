@@ -31,7 +31,7 @@ func (r *Report) Text(modules map[string]string, log *Excerpt, tests bool) Parse
 	if tests {
 		goTest := r.GoTest(modules, log)
 		t.goTest, t.cargo = goTest, r.Cargo(&Excerpt{})
-		t.parsers = append(t.parsers, t.cargo, &goText{report: r, locate: goTest.open}, &unittestText{report: r}, &tap{report: r})
+		t.parsers = append(t.parsers, t.cargo, &goText{report: r, locate: goTest.locate}, &unittestText{report: r}, &tap{report: r})
 	}
 	return t
 }
