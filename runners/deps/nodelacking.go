@@ -3,6 +3,7 @@ package deps
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ var (
 	refusal = lazy.Regexp(`(?m)^.*(?:40[134]\b|No matching version|Not found|Couldn't find package).*$`)
 	// A refusal names a package in an address, in quotes, or before its version.
 	refusedName = lazy.Regexp(`[/"]((?:@[\w.-]+/)?[\w.-]+)|((?:@[\w.-]+/)?[\w.-]+)@`)
+	// hostedAt finds the owner and the repository in a version that is an address.
+	hostedAt = lazy.Regexp(`^"(?:\w+:|[\w+]+://[^/]+/)?(\w[\w-]*/[\w-]+)`)
 )
 
 // withoutLacking does an install, leaving out the development dependencies that
@@ -32,7 +35,7 @@ func (r *repository) withoutLacking(p *project, install action) action {
 			var dropped []string
 			for _, file := range p.inputs {
 				if named("package.json")(file) {
-					manifest, names := withoutDevDependencies(sh.read(relative(p.dir, file)), refusedPackages(failure.Output))
+					manifest, names := withoutDevDependencies(sh.read(relative(p.dir, file)), failure.Output)
 					// What an install changes of the tree's own files is not kept.
 					if names != nil && sh.write(relative(p.dir, file), manifest) == nil {
 						dropped = append(dropped, names...)
@@ -42,7 +45,7 @@ func (r *repository) withoutLacking(p *project, install action) action {
 			if dropped == nil {
 				return err
 			}
-			if err := sh.write(list, sh.read(list)+"\n"+strings.Join(slices.Compact(dropped), "\n")); err != nil {
+			if err := sh.write(list, sh.read(list)+"\n"+strings.Join(slices.Compact(slices.Sorted(slices.Values(dropped))), "\n")); err != nil {
 				return err
 			}
 		}
@@ -57,14 +60,15 @@ func refusedPackages(output string) (names []string) {
 	return names
 }
 
-// withoutDevDependencies returns a manifest without some packages, and those of them that it had.
-func withoutDevDependencies(text string, names []string) (_ string, had []string) {
+// withoutDevDependencies returns a manifest without those that an install's output says were refused, and their names.
+func withoutDevDependencies(text, output string) (_ string, had []string) {
 	var manifest, dev map[string]json.RawMessage
 	if json.Unmarshal([]byte(text), &manifest) != nil || json.Unmarshal(manifest["devDependencies"], &dev) != nil {
 		return text, nil
 	}
-	for _, name := range names {
-		if dev[name] != nil {
+	refused := refusedPackages(output)
+	for _, name := range slices.Sorted(maps.Keys(dev)) {
+		if hosted := hostedAt().FindSubmatch(dev[name]); slices.Contains(refused, name) || hosted != nil && strings.Contains(output, string(hosted[1])) {
 			had = append(had, name)
 			delete(dev, name)
 		}

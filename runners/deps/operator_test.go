@@ -100,3 +100,18 @@ func TestWhichScriptsMakeNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyRefusedDevelopmentPackagesAreLeftOut(t *testing.T) {
+	const manifest = `{"dependencies": {"needed": "1"}, "devDependencies": {"core": "1", "@a/core": "1", "suite": "github:them/specs#v1", "own": "file:../own"}}`
+	for output, want := range map[string]string{
+		"npm error 404 Not Found - GET https://example.com/@a%2fcore":           "@a/core",
+		"ERR_PNPM_NO_MATCHING_VERSION  No matching version found for core@1":    "core",
+		"npm error 403 Forbidden - GET https://example.com/them/specs/tar.gz/1": "suite",
+		"npm error 404 Not Found - GET https://example.com/needed":              "",
+		"npm error 500 - GET https://example.com/core":                          "",
+	} {
+		if _, names := withoutDevDependencies(manifest, output); strings.Join(names, " ") != want {
+			t.Errorf("%s: got %q", output, names)
+		}
+	}
+}

@@ -230,8 +230,8 @@ def get(via, path, tunnel=None):
         conn.request("GET", path)
         reply = conn.getresponse()
         return reply.read().decode() if reply.status == 200 else "-"
-    except OSError:
-        return "-"
+    except OSError as error:
+        return "502" if " 502 " in str(error) else "-"  # after which a client would try again
 proxy, address = "127.0.0.1:%d", %q
 print(get(proxy, "http://" + address + "/"), get(proxy, "/", address), get(address, "/"))`, ProxyPort, address)))
 	return out

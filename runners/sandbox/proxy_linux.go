@@ -76,6 +76,7 @@ func (p *proxy) serve(listener net.Listener) {
 	handler := goproxy.NewProxyHttpServer()
 	handler.Logger, handler.KeepAcceptEncoding = quiet, true
 	handler.ConnectDial = nil // so that tunnels are dialled like all else
+	handler.ConnectionErrHandler = answerFailure
 	handler.Tr = &http.Transport{DisableCompression: true, DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 		conn, err := p.dial(ctx, address)
 		if errors.Is(err, errRefused) {
@@ -92,6 +93,15 @@ func (p *proxy) serve(listener net.Listener) {
 	}
 	_ = server.Serve(listener)
 	_ = server.Close()
+}
+
+// answerFailure tells a client why it has no tunnel. After a 502, package managers try again for minutes.
+func answerFailure(w io.Writer, _ *goproxy.ProxyCtx, err error) {
+	status := http.StatusBadGateway
+	if errors.Is(err, errRefused) {
+		status = http.StatusForbidden
+	}
+	_, _ = fmt.Fprintf(w, "HTTP/1.1 %d %s\r\nContent-Length: %d\r\n\r\n%s", status, http.StatusText(status), len(err.Error()), err)
 }
 
 // forward joins a port of the jail's loopback to the mirror on that port of the host's.
