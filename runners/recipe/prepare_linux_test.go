@@ -263,6 +263,21 @@ func TestASuiteThatIsSlowToStartIsJudgedByItsSmallestFiles(t *testing.T) {
 	}
 }
 
+func TestErrorsArePlantedForAFewFilesFirst(t *testing.T) {
+	s := newServer(t)
+	testenv.Need(t, "pytest")
+	// The last file hangs once errors are planted.
+	archive := "-- shop.py --\n-- test_z.py --\nimport time\ntime.sleep(600 if open('shop.py').read() else 0)\ndef test_z(): pass\n"
+	for i := range sampleSize {
+		archive += fmt.Sprintf("-- test_%d.py --\nimport shop\ndef test_total(): pass\n", i)
+	}
+	s.Config.TestTimeout = time.Minute
+	began := time.Now()
+	if env, err := s.prepare(archive); err != nil || len(env.Notes) > 0 || time.Since(began) > s.Config.TestTimeout {
+		t.Fatalf("got %+v, %v", env, err)
+	}
+}
+
 func TestBrokenCodeIsNoFaultOfTheRecipe(t *testing.T) {
 	s := newServer(t)
 	adviser := &script{}
