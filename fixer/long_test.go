@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"poing/fixer/evidence"
 	"poing/fixer/verify"
 	"poing/internal/testenv"
 	"poing/internal/tree"
@@ -74,12 +75,13 @@ func TestALongSuiteNeedsNoBaselineAndJudgesAsIfItHadOne(t *testing.T) {
 	testenv.Need(t, "python3")
 	t.Parallel()
 	signals, store := t.TempDir(), verify.Store(t.TempDir())
+	project := strings.ReplaceAll(units, "SIGNALS", signals)
 	fix := func(t *testing.T, seconds, find, with string, want Status) *Result {
 		_ = os.Remove(filepath.Join(signals, "waiting"))
 		if err := os.WriteFile(filepath.Join(signals, "wait"), []byte(seconds), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		f := newFixture(t, strings.ReplaceAll(units, "SIGNALS", signals), &scripted{answer: func(int, string) string {
+		f := newFixture(t, project, &scripted{answer: func(int, string) string {
 			for _, err := os.Stat(filepath.Join(signals, "waiting")); err != nil && t.Context().Err() == nil; _, err = os.Stat(filepath.Join(signals, "waiting")) {
 				time.Sleep(10 * time.Millisecond)
 			}
@@ -98,6 +100,9 @@ func TestALongSuiteNeedsNoBaselineAndJudgesAsIfItHadOne(t *testing.T) {
 	if before := result.Checks[0].Before; before.Status != verify.InPart || before.Passed != 0 || len(result.OldFailures) != 1 || !result.Ready {
 		t.Errorf("the baseline is %v, the old failures are %q, and the caveats %q", before, result.OldFailures, result.Caveats)
 	}
+	if f := result.Findings[0]; f.Evidence != evidence.Exercised {
+		t.Errorf("a change that repairs nothing is %s by %q", f.Evidence, f.Tests)
+	}
 	for test, edit := range map[string][2]string{
 		"test_km":              {product, "amount + SCALES[unit]"},
 		"test_exact":           {"EXACT = True", "EXACT = False"},
@@ -109,6 +114,13 @@ func TestALongSuiteNeedsNoBaselineAndJudgesAsIfItHadOne(t *testing.T) {
 				t.Errorf("the reason is %q", result.Reason)
 			}
 		})
+	}
+
+	// The roster has test_km as passing, so only the proof asks the untouched tree about it.
+	const broken = "amount * SCALES[unit] + (amount == 2)"
+	project = strings.Replace(project, product, broken, 1)
+	if f := fix(t, "600", broken, product, Fixed).Findings[0]; f.Evidence != evidence.Proven || len(f.Tests) != 1 || !strings.HasSuffix(f.Tests[0], "test_km") {
+		t.Errorf("the repair of an old test is %s by %q", f.Evidence, f.Tests)
 	}
 }
 

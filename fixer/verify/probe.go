@@ -68,7 +68,7 @@ func (p *prover) spring(ctx context.Context, probes []*probe) error {
 		return nil
 	}
 	changes := tree.Compose(p.Changes, set)
-	names, results, err := p.without(ctx, changes, orders)
+	names, results, err := p.without(ctx, changes, orders, nil) // a trap names itself
 	if err != nil || len(results) == 0 {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"poing/fixer/evidence"
@@ -40,13 +41,22 @@ type prover struct {
 	*Report
 	proof    Proof
 	deadline time.Time // for all but the first run
+	// needCompany holds, by key, the tests that fail in a narrowed run whatever the code.
+	needCompany map[string]bool
+}
+
+// control runs some orders with the change, once at most.
+type control func() ([]runners.Result, error)
+
+func (p *prover) control(ctx context.Context, orders []order) control {
+	return sync.OnceValues(func() ([]runners.Result, error) { return p.views.run(ctx, progress.Proving, p.Changes, orders) })
 }
 
 // Prove runs the tests concerned without a change that passed, and without each
 // of its parts, which list spans by their index. Where that proves nothing and
 // there is no coverage, it breaks the code to see whether a test notices.
 func (v *Verifier) Prove(ctx context.Context, r *Report, parts [][]int) (Proof, error) {
-	p := &prover{Verifier: v, Report: r, proof: Proof{Spans: slices.Clone(r.Spans), Parts: make([][]string, len(parts))}}
+	p := &prover{Verifier: v, Report: r, proof: Proof{Spans: slices.Clone(r.Spans), Parts: make([][]string, len(parts))}, needCompany: map[string]bool{}}
 	code := slices.DeleteFunc(slices.Clone(r.Spans), isNoCode)
 	if len(code) == 0 || v.opts.Merge != nil {
 		return p.proof, nil
@@ -65,6 +75,7 @@ func (v *Verifier) Prove(ctx context.Context, r *Report, parts [][]int) (Proof, 
 			return p.proof, err
 		}
 	}
+	with := p.control(ctx, failing)
 	for i, part := range parts {
 		var spans []evidence.Span
 		for _, at := range part {
@@ -74,7 +85,7 @@ func (v *Verifier) Prove(ctx context.Context, r *Report, parts [][]int) (Proof, 
 		case len(spans) == len(code):
 			p.proof.Parts[i] = p.proof.Whole
 		case time.Now().Before(p.deadline) && slices.ContainsFunc(spans, func(s evidence.Span) bool { return s.Evidence != evidence.Unexercised }):
-			if p.proof.Parts[i], _, err = p.without(ctx, tree.Compose(r.Changes, evidence.Undo(r.code, spans)), failing); err != nil {
+			if p.proof.Parts[i], _, err = p.without(ctx, tree.Compose(r.Changes, evidence.Undo(r.code, spans)), failing, with); err != nil {
 				return p.proof, err
 			}
 		}
@@ -125,12 +136,18 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 	if len(written) == 0 {
 		return failing, nil
 	}
-	names, results, err := p.without(ctx, p.tests, written)
+	with := p.control(ctx, written)
+	if p.opts.Isolated && slices.ContainsFunc(written, func(o order) bool { return len(o.scope.Tests)+len(o.scope.Near) > 0 }) {
+		var beside sync.WaitGroup
+		beside.Go(func() { _, _ = with() }) // new tests are meant to fail, so it will be asked for
+		defer beside.Wait()
+	}
+	names, results, err := p.without(ctx, p.tests, written, with)
 	unbuilt := len(names) == 0 && slices.ContainsFunc(results, gate.FailsToBuild)
 	// Tests that use a new name can still show that the rest of the change is needed.
 	if rest := slices.DeleteFunc(slices.Clone(p.Spans), func(s evidence.Span) bool { return isNoCode(s) || s.Defines }); unbuilt && len(rest) > 0 &&
 		slices.ContainsFunc(p.Spans, func(s evidence.Span) bool { return s.Defines }) {
-		names, results, err = p.without(ctx, tree.Compose(p.Changes, evidence.Undo(p.code, rest)), written)
+		names, results, err = p.without(ctx, tree.Compose(p.Changes, evidence.Undo(p.code, rest)), written, with)
 	}
 	p.proof.Whole = evidence.Few(names, p.proof.Whole)
 	var idle []string
@@ -165,7 +182,7 @@ func (p *prover) unasked(ctx context.Context, code []evidence.Span) ([]order, er
 			orders = append(orders, order{run.After.Check, runners.Scope{Tests: old[:min(len(old), maxCandidates)], OrNothing: true, Timeout: time.Until(p.deadline)}})
 		}
 	}
-	names, results, err := p.without(ctx, p.tests, orders)
+	names, results, err := p.without(ctx, p.tests, orders, p.control(ctx, orders))
 	if len(names) == 0 || slices.ContainsFunc(results, func(r runners.Result) bool { return r.Status == runners.TimedOut }) {
 		return nil, err
 	}
@@ -190,12 +207,23 @@ func (p *prover) concerned(run gate.Run, added []runners.Test) runners.Scope {
 }
 
 // without carries out orders on a tree that lacks some of the change, and names what fails only there.
-func (p *prover) without(ctx context.Context, changes []tree.Change, orders []order) (names []string, results []runners.Result, err error) {
+// In a narrowed run a test may fail for want of the others, so it has to pass in with, the same orders' control.
+func (p *prover) without(ctx context.Context, changes []tree.Change, orders []order, with control) (names []string, results []runners.Result, err error) {
 	results, err = p.views.run(ctx, progress.Proving, changes, orders)
 	if errors.As(err, new(refusal)) { // half a change may not install
 		return nil, nil, nil
 	}
-	for _, result := range results {
+	for i, result := range results {
+		if failed := p.failsOnlyIn(result); len(failed) > 0 && result.Narrowed && with != nil {
+			controls, err := with()
+			if err != nil {
+				return nil, nil, err
+			}
+			statuses := gate.Statuses(controls[i])
+			for _, test := range failed {
+				p.needCompany[gate.Key(result.Check.Name, test)] = statuses[test.ID] != runners.Passed
+			}
+		}
 		if names = evidence.Few(names, gate.IDs(p.failsOnlyIn(result))); p.failsAsOne(result) {
 			names = evidence.Few(names, []string{result.Check.Name})
 		}
@@ -217,6 +245,7 @@ func (p *prover) afterOf(check runners.Check) runners.Result {
 func (p *prover) failsOnlyIn(result runners.Result) []runners.Test {
 	return slices.DeleteFunc(gate.With(runners.Passed, p.afterOf(result.Check), gate.FailedTests(result)), func(t runners.Test) bool {
 		unbuilt := slices.ContainsFunc(result.Diagnostics, func(d diag.Diagnostic) bool { return d.Test == t.ID && d.Kind == diag.Compile })
-		return unbuilt || p.Unstable[gate.Key(result.Check.Name, t)] != ""
+		key := gate.Key(result.Check.Name, t)
+		return unbuilt || p.Unstable[key] != "" || p.needCompany[key]
 	})
 }
