@@ -79,6 +79,16 @@ func (s *Service) Verify(ctx context.Context, site Site, work []tree.Change) (*V
 	return v, nil
 }
 
+// NoteLeftOut adds a caveat for the changed paths that work does not hold.
+func (v *Verification) NoteLeftOut(changed []string, work []tree.Change) {
+	compared := slices.Sorted(slices.Values(tree.Paths(work)))
+	left := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { _, found := slices.BinarySearch(compared, path); return found })
+	if len(left) > 0 {
+		v.Ready, v.Caveats = false, append(v.Caveats, "Not verified: "+brief.List(left, 5)+
+			". Poing cannot take a change to a link, a submodule or a large file back, so what it breaks looks as if it had failed before.")
+	}
+}
+
 // RequireExercised also refuses the code that no passing test runs, or that no check even reaches.
 func (v *Verification) RequireExercised() {
 	for _, span := range v.Changes {

@@ -21,9 +21,9 @@ import (
 type prepared struct {
 	Work
 	notes []string
-	// hasBase is set if Request.Work is known.
-	hasBase bool
-	merged  *workspace.Merge
+	// base is where Request.Work leads from, or "" if that is not known.
+	base   string
+	merged *workspace.Merge
 }
 
 // checkOut makes a commit ready for the fixer or the verifier. The caller closes the checkout.
@@ -32,7 +32,7 @@ func (h *handling) checkOut(ctx context.Context, head string, r rules, merged *w
 	if err != nil {
 		return prepared{}, err
 	}
-	p := prepared{notes: slices.Concat(c.Missing(), r.warnings), hasBase: c.MergeBase != "", merged: merged, Work: Work{
+	p := prepared{notes: slices.Concat(c.Missing(), r.warnings), base: c.MergeBase, merged: merged, Work: Work{
 		Request:  fixer.Request{Rules: r.files, Work: c.Work, Background: strings.Join(c.Missing(), " ")},
 		Checkout: c.Checkout, Trusted: c.Trusted, Config: r.settings, Repository: h.Request.Repository(), Journal: h.Journal, Observe: h.observe,
 		FailedSteps: h.facts.Task.FailedSteps, budget: h.Budget,
@@ -91,7 +91,7 @@ func (d delivery) addFindings(ctx context.Context, p *prepared, next *branch.Tes
 	if place := next.Style.Changelog; place != "" && request.Reproduce {
 		request.Background = text.Paragraphs(request.Background, "The repository's guidelines ask for a changelog entry with a change. Add one in "+place+", in the style of those there.")
 	}
-	if p.hasBase {
+	if p.base != "" {
 		request.Failures = t.Failures
 	} else if t.Failures != fixer.NoFailures {
 		p.notes = append(p.notes, "The pull request's merge base was not found, so checks that it broke were not looked for.")

@@ -35,13 +35,18 @@ func (h *handling) verifyCommit(ctx context.Context, sha string, r rules) (*fixe
 		return nil, err
 	}
 	defer p.Checkout.Close()
-	if !p.hasBase {
+	if p.base == "" {
 		return nil, task.Fail("The pull request's merge base was not found, so there is nothing to compare it with.")
+	}
+	changed, err := h.branch.ChangedPaths(p.base, sha)
+	if err != nil {
+		return nil, err
 	}
 	v, err := h.Verify(ctx, p.Work)
 	if err != nil {
 		return nil, h.explain(ctx, err)
 	}
+	v.NoteLeftOut(changed, p.Request.Work)
 	v.Notes = slices.Concat(h.facts.Task.Notes, v.Notes, p.notes)
 	return v, nil
 }

@@ -142,15 +142,17 @@ func TestAnOldFailingTestIsAnIssuesProof(t *testing.T) {
 }
 
 func TestVerifyInAWorkflowMarksWhatNoTestRuns(t *testing.T) {
-	r := newTill(t, Options{Down: true})
+	r := newTill(t, Options{Down: true}, githubtest.File{Path: "old.py", Content: "def unused():\n    pass\n"})
 	change := func(path string, oldAndNew ...string) {
 		r.repo.Commit("work", maintainer, githubtest.File{Path: path, Content: strings.NewReplacer(oldAndNew...).Replace(r.repo.ReadFile("work", path))})
 		r.pull.Comment(maintainer, "/verify")
 	}
+	r.repo.Commit("work", maintainer, githubtest.File{Path: "shop.py", Content: "till.py", Mode: githubtest.Symlink}, githubtest.File{Path: "old.py", Mode: githubtest.Deleted})
 	change("till.py", "[price for price in prices]", "prices", "percent / 100", "percent / 10")
 	outputs, status := r.event(r.repo)
 	check := r.repo.Checks()[0]
-	expectWords(t, outputs+r.Result(r.pull.Issue, 1), "status=verified", "`till.py:2` is **exercised**", "`till.py:10` is **unexercised**")
+	expectWords(t, outputs+r.Result(r.pull.Issue, 1), "status=verified", "`till.py:2` is **exercised**", "`till.py:10` is **unexercised**",
+		"`old.py:1` is **unknown**", "Not verified: shop.py")
 	marked := slices.ContainsFunc(check.Annotations, func(a githubtest.Annotation) bool { return a.Path == "till.py" && a.StartLine == 10 })
 	if status != 0 || check.Conclusion != "neutral" || len(check.Annotations) != 1 || !marked {
 		t.Errorf("exit status %d, and the check run is %+v", status, check)

@@ -57,21 +57,28 @@ Your files and your index stay as they are.`,
 }
 
 func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
-	p, err := openProject(ctx, o.globals)
+	local, err := openTree(ctx, o.globals)
 	if err != nil {
 		return err
 	}
-	defer p.Close()
-	work, err := p.tree.Work(ctx, workspace.DiffOptions{Base: o.base})
+	changed, err := local.ChangedPaths(ctx, o.base)
+	if err != nil {
+		return err
+	}
+	whole, err := local.Work(ctx, workspace.DiffOptions{Base: o.base})
 	if err != nil {
 		return err
 	}
 	// An untracked .env is the user's set-up, which both sides need.
-	work = slices.DeleteFunc(work, func(c tree.Change) bool { return !c.Before.Exists && redact.SecretFile(c.Path) })
-	if p.config, _, err = config.Load(readerBefore(p.tree.Root(), work)); err != nil {
+	work := slices.DeleteFunc(slices.Clone(whole), func(c tree.Change) bool { return !c.Before.Exists && redact.SecretFile(c.Path) })
+	settings, warnings, err := config.Load(readerBefore(local.Root(), work))
+	if err != nil {
 		return err
 	}
+	warn(warnings...)
+	p := &project{tree: local, config: settings}
 	o.checks.apply(p)
+	defer p.Close()
 	site := p.site()
 	if site.Folder, err = p.folder(nil); err != nil {
 		return err
@@ -83,7 +90,7 @@ func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
 	if progress.Close(); err != nil {
 		return err
 	}
-	if o.exercised {
+	if v.NoteLeftOut(changed, whole); o.exercised {
 		v.RequireExercised()
 	}
 	if err := showVerification(out, *o.output, v); err != nil || v.OK {

@@ -31,6 +31,22 @@ func (r *Repo) Changes(from, to string) ([]tree.Change, error) {
 	return before.visibleChanges(context.Background(), after)
 }
 
+// ChangedPaths lists all that differs between two fetched commits, with what Changes leaves out.
+func (r *Repo) ChangedPaths(from, to string) (paths []string, err error) {
+	before, errBefore := r.Tree(from)
+	after, errAfter := r.Tree(to)
+	if err := cmp.Or(errBefore, errAfter); err != nil {
+		return nil, err
+	}
+	err = diffTrees(after.source, before.root, after.root, func(name string, a, b object.TreeEntry) error {
+		if isFileEntry(a) || isFileEntry(b) || isLinkEntry(a) || isLinkEntry(b) {
+			paths = append(paths, name)
+		}
+		return nil
+	})
+	return paths, err
+}
+
 // Stored returns changes to a fetched commit in the form that git stores, which
 // is the one for a patch and for GitHub's API.
 func (r *Repo) Stored(ctx context.Context, parent string, changes []tree.Change) ([]tree.Change, error) {

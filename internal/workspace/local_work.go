@@ -52,6 +52,26 @@ func (l *Local) Work(ctx context.Context, opts DiffOptions) ([]tree.Change, erro
 	return tree.Compose(tracked, untracked), nil
 }
 
+// ChangedPaths lists all that differs from HEAD, or from the merge base with
+// base. Unlike Work it has the links, the submodules and the largest files.
+func (l *Local) ChangedPaths(ctx context.Context, base string) (paths []string, err error) {
+	if l.plain {
+		return nil, fmt.Errorf("%s is not in a git repository, so there is nothing to compare it with", l.root)
+	}
+	against, err := l.against(ctx, DiffOptions{Base: base})
+	if err != nil {
+		return nil, err
+	}
+	// Names alone would include the files that were only touched.
+	counts, errTracked := l.git(ctx, "diff", "--numstat", "-z", "--no-renames", "--ignore-submodules=untracked", "--end-of-options", against, "--")
+	others, errOthers := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	for entry := range strings.FieldsFuncSeq(counts, isNUL) { // "ADDED\tREMOVED\tpath"
+		paths = append(paths, strings.SplitN(entry, "\t", 3)[2])
+	}
+	isRepository := func(name string) bool { return strings.HasSuffix(name, "/") }
+	return append(paths, slices.DeleteFunc(strings.FieldsFunc(others, isNUL), isRepository)...), errors.Join(errTracked, errOthers)
+}
+
 func (l *Local) untrackedWork(names, paths []string) []tree.Change {
 	var changes []tree.Change
 	room := int64(maxUntracked)
@@ -95,9 +115,11 @@ func (l *Local) trackedWork(ctx context.Context, opts DiffOptions) ([]tree.Chang
 	for i := range changes {
 		about, name := strings.Fields(fields[2*i][1:]), fields[2*i+1]
 		group.Go(func() error {
-			before, beforeErr := l.version(ctx, name, about[0], about[2])
-			after, afterErr := l.version(ctx, name, about[1], about[3])
-			err := errors.Join(beforeErr, afterErr)
+			var before tree.File
+			after, err := l.version(ctx, name, about[1], about[3])
+			if err == nil { // a file that is too large now is not worth fetching from LFS as it was
+				before, err = l.version(ctx, name, about[0], about[2])
+			}
 			if err == nil {
 				changes[i] = tree.Change{Path: name, Before: before, After: after}
 			} else if errors.Is(err, errNotEditable) {

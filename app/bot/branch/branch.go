@@ -70,6 +70,11 @@ func (b *Branch) Changes(ctx context.Context, from, to string) ([]tree.Change, e
 	return b.repo.Changes(from, to)
 }
 
+// ChangedPaths lists all that differs between two fetched commits, with what Changes leaves out.
+func (b *Branch) ChangedPaths(from, to string) ([]string, error) {
+	return b.repo.ChangedPaths(from, to)
+}
+
 // Checkout is a commit on disk, and what it adds to its base.
 type Checkout struct {
 	*workspace.Checkout

@@ -19,7 +19,7 @@ const maxSpans = 40
 // Verification prints the gate's report on somebody's change.
 func (t Terminal) Verification(v *fixer.Verification) {
 	switch {
-	case len(v.Changes)+len(v.Checks) == 0 && v.OK:
+	case len(v.Changes)+len(v.Checks) == 0 && v.Ready:
 		fmt.Fprintln(t.Out, t.Good.Bold(true).Render("ok")+": nothing has changed")
 		return
 	case v.OK && v.Ready:
