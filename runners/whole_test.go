@@ -55,6 +55,24 @@ func TestEndedEarly(t *testing.T) {
 	}
 }
 
+func TestVitestsLateNewsIsNoSecondTest(t *testing.T) {
+	t.Parallel()
+	e := newExample(t, `-- a.test.js --
+-- vitest.js --
+const reporter = new (require(process.argv.at(-1).replace('--reporter=', '')))();
+const task = { name: 'adds', result: { state: 'pass' } }, moduleId = require.resolve('./a.test.js');
+const file = { moduleId, task: { id: '1', filepath: moduleId, tasks: [task] } };
+reporter.onInit();
+reporter.onTestModuleEnd(file);
+reporter.onTestCaseResult({ module: file, fullName: 'adds', task });
+reporter.onTestRunEnd([file], []);
+`)
+	e.config.TestCommand = "node vitest.js"
+	if r := e.runFirst(t, Scope{}); r.Status != Passed || len(r.Tests) != 1 {
+		t.Error(render(r), r.Output)
+	}
+}
+
 func TestFreshRunsPassOverGosCache(t *testing.T) {
 	t.Parallel()
 	for _, command := range []string{"go test ./...", "go test -v ./... | cat"} {

@@ -24,11 +24,16 @@ function walk(file, task, names, excused) {
 }
 
 module.exports = class {
+  reported = new Set();
+
   onInit() { emit('begin'); }
   // Only files are followed. Workers hold back their news for a moment, so the
   // last test heard of before an endless loop may be one that has since passed.
   onTestModuleQueued({ moduleId }) { emit('start', { file: moduleId, name: '' }); }
-  onTestCaseResult(test) { emit('end', { file: test.module.moduleId, name: test.fullName, ...ending(test.task), early: true }); }
+  onTestCaseResult({ module, fullName, task }) {
+    // Vitest may tell of a test after the end of its file.
+    if (!this.reported.has(module.task.id)) emit('end', { file: module.moduleId, name: fullName, ...ending(task), early: true });
+  }
   onTestModuleEnd({ task }) { this.report(task); }
   onTestRunEnd(modules, errors) { this.onFinished(modules.map((module) => module.task), errors); }
 
@@ -45,7 +50,6 @@ module.exports = class {
   }
 
   report(file) {
-    this.reported = this.reported || new Set();
     if (this.reported.has(file.id)) return;
     this.reported.add(file.id);
     emit('end', { file: file.filepath, name: '' });
