@@ -55,11 +55,19 @@ func TestDetect(t *testing.T) {
 			"package.json": `{"scripts": {"test": "pnpm -r test"}}`, "pnpm-workspace.yaml": "",
 			"a/package.json": `{"scripts": {"test": "vitest"}}`, "a/tsconfig.json": "", "a/test/fixture/package.json": `{"scripts": {"test": "x"}}`}, "", []string{
 			"test a vitest < a/package.json: scripts.test", "build a tsc --noEmit < a/tsconfig.json"}},
+		"members that the root's runner lists run once": {memory{
+			"package.json": `{"scripts": {"test": "vitest run"}}`, "pnpm-workspace.yaml": "", "vitest.config.ts": `test: {projects: ["./lib/*"]}`,
+			"lib/a/package.json": `{"scripts": {"test": "vitest"}}`, "lib/b/package.json": `{"scripts": {"test": "vitest -c own.ts"}}`,
+			"app/package.json": `{"scripts": {"test": "vitest"}}`}, "", []string{
+			"test  vitest run < package.json: scripts.test", "test app vitest < app/package.json: scripts.test",
+			"test lib/b vitest -c own.ts < lib/b/package.json: scripts.test"}},
 		"Yarn without node_modules": {memory{"package.json": `{"scripts": {"test": "jest"}}`, "yarn.lock": "", ".yarnrc.yml": ""}, "", []string{
 			"test  yarn exec jest < package.json: scripts.test"}},
 		"make and go test are one suite": {memory{"go.mod": "module a", "a.go": "", "tools/go.mod": "module a/tools", "tools/t.go": "", "testdata/go.mod": "",
 			"Makefile": "GO ?= go\nFLAGS = -cpu 1,4\n.PHONY: vet\nvet:\n\t$(GO) vet ./...\ntest: vet # all\n\t@echo testing\n\t@$(GO) test $(FLAGS) \\\n\t  a/...\n"}, "", []string{
 			"lint  go vet ./... < Makefile: test", "test  go test -cpu 1,4 a/... < Makefile: test", "test tools go test ./... < tools/go.mod"}},
+		"a recipe that clears Go's results first": {memory{"go.mod": "module a", "a.go": "", "Makefile": "test:\n\tgo clean -testcache && $(MAKE) race\nrace:\n\tgo test -race .\n"}, "", []string{
+			"test  go test -race . < Makefile: test → race"}},
 		"a recipe that only make can read": {memory{"go.mod": "module a", "a.go": "", "Makefile": "ifdef X\nF=-race\nendif\ntest:\n\tgo test $(F) ./..."}, "", []string{
 			"test  make test < Makefile: test"}},
 		"a recipe that needs a file built": {memory{"Makefile": "test: data.bin\n\tpytest\n", "test_a.py": pytestFile}, "", []string{

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"poing/internal/lang"
 	"poing/internal/lazy"
 )
@@ -108,6 +110,9 @@ func (node) projects(r *repo) []*project {
 			return nil
 		}
 		p.steps = script(Tests, "test", "test:unit")
+		if len(p.steps) == 1 && slices.ContainsFunc(projects, func(above *project) bool { return r.runsFor(above, p.steps[0]) }) {
+			p.steps = nil
+		}
 		if p.steps == nil && !workspace && !slices.ContainsFunc(projects, func(above *project) bool { return inside(dir, above.dir) && above.tested() }) {
 			p.steps = r.defaultNodeTests(dir, m)
 		}
@@ -122,6 +127,24 @@ func (node) projects(r *repo) []*project {
 		p.steps = append(p.steps, r.defaultNodeLinters(dir, p.steps)...)
 	}
 	return projects
+}
+
+var (
+	listedProjects = lazy.Regexp(`\b(?:projects|workspace)["']?: *\[([^\]{]*)\]`)
+	quotedText     = lazy.Regexp(`["'](?:<rootDir>/)?([^"']+)["']`)
+)
+
+// runsFor reports whether a workspace's own run of Vitest or Jest takes in a member's, by the projects that its settings list.
+func (r *repo) runsFor(root *project, member step) bool {
+	plain := func(s step) bool {
+		return s.tool != nil && s.tool == member.tool && s.env == nil && len(without(s.words[s.split:], "run", "--run")) == 0
+	}
+	if member.dir == root.dir || !plain(member) || !slices.ContainsFunc(root.steps, plain) {
+		return false
+	}
+	globs := captures(quotedText(), capture(listedProjects(), r.read("", r.find(root.dir, member.tool.command+".config.*"))))
+	return !slices.ContainsFunc(globs, func(glob string) bool { return glob[0] == '!' }) &&
+		slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(join(root.dir, glob), member.dir) })
 }
 
 func (r *repo) defaultNodeTests(dir string, m manifest) []step {

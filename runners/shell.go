@@ -131,12 +131,15 @@ func (r *repo) expand(outer step, command string, depth int) []step {
 		switch {
 		case changesShell(call):
 			r.carry(&outer, s.words)
-		case !slices.Contains([]string{"echo", "date", "printf"}, s.words[0]):
+		case !aside().MatchString(strings.Join(s.words, " ")):
 			steps = append(steps, r.follow(s, depth)...)
 		}
 	}
 	return steps
 }
+
+// aside matches the commands that have no bearing on a result: they print, or clear a cache that a rerun passes over anyway.
+var aside = lazy.Regexp(`^(?:echo|date|printf|go clean -testcache$)(?: |$)`)
 
 // changesShell reports whether a command is there for its effect on later ones.
 func changesShell(call *syntax.CallExpr) bool {

@@ -423,7 +423,7 @@ func TestALockedVersionThatIsGoneAndASideProject(t *testing.T) {
 first@*:
   version "0.9.0"
   resolved "`+m.url+`/first/-/first-0.9.0.tgz"
--- fuzzer/package.json --
+-- perf-testing/package.json --
 {"dependencies": {"absent": "1"}}
 `, "npm_config_registry="+m.url)
 	if err := s.start(""); err == nil || !strings.Contains(err.Error(), "404") {
