@@ -64,6 +64,8 @@ type Work struct {
 	FailedSteps []recipe.Step // of CI
 	// CheckOutDefault checks the default branch out. It is nil if Checkout is that branch.
 	CheckOutDefault func(context.Context) (*workspace.Checkout, error)
+	// Aside starts a clean-up that the push need not wait for. The run does.
+	Aside func(func())
 
 	budget func() (Budget, error)
 }

@@ -35,7 +35,7 @@ func (h *handling) checkOut(ctx context.Context, head string, r rules, merged *w
 	p := prepared{notes: slices.Concat(c.Missing(), r.warnings), base: c.MergeBase, merged: merged, Work: Work{
 		Request:  fixer.Request{Rules: r.files, Work: c.Work, Background: strings.Join(c.Missing(), " ")},
 		Checkout: c.Checkout, Trusted: c.Trusted, Config: r.settings, Repository: h.Request.Repository(), Journal: h.Journal, Observe: h.observe,
-		FailedSteps: h.facts.Task.FailedSteps, budget: h.Budget,
+		FailedSteps: h.facts.Task.FailedSteps, Aside: h.cleanup.Go, budget: h.Budget,
 	}}
 	if head != h.facts.Task.Rules {
 		p.CheckOutDefault = h.branch.CheckOutDefault

@@ -3,6 +3,7 @@ package bot
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"poing/app/bot/branch"
 	"poing/app/bot/checkpoint"
@@ -24,6 +25,8 @@ type handling struct {
 	status *post.Status
 	branch *branch.Branch // nil until git is needed
 	doing  words.Activities
+
+	cleanup sync.WaitGroup
 
 	// What is known so far, for the last words of a run that ends early.
 	facts    words.Facts
@@ -53,6 +56,7 @@ func (b *Bot) begin(ctx context.Context, run Run) (*handling, error) {
 
 func (h *handling) close() {
 	h.status.Close()
+	h.cleanup.Wait()
 	if h.branch != nil {
 		h.branch.Close()
 	}

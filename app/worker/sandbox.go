@@ -28,7 +28,7 @@ func (o Options) inSandbox(ctx context.Context, work bot.Work, adviser *setup.Ad
 	if err != nil {
 		return nil, err
 	}
-	defer box.Close()
+	defer work.Aside(func() { box.Close() }) // an install takes seconds to delete
 	options := recipe.Options{
 		Checkout: recipe.Checkout{Tree: work.Checkout, Box: box}, Config: work.Config, Rules: work.Request.Rules, Trusted: work.Trusted,
 		Failed: work.FailedSteps, Repository: work.Repository, Dir: filepath.Join(o.DataDir, "recipes"),
