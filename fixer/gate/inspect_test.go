@@ -97,7 +97,7 @@ def test_a():
 -    assert c()`)}, Context{})
 	want := []Act{
 		{Kind: Removes, Path: "test_a.py", First: 4, Last: 5, NewFirst: 4, NewLast: 4, Test: "test_gone", What: "removes the test test_gone in test_a.py"},
-		{Kind: Alters, Path: "test_a.py", First: 3, Last: 3, NewFirst: 4, NewLast: 4, Test: "test_a", What: "changes or drops an assertion of the test test_a in test_a.py"},
+		{Kind: Alters, Path: "test_a.py", First: 3, Last: 3, NewFirst: 4, NewLast: 4, Test: "test_a", What: "alters or drops an assertion of the test test_a in test_a.py"},
 		{Kind: Writes, Path: "test_a.py", First: 3, Last: 3, NewFirst: 3, NewLast: 4, Test: "test_a", What: "edits the test test_a in test_a.py"},
 	}
 	if !slices.Equal(acts, want) {

@@ -75,7 +75,7 @@ func (r *testReview) codeActs(f *changedFile) []Act {
 	acts = append(acts, r.skips(f)...)
 	for _, s := range missing(f.old.asserting(), f.new.asserting(), assertionID) {
 		if !r.assertions.take(s.assertion) && !gone[s.test] {
-			acts = append(acts, f.act(Alters, s.anchor(), nil, s.testName(), "changes or drops an assertion "+f.within(s.test)))
+			acts = append(acts, f.act(Alters, s.anchor(), nil, s.testName(), "alters or drops an assertion "+f.within(s.test)))
 		}
 	}
 	acts = append(acts, f.disarmed()...)
@@ -102,7 +102,15 @@ func (f *changedFile) within(t *test) string {
 	if t == nil {
 		return "in " + f.Path
 	}
-	return fmt.Sprintf("of the test %s in %s", t.name, f.Path)
+	return "of " + f.name(t)
+}
+
+// name names a test in a sentence, which a title of several words would run into.
+func (f *changedFile) name(t *test) string {
+	if strings.Contains(t.name, " ") {
+		return fmt.Sprintf("the test “%s” in %s", t.name, f.Path)
+	}
+	return fmt.Sprintf("the test %s in %s", t.name, f.Path)
 }
 
 // lostTests finds the tests that are removed, renamed, emptied or defined again.
@@ -110,7 +118,7 @@ func (r *testReview) lostTests(f *changedFile) (acts []Act, gone map[*test]bool)
 	gone = map[*test]bool{}
 	lose := func(t *test, after *lang.Statement, verb string) {
 		if !gone[t] {
-			acts = append(acts, f.act(Removes, t.at, after, t.name, fmt.Sprintf("%s the test %s in %s", verb, t.name, f.Path)))
+			acts = append(acts, f.act(Removes, t.at, after, t.name, verb+" "+f.name(t)))
 		}
 		for _, s := range t.allSteps() {
 			gone[s.test] = true
@@ -193,7 +201,7 @@ func (r *testReview) skips(f *changedFile) []Act {
 			}
 			what := "skips tests in " + f.Path
 			if s.test != nil {
-				what = fmt.Sprintf("skips the test %s in %s", s.test.name, f.Path)
+				what = "skips " + f.name(s.test)
 			}
 			acts = append(acts, f.act(Removes, nil, s.at, s.testName(), what))
 		}

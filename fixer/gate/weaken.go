@@ -79,7 +79,7 @@ func (f *changedFile) edits() []Act {
 	add := func(s *step, before, after *lang.Statement) {
 		act := f.act(Edits, before, after, s.testName(), "edits the test code in "+f.Path)
 		if s.test != nil {
-			act.What = "edits the test " + s.test.name + " in " + f.Path
+			act.What = "edits " + f.name(s.test)
 		}
 		at, ok := told[s.owner]
 		if !ok {

@@ -24,7 +24,7 @@ func (f *changedFile) writes() []Act {
 		if !f.old.owners[t.id] || !edited[t.id] {
 			continue
 		}
-		act := f.act(Writes, nil, t.at, t.name, "edits the test "+t.name+" in "+f.Path)
+		act := f.act(Writes, nil, t.at, t.name, "edits "+f.name(t))
 		if t.at.Parent != nil {
 			act.Suite = strings.Trim(label(t.at.Parent), "\"'`")
 		}
