@@ -21,6 +21,7 @@ var (
 // files, as Go, gcc, mypy, gdlint, tsc, MSBuild, javac and Maven print them.
 func (f *Files) located(line string) (diag.Diagnostic, bool) {
 	d := diag.Diagnostic{Kind: diag.Compile}
+	line = strings.TrimPrefix(line, "vet: ") // which marks a type error
 	if len(line) > maxLine || !strings.Contains(line, ":") {
 		return d, false
 	}

@@ -128,7 +128,7 @@ func (g *GoTest) build(line string) {
 	if g.unplaced != nil {
 		g.unplaced.Line(line)
 	}
-	if d, ok := g.report.files.located(strings.TrimPrefix(line, "vet: ")); ok {
+	if d, ok := g.report.files.located(line); ok {
 		g.unplaced = nil
 		if g.vetting && !strings.HasPrefix(line, "vet: ") {
 			d.Kind, d.Rule = diag.Lint, "vet"

@@ -12,7 +12,7 @@ import (
 func newReport() *Report {
 	return New(&Files{
 		Root: "/repo",
-		List: []string{"Tests/CartTests.cs", "a.go", "a.js", "a.py", "a_test.go", "node_modules/x/x.js", "src/Cart.cs", "src/lib.rs", "src/shop/CartTest.java"},
+		List: []string{"HISTORY.md", "Tests/CartTests.cs", "a.go", "a.js", "a.py", "a_test.go", "node_modules/x/x.js", "src/Cart.cs", "src/lib.rs", "src/shop/CartTest.java"},
 		Read: func(string) ([]byte, error) { return []byte("\ufeffé = 1\nfunc TestA(t *testing.T) {}\n"), nil },
 	})
 }
@@ -75,6 +75,17 @@ func TestFormats(t *testing.T) {
 		if got := summary(r); got != sample.want {
 			t.Errorf("%s: got\n%s\nwant\n%s", name, got, sample.want)
 		}
+	}
+}
+
+func TestADocumentThatESLintCannotParseIsOneFailureHoweverItIsEdited(t *testing.T) {
+	key := func(file, token string) string {
+		r := newReport()
+		feed(r.Text(nil, &Excerpt{}, true), fmt.Sprintf(`[{"filePath": "/repo/%s", "messages": [{"fatal": true, "severity": 2, "line": 1, "column": 1, "message": "Parsing error: Unexpected token %s"}]}]`, file, token))
+		return r.Diagnostics[0].Key()
+	}
+	if key("HISTORY.md", ".1") != key("HISTORY.md", "===") || key("a.js", ".1") == key("a.js", "===") {
+		t.Error("the message must tell failures apart in code, and not in a document")
 	}
 }
 
