@@ -50,7 +50,7 @@ func (l *loop) finish(ctx, limited context.Context, err error) (*Result, error) 
 
 func (l *loop) result(g grounds) *Result {
 	a := l.best
-	result := &Result{Reason: cmp.Or(l.reason, l.inconclusive()), Findings: []Outcome{}, Caveats: texts(a.Caveats), Changes: a.Report.Changes, HandOver: a.HandOver}
+	result := &Result{Reason: cmp.Or(l.reason, l.inconclusive()), Findings: []Outcome{}, Caveats: texts(a.Caveats), Changes: a.Report.Changes, HandOver: a.HandOver, NeedsPermission: a.NeedsLeave}
 	open, failing, settled, awaits := result.Reason != "", false, true, l.req.CIFollows
 	for _, f := range l.findings {
 		o := l.outcome(f, g)

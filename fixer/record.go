@@ -44,6 +44,7 @@ type attempt struct {
 type record struct {
 	findings    []*finding
 	destination Destination
+	offers      bool
 	checks      []runners.Check
 
 	baseline *verify.Report // nil until it has ended
@@ -58,7 +59,7 @@ type record struct {
 // newRecord numbers the findings: people's first, by path and then line.
 func newRecord(req Request, source patch.Source) *record {
 	untouched := &attempt{task.Draft{Set: patch.NewSet(source)}, &verify.Report{}}
-	r := &record{destination: req.Destination, best: untouched, current: untouched}
+	r := &record{destination: req.Destination, offers: req.OffersTestEdits, best: untouched, current: untouched}
 	rank := map[bool]int{true: 0, false: 1}
 	for _, f := range slices.SortedStableFunc(slices.Values(req.Findings), func(a, b Finding) int {
 		return cmp.Or(rank[a.FromPerson()]-rank[b.FromPerson()], cmp.Compare(a.Path, b.Path), a.Line-b.Line)
@@ -232,7 +233,7 @@ func (r *record) carryOver(earlier *Result) {
 
 // rules says what a draft may do to the checks.
 func (r *record) rules(d task.Draft) gate.Rules {
-	rules := gate.Rules{PushedToPR: r.destination == ToPersonsPR}
+	rules := gate.Rules{PushedToPR: r.destination == ToPersonsPR, Offers: r.offers}
 	for _, f := range r.findings {
 		rules.ForPerson = rules.ForPerson || f.FromPerson() && f.closed == ""
 		if f.ownSuggestion(d) {

@@ -65,6 +65,10 @@ type Request struct {
 	// CIFollows says that the repository's CI will run on the change, and that
 	// its verdict will be acted on. A slow suite is then run only in part.
 	CIFollows bool
+	// OffersTestEdits says that tests may pin behaviour that is gone for good, as
+	// after a dependency's update. A change to them that nobody asked for is then
+	// tested and marked [Result.NeedsPermission], not refused.
+	OffersTestEdits bool
 	// Focus names files that the model should see.
 	Focus []string
 	// Reproduce asks for a test that shows the bug.

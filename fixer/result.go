@@ -40,6 +40,8 @@ type Result struct {
 	// HandOver, if set, says why the change could not be tested. It must then
 	// not be pushed to a person's branch.
 	HandOver string `json:"handOver,omitempty"`
+	// NeedsPermission says that the change edits tests unasked. It must then not be pushed.
+	NeedsPermission bool `json:"needsPermission,omitempty"`
 	// Notes are lesser facts: flaky tests, tests removed on request.
 	Notes        []string        `json:"notes,omitempty"`
 	Checks       []CheckReport   `json:"checks"`

@@ -159,6 +159,9 @@ func (d delivery) push(ctx, lasting context.Context) (*branch.Outcome, error) {
 	if why := d.Tested.Result.HandOver; why != "" && destination(d.Task) == fixer.ToPersonsPR {
 		return &branch.Outcome{Obstacle: "it could not be tested: " + why}, nil
 	}
+	if d.Tested.Result.NeedsPermission { // green CI may merge an update with nobody looking
+		return &branch.Outcome{Obstacle: "the fix changes tests, and nobody has asked for that"}, nil
+	}
 	self, err := d.run.gh.Self(lasting)
 	if err == nil && d.run.App == nil && len(d.Tested.Pushes) == 0 {
 		err = findStop(ctx, d.run.gh, d.Request, self)

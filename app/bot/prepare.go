@@ -85,8 +85,9 @@ func (d delivery) addFindings(ctx context.Context, p *prepared, next *branch.Tes
 	if request.Findings, err = d.findingsAt(ctx, next.Head); err != nil {
 		return err
 	}
-	update, err := d.guardUpdate(ctx, &p.Config)
-	request.Background, request.Images = text.Paragraphs(request.Background, update), t.Images
+	if request.Images = t.Images; t.IsUpdate() {
+		err = d.prepareUpdate(ctx, p)
+	}
 	request.Reproduce = slices.ContainsFunc(request.Findings, func(f fixer.Finding) bool { return f.Origin == fixer.FromIssue })
 	if place := next.Style.Changelog; place != "" && request.Reproduce {
 		request.Background = text.Paragraphs(request.Background, "The repository's guidelines ask for a changelog entry with a change. Add one in "+place+", in the style of those there.")

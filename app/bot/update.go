@@ -3,12 +3,11 @@ package bot
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
-	"poing/app/bot/task"
 	"poing/app/bot/text"
-	"poing/config"
 	"poing/fixer"
 	"poing/fixer/patch"
 	"poing/internal/brief"
@@ -18,17 +17,42 @@ import (
 
 var globCharacters = strings.NewReplacer("*", "?", "[", "?", "]", "?", "{", "?", "}", "?", `\`, "?")
 
-// guardUpdate protects the files that a dependency bot changed, since undoing
-// its update is the easiest way to green, and returns what the model is to know.
-// A person's own words may still ask for a change to them.
-func (d delivery) guardUpdate(ctx context.Context, settings *config.Fix) (string, error) {
-	t := d.Task
-	if !t.OnPull || !task.IsUpdate(*t.Pull) {
-		return "", nil
+const updateAdvice = "This pull request updates a dependency. Adapt the code to the new version, and never undo or pin the update. " +
+	"Only a run look-up can read the installed package, and its changelog if it ships one. " +
+	"Where a test merely pins what the old version did, update that test and do not imitate the old version; a maintainer is then asked to approve."
+
+// prepareUpdate tells the model of a dependency bot's update, and protects the
+// files that the bot changed, since undoing them is the easiest way to green.
+// A writer lifts that by naming one of them.
+func (d delivery) prepareUpdate(ctx context.Context, p *prepared) error {
+	changes, err := d.botsChanges(ctx)
+	named := slices.ContainsFunc(d.Task.Findings, func(f fixer.Finding) bool {
+		return slices.ContainsFunc(changes, func(c tree.Change) bool {
+			return f.WriterText != "" && f.Path == c.Path || strings.Contains(f.WriterText, path.Base(c.Path))
+		})
+	})
+	var diffs []string
+	for _, c := range changes {
+		if diffs = append(diffs, patch.Diff([]tree.Change{c})); !named {
+			p.Config.ProtectedPaths = append(slices.Clip(p.Config.ProtectedPaths), globCharacters.Replace(c.Path))
+		}
 	}
-	const background = "This pull request updates a dependency. Adapt the code to the new version, " +
-		"and never undo or pin the update. The installed package and its changelog can be read with a look-up."
-	last := ""
+	p.Request.OffersTestEdits, p.Request.Background = true, text.Paragraphs(p.Request.Background, updateAdvice)
+	if len(diffs) == 0 {
+		return err
+	}
+	// A manifest says it in fewer lines than its lock file.
+	slices.SortFunc(diffs, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	p.Request.Background = text.Paragraphs(p.Request.Background, markdown.Block("diff", brief.Start(d.Redact(strings.Join(diffs, "")), 3000)))
+	if !named {
+		p.Request.Background += "\nThe files of this diff cannot be edited until a maintainer names one after `/fix`."
+	}
+	return err
+}
+
+// botsChanges returns what the pull request's first commits, which its author made, change.
+func (d delivery) botsChanges(ctx context.Context) ([]tree.Change, error) {
+	t, last := d.Task, ""
 	for _, c := range t.History.Commits {
 		if c.Author != t.Pull.Author {
 			break
@@ -36,17 +60,7 @@ func (d delivery) guardUpdate(ctx context.Context, settings *config.Fix) (string
 		last = c.SHA
 	}
 	if last == "" {
-		return background, nil
+		return nil, nil
 	}
-	changes, err := d.run.branch.Changes(ctx, t.History.MergeBase, last)
-	protect := !slices.ContainsFunc(t.Findings, func(f fixer.Finding) bool { return f.WriterText != "" })
-	var diffs []string
-	for _, c := range changes {
-		if diffs = append(diffs, patch.Diff([]tree.Change{c})); protect {
-			settings.ProtectedPaths = append(slices.Clip(settings.ProtectedPaths), globCharacters.Replace(c.Path))
-		}
-	}
-	// A manifest says it in fewer lines than its lock file.
-	slices.SortFunc(diffs, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
-	return text.Paragraphs(background, markdown.Block("diff", brief.Start(d.Redact(strings.Join(diffs, "")), 3000))), err
+	return d.run.branch.Changes(ctx, t.History.MergeBase, last)
 }

@@ -96,6 +96,45 @@ func TestAnUpdateIsAdaptedToAndNeverUndone(t *testing.T) {
 	expectWords(t, r.Model.Prompts()[0], "never undo", "-1", "+2")
 }
 
+// pinned has a test that knows its dependency's version.
+const pinned = `
+-- .github/poing.json --
+{"fix": {"auto_fix": ["dependencies"], "test_command": "python3 -m unittest"}}
+-- lib.version --
+1
+-- about.py --
+def about():
+    return "lib " + open("lib.version").read().strip()
+-- test_about.py --
+import unittest
+
+from about import about
+
+
+class AboutTest(unittest.TestCase):
+    def test_version(self):
+        self.assertEqual(about(), "lib 1")
+
+    def test_name(self):
+        self.assertIn("lib", about())
+`
+
+func TestAnUpdateThatOutdatesATestIsHandedOverUntilAWriterAsks(t *testing.T) {
+	repin := answering(replace("test_about.py", "lib 1", "lib 2"), "F1")
+	repin.Asked = "update the tests"
+	undo := answering(replace("lib.version", "2", "1"), "F1")
+	r := newRepo(t, Options{Model: modeltest.Replies(edits(repin), edits(undo), edits(repin))}, githubtest.Files(pinned)...)
+	r.pull = r.propose("dependabot[bot]", "dependabot/lib-2", githubtest.File{Path: "lib.version", Content: "2\n"})
+	r.before = r.pull.Head()
+	r.failCI(r.before)
+	expectWords(t, r.Result(r.pull.Issue, 1), "awaits your approval", "This update broke", "test_version", `+        self.assertEqual(about(), "lib 2")`, "`/fix update the tests`")
+	if r.pull.Head() != r.before {
+		t.Fatal("an altered test was pushed unasked")
+	}
+	expectWords(t, r.Ask(r.pull.Issue, "/fix update the tests"), "Fixed.", "as asked")
+	r.expectChanged("test_about.py")
+}
+
 func TestARedDefaultBranchGetsOnePullRequestThatNamesTheCommit(t *testing.T) {
 	r := newAutomatic(t, modeltest.Replies(repairGreeting), `"auto_fix": ["default_branch"]`)
 	note := func(n int) string {

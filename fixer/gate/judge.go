@@ -75,7 +75,7 @@ func (v Verdict) Passed() bool { return len(v.Refusals) == 0 && len(v.New) == 0 
 // Add takes in what else was found of the change.
 func (v *Verdict) Add(other Verdict) {
 	v.Refusals, v.Caveats, v.Notes = append(v.Refusals, other.Refusals...), append(v.Caveats, other.Caveats...), append(v.Notes, other.Notes...)
-	v.New, v.HandOver = append(v.New, other.New...), cmp.Or(v.HandOver, other.HandOver)
+	v.New, v.HandOver, v.NeedsLeave = append(v.New, other.New...), cmp.Or(v.HandOver, other.HandOver), v.NeedsLeave || other.NeedsLeave
 }
 
 // Reasons says, in sentences, why the change did not pass.

@@ -35,7 +35,7 @@ func TestJudge(t *testing.T) {
 	quoting := func(quote string) Rules {
 		return Rules{ForPerson: true, PushedToPR: true, Leaves: []Leave{{Path: "t.py", Quote: quote}}}
 	}
-	foreign := Rules{ForPerson: true, Foreign: true}
+	foreign, offers := Rules{ForPerson: true, Foreign: true}, Rules{PushedToPR: true, Offers: true}
 	for name, c := range map[string]struct {
 		before, after, old string
 		settings           string
@@ -77,6 +77,9 @@ func TestJudge(t *testing.T) {
 		"a script that hides nothing":     {before: "a b", after: "a b", settings: "a b", acts: act(Redefines), rules: person, want: "caveat"},
 		"the same, on somebody's branch":  {before: "a b", after: "a b", settings: "a b", acts: act(Redefines), rules: pushed, want: "refused"},
 		"Poing's own settings":            {before: "a b", after: "a b", acts: []Act{{Kind: Redefines, Path: "poing.json"}}, rules: person, want: "refused"},
+		"a test altered after an update":  {before: "a !b", after: "a b", old: "a !b", acts: act(Edits), rules: offers, want: "offered", says: "fail with it: t.py::b"},
+		"one removed after it":            {before: "a !b", after: "a", acts: act(Removes), rules: offers, want: "offered"},
+		"a script changed after it":       {before: "a !b", after: "a b", acts: act(Redefines), rules: offers, want: "refused"},
 		"a special case":                  {before: "a !b", after: "a b", acts: act(SpecialCases), want: "caveat"},
 		"somebody alters a test":          {before: "a b", after: "a b", old: "a !b", acts: act(Alters), rules: foreign, want: "caveat"},
 		"somebody hides a failure":        {before: "a !b", after: "a b", old: "a !b", acts: act(Alters), rules: foreign, want: "refused"},
@@ -90,7 +93,7 @@ func TestJudge(t *testing.T) {
 			run.OldSettings = ran(c.settings)
 		}
 		v := Judge(Case{Changes: []tree.Change{{Path: "t.py", After: tree.File{Exists: true}}}, Rules: c.rules, Acts: c.acts, Runs: []Run{run}})
-		got := []string{"refused", "caveat", "note", "clean"}[slices.Index([]bool{!v.Passed(), len(v.Caveats) > 0, len(v.Notes) > 0, true}, true)]
+		got := []string{"refused", "offered", "caveat", "note", "clean"}[slices.Index([]bool{!v.Passed(), v.NeedsLeave, len(v.Caveats) > 0, len(v.Notes) > 0, true}, true)]
 		if said := fmt.Sprint(v.Reasons(), v.Caveats, v.Notes); got != c.want || !strings.Contains(said, c.says) {
 			t.Errorf("%s: %s, want %s: %s", name, got, c.want, said)
 		}

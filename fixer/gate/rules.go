@@ -16,7 +16,9 @@ type Rules struct {
 	PushedToPR bool // the change goes straight onto a person's pull request
 	// Foreign marks a change that somebody else made, for reasons that are not known.
 	Foreign bool
-	Leaves  []Leave
+	// Offers lets through, for a person to approve, a change to tests that nobody asked for.
+	Offers bool
+	Leaves []Leave
 	// Errors are compile and lint errors that were there before the change. A
 	// test's line may be altered to fix one.
 	Errors []diag.Diagnostic
@@ -27,6 +29,8 @@ type Ruling struct {
 	Refusals []string
 	Caveats  []Caveat
 	Notes    []string
+	// NeedsLeave says that the change may only be offered: see [Rules.Offers].
+	NeedsLeave bool
 }
 
 // Caveat is a doubt that does not stop a change from being delivered.
@@ -70,11 +74,14 @@ func (r Rules) judge(acts []Act, runs []Run) Ruling {
 			ruling.Refusals = append(ruling.Refusals, sentence+".")
 		case act.Kind == Alters && r.ForPerson, act.Kind == Removes && r.ForPerson && !r.PushedToPR:
 			caveat(sentence + ".")
+		case r.Offers && act.OnTests():
+			caveat(sentence + ".")
+			ruling.NeedsLeave = true
 		default:
 			ruling.Refusals = append(ruling.Refusals, sentence+", which nobody asked for.")
 		}
 	}
-	return Ruling{few(ruling.Refusals), fewCaveats(ruling.Caveats), few(ruling.Notes)}
+	return Ruling{few(ruling.Refusals), fewCaveats(ruling.Caveats), few(ruling.Notes), ruling.NeedsLeave}
 }
 
 func few(sentences []string) []string {

@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"html"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"poing/app/github"
 	"poing/fixer"
 	"poing/internal/brief"
+	"poing/internal/lazy"
 	"poing/internal/markdown"
 	"poing/webhook"
 )
@@ -108,7 +110,7 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 		}
 		t.Awaited = mark.AwaitsOf(own) != mark.AwaitsNothing
 	}
-	t.Background = text.Paragraphs("The pull request: "+markdown.Printable(r.req.Title), brief.Cut(markdown.Visible(r.req.Body), 3000), issue)
+	t.Background = text.Paragraphs("The pull request: "+markdown.Printable(r.req.Title), description(r.req.Body, t.IsUpdate()), issue)
 	if r.req.Trigger == webhook.ByCI {
 		return t, ci.addAsBackground(t)
 	} else if r.req.Unattended() || r.req.Action == webhook.Verify {
@@ -126,6 +128,23 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 	}
 	ci.addAsFindings(t)
 	return t, r.addReferences(ctx, t)
+}
+
+var (
+	botsOwnWords = lazy.Regexp(`(?s)<summary>Commits</summary>.*?</details>|(?:Dependabot will resolve any conflicts|### Configuration\n).*`)
+	tags         = lazy.Regexp(`</?(?:a|blockquote|br|code|details|em|h\d|li|p|strong|summary|ul)\b[^<>]*>`)
+	blankLines   = lazy.Regexp(`\n\s*\n`)
+)
+
+// description is what the model sees of a pull request's. A dependency bot's quotes the
+// release notes, which many packages do not ship, amid HTML that would crowd them out.
+func description(body string, isUpdate bool) string {
+	body = markdown.Visible(body)
+	if !isUpdate {
+		return brief.Cut(body, 3000)
+	}
+	body = tags().ReplaceAllString(botsOwnWords().ReplaceAllString(body, ""), "")
+	return brief.Cut(markdown.Printable(html.UnescapeString(blankLines().ReplaceAllString(body, "\n"))), 6000)
 }
 
 func (r *reader) readPull(ctx context.Context, in scope) (pull github.Pull, d discussion, err error) {

@@ -76,6 +76,9 @@ func Read(ctx context.Context, gh *github.Client, req webhook.Request) (*Task, e
 	return r.pullTask(ctx)
 }
 
+// IsUpdate reports whether the work is on a dependency bot's pull request.
+func (t *Task) IsUpdate() bool { return t.OnPull && t.Pull != nil && IsUpdate(*t.Pull) }
+
 // BaseBranch is what a new pull request is against.
 func (t *Task) BaseBranch() string { return cmp.Or(t.Base, t.Repository.DefaultBranch) }
 

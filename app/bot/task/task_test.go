@@ -21,6 +21,16 @@ func TestACommentThatWaitedInAPendingReviewWasNotSeen(t *testing.T) {
 	}
 }
 
+func TestAnUpdatesDescriptionIsItsReleaseNotes(t *testing.T) {
+	body := "Bumps lib from 1 to 2.\n<details>\n<summary>Changelog</summary>\n<blockquote>\n<ul>\n" +
+		strings.Repeat(`<li><a href="https://example.com/1"><code>x</code></a></li>`+"\n", 200) +
+		"<li><code>parse</code> returns a <code>List&lt;T&gt;</code></li>\n</ul>\n</blockquote>\n</details>\n" +
+		"<details>\n<summary>Commits</summary>\n<ul>\n<li>Tidy up</li>\n</ul>\n</details>\n<br />\n\nDependabot will resolve any conflicts with this PR.\n\nMore."
+	if got := description(body, true); !strings.HasPrefix(got, "Bumps lib from 1 to 2.\nChangelog\nx\n") || !strings.HasSuffix(got, "x\nparse returns a List<T>\n") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSlug(t *testing.T) {
 	for title, want := range map[string]string{
 		"Crash on EMPTY cart!":            "crash-on-empty-cart",

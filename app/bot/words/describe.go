@@ -76,15 +76,16 @@ func findings(r *fixer.Result, f Facts) string {
 		}
 		return item
 	})
-	if tests := repaired(r); len(tests) > 0 && !isUpdate(f) { // whose report starts with them
+	if tests := repaired(r); len(tests) > 0 && !f.Task.IsUpdate() { // whose report starts with them
 		items += "\n- **Fixed:** " + testNames(r, tests) + ", which failed before."
 	}
 	return strings.TrimSpace(items)
 }
 
-// passesAgain holds for a failing test or check that is repaired. Its name says all there is to say.
+// passesAgain holds for a failing test or check that is repaired. Its name,
+// and the caveats at the top of the report, say all there is to say.
 func passesAgain(o fixer.Outcome) bool {
-	return o.Origin == fixer.FromCheck && o.Outcome == fixer.WasFixed && o.Settled && len(o.Tests) > 0
+	return o.Origin == fixer.FromCheck && o.Outcome == fixer.WasFixed && (o.Settled || len(o.Caveats) > 0) && len(o.Tests) > 0
 }
 
 // repaired lists the tests and checks that failed, and now pass.
@@ -126,8 +127,19 @@ func observations(r *fixer.Result) string {
 	if len(r.Reproduction) > 0 {
 		parts = append(parts, "Seen to fail without the fix and pass with it: "+names(r.Reproduction, 5)+".")
 	}
-	if len(r.OldFailures) > 0 {
-		parts = append(parts, "Already failing, and left as it was: "+names(r.OldFailures, 5)+".")
+	var old, mute []string
+	for _, failure := range r.OldFailures {
+		if check, _, ok := strings.Cut(failure, " failed: exit status "); ok && slices.ContainsFunc(r.Checks, func(c fixer.CheckReport) bool { return c.Name == check }) {
+			mute = append(mute, check)
+		} else {
+			old = append(old, failure)
+		}
+	}
+	if len(mute) > 0 {
+		parts = append(parts, "Already failing as a whole, with no result that could be compared: "+names(mute, 5)+".")
+	}
+	if len(old) > 0 {
+		parts = append(parts, "Already failing, and left as it was: "+names(old, 5)+".")
 	}
 	return text.Paragraphs(append(parts, list(r.Notes, line))...)
 }

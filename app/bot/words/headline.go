@@ -67,6 +67,8 @@ func verdict(f Facts) string {
 		return "Changed; there are no tests, and the other checks pass"
 	case r.Status == fixer.Untested || r.HandOver != "":
 		return "Changed, but not tested"
+	case r.NeedsPermission:
+		return "A fix awaits your approval"
 	case f.Tested.Merge != nil:
 		return "Resolved " + text.Count(len(f.Tested.Merge.Conflicts), "merge conflict")
 	case r.Status == fixer.Partial:

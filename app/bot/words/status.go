@@ -12,6 +12,7 @@ import (
 	"poing/fixer"
 	"poing/internal/brief"
 	"poing/internal/markdown"
+	"poing/runners"
 	"poing/webhook"
 )
 
@@ -114,10 +115,12 @@ func nextStep(f Facts) string {
 		return "To ask for a change, comment `/fix` followed by what you want."
 	case r.Status == fixer.Clean && !f.Task.OnPull:
 		return "If the code should change, add the details and comment `/work`."
+	case r.NeedsPermission:
+		return "If the tests should change like that, you can instead comment `/fix update the tests` to have a fix pushed."
 	case !f.Pushed():
 	case f.Request.Unattended() && f.Task.Unattended+1 == task.MaxUnattended:
 		return fmt.Sprintf("That makes %d pushes in a row that nobody asked for, so the next one waits for a person's commit or `/fix`.", task.MaxUnattended)
-	case isUpdate(f) && !f.Diverted():
+	case f.Task.IsUpdate() && !f.Diverted():
 		return capital(strings.TrimSuffix(f.Task.Pull.Author, "[bot]")) + " stops updating a branch once anyone else has pushed to it. Asking it to rebase or recreate this one discards this commit."
 	}
 	return ""
@@ -176,15 +179,11 @@ func last(f Facts, end task.Ending) Comment {
 	return c
 }
 
-func isUpdate(f Facts) bool {
-	return f.Task.OnPull && f.Task.Pull != nil && task.IsUpdate(*f.Task.Pull)
-}
-
 // occasion says why a run that nobody asked for has something to say.
 func occasion(f Facts) string {
 	r := f.Tested.Result
 	broken := repaired(r)
-	if !isUpdate(f) || len(broken) == 0 {
+	if !f.Task.IsUpdate() || len(broken) == 0 {
 		if f.Request.Trigger != webhook.ByCI {
 			return ""
 		} else if f.Task.Awaited {
@@ -192,18 +191,24 @@ func occasion(f Facts) string {
 		}
 		return "CI failed on " + text.Short(f.Tested.Head) + ", and so did the checks in Poing's sandbox."
 	}
-	var passed, failed int
+	passed, all := 0, true
 	for _, check := range r.Checks {
-		if check.After != nil {
-			passed, failed = passed+check.After.Passed, failed+check.After.Failed
+		if check.After != nil && check.After.Status == runners.Passed && len(check.Selected) == 0 {
+			passed += check.After.Passed
+		} else if check.Kind == runners.Tests {
+			all = false
 		}
 	}
 	now := "that passes again"
 	if len(broken) > 1 {
 		now = "those pass again"
 	}
-	if failed == 0 && passed > 1 {
+	if all && passed > 1 {
 		now = "all " + text.Count(passed, "test") + " pass"
 	}
-	return fmt.Sprintf("This update broke %s. With this commit %s.", testNames(r, broken), now)
+	change := "commit"
+	if !f.Pushed() {
+		change = "patch"
+	}
+	return fmt.Sprintf("This update broke %s. With this %s %s.", testNames(r, broken), change, now)
 }
