@@ -84,7 +84,7 @@ func (b *bench) fillHistory(h *hosted, n int) {
 		SELECT 'old' || i, 'old' || i, 'acme/old' || (i %% 20), 'acme/old' || (i %% 20) || '#' || (i %% 5000),
 			CASE WHEN i %% 9 = 0 THEN 'failed' ELSE status END, keeps_place, tokens, created_at, started_at, finished_at, message, request, report,
 			i %% 5000, CASE WHEN i %% 1000 = 0 THEN 'apply the discount before tax' ELSE 'handle case ' || i END
-		FROM n, (SELECT * FROM runs WHERE status = 'fixed' ORDER BY seq LIMIT 1) AS model WHERE i <= %[1]d ON CONFLICT DO NOTHING`, n),
+		FROM n, (SELECT * FROM runs WHERE tokens > 0 ORDER BY seq LIMIT 1) AS model WHERE i <= %[1]d ON CONFLICT DO NOTHING`, n),
 		`INSERT INTO repositories (name) SELECT DISTINCT repository FROM runs WHERE TRUE ON CONFLICT DO NOTHING`,
 		`WITH RECURSIVE ago (days) AS (SELECT 1 UNION ALL SELECT days + 1 FROM ago WHERE days < 89)
 		INSERT INTO totals (repository, day, measure, label, times, amount)
@@ -94,6 +94,10 @@ func (b *bench) fillHistory(h *hosted, n int) {
 	} {
 		_, err := db.ExecContext(b.ctx, statement)
 		b.check(err)
+	}
+	var runs int
+	if b.check(db.QueryRowContext(b.ctx, `SELECT count(*) FROM runs`).Scan(&runs)); runs < n {
+		b.Fatalf("the history has %d runs, not %d", runs, n)
 	}
 	if driver == "pgx" { // as its own upkeep would have done long ago
 		_, err := db.ExecContext(b.ctx, `VACUUM ANALYZE runs`)
