@@ -1,5 +1,7 @@
 module.exports = function (runner) {
-  const identify = (test) => ({ file: test.file, name: test.titlePath().join(' > ') });
+  // Mocha has titlePath only since version 4.
+  const titles = (node) => (node.parent ? [...titles(node.parent), node.title] : []);
+  const identify = (test) => ({ file: test.file, name: titles(test).join(' > ') });
   runner.on('start', () => {
     emit('begin');
     emit('plan', { count: runner.total });
