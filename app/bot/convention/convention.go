@@ -41,6 +41,7 @@ const Sample = 30
 var (
 	typed    = lazy.Regexp(`^(feat|fix|docs|test|refactor|perf|style|chore|build|ci|revert)(?:\([^)]*\))?!?: (.*)`)
 	prefixed = lazy.Regexp(`^[\w./,()!-]+: (.*)`)
+	chore    = lazy.Regexp(`^(?:build|chore|ci|deps|docs|lint|perf|style|tests?)(?:\([^)]*\))?: `)
 
 	asksSignoff   = lazy.Regexp(`(?i)signed-off-by|developer certificate of origin|\bDCO\b`)
 	asksChangelog = lazy.Regexp(`(?i)\b(?:add|update|include|write|create|need|require)\w*\b[^.\n]{0,60}\b(?:change ?log|changes\.(?:md|rst|txt)|changeset|news (?:entry|fragment|file))|\b(?:change ?log|changeset)\b[^\n]{0,40}\b(?:entry|updated|added)\b`)
@@ -91,12 +92,14 @@ func Learn(files tree.Tree, commits []github.Commit, settings config.Fix) Style 
 
 // fromCommits takes up what most of people's own commits do.
 func fromCommits(commits []github.Commit) (style Style) {
-	var all, byType, byArea, capitals, signed int
+	commits = slices.DeleteFunc(slices.Clone(commits), func(c github.Commit) bool { return len(c.Parents) > 1 || github.IsBot(c.Author) })
+	// Many mark their chores with "build:" or "deps:", and a change to the code with nothing.
+	others := slices.DeleteFunc(slices.Clone(commits), func(c github.Commit) bool { return chore().MatchString(c.Message) })
+	if len(others) > 1 && !slices.ContainsFunc(others, func(c github.Commit) bool { return typed().MatchString(c.Message) }) {
+		commits = others
+	}
+	var byType, byArea, capitals, signed int
 	for _, c := range commits {
-		if len(c.Parents) > 1 || github.IsBot(c.Author) {
-			continue
-		}
-		all++
 		if m := prefixed().FindStringSubmatch(c.Message); m != nil {
 			byArea++
 			if m[1] != lowerFirst(m[1]) {
@@ -110,7 +113,7 @@ func fromCommits(commits []github.Commit) (style Style) {
 			signed++
 		}
 	}
-	most := func(n int) bool { return n >= 2 && 2*n > all }
+	most := func(n int) bool { return n >= 2 && 2*n > len(commits) }
 	if most(byArea) && 2*byType > byArea {
 		style.Prefix = ByType
 	} else if most(byArea) {

@@ -44,6 +44,9 @@ func TestSubjects(t *testing.T) {
 		{typed, Change{Summary: "HTTP errors are retried"}, "fix: HTTP errors are retried"},
 		{typed, Change{Summary: "Explain it", Paths: []string{"README.md"}}, "docs: explain it"},
 		{"fix: a|chore: b|cart: c|Add d|Add e", Change{Summary: "Mind f", Paths: []string{"a/b.go"}}, "fix: mind f"},
+		{typed, Change{Summary: "cart: Mind a"}, "fix(cart): mind a"},
+		{"build: a|build: b|docs: c|deps: d|Fix e|1.2.0", Change{Summary: "Fix f", Paths: []string{"lib/a.js"}}, "Fix f"},
+		{"chore: a|docs: b|ci: c", Change{Summary: "Mind d"}, "fix: mind d"},
 		{"feat: Add a|fix: Mind b", Change{Summary: "Mind c"}, "fix: Mind c"},
 		{"net/http: add a|os: mind b", Change{Summary: "Mind c", Paths: []string{"NEWS.md", "src/io/fs/a.go"}}, "io/fs: mind c"},
 	} {

@@ -21,20 +21,32 @@ type Change struct {
 
 // Subject writes a commit's subject, or a title, with the repository's prefix.
 func (s Style) Subject(c Change) string {
-	words := c.Summary
+	words, scope := c.Summary, ""
 	if m := typed().FindStringSubmatch(words); m != nil && s.Prefix != "" {
 		words = m[2]
+	} else if s.Prefix == ByType && prefixed().MatchString(words) {
+		scope, words, _ = strings.Cut(words, ": ")
+		scope = "(" + scope + ")"
 	}
 	if !s.Capital && s.Prefix != "" {
 		words = lowerFirst(words)
 	}
 	switch {
 	case s.Prefix == ByType:
-		return c.kind() + ": " + words
+		return c.kind() + scope + ": " + words
 	case s.Prefix == ByArea && len(c.Paths) > 0 && !prefixed().MatchString(words):
 		return area(c.Paths) + ": " + words
 	}
 	return words
+}
+
+// Words returns a subject less its type, such as "fix: ", and whether it had one.
+func Words(subject string) (string, bool) {
+	if !typed().MatchString(subject) && !chore().MatchString(subject) {
+		return subject, false
+	}
+	_, words, _ := strings.Cut(subject, ": ")
+	return words, true
 }
 
 var (
