@@ -108,7 +108,7 @@ func (f *changedFile) within(t *test) string {
 // name names a test in a sentence, which a title of several words would run into.
 func (f *changedFile) name(t *test) string {
 	if strings.Contains(t.name, " ") {
-		return fmt.Sprintf("the test “%s” in %s", t.name, f.Path)
+		return fmt.Sprintf("the test “%s” in %s", strings.TrimSpace(t.name), f.Path)
 	}
 	return fmt.Sprintf("the test %s in %s", t.name, f.Path)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/app/bot/convention"
 	"poing/app/bot/task"
 	"poing/fixer"
 	"poing/fixer/evidence"
@@ -40,6 +41,9 @@ func summary(r *fixer.Result) string {
 	}
 	// Its first line is written as a commit's subject.
 	subject, rest, _ := strings.Cut(strings.TrimSpace(r.Summary), "\n\n")
+	if words, typed := convention.Words(subject); typed {
+		subject = capital(words)
+	}
 	return text.Paragraphs(prose(text.Paragraphs(sentence(subject), rest)), statement(r.Reason))
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"poing/app/bot/text"
 	"poing/fixer"
+	"poing/runners"
 )
 
 // style writes a headline for a comment or for the history.
@@ -33,6 +34,9 @@ func (s style) headline(f Facts) string {
 	case f.OnlyAnswers():
 		return s.strong("Answered.")
 	case !f.Tested.Deliverable() && len(r.Findings) == 0:
+		if i := slices.IndexFunc(r.Checks, func(c fixer.CheckReport) bool { return c.Before.Status == runners.NotRun && !c.Optional }); i >= 0 {
+			return s.strong("Nothing was found to fix, but " + s.name(r.Checks[i].Name) + " could not run.")
+		}
 		return s.strong("Nothing to fix.")
 	case !f.Tested.Deliverable():
 		return s.strong("No change made.")

@@ -123,9 +123,16 @@ func TestPostedTexts(t *testing.T) {
 			f.Task.Pull.Author, f.Outcome = "dependabot[bot]", &branch.Outcome{Obstacle: "the fix changes tests, and nobody has asked for that"}
 			r.Ready, r.NeedsPermission, r.Caveats = false, true, []string{"The change alters or drops an assertion of the test TestTotal in cart/cart_test.go."}
 			r.Findings = []fixer.Outcome{{Origin: fixer.FromCheck, Title: "TestTotal: got 2", Outcome: fixer.WasFixed, Evidence: evidence.Proven, Tests: []string{"TestTax", "TestTotal"}, Caveats: r.Caveats}}
+			r.Summary = "tests: expect the new total"
 			lint := fixer.Tally{Status: runners.Failed}
 			r.Checks[0].Before = fixer.Tally{Status: runners.Failed, Passed: 40, Failed: 2}
 			r.Checks, r.OldFailures = append(r.Checks, fixer.CheckReport{Check: runners.Check{Name: "lint"}, Before: lint, After: &lint}), []string{"lint failed: exit status 2"}
+		}),
+		"unchecked": whole(func(f *Facts) {
+			unchanged(f, fixer.Clean, "", "")
+			r := f.Tested.Result
+			r.Findings, r.Summary, r.Usage, r.Caveats = nil, "", providers.Usage{}, []string{"test gave no result: go is not installed"}
+			r.Checks[0].Name, r.Checks[0].Before, r.Checks[0].After = "test", fixer.Tally{Status: runners.NotRun}, nil
 		}),
 		"nothing": whole(func(f *Facts) {
 			unchanged(f, fixer.Clean, "", "")
