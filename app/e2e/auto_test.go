@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -40,6 +41,15 @@ func (w *World) awaitLogged(words string, n int) {
 	until(w, words, func() bool { return strings.Count(w.Server.Output(), words) >= n })
 }
 
+// awaitIdle waits until no run is queued or under way.
+func (w *World) awaitIdle() {
+	w.Helper()
+	until(w, "an empty queue", func() bool {
+		_, metrics := fetch(w, http.DefaultClient, w.Server.URL+"/metrics", nil)
+		return !waitingRuns.MatchString(metrics)
+	})
+}
+
 func TestRedCIIsFixedOnlyWhereItIsRealAndAWriters(t *testing.T) {
 	r := newAutomatic(t, modeltest.Replies(repairGreeting), `"auto_fix": ["ci"]`)
 	flaky := r.propose(maintainer, "flaky", githubtest.File{Path: "README", Content: "Greets.\n"})
@@ -56,6 +66,22 @@ func TestRedCIIsFixedOnlyWhereItIsRealAndAWriters(t *testing.T) {
 	r.awaitLogged("Nothing to fix", 1)
 	if prompts := r.Model.Prompts(); len(prompts) != 1 || strings.Contains(prompts[0], "NOT-ASKED-FOR") || len(flaky.Comments())+len(theirs.Comments()) != 0 || len(real.Comments()) != 1 {
 		t.Errorf("%d prompts, and the comments are %+v, %+v, %+v", len(prompts), flaky.Comments(), theirs.Comments(), real.Comments())
+	}
+}
+
+func TestCIThatStaysRedIsFixedOnce(t *testing.T) {
+	r := newAutomatic(t, modeltest.Replies(repairGreeting), `"auto_fix": ["ci"]`)
+	pull := r.propose(maintainer, "red", brokenGreeting)
+	r.failCI(pull.Head())
+	r.Result(pull.Issue, 1)
+	fixed := pull.Head()
+	for range 3 { // somebody keeps running it again
+		r.failCI(fixed)
+	}
+	r.awaitLogged("Nothing to fix", 1)
+	r.awaitIdle()
+	if runs := strings.Count(r.Server.Output(), "Nothing to fix"); runs != 1 || pull.Head() != fixed || len(pull.Comments()) != 1 || len(r.Model.Prompts()) != 1 {
+		t.Errorf("%d more runs, %d model calls, and the comments %+v", runs, len(r.Model.Prompts()), pull.Comments())
 	}
 }
 
@@ -174,18 +200,24 @@ func TestEachPushIsVerifiedInOneComment(t *testing.T) {
 	}
 }
 
-func TestAPushToABaseWithManyPullRequestsCostsFewCalls(t *testing.T) {
-	r := newRepo(t, Options{Unchecked: true}, settings(`"auto_fix": ["conflicts"]`))
-	head := r.repo.Commit("work", maintainer, githubtest.File{Path: "README", Content: "Greets.\n"})
-	for range 200 {
-		r.repo.OpenPull(githubtest.PullOptions{Branch: "work"})
+func TestAPushThatConflictsWithTwoHundredPullRequestsEndsWithinTheLimits(t *testing.T) {
+	const budget = 20_000 // which the second answer passes
+	wordy := strings.Repeat(" ", 2*budget) + keepBoth
+	r := newRepo(t, Options{Unchecked: true, Model: modeltest.Replies(wordy), Flags: []string{"--daily-tokens", fmt.Sprint(budget), "--workers", "1"}}, settings(`"auto_fix": ["conflicts"]`))
+	head := r.repo.Commit("work", maintainer, githubtest.File{Path: "names.txt", Content: "ann\n"})
+	for n := range 200 {
+		r.repo.Git("branch", fmt.Sprint("work", n), head)
+		r.repo.OpenPull(githubtest.PullOptions{Branch: fmt.Sprint("work", n)})
 	}
 	r.GitHub.Subscribe("push")
-	r.repo.Commit("main", maintainer, githubtest.File{Path: "notes", Content: "Later.\n"})
-	r.Await("GitHub to have worked the merges out", func() bool { return len(r.GitHub.Calls("query")) == 2 })
-	r.Ask(r.repo.Pulls()[0].Issue, "/poing help")
+	r.repo.Commit("main", maintainer, githubtest.File{Path: "names.txt", Content: "bob\n"})
+	r.awaitLogged("tokens for the day", 18)
+	r.awaitIdle()
+
+	merged := slices.DeleteFunc(r.repo.Pulls(), func(p *githubtest.Pull) bool { return p.Head() == head && len(p.Comments()) == 0 })
 	calls := slices.DeleteFunc(r.GitHub.Calls(), func(c githubtest.Call) bool { return strings.Contains(c.Route, "/hook/") })
-	if len(calls) > 40 || r.repo.Head("work") != head {
-		t.Errorf("%d calls", len(calls))
+	t.Log(len(calls), "calls")
+	if refused := strings.Count(r.Server.Output(), "tokens for the day"); len(merged) != 2 || refused != 18 || len(r.Model.Prompts()) != 2 || len(calls) > 400 {
+		t.Errorf("%d pull requests were touched and %d refused, with %d model calls and %d calls to GitHub", len(merged), refused, len(r.Model.Prompts()), len(calls))
 	}
 }
