@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"poing/config"
+	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/internal/lazy"
 	"poing/runners"
@@ -21,8 +22,11 @@ type Failure struct {
 	Results  []runners.Result
 }
 
+// maxDetail leaves room for the settings in a comment, which shows only the start of an error.
+const maxDetail = 2000
+
 func (f *Failure) Error() string {
-	return fmt.Sprintf("this repository's tests cannot run: %s\n\n%s\n\nThis is what was tried. Correct it and save it as .github/poing.json:\n\n%s", f.Cause, f.Detail, f.Settings)
+	return fmt.Sprintf("this repository's tests cannot run: %s\n\n%s\n\nThis is what was tried. Correct it and save it as .github/poing.json:\n\n%s", f.Cause, brief.Ends(f.Detail, maxDetail), f.Settings)
 }
 
 func (s *search) failure(t *trial) error {
@@ -38,7 +42,7 @@ func (s *search) failure(t *trial) error {
 	}
 	cause := t.obstacle
 	if t.installErr != nil { // a check that cannot start is only the result of that
-		cause = cmp.Or(likelyCause(t.installErr.Error()), "the dependencies could not be installed")
+		cause, trouble = t.installCause(), t.installOutput()
 	}
 	return &Failure{Cause: cause, Detail: strings.Join(append(s.notes, trouble), "\n\n"), Settings: settings.String(), Results: t.Results}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"poing/internal/brief"
+	"poing/internal/lazy"
 	"poing/internal/tree"
 	"poing/runners"
 	"poing/runners/sandbox"
@@ -164,7 +165,7 @@ func (t *trial) findObstacle() string {
 		}
 	}
 	if t.installErr != nil {
-		return cmp.Or(likelyCause(t.installErr.Error()), "the dependencies could not be installed")
+		return t.installCause()
 	}
 	for _, r := range t.judged() {
 		if passed, failed := count([]runners.Result{r}); failed*19 > passed || r.EndedEarly != "" {
@@ -229,7 +230,7 @@ func (t *trial) beats(other *trial) bool {
 func (t *trial) trouble() string {
 	var parts []string
 	if t.installErr != nil {
-		parts = append(parts, brief.Ends(t.installErr.Error(), 2500))
+		parts = append(parts, brief.Ends(t.installOutput(), 2500))
 	}
 	for _, r := range t.judged() {
 		if r.Status != runners.Passed || r.EndedEarly != "" {
@@ -237,6 +238,17 @@ func (t *trial) trouble() string {
 		}
 	}
 	return brief.Ends(strings.Join(parts, "\n\n"), 6000)
+}
+
+var installWarning = lazy.Regexp(`(?m)^npm (?:warn|WARN) .*\n`)
+
+// installOutput is the install's error, without the warnings that would bury it or be taken for its cause.
+func (t *trial) installOutput() string {
+	return installWarning().ReplaceAllString(t.installErr.Error(), "")
+}
+
+func (t *trial) installCause() string {
+	return cmp.Or(likelyCause(t.installOutput()), "the dependencies could not be installed")
 }
 
 func troubleOf(r runners.Result) string {
