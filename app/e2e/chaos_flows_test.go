@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"poing/app/githubtest"
@@ -67,6 +68,32 @@ var flows = []func(r *review, s *subject){
 		s.on(r.propose(maintainer, "checked", githubtest.File{Path: "README.md", Content: "Greets.\n"}))
 		s.event = func() { s.before = r.repo.Commit("checked", maintainer, brokenGreeting) }
 		s.audit = func() { expectOnlyWords(r, s, "Not verified") }
+	},
+	func(r *review, s *subject) { // help, with the owner's defaults
+		s.on(r.propose(maintainer, "helped", githubtest.File{Path: "README.md", Content: "Greets.\n"}))
+		s.event = func() { s.Comment(maintainer, "/poing help") }
+		s.audit = func() { expectOnlyWords(r, s, "shared/**") }
+	},
+	func(r *review, s *subject) { // an answer to Poing's question, a base, and conventions
+		for _, subject := range []string{"docs: say hello", "feat: greet", "chore: tidy"} {
+			r.repo.CommitAs("main", maintainer, subject, githubtest.File{Path: "README.md", Content: subject})
+		}
+		release := r.repo.Commit("release/1.x", maintainer, githubtest.File{Path: "welcome.sh", Content: "echo \"Welcom, $1\"\n"})
+		s.Issue = r.repo.OpenIssue(maintainer, "A word in welcome.sh lacks its last letter", "It is the first.")
+		reply := sync.OnceFunc(func() { s.Comment(maintainer, "Sorry, against release/1.x.") })
+		s.event = func() { s.Comment(maintainer, "/work --base release/1") }
+		s.ended = func() bool {
+			if len(Results(s.Issue)) > 0 {
+				reply()
+			}
+			return len(Results(s.Issue)) > 1
+		}
+		s.audit = func() {
+			pulls := r.repo.Pulls()
+			if len(pulls) != 1 || len(byBot(s.Comments())) != 2 || r.repo.Git("rev-parse", pulls[0].Head()+"^") != release || !strings.HasPrefix(pulls[0].Title(), "fix: ") {
+				r.Errorf("an answered question got %d pull requests, or a wrong one: %+v", len(pulls), s.Comments())
+			}
+		}
 	},
 }
 

@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	chaosRequests = flag.Int("chaos", 12, "how many requests each chaos run makes; the full run is 300")
+	chaosRequests = flag.Int("chaos", 15, "how many requests each chaos run makes; the full run is 300")
 	chaosSeed     = flag.Uint64("chaos-seed", 1, "the seed of the chaos runs")
 )
 
@@ -127,6 +127,7 @@ func (c *chaos) roll(n int) int {
 // prepare opens pull requests and issues. Some pull requests are asked twice,
 // and two subjects in five take another flow.
 func (c *chaos) prepare(requests, flow int) (subjects []*subject) {
+	c.GitHub.CreateRepo("acme/.github", githubtest.File{Path: "poing.json", Content: `{"fix": {"protected_paths": ["shared/**"]}}`})
 	var repos []*githubtest.Repo
 	for i := range 3 {
 		files := githubtest.Files(greeter)
