@@ -99,6 +99,14 @@ func (r Request) startingTree(workspace tree.Tree) tree.Tree {
 	return tree.With(workspace, r.Merge.Merged)
 }
 
+// theirChanges leads from a merge's base to the other branch.
+func (r Request) theirChanges() []tree.Change {
+	if r.Merge == nil {
+		return nil
+	}
+	return tree.Compose(tree.Reverse(r.Merge.Base), r.Merge.Theirs)
+}
+
 func onlyLocksConflict(merge *Merge) bool {
 	return !slices.ContainsFunc(merge.Conflicts, func(c Conflict) bool { return !lang.IsLock(c.Path) })
 }

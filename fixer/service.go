@@ -122,7 +122,7 @@ func (s *Service) conversations(client *ask.Client, site Site, req Request, guar
 		Brief: task.Brief{
 			Tree: req.startingTree(site.Workspace), Rules: req.Rules, Engine: s.Config.Engine, Guard: guard,
 			Background: strings.TrimSpace(req.Background), Images: req.Images, Work: req.Work, Focus: req.Focus,
-			Reproduce: req.Reproduce, Pushed: req.Destination != ToWorkTree,
+			Theirs: req.theirChanges(), Reproduce: req.Reproduce, Pushed: req.Destination != ToWorkTree,
 		},
 		Report: client.Report,
 		Retrieval: retrieve.Options{

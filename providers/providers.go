@@ -69,6 +69,9 @@ type Request struct {
 	TokensLeft      int             // of the run's budget, for agents that spend on their own
 	Files           []File
 	Continuation    string // from the previous Response
+	// Described says that System gives the answer's shape. Schema is then left
+	// out wherever it would be paid for as input, and only JSON is asked for.
+	Described bool
 }
 
 // Text joins everything that a request puts before the model.

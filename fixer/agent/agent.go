@@ -43,6 +43,8 @@ type Agent struct {
 	asked        map[reply.Lookup]int // how often each was served since the last edit
 	trial        trial
 	warned       bool   // that the budget is nearly used
+	malformed    bool   // a reply could not be read, so the schema is worth its tokens
+	disputed     bool   // the last proposal stood by its edits
 	objection    string // to the last reply
 }
 
@@ -82,6 +84,7 @@ func (a *Agent) Propose(ctx context.Context, t task.Task) (task.Proposal, error)
 			return task.Proposal{}, err
 		}
 		answer, objection := reply.Parse(response.Text)
+		a.malformed = a.malformed || objection != nil
 		switch objection = cmp.Or(ask.Stopped(response), objection); {
 		case objection != nil:
 		case len(answer.Lookups) > 0 && (!a.warned || len(answer.Edits) == 0):
@@ -90,6 +93,7 @@ func (a *Agent) Propose(ctx context.Context, t task.Task) (task.Proposal, error)
 			var p task.Proposal
 			if p, objection = a.submit(ctx, t, answer); objection == nil {
 				p.Shown, p.Notes, a.objection = a.Shown, a.Notes, ""
+				a.disputed = p.Dispute != "" && p.Draft == nil
 				return p, nil
 			}
 		}

@@ -122,6 +122,35 @@ func TestARetrySaysWhatPassedAndMayBeDisputed(t *testing.T) {
 	}
 }
 
+func TestADisputeIsAcknowledged(t *testing.T) {
+	a, model, work := start(thread, `{`+fix+`}`, `{"dispute": "Flaky."}`, `{"dispute": "Flaky."}`)
+	work.Draft, work.Last = *propose(t, a, work).Draft, task.InPlace
+	for _, want := range []bool{false, true} {
+		if propose(t, a, work); strings.Contains(model.lastTurn(), "Your dispute goes into the report") != want {
+			t.Errorf("the retry is\n%s", model.lastTurn())
+		}
+	}
+}
+
+func TestTheSchemaIsAskedForOnceAReplyIsMalformed(t *testing.T) {
+	a, model, work := start(thread, `{`+read+`}`, `nonsense`, `{`+fix+`}`)
+	propose(t, a, work)
+	if r := model.requests; !r[0].Described || !r[1].Described || r[2].Described || r[2].Schema == nil {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAConflictComesWithItsMergeBase(t *testing.T) {
+	a, model, work := start(task.Finding{Origin: task.FromConflict, Path: "calc.py", Text: "Resolve it."}, `{`+fix+`}`)
+	for _, path := range []string{"calc.py", "merged.py"} {
+		a.Theirs = append(a.Theirs, patch.Change{Path: path,
+			Before: patch.File{Exists: true, Content: []byte("base\n")}, After: patch.File{Exists: true, Content: []byte("theirs\n")}})
+	}
+	if propose(t, a, work); !strings.Contains(model.lastTurn(), "-base\n+theirs") || strings.Contains(model.lastTurn(), "merged.py") {
+		t.Errorf("the first prompt is\n%s", model.lastTurn())
+	}
+}
+
 func TestTurnsAreOnlyAppendedTo(t *testing.T) {
 	for _, sees := range []bool{true, false} {
 		a, model, work := start(thread, `{`+read+`}`, `nonsense`, `{`+fix+`}`)

@@ -54,7 +54,7 @@ func (a *Agent) request() providers.Request {
 	takesFiles := a.client.Traits.TakesFiles
 	req := providers.Request{
 		System:   render("system", systemData{CanRun: a.work != nil, Pushed: a.Pushed, Agent: takesFiles}),
-		Messages: a.messages, Schema: reply.Schema, Continuation: a.continuation, Temperature: 0.2,
+		Messages: a.messages, Schema: reply.Schema, Described: !a.malformed, Continuation: a.continuation, Temperature: 0.2,
 	}
 	if takesFiles && a.continuation == "" {
 		req.Files = a.wholeFiles(a.trial.draft)

@@ -21,8 +21,10 @@ type turnData struct {
 	prompt.Data
 	Map, Tests []retrieve.Entry
 	Checks     []task.Result
+	Incoming   string   // what the other side of the conflicts changed
 	Claims     []string // the findings that a review App made
 	Rejected   bool     // the last edits did not pass
+	Disputed   bool     // and the model has said that they should
 }
 
 // brief writes the turn that says how the work stands.
@@ -38,10 +40,10 @@ func (a *Agent) brief(ctx context.Context, t task.Task) error {
 		}
 		return a.object(errors.New(render("findings", data) + strings.Join(t.Objections, " ")))
 	case task.TakenBack:
-		a.say(render("retry", turnData{Data: prompt.Data{Refusals: t.Objections, TakenBack: true}}))
+		a.say(render("retry", turnData{Data: prompt.Data{Refusals: t.Objections, TakenBack: true}, Disputed: a.disputed}))
 		return nil
 	}
-	data := turnData{Data: prompt.Data{Refusals: t.Objections, Earlier: a.diff(a.toolEdits(t.Draft), a.Sizes.Lookup/2)}, Checks: t.Checks.Results, Rejected: t.Last == task.InPlace}
+	data := turnData{Data: prompt.Data{Refusals: t.Objections, Earlier: a.diff(a.toolEdits(t.Draft), a.Sizes.Lookup/2)}, Checks: t.Checks.Results, Rejected: t.Last == task.InPlace, Disputed: a.disputed}
 	for _, item := range t.Open() {
 		if item.Origin != task.FromCheck && !item.HasEdit {
 			data.Unanswered = append(data.Unanswered, item.ID)
@@ -75,7 +77,7 @@ func typed(d task.Draft, e retrieve.Excerpt) bool {
 func (a *Agent) open(ctx context.Context, t task.Task) error {
 	t.Draft = a.trial.draft
 	shown, query := a.Outline(t)
-	data := turnData{Data: shown, Checks: t.Checks.Results}
+	data := turnData{Data: shown, Checks: t.Checks.Results, Incoming: a.Incoming(t.Open())}
 	if data.Refusals = t.Objections; t.Checks.Worse || a.trial.said.Edits != nil {
 		data.Earlier = a.diff(t.Draft.Changes(), a.Sizes.Diff)
 	}

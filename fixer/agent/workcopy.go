@@ -89,18 +89,28 @@ func (w *workCopy) follow(ctx context.Context, changes []tree.Change) error {
 	}
 	files := map[string]tree.File{}
 	if w.session == nil {
-		session, err := w.executor.Open(ctx, tree.Compose(changes, w.masks())...)
+		masks := w.masks()
+		session, err := w.executor.Open(ctx, tree.Compose(changes, masks)...)
 		if err != nil {
 			return fmt.Errorf("opening a working copy: %w", err)
 		}
 		w.session, w.opened, w.stamp, delta = session, map[string]tree.File{}, time.Now(), nil
 		maps.Copy(files, w.scratch)
+		w.hideFromGit(ctx, tree.Paths(masks))
 	}
 	w.note(changes, delta)
 	for _, c := range delta {
 		files[c.Path] = c.After
 	}
 	return w.write(ctx, files)
+}
+
+// hideFromGit keeps masked files out of "git diff", which would print what they held.
+func (w *workCopy) hideFromGit(ctx context.Context, paths []string) {
+	const script = "xargs -0 git --literal-pathspecs ls-files -z -- | git update-index --skip-worktree -z --stdin"
+	if len(paths) > 0 { // it fails only where there is no git to print them
+		_, _ = w.session.Run(ctx, sandbox.Command{Args: []string{"sh", "-c", script}, Stdin: []byte(strings.Join(paths, "\x00")), Timeout: maxLookupTime, Untrusted: true})
+	}
 }
 
 func changesDependencies(c tree.Change) bool { return lang.IsManifest(c.Path) || lang.IsLock(c.Path) }

@@ -46,39 +46,55 @@ func stepPlaces(planner *plan.Planner, step plan.Step) (places []retrieve.Place,
 
 // showWork returns as much of the author's work as fits, and adds its hunks to places.
 func (b *Builder) showWork(t task.Task, places []retrieve.Place) (string, []retrieve.Place) {
-	var out strings.Builder
-	var omitted []string
-	for _, c := range b.Work {
-		if b.Guard.CheckContent(c.Path, c.Before.Content) != nil || b.Guard.CheckContent(c.Path, c.After.Content) != nil {
-			continue
-		}
-		room := b.Sizes.Diff*providers.BytesPerToken - out.Len()
-		hunks := ""
-		if max(len(c.Before.Content), len(c.After.Content)) <= 1<<20 {
-			b.Guard.Learn(c.Path, c.Before.Content) // the work may be to take a secret out
-			c = patch.Readable([]patch.Change{c})[0]
-			// Each side is redacted whole, since a hunk may hold only a part of a key.
-			_, hunks, _ = strings.Cut(udiff.Unified("", c.Path, b.Report.Redact(string(c.Before.Content)), b.Report.Redact(string(c.After.Content))), "\n")
-			hunks = textfile.Shorten(hunks)
-		}
-		if hunks == "" || len(hunks) > room {
-			omitted = append(omitted, c.Path)
-			continue
-		}
-		if out.WriteString(hunks); b.Choose == nil && (!c.Before.Exists || !t.Review) { // the diff has a new file whole, and the rest can be asked for
+	diff, shown, omitted := b.diffOf(b.Work, b.Sizes.Diff)
+	for _, c := range shown {
+		if b.Choose == nil && (!c.Before.Exists || !t.Review) { // the diff has a new file whole, and the rest can be asked for
 			continue
 		}
 		for _, h := range patch.Hunks(c.Before.Content, c.After.Content) {
 			places = append(places, retrieve.Place{Path: c.Path, Line: h.NewLine, EndLine: h.NewLine + max(len(h.Added)-1, 0)})
 		}
 	}
+	if len(omitted) > 0 && t.Review {
+		b.Notes = append(b.Notes, fmt.Sprintf("The diff could not be reviewed whole; left out: %s. Name files with --files.", brief.List(omitted, 5)))
+	}
+	return diff, places
+}
+
+// Incoming returns what the other branch of a merge changed in the files of some findings.
+func (b *Builder) Incoming(items []task.Item) string {
+	diff, _, _ := b.diffOf(slices.DeleteFunc(slices.Clone(b.Theirs), func(c patch.Change) bool {
+		return lang.IsLock(c.Path) || !slices.ContainsFunc(items, func(item task.Item) bool { return item.Origin == task.FromConflict && item.Path == c.Path })
+	}), b.Sizes.Diff/4)
+	return diff
+}
+
+// diffOf shows the changes that fit in some tokens, and names the others.
+func (b *Builder) diffOf(changes []patch.Change, tokens int) (diff string, shown []patch.Change, omitted []string) {
+	var out strings.Builder
+	for _, c := range changes {
+		if b.Guard.CheckContent(c.Path, c.Before.Content) != nil || b.Guard.CheckContent(c.Path, c.After.Content) != nil {
+			continue
+		}
+		hunks := ""
+		if max(len(c.Before.Content), len(c.After.Content)) <= 1<<20 {
+			b.Guard.Learn(c.Path, c.Before.Content) // the change may be to take a secret out
+			c = patch.Readable([]patch.Change{c})[0]
+			// Each side is redacted whole, since a hunk may hold only a part of a key.
+			_, hunks, _ = strings.Cut(udiff.Unified("", c.Path, b.Report.Redact(string(c.Before.Content)), b.Report.Redact(string(c.After.Content))), "\n")
+			hunks = textfile.Shorten(hunks)
+		}
+		if hunks == "" || out.Len()+len(hunks) > tokens*providers.BytesPerToken {
+			omitted = append(omitted, c.Path)
+			continue
+		}
+		out.WriteString(hunks)
+		shown = append(shown, c)
+	}
 	if len(omitted) > 0 {
 		fmt.Fprintf(&out, "(also changed: %s)\n", brief.List(omitted, 5))
-		if t.Review {
-			b.Notes = append(b.Notes, fmt.Sprintf("The diff could not be reviewed whole; left out: %s. Name files with --files.", brief.List(omitted, 5)))
-		}
 	}
-	return out.String(), places
+	return out.String(), shown, omitted
 }
 
 // Explain adds, to an objection that some edits' text was not found, the other files that do hold it.

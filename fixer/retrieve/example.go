@@ -15,28 +15,49 @@ import (
 )
 
 const (
-	maxExample  = 30 // lines of a test that are shown as an example
-	maxExamined = 10 // test files that are read to choose one
+	maxExample        = 30    // lines of a test that are shown as an example
+	usualExample      = 500   // bytes; a longer test has to match better to be chosen
+	maxExampleImports = 1_000 // bytes
+	maxExamined       = 10    // test files that are read to choose one
 )
 
-// showExample shows a small test file, or the imports and the most relevant test of a larger one.
-func (s *selection) showExample(p *page, q *rank.Query) {
+// showExample shows a small test file, or the imports of a larger one and the
+// test that is closest to q and to some names of the code.
+func (s *selection) showExample(p *page, q *rank.Query, names []string) {
 	if s.showWhole(p, smallFile/3) {
 		return
 	}
-	s.showImports(p)
+	s.within(maxExampleImports, func() {
+		first, last := p.imports()
+		s.showFrom(p, max(first, 1), last)
+	})
 	passages := rank.Passages(p.content, p.syms)
 	if slices.ContainsFunc(passages, isTestFunction) {
 		passages = slices.DeleteFunc(passages, func(p rank.Passage) bool { return !isTestFunction(p) })
 	} else if blocks := testBlocks(p); len(blocks) > 0 {
 		passages = blocks
 	}
-	if len(passages) > 0 {
-		best := passages[bestFirst(q.ScorePassages(passages))[0]]
-		last := min(best.Last, best.First+maxExample)
-		s.showFrom(p, best.First, last)
-		s.showHeadings(p, last)
+	if len(passages) == 0 {
+		return
 	}
+	scores := q.ScorePassages(passages)
+	for i, test := range passages {
+		scores[i] *= (1 + shareUsed(names, test.Text)/2) / math.Sqrt(max(float64(len(test.Text))/usualExample, 1))
+	}
+	best := passages[bestFirst(scores)[0]]
+	last := min(best.Last, best.First+maxExample)
+	s.showFrom(p, best.First, last)
+	s.showHeadings(p, last)
+}
+
+// shareUsed says how many of some names a text holds, from 0 to 1.
+func shareUsed(names []string, text []byte) (share float64) {
+	for _, name := range names {
+		if bytes.Contains(text, []byte(name)) {
+			share += 1 / float64(len(names))
+		}
+	}
+	return share
 }
 
 var testCall = lazy.Regexp(`^\s*(?:it|test|specify)[ (]\s*["'` + "`]")
@@ -61,8 +82,8 @@ func isTestFunction(p rank.Passage) bool {
 
 // closestTests returns the test files for the selection's first source file,
 // the best first. They go by how alike the paths are, by how they rank, by
-// whether a command names them, and by how many of that file's relevant definitions they use.
-func (s *selection) closestTests(ranking rank.Ranking, commands []string) ([]*page, error) {
+// whether a command names them, and by how many of some names they use.
+func (s *selection) closestTests(ranking rank.Ranking, names, commands []string) ([]*page, error) {
 	if len(s.pages) == 0 || lang.IsTest(s.pages[0].path) {
 		return nil, nil
 	}
@@ -80,21 +101,11 @@ func (s *selection) closestTests(ranking rank.Ranking, commands []string) ([]*pa
 			scores[i] += 3
 		}
 	}
-	var names []string
-	for _, d := range (&page{content: source.content, syms: source.syms, shown: make([]bool, len(source.lines))}).entry(ranking.Query, 4).Definitions {
-		names = append(names, strings.Split(d.Name, ".")...)
-	}
-	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "lines" || len(name) < 4 })
 	var pages []*page
 	var worth []float64
 	for _, i := range bestFirst(scores)[:min(len(tests), maxExamined)] {
 		if p, err := s.open(tests[i]); err == nil && len(p.lines) > 0 {
-			for _, name := range names {
-				if bytes.Contains(p.content, []byte(name)) {
-					scores[i] += 1 / float64(len(names))
-				}
-			}
-			pages, worth = append(pages, p), append(worth, scores[i])
+			pages, worth = append(pages, p), append(worth, scores[i]+shareUsed(names, p.content))
 		}
 	}
 	ordered := make([]*page, len(pages))

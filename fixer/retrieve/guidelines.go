@@ -37,12 +37,11 @@ func (r *Retriever) Guidelines(engine string, paths []string, text string, budge
 	q := rank.NewQuery(text + "\n" + strings.Join(paths, "\n"))
 	for _, file := range nearestAgents(files, paths) {
 		if p, err := s.open(file); err == nil && !s.showWhole(p, s.left*3/4) {
-			reserve := s.left / 4
-			s.left -= reserve
-			for _, section := range rankSections([]*page{p}, q) {
-				s.show(p, section.first, section.last)
-			}
-			s.left += reserve
+			s.within(s.left-s.left/4, func() {
+				for _, section := range rankSections([]*page{p}, q) {
+					s.show(p, section.first, section.last)
+				}
+			})
 		}
 	}
 	if engine == "" || engine == "auto" {

@@ -30,17 +30,33 @@ func TestUnfitFilesAreNeverShown(t *testing.T) {
 	}
 }
 
-func TestOverviewMapsWhatItDoesNotShow(t *testing.T) {
-	o, err := New(shop(), Options{}).Overview(t.Context(), Query{Text: "Refund() keeps a fee, as step7 does", Rank: true, WithTest: true, Budget: 5000})
+func TestOverviewShowsTheLikelyCodeAndATestAndMapsTheRest(t *testing.T) {
+	o, err := New(shop(), Options{}).Overview(t.Context(), Query{Text: "Refund() keeps a fee", Rank: true, WithTest: true, Budget: 5000})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := ranges(o.Source); got != "shop/ledger.go:1208-1212" {
-		t.Errorf("showed %s", got)
+	got := ranges(o.Source)
+	expect(t, got, []string{"shop/ledger.go:2-6", "shop/ledger.go:1208-1212", "_test.go"}, nil)
+	if mapped := fmt.Sprint(o.Map); !strings.Contains(mapped, "{step") || strings.Contains(mapped, "Refund") || len(joined(o.Source)) > 1000 {
+		t.Errorf("showed %s and mapped %s", got, mapped)
 	}
-	if got := fmt.Sprint(o.Map[0], o.Tests[0].Path); !strings.Contains(got, "{step7 50 54}") || strings.Contains(got, "Refund") || !strings.HasSuffix(got, "_test.go") {
-		t.Errorf("mapped %s", got)
+}
+
+func TestOverviewFollowsACallAndShortensProse(t *testing.T) {
+	var code strings.Builder
+	code.WriteString("def checkout(cart):\n    \"\"\"Ends a sale.\n" + strings.Repeat("    A long story.\n", 40) + "    \"\"\"\n    return settle(cart)\n\n")
+	for i := range 60 {
+		name := fmt.Sprint("other", i)
+		if i == 30 {
+			name = "settle"
+		}
+		fmt.Fprintf(&code, "def %s(x):\n    x = x.lines\n    return sum(x) * %d\n\n", name, i)
 	}
+	o, err := New(treeOf(map[string]string{"shop.py": code.String()}), Options{}).Overview(t.Context(), Query{Text: "checkout() charges too much", Rank: true, Budget: 5000})
+	if got := joined(o.Source); err != nil || strings.Count(got, "A long story") != 2 {
+		t.Errorf("got %v:\n%s", err, got)
+	}
+	expect(t, joined(o.Source), []string{"return settle(cart)", "def settle"}, []string{"def other10"})
 }
 
 func TestLookUpsReturnWhatWasAskedFor(t *testing.T) {
@@ -138,16 +154,16 @@ func TestAnOutlineNamesEachTypeOnce(t *testing.T) {
 }
 
 func TestANewTestGoesWhereTheChecksRunIt(t *testing.T) {
-	filler := strings.Repeat("# cart total\n", 400)
+	filler := "def test_total():\n    pass\n" + strings.Repeat("# cart total\n", 400)
 	r := New(treeOf(map[string]string{
-		"cart.py": "def total():\n    pass\n" + filler, "tests/test_cart.py": filler, "tests/checkout/tests.py": filler, "tests/test_tax.py": filler,
+		"cart.py": "def total():\n    pass\n", "tests/test_cart.py": filler, "tests/checkout/tests.py": filler, "tests/test_tax.py": filler,
 	}), Options{})
 	for command, want := range map[string]string{
 		"pytest tests": "tests/test_cart.py", "pytest tests/test_tax.py": "tests/test_tax.py", "./manage.py test checkout": "tests/checkout/tests.py",
 	} {
 		o, err := r.Overview(t.Context(), Query{Text: "total() of a cart is wrong", Rank: true, WithTest: true, Commands: []string{command}, Budget: 5000})
-		if err != nil || o.Tests[0].Path != want {
-			t.Errorf("%s: got %v, %v", command, o.Tests, err)
+		if err != nil || o.Source[len(o.Source)-1].Path != want {
+			t.Errorf("%s: got %s, %v", command, ranges(o.Source), err)
 		}
 	}
 }

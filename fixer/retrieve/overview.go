@@ -11,18 +11,15 @@ import (
 )
 
 const (
-	maxMapped      = 24    // files
-	maxSure        = 3_000 // bytes of code that only the ranking speaks for
-	maxSureLines   = 45    // of one such definition
-	maxMappedTests = 2     // files
+	minMapped, maxMapped = 10, 20 // files
+	mappedChance         = 0.004  // that a file needs to be mapped beyond the least
+	maxMappedSpots       = 10     // definitions in the map
+	maxMappedTests       = 2      // files
 )
-
-// mappedDefinitions is how many definitions the map gives for each of the best files.
-var mappedDefinitions = []int{6, 4, 3, 2, 1, 1}
 
 // Overview is a first look at a repository, for a model that can ask for more.
 type Overview struct {
-	Source []Excerpt // the code that is surely needed
+	Source []Excerpt // the places, the code that a fix is likeliest to change, and a test
 	Map    []Entry   // where the rest may be, the likeliest first
 	Tests  []Entry   // where a new test may go
 }
@@ -52,8 +49,8 @@ type Definition struct {
 	First, Last int
 }
 
-// Overview shows the query's places. With Rank it adds the code that the text
-// points at or names, and a map of the files that rank best.
+// Overview shows the query's places. With Rank it adds the code that a fix is
+// likeliest to change, and a map of the files that rank best.
 func (r *Retriever) Overview(ctx context.Context, query Query) (Overview, error) {
 	s, ranking, err := r.start(ctx, query)
 	if err != nil {
@@ -64,94 +61,52 @@ func (r *Retriever) Overview(ctx context.Context, query Query) (Overview, error)
 			s.addOutline(p, ranking.Query, maxOutline/min(len(s.pages), 3))
 		}
 	}
-	s.left = min(s.left, maxSure)
-	likely := likelyFiles(ranking.Files)
-	s.showSure(likely, ranking.Query)
+	spots := s.spots(ranking)
+	s.showLikely(spots)
 
 	var o Overview
 	if query.WithTest {
-		tests, err := s.closestTests(ranking, query.Commands)
+		names := likelyNames(spots)
+		tests, err := s.closestTests(ranking, names, query.Commands)
 		if err != nil {
 			return o, err
 		}
-		// A model that has the whole source can write its test at once.
-		if len(tests) > 0 && !slices.Contains(s.pages[0].shown, false) {
-			s.left += smallFile / 3
-			s.showExample(tests[0], ranking.Query)
+		if len(tests) > 0 {
+			s.showExample(tests[0], ranking.Query, names)
 		}
 		for _, p := range tests[:min(len(tests), maxMappedTests)] {
-			if slices.Contains(p.shown, false) {
+			if !slices.Contains(p.shown, true) {
 				o.Tests = append(o.Tests, Entry{Path: p.path})
 			}
 		}
 	}
-	for _, f := range ranking.Files {
-		if len(o.Map) == maxMapped {
-			break
-		}
-		if slices.ContainsFunc(o.Tests, func(e Entry) bool { return e.Path == f.Path }) {
-			continue
-		}
-		if len(o.Map) >= len(mappedDefinitions) {
-			o.Map = append(o.Map, Entry{Path: f.Path})
-		} else if p, err := s.open(f.Path); err == nil && slices.Contains(p.shown, false) {
-			o.Map = append(o.Map, p.entry(ranking.Query, mappedDefinitions[len(o.Map)]))
-		}
-	}
+	o.Map = slices.DeleteFunc(s.mapOf(ranking.Files, spots), func(e Entry) bool {
+		return slices.ContainsFunc(o.Tests, func(test Entry) bool { return e.Path == test.Path })
+	})
 	o.Source = s.excerpts()
 	return o, nil
 }
 
-// showSure shows the innermost stack frames, the likeliest files if they are
-// small, and their definitions that the text names.
-func (s *selection) showSure(likely []candidate, q *rank.Query) {
-	for i, f := range likely {
-		p, err := s.open(f.Path)
-		if err != nil || i > 0 && f.chance < 0.25 || s.showWhole(p, f.wholeUpTo()/2) {
-			continue
-		}
-		if len(f.Lines) > 0 { // the text may be of another version, so the line itself says little
-			if sym, ok := p.definitionAt(f.Lines[0]); ok && q.Names(sym.Name) && s.showShort(p, sym) {
-				continue
-			}
-		}
-		passages := rank.Passages(p.content, p.syms)
-		if order := bestFirst(q.ScorePassages(passages)); len(order) > 0 && f.chance > 0.5 {
-			if sym := passages[order[0]].Symbol; sym.Callable() && q.Names(sym.Name) {
-				s.showShort(p, sym)
-			}
+// mapOf lists the best files, with the likeliest definitions that are not shown.
+func (s *selection) mapOf(files []*rank.File, spots []spot) (entries []Entry) {
+	hidden, left := map[string][]Definition{}, maxMappedSpots
+	for _, spot := range spots {
+		d := definitionOf(spot.Symbol)
+		if left > 0 && d.Name != "" && !spot.page.shown[spot.Last-1] && !slices.Contains(hidden[spot.Path], d) {
+			hidden[spot.Path], left = append(hidden[spot.Path], d), left-1
 		}
 	}
-}
-
-func (s *selection) showShort(p *page, sym symbols.Symbol) bool {
-	first, last := sym.Span.Start.Line, sym.Span.End.Line
-	return last-first < maxSureLines && s.show(p, rank.Preamble(p.lines, first), last)
-}
-
-// entry lists, in the order of their lines, up to n definitions that match q
-// and are not shown.
-func (p *page) entry(q *rank.Query, n int) Entry {
-	e := Entry{Path: p.path}
-	passages := rank.Passages(p.content, p.syms)
-	scores := q.ScorePassages(passages)
-	order := bestFirst(scores)
-	for _, i := range order {
-		if len(e.Definitions) == n || scores[i] == 0 || scores[i] < 0.2*scores[order[0]] {
+	chances := rank.Chances(files[:min(len(files), rank.Shortlist)])
+	for i, f := range files[:min(len(files), maxMapped)] {
+		if i >= minMapped && chances[i] < mappedChance {
 			break
 		}
-		d := Definition{"lines", passages[i].First, passages[i].Last}
-		if sym := passages[i].Symbol; sym.Name != "" {
-			d = definitionOf(sym)
-		} else if len(p.syms) > 0 && (d.First == 1 || d.Last-d.First < 3) { // the imports, or a gap between definitions
-			continue
-		}
-		if !p.shown[passages[i].Last-1] && !slices.Contains(e.Definitions, d) {
-			e.Definitions = append(e.Definitions, d)
+		slices.SortFunc(hidden[f.Path], func(a, b Definition) int { return a.First - b.First })
+		if hidden[f.Path] != nil || !slices.ContainsFunc(s.pages, func(p *page) bool { return p.path == f.Path && slices.Contains(p.shown, true) }) {
+			entries = append(entries, Entry{f.Path, hidden[f.Path]})
 		}
 	}
-	slices.SortFunc(e.Definitions, func(a, b Definition) int { return a.First - b.First })
-	return e
+	return entries
 }
 
 // Outline lists the definitions, and names each type once: "Cart.add 3-9, .total 11-20".

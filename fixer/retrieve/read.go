@@ -72,7 +72,7 @@ func (r *Retriever) File(file, text string, budget int) (Found, error) {
 		return r.Lines(file, 0, 0, budget)
 	}
 	q := rank.NewQuery(text)
-	s.showExample(p, q)
+	s.showExample(p, q, nil)
 	s.addOutline(p, q, maxOutline/2)
 	return Found{s.excerpts(), `That is the closest test. Read others by name, or by "line" and "end".`}, nil
 }

@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	maxQuery     = 1000 // bytes
-	maxHits      = 40   // lines in an answer
-	maxHitLength = 160  // bytes of a line
+	maxQuery      = 1000 // bytes
+	maxHits       = 40   // lines in an answer
+	maxHitLength  = 160  // bytes of a line
+	maxFoundLines = 45   // of a definition that comes with a search
 )
 
 // Find answers a model's search within a budget, in tokens, in a file, under a
@@ -65,7 +66,7 @@ func (r *Retriever) Find(ctx context.Context, query, within string, budget int) 
 	for _, f := range files {
 		defined = append(defined, f.defined...)
 	}
-	if len(defined) == 1 && defined[0].Span.End.Line-defined[0].Span.Start.Line < maxSureLines {
+	if len(defined) == 1 && defined[0].Span.End.Line-defined[0].Span.Start.Line < maxFoundLines {
 		shown := r.showDefined(defined, budget-providers.EstimateTokens(found.Text))
 		found = Found{shown.Source, shown.Text + found.Text}
 	}

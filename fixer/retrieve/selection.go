@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/lang"
 	"poing/internal/symbols"
 	"poing/providers"
 )
@@ -21,6 +22,7 @@ type page struct {
 	content []byte
 	lines   [][]byte
 	syms    []symbols.Symbol
+	masked  [][]byte // see code
 	shown   []bool
 	outline string
 }
@@ -28,6 +30,17 @@ type page struct {
 func newPage(path string, content []byte) *page {
 	lines := slices.Collect(bytes.Lines(content))
 	return &page{path: path, content: content, lines: lines, syms: symbols.Scan(path, content), shown: make([]bool, len(lines))}
+}
+
+// code returns the lines without their comments and the contents of strings.
+func (p *page) code() [][]byte {
+	if p.masked == nil {
+		rest := lang.Mask(p.path, p.content)
+		for _, line := range p.lines {
+			p.masked, rest = append(p.masked, rest[:len(line)]), rest[len(line):]
+		}
+	}
+	return p.masked
 }
 
 func (p *page) excerpt(first, last int) Excerpt {
@@ -94,6 +107,14 @@ func (s *selection) show(p *page, first, last int) bool {
 		p.shown[i] = true
 	}
 	return true
+}
+
+// within lets show spend at most limit bytes of what is left.
+func (s *selection) within(limit int, show func()) {
+	reserve := max(s.left-limit, 0)
+	s.left -= reserve
+	show()
+	s.left += reserve
 }
 
 // showWhole shows a file that is no larger than limit.

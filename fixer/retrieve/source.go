@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"poing/fixer/retrieve/rank"
-	"poing/internal/lang"
 	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
@@ -217,9 +216,14 @@ var importLine = lazy.Regexp(`^(?:(?:package|import|from|using|use|require|exten
 
 // showImports shows a file's imports, which an edit may have to add to.
 func (s *selection) showImports(p *page) {
-	code := lang.Mask(p.path, p.content)
-	first, last, depth, n := 0, 0, 0, 0
-	for line := range bytes.Lines(code) {
+	first, last := p.imports()
+	s.show(p, first, last)
+}
+
+// imports returns the lines of a file's imports, or zeros.
+func (p *page) imports() (first, last int) {
+	depth, n := 0, 0
+	for _, line := range p.code() {
 		if n++; first > 0 && n-first >= maxImports || n > 300 {
 			break
 		}
@@ -232,7 +236,7 @@ func (s *selection) showImports(p *page) {
 			}
 		}
 	}
-	s.show(p, first, last)
+	return first, last
 }
 
 // candidate is a ranked file and how likely it is to be the one.

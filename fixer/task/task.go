@@ -26,6 +26,7 @@ type Brief struct {
 	Background string
 	Images     []providers.Image
 	Work       []tree.Change // the author's own change, which Tree holds
+	Theirs     []tree.Change // what a branch that is being merged changed since the merge base
 	Focus      []string      // files to show
 	Reproduce  bool          // a test that shows the bug is wanted
 	Pushed     bool          // the change goes to GitHub

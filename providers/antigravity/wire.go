@@ -28,7 +28,7 @@ const sandboxNote = "\n\nSome of the repository's files are under /workspace in 
 // messages. The agent takes no schema, temperature or limit on its output.
 func newRequest(agent string, req providers.Request) operations.CreateInteractionRequest {
 	system := req.System + sandboxNote
-	if req.Schema != nil {
+	if req.Schema != nil && !req.Described {
 		system += schema.Instruction(req.Schema)
 	}
 	body := interactions.CreateAgentInteraction{Agent: interactions.AgentOption(agent), Background: new(true), SystemInstruction: &system}

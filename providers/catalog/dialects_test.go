@@ -54,6 +54,30 @@ func TestARefusedFormatOrCapStepsDownOnce(t *testing.T) {
 	}
 }
 
+func TestADescribedAnswerCostsNoSchema(t *testing.T) {
+	req := question
+	req.Described = true
+	for provider, parts := range map[string][]string{
+		"openai":    {`"json_object"`, "!properties"},
+		"anthropic": {"!properties"},
+		"deepseek":  {`"json_object"`, "!properties"},
+		"gemini":    {"application/json", "!properties"},
+		"ollama":    {`"format":{`}, // a grammar, which is not input
+	} {
+		s := serve(t, protocols[provider].hello)
+		if _, err := s.open(t, provider, "m").Model.Generate(t.Context(), req); err != nil {
+			t.Fatal(err)
+		}
+		wantAll(t, s.calls[0].body, parts...)
+	}
+
+	s := serve(t, refused("'response_format.type' must be 'json_schema' or 'text'"), chatProtocol.hello)
+	if _, err := s.open(t, compatible, "m").Model.Generate(t.Context(), req); err != nil {
+		t.Fatal(err)
+	}
+	wantAll(t, s.calls[1].body, `"json_schema"`)
+}
+
 func TestTheWindowIsLearntFromARefusal(t *testing.T) {
 	model := serve(t, chatProtocol.tooLong).open(t, compatible, "m").Model
 	_, _ = model.Generate(t.Context(), question)

@@ -56,7 +56,7 @@ type Dialect struct {
 	Thinks     bool // its thoughts are asked for, unless NoReplay
 	MarksCache bool // the service caches only a prompt that says how far
 
-	NoStream, NoStreamUsage, NoCacheKey, NoReplay bool
+	NoStream, NoStreamUsage, NoCacheKey, NoReplay, NoJSONMode bool
 
 	maxOutput int  // 0 until a larger cap is refused
 	triedBoth bool // APIs
@@ -94,7 +94,10 @@ func (d Dialect) apply(model string, req providers.Request) (_ Request, err erro
 		}
 	}
 	switch {
-	case req.Schema == nil || d.Format == Schema:
+	case req.Schema == nil:
+	case req.Described && (!d.NoJSONMode || d.Format >= JSONObject):
+		out.Schema, out.JSON = nil, d.Format != PlainText
+	case d.Format == Schema:
 	case d.Format == StrictSchema:
 		out.Schema, err = schema.Strict(req.Schema)
 	default:
@@ -201,7 +204,11 @@ func (d Dialect) without(failure *providers.Error, req providers.Request) Dialec
 	case d.Effort != "" && (namesEffort || namesReasoning):
 		d.Effort = ""
 	case req.Schema != nil && d.Format != PlainText && failure.Mentions("format", "schema", "json", "grammar", "structured", "output_config"):
-		d.Format = max(d.Format+1, JSONObject)
+		if req.Described && !d.NoJSONMode && d.Format < JSONObject { // some servers take a schema or nothing
+			d.NoJSONMode = true
+		} else {
+			d.Format = max(d.Format+1, JSONObject)
+		}
 	}
 	return d
 }

@@ -1,0 +1,109 @@
+package retrieve
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"poing/fixer/retrieve/rank"
+)
+
+// Code in the first prompt is paid for on every call, and saves a call only
+// if the fix needs no other.
+const (
+	maxLikely        = 5_000 // bytes of code that only the ranking speaks for
+	leastWorth       = 0.03  // the chance that a kilobyte of it must have
+	maxLikelyImports = 800   // bytes
+)
+
+// Of a comment or string of over longProse lines, only the first keptProse are shown.
+const longProse, keptProse = 12, 3
+
+// spot is a passage that a fix may change.
+type spot struct {
+	rank.Spot
+	page *page
+}
+
+// spots returns the passages of the best files, the likeliest first.
+func (s *selection) spots(ranking rank.Ranking) (spots []spot) {
+	var suspects []rank.Suspect
+	pages := map[string]*page{}
+	for _, f := range likelyFiles(ranking.Files) {
+		if p, err := s.open(f.Path); err == nil {
+			pages[f.Path] = p
+			suspects = append(suspects, rank.Suspect{File: f.File, Chance: f.chance, Passages: rank.Passages(p.content, p.syms), Code: p.code()})
+		}
+	}
+	for _, found := range ranking.Spots(suspects) {
+		spots = append(spots, spot{found, pages[found.Path]})
+	}
+	slices.SortStableFunc(spots, func(a, b spot) int { return cmp.Compare(b.Chance, a.Chance) })
+	return spots
+}
+
+// showLikely shows the spots that are worth their length, and then completes
+// the likeliest file: all of it if little is left, or else its imports.
+func (s *selection) showLikely(spots []spot) {
+	if len(spots) == 0 {
+		return
+	}
+	worth := make([]float64, len(spots))
+	for i, spot := range spots {
+		worth[i] = spot.Chance / math.Pow(float64(spot.size()+100)/1000, 0.6)
+	}
+	s.within(maxLikely, func() {
+		for n, i := range bestFirst(worth) {
+			if spot := spots[i]; (n == 0 || worth[i] >= leastWorth) && spot.size() <= s.left {
+				for _, part := range spot.parts() {
+					s.show(spot.page, part[0], part[1])
+				}
+				s.showHeadings(spot.page, spot.Last)
+			}
+		}
+	})
+	p := spots[0].page
+	s.within(maxLikelyImports, func() {
+		if !s.show(p, 1, len(p.lines)) && slices.Contains(p.shown, true) {
+			s.showImports(p)
+		}
+	})
+}
+
+// parts returns the first and last lines of what is shown of a spot.
+func (s spot) parts() (parts [][2]int) {
+	first, prose := s.First, 0
+	for line := s.First; line <= s.Last; line++ {
+		if len(bytes.Trim(s.page.code()[line-1], " \t\r\n\"'")) == 0 {
+			prose++
+			continue
+		}
+		if prose > longProse {
+			parts, first = append(parts, [2]int{first, line - prose + keptProse - 1}), line-1
+		}
+		prose = 0
+	}
+	if prose > longProse {
+		return append(parts, [2]int{first, s.Last - prose + keptProse})
+	}
+	return append(parts, [2]int{first, s.Last})
+}
+
+func (s spot) size() (size int) {
+	for _, part := range s.parts() {
+		for _, line := range s.page.lines[part[0]-1 : part[1]] {
+			size += len(line)
+		}
+	}
+	return size
+}
+
+// likelyNames returns the names of the likeliest definitions and of their types.
+func likelyNames(spots []spot) (names []string) {
+	for _, spot := range spots[:min(len(spots), 3)] {
+		names = append(names, strings.Split(spot.Symbol.FullName(), ".")...)
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return len(name) < 4 })
+}
