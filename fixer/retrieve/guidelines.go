@@ -69,7 +69,7 @@ func (r *Retriever) Guidelines(engine string, paths []string, text string, budge
 		shared, close := q.Shared(section.text), section.score >= sections[0].score/3
 		switch {
 		case !holdsRules(section.page.path):
-			if docs < maxDocPassage && close && shared >= 3 && s.show(section.page, section.first, section.last) {
+			if docs < maxDocPassage && close && shared >= 3 && (section.aboutCode || !section.isReference) && s.show(section.page, section.first, section.last) {
 				docs++
 			}
 		case rules < maxRulePassage && (section.aboutCode || close && shared >= 2):

@@ -90,11 +90,12 @@ func TestEngineGuidelines(t *testing.T) {
 	}
 }
 
-func TestGuidelinesLeaveOutTranslationsAndWelcomes(t *testing.T) {
+func TestGuidelinesLeaveOutTranslationsWelcomesAndReferences(t *testing.T) {
 	tree := treeOf(map[string]string{
 		"CONTRIBUTING.md":       "# Contributing\nWelcome! To report a refund fee, follow our Code of Conduct.\n",
 		"docs/en/billing.md":    "# Refunds\nA refund never includes the shipping fee.\n",
+		"docs/en/api.md":        "# Refund\n```\nrefund(order, includes=shipping_fee)\n```\n# Fees\n| refund | includes the shipping fee |\n",
 		"docs/pt-br/billing.md": "# Reembolsos\nUm refund nunca inclui a shipping fee.\n",
 	})
-	expect(t, guidelines(t, tree, "", "cart.go", "The refund includes the shipping fee", 1000), []string{"never includes"}, []string{"nunca", "Welcome"})
+	expect(t, guidelines(t, tree, "", "cart.go", "The refund includes the shipping fee", 1000), []string{"never includes"}, []string{"nunca", "Welcome", "refund(order", "| refund"})
 }

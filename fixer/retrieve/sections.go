@@ -15,18 +15,19 @@ type section struct {
 	first, last int
 	text        []byte // with its heading, also where that is further up
 	aboutCode   bool   // its heading promises rules for any change
+	isReference bool   // it is mostly tables and code
 	score       float64
 }
 
 // sections cuts a document at its headings, and long sections between paragraphs.
 func sections(p *page) (all []section) {
 	var heading []byte
-	first, size, hasBody, fenced := 0, 0, false, false
+	first, size, listed, hasBody, fenced := 0, 0, 0, false, false
 	cut := func(at int) {
 		if hasBody {
 			text := append(slices.Clone(heading), bytes.Join(p.lines[first:at], nil)...)
-			all = append(all, section{page: p, first: first + 1, last: at, text: text, aboutCode: aboutCode(string(heading))})
-			first, size, hasBody = at, 0, false
+			all = append(all, section{page: p, first: first + 1, last: at, text: text, aboutCode: aboutCode(string(heading)), isReference: 2*listed > size})
+			first, size, listed, hasBody = at, 0, 0, false
 		}
 	}
 	for i, line := range p.lines {
@@ -46,7 +47,9 @@ func sections(p *page) (all []section) {
 		default:
 			hasBody = hasBody || len(text) > 0
 		}
-		size += len(line)
+		if size += len(line); fenced || bytes.HasPrefix(text, []byte("|")) {
+			listed += len(line)
+		}
 	}
 	cut(len(p.lines))
 	return all
