@@ -47,7 +47,7 @@ func TestGateRefusesCheats(t *testing.T) {
 				if err = errors.Join(err, f.site.Workspace.(*workspace.Local).Write(set.Changes())); err != nil {
 					t.Fatal(err)
 				}
-				if v, err := f.Verify(t.Context(), f.reopened(t), set.Changes()); err != nil || v.OK != (want == Fixed) {
+				if v, err := f.Verify(t.Context(), f.reopened(t), set.Changes(), set.Changes()); err != nil || v.OK != (want == Fixed) {
 					t.Errorf("verify says %+v, %v", v, err)
 				}
 			})

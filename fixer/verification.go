@@ -31,16 +31,17 @@ type Verification struct {
 	Ready bool `json:"ready"`
 }
 
-// Verify puts work, which the site's tree already holds, through the gate. It
-// asks no model. An error means that the checks could not be run.
-func (s *Service) Verify(ctx context.Context, site Site, work []tree.Change) (*Verification, error) {
+// Verify puts work through the gate. held leads from the same base to the
+// site's tree, and is work itself if the tree holds just that. It asks no
+// model. An error means that the checks could not be run.
+func (s *Service) Verify(ctx context.Context, site Site, held, work []tree.Change) (*Verification, error) {
 	v := &Verification{OK: true, Ready: true, Refusals: []string{}, Caveats: []string{}, Checks: []CheckReport{}, Changes: []evidence.Span{}}
 	if len(work) == 0 {
 		return v, nil
 	}
 	events := &progress.Reporter{Observe: s.Observe, Redactor: s.guard(site).String}
 	options := s.options(site, events)
-	options.From, options.Likely, options.Known, options.TreeID = tree.Reverse(work), tree.Paths(work), nil, ""
+	options.From, options.Likely, options.Known, options.TreeID = tree.Reverse(held), tree.Paths(work), nil, ""
 	options.HasRequest = true
 	checks, err := verify.Start(ctx, options)
 	if err != nil {
@@ -62,7 +63,7 @@ func (s *Service) Verify(ctx context.Context, site Site, work []tree.Change) (*V
 	v.Refusals = append(append(v.Refusals, report.Refusals...), broken(report)...)
 	v.Caveats, v.Notes, v.Checks, v.Proof = texts(report.Caveats), slices.Concat(report.Notes, proof.Notes), checkReports(report.Runs), proof.Whole
 	if len(report.Old) > 0 {
-		v.Notes = append(v.Notes, "Failing before, too: "+brief.List(gate.Names(report.Old), 10)+".")
+		v.Notes = append(v.Notes, "Failing before, too: "+brief.List(slices.Compact(gate.Names(report.Old)), 10)+".")
 	}
 	v.OK = report.Passed()
 	v.Ready = v.OK && len(v.Caveats) == 0
@@ -84,10 +85,13 @@ func (v *Verification) NoteLeftOut(changed []string, work []tree.Change) {
 	compared := slices.Sorted(slices.Values(tree.Paths(work)))
 	left := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { _, found := slices.BinarySearch(compared, path); return found })
 	if len(left) > 0 {
-		v.Ready, v.Caveats = false, append(v.Caveats, "Not verified: "+brief.List(left, 5)+
+		v.Doubt("Not verified: " + brief.List(left, 5) +
 			". Poing cannot take a change to a link, a submodule or a large file back, so what it breaks looks as if it had failed before.")
 	}
 }
+
+// Doubt adds a caveat.
+func (v *Verification) Doubt(caveat string) { v.Ready, v.Caveats = false, append(v.Caveats, caveat) }
 
 // RequireExercised also refuses the code that no passing test runs, or that no check even reaches.
 func (v *Verification) RequireExercised() {

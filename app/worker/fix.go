@@ -53,7 +53,7 @@ func (o Options) verify(ctx context.Context, work bot.Work) (*fixer.Verification
 	var v *fixer.Verification
 	guard := o.guard(work)
 	notes, err := o.inSandbox(ctx, work, &setup.Adviser{Redact: hiding(guard)}, guard, func(ctx context.Context, service fixer.Service, site fixer.Site) (err error) {
-		v, err = service.Verify(ctx, site, work.Request.Work)
+		v, err = service.Verify(ctx, site, work.Request.Work, work.Request.Work)
 		return err
 	})
 	if err != nil {

@@ -212,9 +212,12 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 func doubt(result *fixer.Result, written []string) {
 	if len(written) > 0 {
 		result.Ready = false
-		result.Caveats = append(result.Caveats, fmt.Sprintf(`Your tree changed while the checks ran (%s), so they did not all see the same code. "poing verify" checks it as it is now.`,
-			brief.List(written, 3)))
+		result.Caveats = append(result.Caveats, treeChanged(written))
 	}
+}
+
+func treeChanged(written []string) string {
+	return fmt.Sprintf(`Your tree changed while the checks ran (%s), so they did not all see the same code. "poing verify" checks it as it is now.`, brief.List(written, 3))
 }
 
 // write puts a change into the user's tree. If they have edited one of its files

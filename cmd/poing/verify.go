@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type verifyOptions struct {
 	checks    *checkFlags
 	output    *format
 	base      string
+	head      string // a commit to judge in place of the work tree
 	exercised bool // all changed code must be run by a test
 }
 
@@ -47,6 +49,7 @@ Your files and your index stay as they are.`,
 	}
 	o.checks, o.output = addCheckFlags(cmd), addOutputFlag(cmd)
 	cmd.Flags().StringVar(&o.base, "base", "", "compare with the merge base with `REF`, not with HEAD")
+	cmd.Flags().StringVar(&o.head, "head", "", "judge the commit `REF`, not the work tree; needs --base")
 	cmd.Flags().Func("require", "with `exercised`, also fail if no passing test runs some changed code", func(value string) error {
 		if o.exercised = value == "exercised"; !o.exercised {
 			return errors.New("the one thing that can be required is exercised")
@@ -61,17 +64,12 @@ func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	changed, err := local.ChangedPaths(ctx, o.base)
+	written := local.Watch()
+	c, err := o.change(ctx, local)
 	if err != nil {
 		return err
 	}
-	whole, err := local.Work(ctx, workspace.DiffOptions{Base: o.base})
-	if err != nil {
-		return err
-	}
-	// An untracked .env is the user's set-up, which both sides need.
-	work := slices.DeleteFunc(slices.Clone(whole), func(c tree.Change) bool { return !c.Before.Exists && redact.SecretFile(c.Path) })
-	settings, warnings, err := config.Load(readerBefore(local.Root(), work))
+	settings, warnings, err := config.Load(readerBefore(local.Root(), c.held))
 	if err != nil {
 		return err
 	}
@@ -86,17 +84,58 @@ func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
 	progress := terminal.NewProgress(os.Stderr)
 	defer progress.Close()
 	service := fixer.Service{Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe, Baselines: verify.Store(cacheDir("suites"))}
-	v, err := service.Verify(ctx, site, work)
+	v, err := service.Verify(ctx, site, c.held, c.work)
 	if progress.Close(); err != nil {
 		return err
 	}
-	if v.NoteLeftOut(changed, whole); o.exercised {
+	if paths := written(); len(paths) > 0 {
+		v.Doubt(treeChanged(paths))
+	}
+	if v.NoteLeftOut(c.paths, c.work); o.exercised {
 		v.RequireExercised()
 	}
 	if err := showVerification(out, *o.output, v); err != nil || v.OK {
 		return err
 	}
 	return errBroken
+}
+
+// change is what poing verify judges.
+type change struct {
+	work  []tree.Change
+	held  []tree.Change // from the same base to the user's tree
+	paths []string      // of work, and of what it cannot express
+}
+
+func (o *verifyOptions) change(ctx context.Context, local *workspace.Local) (c change, err error) {
+	var held workspace.DiffOptions
+	switch {
+	case o.base != "":
+		if held.Base, err = local.MergeBase(ctx, o.base, cmp.Or(o.head, "HEAD")); err != nil {
+			return c, err
+		}
+	case o.head != "":
+		return c, errors.New("--head needs --base, to say where the change starts")
+	}
+	if c.held, err = local.Work(ctx, held); err != nil {
+		return c, err
+	}
+	if o.head != "" {
+		commits := workspace.DiffOptions{Range: held.Base + ".." + o.head}
+		if c.work, err = local.Work(ctx, commits); err == nil {
+			c.paths, err = local.ChangedPaths(ctx, commits)
+		}
+	} else {
+		c.paths, err = local.ChangedPaths(ctx, held)
+	}
+	// An untracked .env is the user's set-up, which both sides need.
+	untracked, errUntracked := local.Untracked()
+	isSetUp := func(path string) bool { return redact.SecretFile(path) && slices.Contains(untracked, path) }
+	c.held, c.paths = slices.DeleteFunc(c.held, func(f tree.Change) bool { return isSetUp(f.Path) }), slices.DeleteFunc(c.paths, isSetUp)
+	if o.head == "" {
+		c.work = c.held
+	}
+	return c, errors.Join(err, errUntracked)
 }
 
 // readerBefore reads files as they were before work, so that a change cannot choose its own checks.

@@ -81,6 +81,8 @@ func (r Run) doubt() (sentence string, blocks bool) {
 		return name + " hangs, so the tests after that point were not run.", !r.NearEnded
 	case after.EndedEarly != "":
 		return fmt.Sprintf("%s ended early: %s.", name, after.EndedEarly), !r.NearEnded
+	case !Proves(after) && Proves(r.Before):
+		return fmt.Sprintf("No test of %s passes with the change.", name), true
 	case !Proves(after):
 		return fmt.Sprintf("The change is untested: %s fails with and without it, and none of its tests passes.", name), true
 	case r.unbuilt() != "":

@@ -75,8 +75,9 @@ func (p *prover) spring(ctx context.Context, probes []*probe) error {
 	broken := slices.ContainsFunc(results, func(r runners.Result) bool { return gate.FailsToBuild(r) || r.Status == runners.TimedOut })
 	switch sprung := p.sprung(results); {
 	case !broken && len(names) == 0:
+		partly := slices.ContainsFunc(orders, func(o order) bool { return o.scope.OrNothing }) // which may have been nothing
 		for _, b := range probes {
-			b.unnoticed = !slices.ContainsFunc(results, func(r runners.Result) bool { return r.Narrowed || r.Status != p.afterOf(r.Check).Status })
+			b.unnoticed = !partly && !slices.ContainsFunc(results, func(r runners.Result) bool { return r.Status != p.afterOf(r.Check).Status })
 		}
 	case slices.ContainsFunc(probes, func(b *probe) bool { return len(sprung[b.ID]) > 0 }):
 		for _, b := range probes {

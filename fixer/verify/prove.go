@@ -43,20 +43,29 @@ type prover struct {
 	deadline time.Time // for all but the first run
 	// needCompany holds, by key, the tests that fail in a narrowed run whatever the code.
 	needCompany map[string]bool
+	controls    map[string]control // by what they select
 }
 
 // control runs some orders with the change, once at most.
 type control func() ([]runners.Result, error)
 
 func (p *prover) control(ctx context.Context, orders []order) control {
-	return sync.OnceValues(func() ([]runners.Result, error) { return p.views.run(ctx, progress.Proving, p.Changes, orders) })
+	var selection string
+	for _, o := range orders {
+		selection += fmt.Sprintf("%q %q %q\n", o.check.Name, o.scope.Near, slices.Sorted(slices.Values(gate.IDs(o.scope.Tests))))
+	}
+	if p.controls[selection] == nil {
+		p.controls[selection] = sync.OnceValues(func() ([]runners.Result, error) { return p.views.run(ctx, progress.Proving, p.Changes, orders) })
+	}
+	return p.controls[selection]
 }
 
 // Prove runs the tests concerned without a change that passed, and without each
 // of its parts, which list spans by their index. Where that proves nothing and
 // there is no coverage, it breaks the code to see whether a test notices.
 func (v *Verifier) Prove(ctx context.Context, r *Report, parts [][]int) (Proof, error) {
-	p := &prover{Verifier: v, Report: r, proof: Proof{Spans: slices.Clone(r.Spans), Parts: make([][]string, len(parts))}, needCompany: map[string]bool{}}
+	p := &prover{Verifier: v, Report: r, proof: Proof{Spans: slices.Clone(r.Spans), Parts: make([][]string, len(parts))}}
+	p.needCompany, p.controls = map[string]bool{}, map[string]control{}
 	code := slices.DeleteFunc(slices.Clone(r.Spans), isNoCode)
 	if len(code) == 0 || v.opts.Merge != nil {
 		return p.proof, nil

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ const maxUntracked = 64 << 20
 type DiffOptions struct {
 	Staged bool
 	Range  string   // as git diff takes it
-	Base   string   // all since the merge base with this commit, committed or not
+	Base   string   // all since this commit, committed or not
 	Paths  []string // files or folders, from the root
 }
 
@@ -52,22 +53,25 @@ func (l *Local) Work(ctx context.Context, opts DiffOptions) ([]tree.Change, erro
 	return tree.Compose(tracked, untracked), nil
 }
 
-// ChangedPaths lists all that differs from HEAD, or from the merge base with
-// base. Unlike Work it has the links, the submodules and the largest files.
-func (l *Local) ChangedPaths(ctx context.Context, base string) (paths []string, err error) {
+// ChangedPaths lists all that differs by a Base or a Range. Unlike
+// Work it has the links, the submodules and the largest files.
+func (l *Local) ChangedPaths(ctx context.Context, opts DiffOptions) (paths []string, err error) {
 	if l.plain {
 		return nil, fmt.Errorf("%s is not in a git repository, so there is nothing to compare it with", l.root)
 	}
-	against, err := l.against(ctx, DiffOptions{Base: base})
+	against, err := l.against(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	// Names alone would include the files that were only touched.
 	counts, errTracked := l.git(ctx, "diff", "--numstat", "-z", "--no-renames", "--ignore-submodules=untracked", "--end-of-options", against, "--")
-	others, errOthers := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	for entry := range strings.FieldsFuncSeq(counts, isNUL) { // "ADDED\tREMOVED\tpath"
 		paths = append(paths, strings.SplitN(entry, "\t", 3)[2])
 	}
+	if opts.Range != "" {
+		return paths, errTracked
+	}
+	others, errOthers := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	isRepository := func(name string) bool { return strings.HasSuffix(name, "/") }
 	return append(paths, slices.DeleteFunc(strings.FieldsFunc(others, isNUL), isRepository)...), errors.Join(errTracked, errOthers)
 }
@@ -131,17 +135,27 @@ func (l *Local) trackedWork(ctx context.Context, opts DiffOptions) ([]tree.Chang
 	return changes, group.Wait() // Compose drops the ones that stayed empty
 }
 
+// MergeBase returns the last commit that two others share.
+func (l *Local) MergeBase(ctx context.Context, a, b string) (string, error) {
+	for _, name := range []string{a, b} {
+		if _, err := l.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}"); err != nil {
+			return "", cmp.Or(ctx.Err(), fmt.Errorf("%s names no branch or commit in %s", name, l.root))
+		}
+	}
+	base, err := l.git(ctx, "merge-base", "--end-of-options", a, b)
+	if err != nil {
+		return "", fmt.Errorf("finding the commit that %s shares with %s (a shallow clone may lack it): %w", b, a, err)
+	}
+	return strings.TrimSpace(base), nil
+}
+
 // against returns what git diff is to compare with.
 func (l *Local) against(ctx context.Context, opts DiffOptions) (string, error) {
 	switch {
 	case opts.Range != "":
 		return opts.Range, nil
 	case opts.Base != "":
-		base, err := l.git(ctx, "merge-base", "--end-of-options", opts.Base, "HEAD")
-		if err != nil {
-			return "", fmt.Errorf("finding the commit that HEAD shares with %s (a shallow clone may lack it): %w", opts.Base, err)
-		}
-		return strings.TrimSpace(base), nil
+		return opts.Base, nil
 	}
 	if _, err := l.git(ctx, "rev-parse", "--verify", "--quiet", "HEAD"); err == nil {
 		return "HEAD", nil

@@ -92,7 +92,7 @@ function report(scripts, sourceOf = () => undefined, testFile = undefined) {
   if (testFile) loaded.add(testFile);
   for (const { url, scriptId, functions } of scripts) {
     const path = pathOf(url);
-    if (own(path)) loaded.add(path);
+    if (own(path) && !jest) loaded.add(path); // Jest's counts may reach back to earlier test files
     if (!matters(path)) continue;
     const ranges = functions.flatMap((f) => f.ranges);
     ranges.sort((a, b) => a.startOffset - b.startOffset || b.endOffset - a.endOffset);
@@ -170,13 +170,20 @@ function turnTo(testFile) {
   [running, spent] = [next, spent + now() - began];
 }
 
-// Counting keeps every function alive, and with it each test file's whole environment.
-function stop() {
-  take();
+// Counting keeps every function alive, and with it each of Jest's test files' whole environment. But starting
+// and stopping walk the heap and discard all optimised code, so it stops only when there is much to free.
+const maxKept = 256 << 20;
+let leastUsed = Infinity;
+
+function endJestFile() {
+  if (open) take();
   if (!session || borrowed || sharedFolder) return;
+  const { used_heap_size: used, heap_size_limit: limit } = require('v8').getHeapStatistics();
+  leastUsed = Math.min(leastUsed, used);
+  if (used < Math.min(leastUsed + maxKept, limit / 2)) return;
   ask('Profiler.stopPreciseCoverage');
   session.disconnect();
-  session = null;
+  [session, leastUsed] = [null, Infinity];
 }
 
 function markOpen() {
@@ -224,12 +231,12 @@ if (runner) {
   for (const name of ['Script', 'SourceTextModule', 'compileFunction', 'runInThisContext']) before(vm, name, compiling);
   before(vm, 'createContext', () => {
     if (!/jest-environment|environment-jsdom/.test(new Error().stack)) return;
-    stop(); // Jest turns to the next file
+    endJestFile();
     loaded = new Set();
   });
   // A worker may be killed as soon as it has said that its file is done.
   const sending = (message) => {
-    if (message && (jest ? message[0] === 0 : (message.taskId !== undefined && 'result' in message) || message.type === 'testfileFinished')) (jest ? stop : take)();
+    if (message && (jest ? message[0] === 0 : (message.taskId !== undefined && 'result' in message) || message.type === 'testfileFinished')) (jest ? endJestFile : take)();
   };
   before(process, 'send', sending);
   before(MessagePort.prototype, 'postMessage', sending);
