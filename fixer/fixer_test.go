@@ -81,5 +81,5 @@ func (f *fixture) reopened(t *testing.T) Site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Site{Workspace: local, Executor: sandbox.NewHost(local.Root(), os.Environ())}
+	return Site{Workspace: local, Executor: sandbox.NewLocal(sandbox.LocalOptions{Dir: local.Root(), Environ: os.Environ(), Unconfined: true})}
 }

@@ -40,7 +40,7 @@ func TestFormat(t *testing.T) {
 			}
 			file := func(content string) tree.File { return tree.File{Exists: true, Content: []byte(content)} }
 			entries := dir.entries()
-			got, err := detect(t, dir, config.Fix{FormatCommand: test.command}).Format(t.Context(), sandbox.NewHost(string(dir), os.Environ()), []tree.Change{
+			got, err := detect(t, dir, config.Fix{FormatCommand: test.command}).Format(t.Context(), sandbox.NewLocal(sandbox.LocalOptions{Dir: string(dir), Environ: os.Environ(), Unconfined: true}), []tree.Change{
 				{Path: clean, Before: file(test.before), After: file(test.untidy)},
 				{Path: unclean, Before: file(test.untidy + "\n"), After: file(test.untidy)},
 				{Path: added, After: file(test.untidy)},

@@ -101,7 +101,7 @@ func (e *example) start(t testing.TB) (*Suite, sandbox.Session) {
 	}
 	if e.executor == nil {
 		// golangci-lint would answer from its cache, with an earlier run's paths.
-		e.executor = sandbox.NewHost(string(e.folder), append(os.Environ(), "GOLANGCI_LINT_CACHE="+t.TempDir()))
+		e.executor = sandbox.NewLocal(sandbox.LocalOptions{Dir: string(e.folder), Environ: append(os.Environ(), "GOLANGCI_LINT_CACHE="+t.TempDir()), Unconfined: true})
 	}
 	session, err := e.executor.Open(t.Context())
 	if err != nil {

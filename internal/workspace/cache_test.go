@@ -72,7 +72,7 @@ func (h *hosted) fetch(ref string) string {
 
 func (h *hosted) checkout(ref string) *Checkout {
 	h.Helper()
-	c, err := h.Checkout(h.Context(), ref)
+	c, err := h.Checkout(h.Context(), ref, CheckoutOptions{})
 	h.check(err)
 	h.Cleanup(func() { c.Close() })
 	return c
@@ -228,7 +228,7 @@ func TestRunsShareARepository(t *testing.T) {
 			repo = h.reopen()
 		}
 		runs.Go(func() {
-			c, err := repo.Checkout(t.Context(), sha)
+			c, err := repo.Checkout(t.Context(), sha, CheckoutOptions{})
 			if err != nil {
 				t.Error(err)
 				return

@@ -27,7 +27,7 @@ type Checkout struct {
 	closed  atomic.Bool
 }
 
-// CheckoutOptions are the choices of [Repo.CheckoutWith].
+// CheckoutOptions are the choices of [Repo.Checkout].
 type CheckoutOptions struct {
 	Private *PrivateSubmodules
 	// Merge, which is one into the same commit, brings in what its changes cannot hold.
@@ -35,13 +35,8 @@ type CheckoutOptions struct {
 }
 
 // Checkout holds a folder with a commit's files until Close. It fetches the
-// commit if need be, and only the submodules that anyone may read.
-func (r *Repo) Checkout(ctx context.Context, sha string) (*Checkout, error) {
-	return r.CheckoutWith(ctx, sha, CheckoutOptions{})
-}
-
-// CheckoutWith is Checkout with options.
-func (r *Repo) CheckoutWith(ctx context.Context, sha string, opts CheckoutOptions) (*Checkout, error) {
+// commit if need be, and by default only the submodules that anyone may read.
+func (r *Repo) Checkout(ctx context.Context, sha string, opts CheckoutOptions) (*Checkout, error) {
 	folder, err := r.takeFolder()
 	if err != nil {
 		return nil, fmt.Errorf("taking a folder for the checkout: %w", err)

@@ -151,7 +151,7 @@ func TestAFolderLeftByACrashIsNotBelieved(t *testing.T) {
 	t.Parallel()
 	h := host(t, everyKind...)
 	h.check(h.checkout("main").Close())
-	crashed, err := h.Checkout(t.Context(), "main")
+	crashed, err := h.Checkout(t.Context(), "main", CheckoutOptions{})
 	h.check(err)
 	held, err := crashed.folder.unseal()
 	h.check(err)
@@ -218,7 +218,7 @@ func TestTreesThatGitWouldRefuseAreRefused(t *testing.T) {
 		"millions":         bomb,
 	} {
 		sha := h.origin.Git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit-tree", "-m", name, tree)
-		if _, err := h.Checkout(t.Context(), sha); !errors.Is(err, ErrUnsupported) {
+		if _, err := h.Checkout(t.Context(), sha, CheckoutOptions{}); !errors.Is(err, ErrUnsupported) {
 			t.Errorf("%s gave %v", name, err)
 		}
 	}
@@ -238,7 +238,7 @@ func BenchmarkRun(b *testing.B) {
 	h := host(b, files...)
 	heads := []string{h.origin.Head("main"), h.advance(remoteFile{Path: files[7].Path}, remoteFile{Path: files[9000].Path})}
 	use := func(sha string) {
-		c, err := h.Checkout(b.Context(), sha)
+		c, err := h.Checkout(b.Context(), sha, CheckoutOptions{})
 		h.check(err)
 		_, err = c.Files()
 		h.check(errors.Join(err, c.Close()))

@@ -17,7 +17,7 @@ func TestARepositoryPastALimitIsRefused(t *testing.T) {
 		h.cache = NewCache(t.TempDir())
 		h.Repo = h.reopen()
 		use := func(sha string) error {
-			c, err := h.Checkout(t.Context(), sha)
+			c, err := h.Checkout(t.Context(), sha, CheckoutOptions{})
 			if err == nil {
 				_, err = h.Changes(small, sha)
 				err = errors.Join(err, c.Close())
@@ -40,7 +40,7 @@ func TestFoldersNestOnlySoDeep(t *testing.T) {
 	deepest := strings.Repeat("d/", maxDepth) + "file"
 	h := host(t, remoteFile{Path: deepest, Content: "deep"})
 	h.expectFile(h.checkout("main"), deepest, "deep")
-	_, err := h.Checkout(t.Context(), h.advance(remoteFile{Path: "d/" + deepest}))
+	_, err := h.Checkout(t.Context(), h.advance(remoteFile{Path: "d/" + deepest}), CheckoutOptions{})
 	if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), "nest") {
 		t.Errorf("one folder more gave %v", err)
 	}

@@ -110,7 +110,7 @@ func (l *Local) list(ctx context.Context) (listing, error) {
 
 	list := listing{}
 	changed := map[string]bool{}
-	for entry := range strings.FieldsFuncSeq(status, isNUL) { // "XY path"
+	for _, entry := range splitNUL(status) { // "XY path"
 		name, untracked := entry[3:], entry[0] == '?'
 		changed[name] = true
 		if !untracked {
@@ -125,7 +125,7 @@ func (l *Local) list(ctx context.Context) (listing, error) {
 			}
 		}
 	}
-	for entry := range strings.FieldsFuncSeq(index, isNUL) { // "TAG MODE HASH STAGE\tpath"
+	for _, entry := range splitNUL(index) { // "TAG MODE HASH STAGE\tpath"
 		about, name, _ := strings.Cut(entry, "\t")
 		switch {
 		case strings.HasPrefix(about[2:], "160000"):
@@ -140,8 +140,6 @@ func (l *Local) list(ctx context.Context) (listing, error) {
 	list.files = slices.Compact(list.files)
 	return list, nil
 }
-
-func isNUL(r rune) bool { return r == 0 }
 
 func exists(name string) bool {
 	_, err := os.Lstat(name)

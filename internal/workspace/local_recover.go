@@ -117,7 +117,7 @@ func (l *Local) headMoved(j *journal) bool {
 	if err != nil {
 		return false // there is no commit
 	}
-	uncommitted := strings.FieldsFunc(listed, isNUL)
+	uncommitted := splitNUL(listed)
 	return slices.ContainsFunc(j.paths(), func(name string) bool {
 		now, _, err := readState(l.root, name)
 		if err != nil || !j.Files[name].holds(now) || slices.Contains(uncommitted, name) {

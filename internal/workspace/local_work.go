@@ -65,7 +65,7 @@ func (l *Local) ChangedPaths(ctx context.Context, opts DiffOptions) (paths []str
 	}
 	// Names alone would include the files that were only touched.
 	counts, errTracked := l.git(ctx, "diff", "--numstat", "-z", "--no-renames", "--ignore-submodules=untracked", "--end-of-options", against, "--")
-	for entry := range strings.FieldsFuncSeq(counts, isNUL) { // "ADDED\tREMOVED\tpath"
+	for _, entry := range splitNUL(counts) { // "ADDED\tREMOVED\tpath"
 		paths = append(paths, strings.SplitN(entry, "\t", 3)[2])
 	}
 	if opts.Range != "" {
@@ -73,7 +73,7 @@ func (l *Local) ChangedPaths(ctx context.Context, opts DiffOptions) (paths []str
 	}
 	others, errOthers := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	isRepository := func(name string) bool { return strings.HasSuffix(name, "/") }
-	return append(paths, slices.DeleteFunc(strings.FieldsFunc(others, isNUL), isRepository)...), errors.Join(errTracked, errOthers)
+	return append(paths, slices.DeleteFunc(splitNUL(others), isRepository)...), errors.Join(errTracked, errOthers)
 }
 
 func (l *Local) untrackedWork(names, paths []string) []tree.Change {
@@ -112,7 +112,7 @@ func (l *Local) trackedWork(ctx context.Context, opts DiffOptions) ([]tree.Chang
 	if err != nil {
 		return nil, err
 	}
-	fields := strings.FieldsFunc(out, isNUL) // ":MODE MODE HASH HASH STATUS", then the path
+	fields := splitNUL(out) // ":MODE MODE HASH HASH STATUS", then the path
 	changes := make([]tree.Change, len(fields)/2)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))

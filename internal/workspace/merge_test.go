@@ -29,7 +29,7 @@ func (h *hosted) mergeOnServer(branch, ours, theirs string) string {
 // pushMerge holds the checkout plus changes against a clone of what was pushed.
 func (h *hosted) pushMerge(ours, theirs string, m *Merge, edits ...tree.Change) {
 	h.Helper()
-	c, err := h.CheckoutWith(h.Context(), ours, CheckoutOptions{Merge: m})
+	c, err := h.Checkout(h.Context(), ours, CheckoutOptions{Merge: m})
 	h.check(err)
 	defer c.Close()
 	changes, err := c.Normalize(tree.Compose(m.Merged, edits))

@@ -72,7 +72,7 @@ func TestAPrivateSubmoduleNeedsTheDefaultBranchAndLeave(t *testing.T) {
 	head := h.origin.Commit("work", githubtest.Maintainer, submodules(named, [3]string{"vault", "../vault", vault.Head("main")})...)
 
 	var asked []string
-	c, err := h.CheckoutWith(t.Context(), head, CheckoutOptions{Private: &PrivateSubmodules{
+	c, err := h.Checkout(t.Context(), head, CheckoutOptions{Private: &PrivateSubmodules{
 		DefaultBranch: rules,
 		Token: func(_ context.Context, repository string) (string, error) {
 			asked = append(asked, repository)
@@ -142,7 +142,7 @@ func TestAnotherHostMustBePublicAndGetsNoToken(t *testing.T) {
 		remoteFile{Path: ".lfsconfig", Content: "[lfs]\nurl = " + elsewhere + "/acme/lib.git/info/lfs\n"},
 		remoteFile{Path: "a.bin", Content: lib.AddLFS("large")})...))
 	checkout := func() *Checkout {
-		c, err := h.CheckoutWith(t.Context(), head, CheckoutOptions{Private: &PrivateSubmodules{
+		c, err := h.Checkout(t.Context(), head, CheckoutOptions{Private: &PrivateSubmodules{
 			DefaultBranch: head, Token: func(ctx context.Context, _ string) (string, error) { return h.remote.Token(ctx) },
 		}})
 		h.check(errors.Join(err, c.Close()))

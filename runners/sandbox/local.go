@@ -67,11 +67,6 @@ func NewLocal(options LocalOptions) *Local {
 	return l
 }
 
-// NewHost returns an Executor whose views are unconfined copies of dir, and that keeps nothing.
-func NewHost(dir string, environ []string) Executor {
-	return NewLocal(LocalOptions{Dir: dir, Environ: environ, Unconfined: true})
-}
-
 // gitLocation is what git sets for a hook. It would lead a test's own git commands to the user's repository.
 var gitLocation = []string{"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 

@@ -60,7 +60,7 @@ func TestHostEndsDetachedChildren(t *testing.T) {
 	for _, end := range []string{"exit", "time-out", "cancel"} {
 		t.Run(end, func(t *testing.T) {
 			t.Parallel()
-			s := open(t, NewHost(t.TempDir(), os.Environ()).Open)
+			s := open(t, NewLocal(LocalOptions{Dir: t.TempDir(), Environ: os.Environ(), Unconfined: true}).Open)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			cmd := script(detach + "echo ready; sleep 300")

@@ -113,7 +113,7 @@ func (b *Branch) checkOut(ctx context.Context, sha string, merge *workspace.Merg
 	if t.Repository.Private && !b.onFork(t.Branch) { // the tests can print what they read
 		options.Private = &workspace.PrivateSubmodules{DefaultBranch: t.Rules, Token: b.submoduleToken}
 	}
-	return b.repo.CheckoutWith(ctx, sha, options)
+	return b.repo.Checkout(ctx, sha, options)
 }
 
 // submoduleToken returns a token that reads one of the same owner's repositories.
