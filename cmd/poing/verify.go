@@ -30,7 +30,7 @@ type verifyOptions struct {
 	output    *format
 	base      string
 	head      string // a commit to judge in place of the work tree
-	exercised bool // all changed code must be run by a test
+	exercised bool   // all changed code must be run by a test
 }
 
 func newVerifyCommand(g *globals) *cobra.Command {
