@@ -13,10 +13,9 @@ import (
 // Code in the first prompt is paid for on every call, and saves a call only
 // if the fix needs no other.
 const (
-	maxLikely        = 4_000 // bytes of code that only the ranking speaks for
-	leastWorth       = 0.05  // the chance that a kilobyte of it must have
+	maxLikely        = 5_000 // bytes of code that only the ranking speaks for
+	leastWorth       = 0.03  // the chance that a kilobyte of it must have
 	maxLikelyImports = 800   // bytes
-	leastSure        = 0.15  // the chance that it must have in all, for a test to come with it
 )
 
 // Of a comment or string of over longProse lines, only the first keptProse are shown.
@@ -56,8 +55,8 @@ func (s *selection) showLikely(spots []spot) {
 		worth[i] = spot.Chance / math.Pow(float64(spot.size()+100)/1000, 0.6)
 	}
 	s.within(maxLikely, func() {
-		for _, i := range bestFirst(worth) {
-			if spot := spots[i]; worth[i] >= leastWorth && spot.size() <= s.left {
+		for n, i := range bestFirst(worth) {
+			if spot := spots[i]; (n == 0 || worth[i] >= leastWorth) && spot.size() <= s.left {
 				for _, part := range spot.parts() {
 					s.show(spot.page, part[0], part[1])
 				}
@@ -71,16 +70,6 @@ func (s *selection) showLikely(spots []spot) {
 			s.showImports(p)
 		}
 	})
-}
-
-// chanceShown is how likely a fix is to change what is shown.
-func chanceShown(spots []spot) (chance float64) {
-	for _, spot := range spots {
-		if spot.page.shown[spot.First-1] {
-			chance += spot.Chance
-		}
-	}
-	return chance
 }
 
 // parts returns the first and last lines of what is shown of a spot.

@@ -42,17 +42,6 @@ func TestOverviewShowsTheLikelyCodeAndATestAndMapsTheRest(t *testing.T) {
 	}
 }
 
-func TestOverviewOnlyMapsWhenNothingStandsOut(t *testing.T) {
-	files := map[string]string{"tests/test_shop0.py": "def test_fee():\n    assert fee(1)\n"}
-	for i := range 300 {
-		files[fmt.Sprintf("shop%d.py", i%3)] += fmt.Sprintf("def step%d(x):\n    x = x.fee\n    return sum(x)\n", i)
-	}
-	o, err := New(treeOf(files), Options{}).Overview(t.Context(), Query{Text: "The fee is wrong", Rank: true, WithTest: true, Budget: 5000})
-	if err != nil || o.Source != nil || len(o.Map) != 3 {
-		t.Errorf("showed %s and mapped %v: %v", ranges(o.Source), o.Map, err)
-	}
-}
-
 func TestOverviewFollowsACallAndShortensProse(t *testing.T) {
 	var code strings.Builder
 	code.WriteString("def checkout(cart):\n    \"\"\"Ends a sale.\n" + strings.Repeat("    A long story.\n", 40) + "    \"\"\"\n    return settle(cart)\n\n")

@@ -71,7 +71,7 @@ func (r *Retriever) Overview(ctx context.Context, query Query) (Overview, error)
 		if err != nil {
 			return o, err
 		}
-		if len(tests) > 0 && (len(query.Places) > 0 || chanceShown(spots) >= leastSure) { // else it may be a test of something else
+		if len(tests) > 0 {
 			s.showExample(tests[0], ranking.Query, names)
 		}
 		for _, p := range tests[:min(len(tests), maxMappedTests)] {
