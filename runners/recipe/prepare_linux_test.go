@@ -239,7 +239,7 @@ func TestWhenNothingWorksItSaysWhy(t *testing.T) {
 
 func TestAFailedInstallIsNotBuried(t *testing.T) {
 	s := newServer(t)
-	s.Config.SetupCommand = "echo npm warn Unsupported engine node; seq 2000; echo no such tarball; exit 1"
+	s.Config.SetupCommand = `seq 2000; printf 'npm warn %s engine node\n' Unsupported; echo no such tarball; exit 1`
 	_, err := s.prepare(shop + "-- shop.py --\nimport psycopg2\n")
 	if text := fmt.Sprint(err); len(text) > 3000 || !strings.Contains(text, "no such tarball") || !strings.Contains(text, `"setup_command"`) ||
 		strings.Contains(text, "psycopg2") || strings.Contains(text, "version of a tool") {
