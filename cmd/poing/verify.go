@@ -120,22 +120,23 @@ func (o *verifyOptions) change(ctx context.Context, local *workspace.Local) (c c
 	if c.held, err = local.Work(ctx, held); err != nil {
 		return c, err
 	}
-	if o.head != "" {
-		commits := workspace.DiffOptions{Range: held.Base + ".." + o.head}
-		if c.work, err = local.Work(ctx, commits); err == nil {
-			c.paths, err = local.ChangedPaths(ctx, commits)
-		}
-	} else {
-		c.paths, err = local.ChangedPaths(ctx, held)
+	untracked, err := local.Untracked()
+	if err != nil {
+		return c, err
 	}
 	// An untracked .env is the user's set-up, which both sides need.
-	untracked, errUntracked := local.Untracked()
 	isSetUp := func(path string) bool { return redact.SecretFile(path) && slices.Contains(untracked, path) }
-	c.held, c.paths = slices.DeleteFunc(c.held, func(f tree.Change) bool { return isSetUp(f.Path) }), slices.DeleteFunc(c.paths, isSetUp)
-	if o.head == "" {
-		c.work = c.held
+	c.held = slices.DeleteFunc(c.held, func(f tree.Change) bool { return isSetUp(f.Path) })
+	judged := held
+	if c.work = c.held; o.head != "" {
+		judged = workspace.DiffOptions{Range: held.Base + ".." + o.head}
+		if c.work, err = local.Work(ctx, judged); err != nil {
+			return c, err
+		}
 	}
-	return c, errors.Join(err, errUntracked)
+	c.paths, err = local.ChangedPaths(ctx, judged)
+	c.paths = slices.DeleteFunc(c.paths, isSetUp)
+	return c, err
 }
 
 // readerBefore reads files as they were before work, so that a change cannot choose its own checks.

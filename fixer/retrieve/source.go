@@ -222,9 +222,10 @@ func (s *selection) showImports(p *page) {
 
 // imports returns the lines of a file's imports, or zeros.
 func (p *page) imports() (first, last int) {
-	depth, n := 0, 0
-	for _, line := range p.code() {
-		if n++; first > 0 && n-first >= maxImports || n > 300 {
+	depth := 0
+	for i, line := range p.code() {
+		n := i + 1
+		if first > 0 && n-first >= maxImports || n > 300 {
 			break
 		}
 		if depth > 0 || importLine().Match(line) {
