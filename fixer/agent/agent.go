@@ -54,7 +54,7 @@ func New(client *ask.Client, shown prompt.Builder, commands sandbox.Executor) *A
 	shown.Sizes = sizesFor(client.Traits.Window)
 	a := &Agent{Builder: &shown, client: client, replies: ask.Replies{Report: shown.Report}, started: time.Now()}
 	if commands != nil {
-		a.work = &workCopy{executor: commands, masks: shown.Guard.Masks, scratch: map[string]tree.File{}}
+		a.work = &workCopy{executor: commands, guard: shown.Guard, scratch: map[string]tree.File{}}
 	}
 	return a
 }

@@ -13,6 +13,7 @@ import (
 	"poing/fixer/patch"
 	"poing/internal/brief"
 	"poing/internal/lang"
+	"poing/internal/redact"
 	"poing/internal/tree"
 	"poing/runners/sandbox"
 )
@@ -24,7 +25,9 @@ const keptOutput = 256 << 10
 // follows the model's edits, and keeps what its commands built.
 type workCopy struct {
 	executor sandbox.Executor
-	masks    func() []tree.Change // take the secrets out of a view
+	guard    *redact.Guard
+
+	searched, secretHistory bool // whether git's history was searched for withheld files, and holds any
 
 	session sandbox.Session
 	holds   []tree.Change        // the edits that are in the view
@@ -89,28 +92,23 @@ func (w *workCopy) follow(ctx context.Context, changes []tree.Change) error {
 	}
 	files := map[string]tree.File{}
 	if w.session == nil {
-		masks := w.masks()
+		masks := w.guard.Masks()
 		session, err := w.executor.Open(ctx, tree.Compose(changes, masks)...)
 		if err != nil {
 			return fmt.Errorf("opening a working copy: %w", err)
 		}
 		w.session, w.opened, w.stamp, delta = session, map[string]tree.File{}, time.Now(), nil
 		maps.Copy(files, w.scratch)
-		w.hideFromGit(ctx, tree.Paths(masks))
+		if err := w.hideHistory(ctx, tree.Paths(masks)); err != nil {
+			w.close()
+			return fmt.Errorf("opening a working copy: %w", err)
+		}
 	}
 	w.note(changes, delta)
 	for _, c := range delta {
 		files[c.Path] = c.After
 	}
 	return w.write(ctx, files)
-}
-
-// hideFromGit keeps masked files out of "git diff", which would print what they held.
-func (w *workCopy) hideFromGit(ctx context.Context, paths []string) {
-	const script = "xargs -0 git --literal-pathspecs ls-files -z -- | git update-index --skip-worktree -z --stdin"
-	if len(paths) > 0 { // it fails only where there is no git to print them
-		_, _ = w.session.Run(ctx, sandbox.Command{Args: []string{"sh", "-c", script}, Stdin: []byte(strings.Join(paths, "\x00")), Timeout: maxLookupTime, Untrusted: true})
-	}
 }
 
 func changesDependencies(c tree.Change) bool { return lang.IsManifest(c.Path) || lang.IsLock(c.Path) }
