@@ -173,7 +173,8 @@ func (r *record) oldFailures(a *attempt) []string {
 		}
 	}
 	failures = slices.DeleteFunc(failures, func(d diag.Diagnostic) bool { return reported[d.Key()] })
-	return gate.Names(failures[:min(len(failures), maxOldFailures)])
+	names := slices.Compact(gate.Names(failures))
+	return names[:min(len(names), maxOldFailures)]
 }
 
 // redact covers every text that quotes a tool, a model or a person. The diff

@@ -80,10 +80,8 @@ func (s *Service) Verify(ctx context.Context, site Site, held, work []tree.Chang
 	return v, nil
 }
 
-// NoteLeftOut adds a caveat for the changed paths that work does not hold.
-func (v *Verification) NoteLeftOut(changed []string, work []tree.Change) {
-	compared := slices.Sorted(slices.Values(tree.Paths(work)))
-	left := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { _, found := slices.BinarySearch(compared, path); return found })
+// NoteLeftOut adds a caveat for the changed paths that were not in the work that was verified.
+func (v *Verification) NoteLeftOut(left []string) {
 	if len(left) > 0 {
 		v.Doubt("Not verified: " + brief.List(left, 5) +
 			". Poing cannot take a change to a link, a submodule or a large file back, so what it breaks looks as if it had failed before.")

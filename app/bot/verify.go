@@ -9,6 +9,7 @@ import (
 	"poing/app/bot/words"
 	"poing/app/github"
 	"poing/fixer"
+	"poing/internal/tree"
 	"poing/runners"
 )
 
@@ -46,7 +47,7 @@ func (h *handling) verifyCommit(ctx context.Context, sha string, r rules) (*fixe
 	if err != nil {
 		return nil, h.explain(ctx, err)
 	}
-	v.NoteLeftOut(changed, p.Request.Work)
+	v.NoteLeftOut(tree.Besides(changed, p.Request.Work))
 	v.Notes = slices.Concat(h.facts.Task.Notes, v.Notes, p.notes)
 	return v, nil
 }

@@ -91,7 +91,7 @@ func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
 	if paths := written(); len(paths) > 0 {
 		v.Doubt(treeChanged(paths))
 	}
-	if v.NoteLeftOut(c.paths, c.work); o.exercised {
+	if v.NoteLeftOut(c.leftOut); o.exercised {
 		v.RequireExercised()
 	}
 	if err := showVerification(out, *o.output, v); err != nil || v.OK {
@@ -102,9 +102,9 @@ func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
 
 // change is what poing verify judges.
 type change struct {
-	work  []tree.Change
-	held  []tree.Change // from the same base to the user's tree
-	paths []string      // of work, and of what it cannot express
+	work    []tree.Change
+	held    []tree.Change // from the same base to the user's tree
+	leftOut []string      // what they cannot express
 }
 
 func (o *verifyOptions) change(ctx context.Context, local *workspace.Local) (c change, err error) {
@@ -127,15 +127,18 @@ func (o *verifyOptions) change(ctx context.Context, local *workspace.Local) (c c
 	// An untracked .env is the user's set-up, which both sides need.
 	isSetUp := func(path string) bool { return redact.SecretFile(path) && slices.Contains(untracked, path) }
 	c.held = slices.DeleteFunc(c.held, func(f tree.Change) bool { return isSetUp(f.Path) })
-	judged := held
-	if c.work = c.held; o.head != "" {
-		judged = workspace.DiffOptions{Range: held.Base + ".." + o.head}
-		if c.work, err = local.Work(ctx, judged); err != nil {
-			return c, err
-		}
+	paths, err := local.ChangedPaths(ctx, held)
+	c.work, c.leftOut = c.held, tree.Besides(slices.DeleteFunc(paths, isSetUp), c.held)
+	if err != nil || o.head == "" {
+		return c, err
 	}
-	c.paths, err = local.ChangedPaths(ctx, judged)
-	c.paths = slices.DeleteFunc(c.paths, isSetUp)
+	// What cannot be taken out of the user's tree stays in the commit's views, so it is in doubt too.
+	judged := workspace.DiffOptions{Range: held.Base + ".." + o.head}
+	if c.work, err = local.Work(ctx, judged); err != nil {
+		return c, err
+	}
+	paths, err = local.ChangedPaths(ctx, judged)
+	c.leftOut = tree.Besides(append(paths, c.leftOut...), c.work)
 	return c, err
 }
 

@@ -36,6 +36,15 @@ func Paths(changes []Change) []string {
 	return paths
 }
 
+// Besides lists in order, once each, those of paths that changes do not hold.
+func Besides(paths []string, changes []Change) []string {
+	held := slices.Sorted(slices.Values(Paths(changes)))
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool {
+		_, found := slices.BinarySearch(held, path)
+		return found
+	})
+}
+
 // Reverse returns the changes that undo changes.
 func Reverse(changes []Change) []Change {
 	reversed := make([]Change, len(changes))

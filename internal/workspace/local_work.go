@@ -57,7 +57,7 @@ func (l *Local) Work(ctx context.Context, opts DiffOptions) ([]tree.Change, erro
 // Work it has the links, the submodules and the largest files.
 func (l *Local) ChangedPaths(ctx context.Context, opts DiffOptions) (paths []string, err error) {
 	if l.plain {
-		return nil, fmt.Errorf("%s is not in a git repository, so there is nothing to compare it with", l.root)
+		return nil, l.noHistory()
 	}
 	against, err := l.against(ctx, opts)
 	if err != nil {
@@ -74,6 +74,10 @@ func (l *Local) ChangedPaths(ctx context.Context, opts DiffOptions) (paths []str
 	others, errOthers := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	isRepository := func(name string) bool { return strings.HasSuffix(name, "/") }
 	return append(paths, slices.DeleteFunc(splitNUL(others), isRepository)...), errors.Join(errTracked, errOthers)
+}
+
+func (l *Local) noHistory() error {
+	return fmt.Errorf("%s is not in a git repository, so there is nothing to compare it with", l.root)
 }
 
 func (l *Local) untrackedWork(names, paths []string) []tree.Change {
@@ -137,6 +141,9 @@ func (l *Local) trackedWork(ctx context.Context, opts DiffOptions) ([]tree.Chang
 
 // MergeBase returns the last commit that two others share.
 func (l *Local) MergeBase(ctx context.Context, a, b string) (string, error) {
+	if l.plain {
+		return "", l.noHistory()
+	}
 	for _, name := range []string{a, b} {
 		if _, err := l.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}"); err != nil {
 			return "", cmp.Or(ctx.Err(), fmt.Errorf("%s names no branch or commit in %s", name, l.root))
