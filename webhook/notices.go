@@ -32,7 +32,7 @@ func (p *payload) ciNotice(run ciRun) (Request, bool) {
 		req.NoFailure, req.Identity = true, req.Identity+"/passed"
 		return req, req.OwnCommit
 	}
-	return req, run.Conclusion == "failure" || run.Conclusion == "timed_out"
+	return req, slices.Contains([]string{"failure", "timed_out", "error"}, run.Conclusion)
 }
 
 func readPush(p *payload) (Request, bool) {

@@ -71,6 +71,22 @@ func TestABaseIsUsedOrAskedAbout(t *testing.T) {
 	}
 }
 
+func TestABranchThatAReportOnlyMentionsIsAskedAbout(t *testing.T) {
+	k := newTracker(t, Options{}, "")
+	k.repo.Commit("staging", maintainer, githubtest.File{Path: "VERSION", Content: "1\n"})
+	issue := k.report(maintainer)
+	issue.Comment(maintainer, "It also fails against staging.")
+	issue.Comment(maintainer, "We should guard against typos.")
+	expectWords(t, k.Ask(issue, "/work"), "against the branch `staging`, or `main`?")
+}
+
+func TestAHintComesWithTheRequestBeforeIt(t *testing.T) {
+	r := newReview(t, Options{Model: modeltest.Replies(decline("F1"), decline("F1"), decline("F1"), decline("F1"))})
+	r.Ask(r.pull.Issue, "/fix reject an empty name")
+	r.Ask(r.pull.Issue, "/fix look in the lexer")
+	expectWords(t, r.lastPrompt(), "reject an empty name", "look in the lexer")
+}
+
 func TestPoingsOwnWorkIsCarriedOn(t *testing.T) {
 	k := newTracker(t, Options{Model: byWords(
 		"ALSO-WAVE", edits(create("wave.sh", "echo wave\n")),

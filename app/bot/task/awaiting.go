@@ -30,7 +30,8 @@ type Verdict struct {
 func (v Verdict) Awaited() bool { return mark.AwaitsOf(v.Check) != mark.AwaitsNothing }
 
 var (
-	testWords  = lazy.Regexp(`(?i)test|\b(?:r?specs?|tox|nox|ci|build|continuous-integration|circleci|jenkins|buildkite|travis|appveyor)\b`)
+	testWords  = lazy.Regexp(`(?i)test|\b(?:r?specs?|tox|nox|unit)\b`)
+	buildWords = lazy.Regexp(`(?i)\b(?:ci|build|continuous-integration|circleci|jenkins|buildkite|travis|appveyor)\b`)
 	otherWords = lazy.Regexp(`(?i)lint|\b(?:docs?|documentation|format\w*|style|types?|typing|cla|dco|codeql|preview|deploy\w*|pre-commit|changes|ruff|mypy|pyright|black|prettier|clippy|fmt|vet|label\w*)\b`)
 )
 
@@ -38,13 +39,14 @@ var (
 // licence bot's tick, which comes first, would settle a commit.
 func runsTests(workflow, check string) bool {
 	isOther := func(name string) bool { return otherWords().MatchString(name) && !saysTest(name) }
-	return testWords().MatchString(lessLatest(workflow+" "+check)) && !isOther(check) && (!isOther(workflow) || saysTest(check))
+	name := workflow + " " + check
+	return (saysTest(name) || buildWords().MatchString(name)) && !isOther(check) && (!isOther(workflow) || saysTest(check))
 }
 
-func saysTest(name string) bool { return strings.Contains(lessLatest(name), "test") }
-
-// lessLatest takes "ubuntu-latest" out of the search for "test".
-func lessLatest(name string) string { return strings.ReplaceAll(strings.ToLower(name), "latest", "") }
+// saysTest takes "ubuntu-latest" out of the search for "test".
+func saysTest(name string) bool {
+	return testWords().MatchString(strings.ReplaceAll(strings.ToLower(name), "latest", ""))
+}
 
 // ReadVerdict asks how CI stands on a commit. Of one that does not await it, the verdict is empty.
 func ReadVerdict(ctx context.Context, gh *github.Client, self github.Identity, sha string) (Verdict, error) {
@@ -70,13 +72,22 @@ func ReadVerdict(ctx context.Context, gh *github.Client, self github.Identity, s
 	for _, c := range checks {
 		v.Newest = max(v.Newest, c.ID)
 	}
-	// Tests are often skipped on a draft, while the build still runs.
-	named := slices.DeleteFunc(slices.Clone(checks), func(c github.CheckRun) bool { return !saysTest(c.Name) })
-	if len(named) > 0 && !allPassed(named) {
-		return v, nil
-	}
-	v.Tests = slices.DeleteFunc(checks, func(c github.CheckRun) bool { return !c.Passed || !runsTests(workflows[c.Suite], c.Name) })
+	v.Tests = passedTests(checks, workflows)
 	return v, nil
+}
+
+// passedTests picks the checks that ran tests and passed. There are none if
+// those with the surest names were all skipped, as on a draft whose build still runs.
+func passedTests(checks []github.CheckRun, workflows map[int64]string) []github.CheckRun {
+	checks = slices.DeleteFunc(checks, func(c github.CheckRun) bool { return !runsTests(workflows[c.Suite], c.Name) })
+	named := slices.DeleteFunc(slices.Clone(checks), func(c github.CheckRun) bool { return !saysTest(c.Name) })
+	if len(named) == 0 {
+		named = slices.DeleteFunc(slices.Clone(checks), func(c github.CheckRun) bool { return !saysTest(workflows[c.Suite]) })
+	}
+	if len(named) > 0 && !allPassed(named) {
+		return nil
+	}
+	return slices.DeleteFunc(checks, func(c github.CheckRun) bool { return !c.Passed })
 }
 
 // Settlement is what green CI on a pull request's head puts beyond doubt.

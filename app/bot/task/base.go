@@ -58,7 +58,13 @@ func (r *reader) chooseBase(ctx context.Context, t *Task, earlier []mention) err
 	if err := r.useMentions(ctx, t, mentions); err != nil || t.Base != "" {
 		return err
 	}
-	return r.useMentions(ctx, t, earlier[max(0, len(earlier)-1):])
+	for _, m := range slices.Backward(earlier) {
+		m.loose = !m.sure // a report may well say that something fails against staging
+		if err := r.useMentions(ctx, t, []mention{m}); err != nil || t.Base != "" {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *reader) useMentions(ctx context.Context, t *Task, mentions []mention) error {

@@ -28,18 +28,18 @@ func isQuestion(words string) bool {
 	return question().MatchString(words) && !suggestion().MatchString(words) || explaining().MatchString(words)
 }
 
-// latestComments returns the end of a pull request's conversation. Earlier
-// commands and Poing's own comments matter only to the answer to its question.
+// latestComments returns the end of a pull request's conversation. The words of
+// earlier requests stay, since a new one may only add a hint. Of Poing's own, only questions do.
 func (r *reader) latestComments(conversation []github.Comment) []github.Comment {
 	conversation = slices.DeleteFunc(conversation, func(c github.Comment) bool {
-		_, commands := webhook.ParseCommand(c.Body, r.self.Slug())
+		command, commands := webhook.ParseCommand(c.Body, r.self.Slug())
 		switch {
 		case r.unseen(c) || r.req.Trigger == webhook.ByComment && c.ID == r.req.CommentID:
 			return true
 		case mark.Ours(c, r.self):
 			return !mark.Has(c, mark.Question)
 		}
-		return c.ByBot || commands && !r.req.Feedback
+		return c.ByBot || commands && (command.Preface+command.Instructions == "" || isQuestion(command.Instructions))
 	})
 	const recent = 5
 	return conversation[max(0, len(conversation)-recent):]

@@ -22,8 +22,8 @@ func (r *reader) checkHead(ctx context.Context, t *Task) error {
 	switch {
 	case r.req.Unattended() && moved:
 		return Ignore("The branch has moved on from %s.", text.Short(r.req.Head))
-	case r.req.Unattended() && r.req.Action == webhook.FixPR:
-		return r.countUnattended(ctx, t)
+	case r.req.Unattended() && r.req.Action == webhook.FixPR && !t.Pull.FromFork() && t.Branch == t.Repository.DefaultBranch:
+		return Ignore("This pull request comes from the default branch, to which Poing does not push unasked.")
 	case r.req.Unattended() || r.req.Trigger == webhook.ByTerminal:
 		return nil
 	}
@@ -39,8 +39,10 @@ func (r *reader) checkHead(ctx context.Context, t *Task) error {
 
 // countUnattended looks back to the last commit that a person made or asked for.
 // Other bots' commits are passed over, so that two of them cannot keep each other going.
+// The base's commits do not count.
 func (r *reader) countUnattended(ctx context.Context, t *Task) error {
-	line, err := r.gh.FirstParents(ctx, t.Head, 30)
+	const far = 30
+	line, err := r.gh.FirstParents(ctx, t.Head, min(cmp.Or(t.History.Total, far), far))
 	for _, c := range line {
 		if strings.Contains(c.Message, mark.TriggerTrailer) {
 			t.Unattended++

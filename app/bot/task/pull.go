@@ -99,6 +99,11 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 		return nil, err
 	}
 
+	if r.req.Unattended() && r.req.Action == webhook.FixPR {
+		if err := r.countUnattended(ctx, t); err != nil {
+			return nil, err
+		}
+	}
 	if r.req.Action == webhook.Settle {
 		return t, r.addSettlement(ctx, t, d.threads)
 	}

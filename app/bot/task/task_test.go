@@ -21,6 +21,19 @@ func TestACommentThatWaitedInAPendingReviewWasNotSeen(t *testing.T) {
 	}
 }
 
+func TestABuildDoesNotStandForSkippedTests(t *testing.T) {
+	workflows := map[int64]string{1: "CI", 2: "Tests"}
+	build := github.CheckRun{Name: "build", Suite: 1, Passed: true}
+	for _, skipped := range []github.CheckRun{{Name: "Linux", Suite: 2}, {Name: "rspec", Suite: 1}, {Name: "test", Suite: 1}} {
+		if got := passedTests([]github.CheckRun{build, skipped}, workflows); len(got) > 0 {
+			t.Errorf("with %s skipped, %v counted", skipped.Name, got)
+		}
+	}
+	if got := passedTests([]github.CheckRun{build, {Name: "deploy", Suite: 1}}, workflows); len(got) != 1 {
+		t.Errorf("with no surer name, %v counted", got)
+	}
+}
+
 func TestAnUpdatesDescriptionIsItsReleaseNotes(t *testing.T) {
 	body := "Bumps lib from 1 to 2.\n<details>\n<summary>Changelog</summary>\n<blockquote>\n<ul>\n" +
 		strings.Repeat(`<li><a href="https://example.com/1"><code>x</code></a></li>`+"\n", 200) +

@@ -42,7 +42,7 @@ func Result(f Facts, aside string) Comment {
 	var body string
 	switch {
 	case f.OnlyAnswers() && answers(r) != "":
-		return Comment{Text: text.Paragraphs(answers(r), aside, skipped(f.Task), cost(r)) + hiddenLines(r)}
+		return Comment{Text: text.Paragraphs(answers(r), aside, skipped(f.Task), cost(r)) + hiddenLines(f)}
 	case f.Tested.Merge != nil:
 		body = text.Paragraphs(mergeAccount(f.Tested), summary(r), observations(onTheMerge(r)))
 	case f.Task.OnPull:
@@ -61,19 +61,21 @@ func Result(f Facts, aside string) Comment {
 	case r.Status == fixer.Failed && r.Diff != "" && f.Tested.Merge == nil:
 		c.Text = text.Paragraphs(c.Text, folded("The last attempt: unverified, it did not pass the checks", fit(diffBlock, f.Redact(r.Diff), roomAfter(c.Text))))
 	}
-	c.Text = text.Paragraphs(c.Text, nextStep(f), cost(r)) + hiddenLines(r)
+	c.Text = text.Paragraphs(c.Text, nextStep(f), cost(r)) + hiddenLines(f)
 	return c
 }
 
 // hiddenLines tell later runs which reviews were dealt with, and whether an answer is awaited.
-func hiddenLines(r *fixer.Result) string {
+func hiddenLines(f Facts) string {
+	r := f.Tested.Result
+	delivered := r.Status != fixer.Failed && (f.Pushed() || !f.Tested.Deliverable())
 	var lines string
 	var here []fixer.Outcome // a thread's question is in its reply
 	for _, o := range r.Findings {
 		if o.Origin != fixer.FromThread {
 			here = append(here, o)
 		}
-		if o.Origin == fixer.FromReview && o.Outcome != fixer.NotFixed && r.Status != fixer.Failed {
+		if o.Origin == fixer.FromReview && o.Outcome != fixer.NotFixed && delivered {
 			lines += "\n\n" + strings.TrimSpace(mark.Read.Line(o.Key))
 		}
 	}
@@ -175,7 +177,11 @@ func last(f Facts, end task.Ending) Comment {
 		c.Text = text.Paragraphs(caveats(f.Tested.Result.Caveats), c.Text, "A change was ready.", observations(f.Tested.Result))
 		c = withPatch(c, f)
 	}
-	c.Text = text.Paragraphs(c.Text, fmt.Sprintf("Once that is put right, comment `%s` to try again.", f.Request.Command()))
+	again := "`" + f.Request.Command() + "`"
+	if f.Request.Instructions != "" {
+		again += " with the same words"
+	}
+	c.Text = text.Paragraphs(c.Text, "Once that is put right, comment "+again+" to try again.")
 	return c
 }
 
