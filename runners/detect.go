@@ -103,9 +103,7 @@ func (s *Suite) detect(inferred config.Inferred) {
 	}
 	s.preferTests(inferred.Tests)
 	for _, p := range s.projects {
-		for _, step := range p.steps {
-			s.addDetected(step, p)
-		}
+		s.addDetected(p.steps, p)
 	}
 	for _, c := range s.checks {
 		c.Optional = c.Kind != Tests
@@ -113,18 +111,22 @@ func (s *Suite) detect(inferred config.Inferred) {
 	s.omit(inferred.Omit)
 }
 
-// addDetected adds a step unless it is there: two scripts may share one.
-func (s *Suite) addDetected(step step, p *project) {
-	if slices.ContainsFunc(s.checks, func(c *check) bool {
-		return (c.project == p || c.project == nil || p == nil) && c.Dir == step.dir && c.Command == step.String()
-	}) {
-		return
+// addDetected adds steps, but for those that another script has too. What one script repeats, it means to run again.
+func (s *Suite) addDetected(steps []step, p *project) {
+	known := len(s.checks)
+	for _, step := range steps {
+		if slices.ContainsFunc(s.checks, func(c *check) bool {
+			repeat := c.step.origin == step.origin && slices.Contains(s.checks[known:], c)
+			return (c.project == p || c.project == nil || p == nil) && c.step.sameAs(step) && !repeat
+		}) {
+			continue
+		}
+		name := step.name()
+		if step.dir != "" {
+			name += " (" + step.dir + ")"
+		}
+		s.add(name, &check{step: step, project: p})
 	}
-	name := step.name()
-	if step.dir != "" {
-		name += " (" + step.dir + ")"
-	}
-	s.add(name, &check{step: step, project: p})
 }
 
 // preferMakefiles puts a Makefile's test target in place of the default test

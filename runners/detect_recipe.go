@@ -28,9 +28,7 @@ func (s *Suite) preferTests(tests []config.Check) {
 				p.steps = slices.DeleteFunc(p.steps, func(st step) bool { return isTest(st) || st.chained && st.kind == Build })
 			}
 		}
-		for _, st := range steps {
-			s.addDetected(st, nil)
-		}
+		s.addDetected(steps, nil)
 	}
 }
 
@@ -49,7 +47,13 @@ func (s *Suite) preferRunners() {
 // omit removes checks. The others keep their names and their build steps.
 func (s *Suite) omit(checks []config.Check) {
 	for _, omitted := range checks {
-		i := slices.IndexFunc(s.checks, func(c *check) bool { return c.Dir == omitted.Dir && c.Command == omitted.Command })
+		i := -1
+		for j, c := range s.checks {
+			// Only their names tell a script's repeats apart.
+			if c.Dir == omitted.Dir && c.Command == omitted.Command && (i < 0 || c.Name == omitted.Name) {
+				i = j
+			}
+		}
 		if i < 0 {
 			continue
 		}
@@ -72,7 +76,7 @@ func (s *Suite) addSteps(checks []config.Check) {
 		known := len(s.checks)
 		for _, st := range s.repo.steps(join(c.Dir), c.Command, c.Name, cmp.Or(Kind(c.Kind), Lint)) {
 			if st.tool == nil || !slices.ContainsFunc(s.checks, func(c *check) bool { return c.step.tool == st.tool && c.Dir == st.dir }) {
-				s.addDetected(st, nil)
+				s.addDetected([]step{st}, nil)
 			}
 		}
 		for _, added := range s.checks[known:] {

@@ -50,6 +50,11 @@ func TestDetect(t *testing.T) {
 			"lint  eslint . < package.json: scripts.test",
 			"test  TZ=UTC jest zone -i < package.json: scripts.test → scripts.zone",
 			"test  jest < package.json: scripts.test"}},
+		"a script repeats a step": {memory{"package.json": `{"scripts": {"test": "export TZ=UTC && jest && export TZ=Asia/Tokyo && jest && migrate && jest"}}`}, "", []string{
+			"test  jest < package.json: scripts.test", "test  jest < package.json: scripts.test",
+			"build  migrate < package.json: scripts.test", "test  jest < package.json: scripts.test"}},
+		"two scripts have a step, with other variables": {memory{"package.json": `{"scripts": {"test": "export A=1 && eslint . && jest", "lint": "eslint ."}}`}, "", []string{
+			"lint  eslint . < package.json: scripts.test", "test  jest < package.json: scripts.test", "lint  eslint . < package.json: scripts.lint"}},
 		"npm's placeholder": {memory{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, "", nil},
 		"a workspace's members, not its fan-out": {memory{
 			"package.json": `{"scripts": {"test": "pnpm -r test"}}`, "pnpm-workspace.yaml": "",
@@ -130,6 +135,15 @@ func TestDetect(t *testing.T) {
 				t.Errorf("the hint is %q", suite.Hint())
 			}
 		})
+	}
+}
+
+func TestOmitTellsRepeatsApart(t *testing.T) {
+	var cfg config.Fix
+	cfg.Inferred.Omit = []config.Check{{Name: "jest #2", Command: "jest"}}
+	checks := detect(t, memory{"package.json": `{"scripts": {"test": "jest && export BROWSER=1 && jest"}}`}, cfg).Checks()
+	if len(checks) != 1 || checks[0].Name != "jest" {
+		t.Errorf("got %v", checks)
 	}
 }
 

@@ -33,6 +33,14 @@ func (s step) String() string {
 	return strings.TrimSpace(strings.Join(slices.Concat(s.env, s.words), " ") + " " + s.script)
 }
 
+// sameAs reports whether two steps run one command in one folder, with the shell in one state.
+func (s step) sameAs(other step) bool {
+	state := func(s step) []string {
+		return slices.DeleteFunc(slices.Clone(s.prelude), func(line string) bool { return strings.HasPrefix(line, "cd ") })
+	}
+	return s.dir == other.dir && s.String() == other.String() && slices.Equal(state(s), state(other))
+}
+
 // builds reports whether a step may make what a later one needs.
 func (s step) builds() bool { return s.kind == Build && !slices.Contains(s.words, "--noEmit") }
 

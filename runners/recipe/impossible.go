@@ -39,7 +39,7 @@ func (t *trial) setAside() (err error) {
 			t.impossible = append(t.impossible, r.Check)
 			return false
 		}
-		t.recipe.Checks.Omit = append(slices.Clip(t.recipe.Checks.Omit), config.Check{Dir: r.Check.Dir, Command: r.Check.Command})
+		t.recipe.Checks.Omit = append(slices.Clip(t.recipe.Checks.Omit), config.Check{Name: r.Check.Name, Dir: r.Check.Dir, Command: r.Check.Command})
 		return true
 	})
 	if len(t.recipe.Checks.Omit) > len(t.Config.Inferred.Omit) {
