@@ -26,11 +26,15 @@ func (s *Suite) Covering(paths []string) []Check {
 		default:
 			covers = affected[c.project] || c.Kind == Build && slices.ContainsFunc(paths, c.project.lints)
 		}
-		if covers {
+		if covers || c.standsForAny(affected) {
 			checks = append(checks, c.Check)
 		}
 	}
 	return checks
+}
+
+func (c *check) standsForAny(affected map[*project]bool) bool {
+	return c.Kind != Lint && slices.ContainsFunc(c.standsFor, func(p *project) bool { return affected[p] })
 }
 
 func (c *check) matches(file string) bool {
@@ -73,8 +77,9 @@ func (s *Suite) affected(files []string) map[*project]bool {
 		for _, chain := range toolchains() {
 			// A project with no tests of its own is left to the one around it.
 			for p := s.owner(chain, file); p != nil; p = s.owner(chain, parent(p.dir)) {
-				owned = owned || p.apart || p.tested() || hasExt(file, chain.extensions())
-				if mark(p); p.apart || p.tested() || p.dir == "" {
+				keeps := p.apart || p.tested() || p.replaced
+				owned = owned || keeps || hasExt(file, chain.extensions())
+				if mark(p); keeps || p.dir == "" {
 					break
 				}
 			}

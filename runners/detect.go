@@ -31,8 +31,10 @@ type check struct {
 	Check
 	step    step
 	project *project // nil if it was configured, or is the whole repository's
-	custom  bool
-	paths   []string // the globs that a configured check covers
+	// standsFor are the projects whose own tests it takes the place of.
+	standsFor []*project
+	custom    bool
+	paths     []string // the globs that a configured check covers
 }
 
 // Detect finds the checks of a tree: those that cfg names, or else those that
@@ -112,20 +114,24 @@ func (s *Suite) detect(inferred config.Inferred) {
 }
 
 // addDetected adds steps, but for those that another script has too. What one script repeats, it means to run again.
-func (s *Suite) addDetected(steps []step, p *project) {
+func (s *Suite) addDetected(steps []step, p *project, standsFor ...*project) {
 	known := len(s.checks)
 	for _, step := range steps {
-		if slices.ContainsFunc(s.checks, func(c *check) bool {
+		if i := slices.IndexFunc(s.checks, func(c *check) bool {
 			repeat := c.step.origin == step.origin && slices.Contains(s.checks[known:], c)
 			return (c.project == p || c.project == nil || p == nil) && c.step.sameAs(step) && !repeat
-		}) {
+		}); i >= 0 {
+			c := s.checks[i]
+			if c.standsFor = slices.Concat(c.standsFor, standsFor); p != nil && p != c.project && step.kind != Lint {
+				c.standsFor = append(c.standsFor, p)
+			}
 			continue
 		}
 		name := step.name()
 		if step.dir != "" {
 			name += " (" + step.dir + ")"
 		}
-		s.add(name, &check{step: step, project: p})
+		s.add(name, &check{step: step, project: p, standsFor: standsFor})
 	}
 }
 
@@ -171,12 +177,20 @@ func (s *Suite) useOpaqueMake(dir string, target step) {
 		p.steps = append(slices.DeleteFunc(p.steps, isTest), target)
 		return
 	}
+	c := &check{step: target}
 	for _, p := range s.projects {
 		if tested(p) || here < 0 && inside(p.dir, dir) {
-			p.steps = slices.DeleteFunc(p.steps, isTest)
+			p.giveUp(isTest)
+			c.standsFor = append(c.standsFor, p)
 		}
 	}
-	s.add(target.name(), &check{step: target})
+	s.add(target.name(), c)
+}
+
+// giveUp removes the steps that a check of no project takes the place of.
+func (p *project) giveUp(replaced func(step) bool) {
+	p.replaced = p.replaced || p.tested()
+	p.steps = slices.DeleteFunc(p.steps, replaced)
 }
 
 func isTest(s step) bool { return s.kind == Tests }

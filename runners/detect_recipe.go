@@ -16,6 +16,7 @@ func (s *Suite) preferTests(tests []config.Check) {
 		dir := join(c.Dir)
 		steps := s.repo.steps(dir, c.Command, c.Name, Tests)
 		here := slices.ContainsFunc(s.projects, func(p *project) bool { return p.dir == dir && p.tested() })
+		var replaced []*project
 		for _, p := range s.projects {
 			if slices.ContainsFunc(steps, func(st step) bool {
 				if st.tool == nil {
@@ -25,10 +26,11 @@ func (s *Suite) preferTests(tests []config.Check) {
 				wide := p.chain != golang{} && p.chain != python{}
 				return st.kind == Tests && chainOf(st.tool) == p.chain && (p == s.owner(p.chain, st.dir) || wide && inside(p.dir, st.dir))
 			}) {
-				p.steps = slices.DeleteFunc(p.steps, func(st step) bool { return isTest(st) || st.chained && st.kind == Build })
+				p.giveUp(func(st step) bool { return isTest(st) || st.chained && st.kind == Build })
+				replaced = append(replaced, p)
 			}
 		}
-		s.addDetected(steps, nil)
+		s.addDetected(steps, nil, replaced...)
 	}
 }
 

@@ -239,6 +239,35 @@ func TestCovering(t *testing.T) {
 	}
 }
 
+// expectRuns checks which checks an edit to a file runs. One that also reaches it has a * after its name.
+func expectRuns(t *testing.T, suite *Suite, file, want string) {
+	t.Helper()
+	var names []string
+	for _, c := range suite.Covering([]string{file}) {
+		if suite.Reaches(c, file) {
+			c.Name += "*"
+		}
+		names = append(names, c.Name)
+	}
+	if got := strings.Join(names, ", "); got != want {
+		t.Errorf("%s: got %q, want %q", file, got, want)
+	}
+}
+
+func TestAReplacementRunsForDependents(t *testing.T) {
+	tree := memory{
+		"package.json": `{"workspaces": ["*"]}`, "shared/package.json": `{"name": "shared"}`,
+		"web/package.json": `{"name": "web", "scripts": {"test": "jest"}, "dependencies": {"shared": "*"}}`,
+		"cli/package.json": `{"name": "cli", "scripts": {"test": "mocha"}}`, "cli/a.js": "",
+	}
+	var cfg config.Fix
+	cfg.Inferred.Tests = []config.Check{{Dir: "web", Command: "tsc && jest --ci"}, {Dir: "cli", Command: "./test.sh"}}
+	suite := detect(t, tree, cfg)
+	expectRuns(t, suite, "shared/a.js", "tsc (web), jest (web)*")
+	expectRuns(t, suite, "cli/a.js", "test.sh (cli)*")
+	expectRuns(t, suite, "web/a.css", "tsc (web), jest (web)")
+}
+
 func FuzzDetect(f *testing.F) {
 	f.Add("A = $(A) $(A)\ntest: test\n\t$(A)\n\tcd x && env B=1 go test")
 	f.Add(`{"workspaces": [], "scripts": {"test": "yarn test && env && cd && npx"}}`)

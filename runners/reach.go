@@ -20,7 +20,7 @@ func (s *Suite) Reaches(c Check, file string) bool {
 	if tool == nil && (check.custom || !isSource(file)) {
 		return true // nothing can be known of such a command but what it covers
 	}
-	if check.project == nil && len(check.paths) == 0 && !inside(file, check.Dir) {
+	if check.project == nil && len(check.paths) == 0 && !inside(file, check.Dir) && !check.standsForAny(s.affected([]string{file})) {
 		return false
 	}
 	exts := s.languagesOf(check)

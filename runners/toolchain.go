@@ -55,7 +55,8 @@ type project struct {
 	apart bool
 	steps []step
 
-	chain toolchain
+	chain    toolchain
+	replaced bool // it had tests, and another check stands for them
 }
 
 // tool is a program that Poing knows how to run and read.
