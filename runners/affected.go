@@ -72,6 +72,10 @@ func (s *Suite) affected(files []string) map[*project]bool {
 			if inside(p.dir, parent(file)) && hasExt(file, []string{".work", ".lock", ".json", ".yaml", ".props", ".targets"}) {
 				mark(p)
 			}
+			// A workspace's own files may serve any step of its script.
+			if p.runBy != nil && p.runBy == s.owner(p.chain, file) {
+				mark(p)
+			}
 		}
 		owned := false
 		for _, chain := range toolchains() {

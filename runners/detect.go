@@ -117,6 +117,7 @@ func (s *Suite) detect(inferred config.Inferred) {
 func (s *Suite) addDetected(steps []step, p *project, standsFor ...*project) {
 	known := len(s.checks)
 	for _, step := range steps {
+		p := s.projectOf(step, p)
 		if i := slices.IndexFunc(s.checks, func(c *check) bool {
 			repeat := c.step.origin == step.origin && slices.Contains(s.checks[known:], c)
 			return (c.project == p || c.project == nil || p == nil) && c.step.sameAs(step) && !repeat
@@ -133,6 +134,19 @@ func (s *Suite) addDetected(steps []step, p *project, standsFor ...*project) {
 		}
 		s.add(name, &check{step: step, project: p, standsFor: standsFor})
 	}
+}
+
+// projectOf returns the project that a step of p's is for: p, or the member that it runs in.
+func (s *Suite) projectOf(st step, p *project) *project {
+	if p == nil || !p.workspace {
+		return p
+	}
+	inner := s.owner(p.chain, st.dir)
+	if inner == nil || inner == p || !inside(inner.dir, p.dir) {
+		return p
+	}
+	inner.runBy = p
+	return inner
 }
 
 // preferMakefiles puts a Makefile's test target in place of the default test

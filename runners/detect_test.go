@@ -60,6 +60,10 @@ func TestDetect(t *testing.T) {
 			"package.json": `{"scripts": {"test": "pnpm -r test"}}`, "pnpm-workspace.yaml": "",
 			"a/package.json": `{"scripts": {"test": "vitest"}}`, "a/tsconfig.json": "", "a/test/fixture/package.json": `{"scripts": {"test": "x"}}`}, "", []string{
 			"test a vitest < a/package.json: scripts.test", "build a tsc --noEmit < a/tsconfig.json"}},
+		"a member that the root's script leaves out keeps its default": {memory{
+			"package.json":   `{"workspaces": ["*"], "scripts": {"test": "turbo run test:ci"}}`,
+			"a/package.json": `{"scripts": {"test:ci": "jest --ci"}, "devDependencies": {"jest": "*"}}`, "b/package.json": `{"devDependencies": {"ava": "*"}}`}, "", []string{
+			"test a jest --ci < package.json: scripts.test → a/package.json: scripts.test:ci", "test b ava < b/package.json: depends on ava"}},
 		"members that the root's runner lists run once": {memory{
 			"package.json": `{"scripts": {"test": "vitest run"}}`, "pnpm-workspace.yaml": "", "vitest.config.ts": `test: {projects: ["./lib/*"]}`,
 			"lib/a/package.json": `{"scripts": {"test": "vitest"}}`, "lib/b/package.json": `{"scripts": {"test": "vitest -c own.ts"}}`,
@@ -266,6 +270,29 @@ func TestAReplacementRunsForDependents(t *testing.T) {
 	expectRuns(t, suite, "shared/a.js", "tsc (web), jest (web)*")
 	expectRuns(t, suite, "cli/a.js", "test.sh (cli)*")
 	expectRuns(t, suite, "web/a.css", "tsc (web), jest (web)")
+}
+
+func TestAWorkspacesOwnScriptAndDependents(t *testing.T) {
+	for script, want := range map[string][3]string{ // for an edit to a, to b and to the root
+		`"pnpm -r test"`:                       {"mocha (a)*", "ava (b)*", ""},
+		`"nx affected --target=test"`:          {"mocha (a)*", "ava (b)*", ""},
+		`"pnpm -r build && vitest run"`:        {"test*, vitest*, mocha (a)*", "test*, vitest*, ava (b)*", "test*, vitest*"},
+		`"jest && npm test --workspaces"`:      {"jest*, mocha (a)*", "jest*, ava (b)*", "jest*, mocha (a)*, ava (b)*"},
+		`"turbo run test:ci"`:                  {"jest (a)*, mocha (a)*", "ava (b)*", "jest (a)*, mocha (a)*"},
+		`"turbo run test test:ci"`:             {"test*, mocha (a)*", "test*, ava (b)*", "test*"},
+		`"pnpm -r test", "posttest": "vitest"`: {"mocha (a)*, vitest*", "ava (b)*, vitest*", "mocha (a)*, ava (b)*, vitest*"},
+	} {
+		t.Run(script, func(t *testing.T) {
+			suite := detect(t, memory{
+				"package.json":   `{"workspaces": ["*"], "scripts": {"test": ` + script + `}}`,
+				"a/package.json": `{"name": "a", "scripts": {"test": "mocha", "test:ci": "jest"}}`,
+				"b/package.json": `{"name": "b", "scripts": {"test": "ava"}}`,
+			}, config.Fix{})
+			for i, file := range []string{"a/x.js", "b/x.js", "x.js"} {
+				expectRuns(t, suite, file, want[i])
+			}
+		})
+	}
 }
 
 func FuzzDetect(f *testing.F) {

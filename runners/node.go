@@ -68,9 +68,6 @@ func (r *repo) packageManager(dir string) string {
 	return "npm"
 }
 
-// fanOut matches a script that only runs the scripts of a workspace's members.
-var fanOut = lazy.Regexp(`--workspaces|\s-ws\b|(?:pnpm|bun) .*(?:-r\b|--recursive|--filter)|yarn workspaces|\b(?:turbo|lerna|nx) `)
-
 func (node) projects(r *repo) []*project {
 	marks := []string{"package.json"}
 	if r.has("nx.json") {
@@ -88,7 +85,7 @@ func (node) projects(r *repo) []*project {
 			continue
 		}
 		workspace := m.Workspaces != nil || r.find(dir, "pnpm-workspace.yaml", "lerna.json") != "" || r.find(dir, "nx.json") != "" && len(dirs) > 1
-		if workspace {
+		if p.workspace = workspace; workspace {
 			for _, member := range dirs {
 				if member != dir && inside(member, dir) {
 					p.needs = append(p.needs, r.manifest(member).Name)
@@ -97,7 +94,7 @@ func (node) projects(r *repo) []*project {
 		}
 		script := func(kind Kind, names ...string) []step {
 			for _, name := range names {
-				if text := m.Scripts[name]; text != "" && !strings.Contains(text, "no test specified") && (!workspace || !fanOut().MatchString(text)) {
+				if text := m.Scripts[name]; text != "" && !strings.Contains(text, "no test specified") && (!workspace || !r.onlyFansOut(dir, name)) {
 					command := r.packageManager(dir) + " run " + name
 					if settings := r.findAbove(dir, "turbo.json* dependsOn", "nx.json"); settings != "" && kind == Tests && m.Name != "" && !workspace {
 						if build := r.buildBefore(parent(settings), name, m.Name); build != "" {
@@ -113,7 +110,7 @@ func (node) projects(r *repo) []*project {
 		if len(p.steps) == 1 && slices.ContainsFunc(projects, func(above *project) bool { return r.runsFor(above, p.steps[0]) }) {
 			p.steps = nil
 		}
-		if p.steps == nil && !workspace && !slices.ContainsFunc(projects, func(above *project) bool { return inside(dir, above.dir) && above.tested() }) {
+		if p.steps == nil && !workspace && !slices.ContainsFunc(projects, func(above *project) bool { return above.testsIn(dir) }) {
 			p.steps = r.defaultNodeTests(dir, m)
 		}
 		// Beside another language's manifest, a package.json with no known test
@@ -127,6 +124,11 @@ func (node) projects(r *repo) []*project {
 		p.steps = append(p.steps, r.defaultNodeLinters(dir, p.steps)...)
 	}
 	return projects
+}
+
+// testsIn reports whether a project's tests may take in a folder. A workspace's steps in one member test no other.
+func (p *project) testsIn(dir string) bool {
+	return inside(dir, p.dir) && slices.ContainsFunc(p.steps, func(s step) bool { return isTest(s) && (!p.workspace || inside(dir, s.dir)) })
 }
 
 var (

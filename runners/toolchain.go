@@ -53,10 +53,13 @@ type project struct {
 	// apart is set if the project around it does not test its files, even when
 	// it has no tests of its own.
 	apart bool
-	steps []step
+	// workspace is set if the projects beneath it are its members.
+	workspace bool
+	steps     []step
 
 	chain    toolchain
-	replaced bool // it had tests, and another check stands for them
+	runBy    *project // the workspace whose script has a step in it
+	replaced bool     // it had tests, and another check stands for them
 }
 
 // tool is a program that Poing knows how to run and read.

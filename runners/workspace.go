@@ -9,6 +9,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
+
+	"poing/internal/lazy"
 )
 
 // A workspace runner starts a script in each member of a JavaScript workspace.
@@ -62,6 +64,23 @@ func (r *repo) members(root string) []member {
 		add(m)
 	}
 	return ordered
+}
+
+// fanOut matches a script that is one command of a workspace runner.
+var fanOut = lazy.Regexp(`^(?:npm [^&|;]*(?:--workspaces|-ws)|(?:pnpm|bun) (?:[^&|;]* )?(?:-r|(?:--)?recursive|--filter|--workspaces)|yarn workspaces|` +
+	`(?:(?:npx|bunx|pnpm|yarn) (?:exec )?)?(?:turbo|lerna|nx))\b[^&|;]*$`)
+
+// onlyFansOut reports whether a script of a workspace's root does nothing but
+// start the members' scripts of the same name, which are checks anyway.
+func (r *repo) onlyFansOut(root, name string) bool {
+	scripts := r.manifest(root).Scripts
+	if !fanOut().MatchString(scripts[name]) || scripts["pre"+name]+scripts["post"+name] != "" {
+		return false
+	}
+	words := strings.FieldsFunc(scripts[name], func(c rune) bool { return strings.ContainsRune(` =,"'`, c) })
+	return slices.Contains(words, name) && !slices.ContainsFunc(r.members(root), func(m member) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return word != name && m.Scripts[word] != "" })
+	})
 }
 
 // workspaceRun is a command that runs a script in members.
