@@ -61,7 +61,7 @@ func (s *Suite) affected(files []string) map[*project]bool {
 		}
 		affected[p] = true
 		for _, other := range s.projects {
-			if other.chain == p.chain && p.name != "" && slices.Contains(other.needs, p.name) {
+			if other.chain == p.chain && p.name != "" && slices.Contains(other.needs, p.name) || p.tangle != "" && other.tangle == p.tangle {
 				mark(other)
 			}
 		}

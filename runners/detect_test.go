@@ -295,6 +295,15 @@ func TestAWorkspacesOwnScriptAndDependents(t *testing.T) {
 	}
 }
 
+func TestNxProjectsAreEachOthersDependents(t *testing.T) {
+	suite := detect(t, memory{
+		"web/nx.json": "{}", "web/package.json": "{}", "other/package.json": `{"scripts": {"test": "ava"}}`,
+		"web/lib/project.json": "{}", "web/lib/jest.config.js": "", "web/app/project.json": "{}", "web/app/vitest.config.js": "",
+	}, config.Fix{})
+	expectRuns(t, suite, "web/lib/a.js", "vitest (web/app)*, jest (web/lib)*")
+	expectRuns(t, suite, "other/a.js", "ava (other)*")
+}
+
 func FuzzDetect(f *testing.F) {
 	f.Add("A = $(A) $(A)\ntest: test\n\t$(A)\n\tcd x && env B=1 go test")
 	f.Add(`{"workspaces": [], "scripts": {"test": "yarn test && env && cd && npx"}}`)

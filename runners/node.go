@@ -70,10 +70,19 @@ func (r *repo) packageManager(dir string) string {
 
 func (node) projects(r *repo) []*project {
 	marks := []string{"package.json"}
-	if r.has("nx.json") {
+	if len(r.folders("nx.json")) > 0 {
 		marks = append(marks, "project.json")
 	}
-	dirs := slices.DeleteFunc(r.folders(marks...), func(dir string) bool { return inFolder(dir, testFolders) })
+	dirs := slices.DeleteFunc(r.folders(marks...), func(dir string) bool {
+		return inFolder(dir, testFolders) || r.find(dir, "package.json") == "" && r.findAbove(dir, "nx.json") == ""
+	})
+	// Nx works out from the imports what such a project needs, and what needs it.
+	tangled := map[string]bool{}
+	for _, dir := range dirs {
+		if r.find(dir, "project.json") != "" {
+			tangled[r.findAbove(dir, "nx.json")] = true
+		}
+	}
 	if len(dirs) == 0 && r.find("", "tsconfig.json", "eslint.config.*") != "" || len(dirs) == 0 && r.nodeTestFile("") != "" {
 		dirs = []string{""}
 	}
@@ -83,6 +92,9 @@ func (node) projects(r *repo) []*project {
 		p := &project{dir: dir, name: m.Name, needs: m.needs(), apart: inFolder(dir, sampleFolders)}
 		if projects = append(projects, p); p.apart {
 			continue
+		}
+		if nx := r.findAbove(dir, "nx.json"); tangled[nx] {
+			p.tangle = nx
 		}
 		workspace := m.Workspaces != nil || r.find(dir, "pnpm-workspace.yaml", "lerna.json") != "" || r.find(dir, "nx.json") != "" && len(dirs) > 1
 		if p.workspace = workspace; workspace {

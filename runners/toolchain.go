@@ -50,6 +50,8 @@ type project struct {
 	name    string   // what other projects call it
 	needs   []string // the names of those it depends on
 	imports []string // folders that its code is imported from
+	// tangle is the same for projects of which any may depend on any other, or is "".
+	tangle string
 	// apart is set if the project around it does not test its files, even when
 	// it has no tests of its own.
 	apart bool
