@@ -7,7 +7,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+	"unicode"
 
 	"poing/internal/diag"
 	"poing/runners/report"
@@ -99,7 +101,8 @@ func (x *execution) readEvents() {
 }
 
 // preferring calls readBetter, and if that finds tests, keeps them in place of
-// the earlier ones of the same languages.
+// the earlier ones of the same languages. An earlier one that names no file may
+// be another runner's, so it gives way only to the same result of the same test.
 func (x *execution) preferring(readBetter func()) {
 	r := x.report
 	cases, diagnostics := len(r.Cases), len(r.Diagnostics)
@@ -114,10 +117,40 @@ func (x *execution) preferring(readBetter func()) {
 	for _, d := range r.Diagnostics[diagnostics:] {
 		known[path.Ext(d.Path)] = true
 	}
-	r.Cases = append(slices.DeleteFunc(r.Cases[:cases:cases], func(c report.Case) bool { return known[path.Ext(c.File)] }), r.Cases[cases:]...)
+	repeated := sync.OnceValue(func() func(report.Case) bool { return repeatsOneOf(r.Cases[cases:]) })
+	r.Cases = append(slices.DeleteFunc(r.Cases[:cases:cases], func(c report.Case) bool {
+		if c.File == "" {
+			return repeated()(c)
+		}
+		return known[path.Ext(c.File)]
+	}), r.Cases[cases:]...)
 	r.Diagnostics = append(slices.DeleteFunc(r.Diagnostics[:diagnostics:diagnostics], func(d diag.Diagnostic) bool {
 		return d.Kind == diag.Test && known[path.Ext(d.Path)]
 	}), r.Diagnostics[diagnostics:]...)
+}
+
+// repeatsOneOf returns a test for a result that is among cases. Formats differ in
+// how much of a test's file and class they put before its name, and in their punctuation.
+func repeatsOneOf(cases []report.Case) func(report.Case) bool {
+	// endings lists a result under its whole name, and then under ever fewer of the last words.
+	endings := func(c report.Case) []string {
+		words := strings.FieldsFunc(c.Name, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		keys := []string{string(c.Outcome) + " " + strings.Join(words, " ")}
+		for i := 1; i < len(words); i++ {
+			keys = append(keys, string(c.Outcome)+" "+strings.Join(words[i:], " "))
+		}
+		return keys
+	}
+	whole, ends := map[string]bool{}, map[string]bool{}
+	for _, c := range cases {
+		for i, key := range endings(c) {
+			whole[key], ends[key] = whole[key] || i == 0, true
+		}
+	}
+	return func(c report.Case) bool {
+		keys := endings(c)
+		return ends[keys[0]] || slices.ContainsFunc(keys, func(key string) bool { return whole[key] })
+	}
 }
 
 // read hands a file to use, if it is there.
