@@ -1,9 +1,11 @@
 package runners
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 type maven struct{}
@@ -60,20 +62,40 @@ func runMaven(x *execution, args []string) error {
 		x.narrowed = true
 		args = append(args, quote("-Dtest="+strings.Join(classes, ",")), "-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false")
 	}
-	var globs []string
-	for _, dir := range x.repo.folders("pom.xml") {
-		if inside(dir, x.check.Dir) {
-			globs = append(globs, path.Join(below(dir, x.check.Dir), "target/*-reports/TEST-*.xml"))
-		}
-	}
-	before := x.reportFiles(globs) // reports of earlier runs stay in target
-	err := x.exec(launch{args: args, collect: func() { x.readReports(globs, before) }})
+	before := x.surefireReports() // reports of earlier runs stay in target
+	log := x.report.Surefire(x.text(false))
+	err := x.exec(launch{args: args, parser: log, collect: func() {
+		x.readReports(before, x.surefireReports())
+		log.Reconcile()
+	}})
 	if x.exit.TimedOut {
 		x.report.SurefireHang(x.log.String())
 	} else if strings.Contains(x.log.String(), "The forked VM terminated without properly saying goodbye") {
 		x.report.EndEarly("the JVM that ran the tests crashed, or System.exit was called")
 	}
 	return err
+}
+
+// surefireReports finds the JUnit files in each module's target folder, wherever its pom.xml puts them.
+func (x *execution) surefireReports() map[string]time.Time {
+	root, files := x.session.Root().FS, map[string]time.Time{}
+	for _, dir := range x.repo.folders("pom.xml") {
+		if !inside(dir, x.check.Dir) {
+			continue
+		}
+		target := path.Join(dir, "target")
+		_ = fs.WalkDir(root, target, func(name string, entry fs.DirEntry, err error) error {
+			switch base := path.Base(name); {
+			case err != nil || name == target:
+			case entry.IsDir() && slices.Contains([]string{"classes", "test-classes", "target"}, base):
+				return fs.SkipDir // copied resources, and builds that a test started
+			case strings.HasPrefix(base, "TEST-") && path.Ext(base) == ".xml":
+				noteWritten(root, name, files)
+			}
+			return nil
+		})
+	}
+	return files
 }
 
 // javaClasses returns patterns for the test classes that the scope asks for.

@@ -39,7 +39,7 @@ func runScript(x *execution, args []string) error {
 		}
 	}
 	before := x.reportFiles(globs)
-	l.collect = func() { x.readReports(globs, before) }
+	l.collect = func() { x.readReports(before, x.reportFiles(globs)) }
 	err := x.exec(l)
 	x.creditPython()
 	return err
@@ -60,19 +60,22 @@ func (x *execution) reportFiles(globs []string) map[string]time.Time {
 	for _, glob := range globs {
 		names, _ := fs.Glob(root, path.Join(x.check.Dir, glob))
 		for _, name := range names {
-			if info, err := fs.Stat(root, name); err == nil {
-				files[name] = info.ModTime()
-			}
+			noteWritten(root, name, files)
 		}
 	}
 	return files
 }
 
+func noteWritten(root fs.FS, name string, files map[string]time.Time) {
+	if info, err := fs.Stat(root, name); err == nil {
+		files[name] = info.ModTime()
+	}
+}
+
 // readReports reads the files in the execution's folder, and those in the tree that
-// were written since before. Tests in them replace any read from the output.
-func (x *execution) readReports(globs []string, before map[string]time.Time) {
+// were written between before and after. Tests in them replace any read from the output.
+func (x *execution) readReports(before, after map[string]time.Time) {
 	x.preferring(func() {
-		after := x.reportFiles(globs)
 		for _, name := range slices.Sorted(maps.Keys(after)) {
 			if !after[name].Equal(before[name]) {
 				read(x.session.Root().FS, name, x.report.Document)
