@@ -226,6 +226,8 @@ def watch_unittest(unittest):
                 reporter.emit("error", fixture=True, **failure)
         elif reporter.test is None:
             reporter.emit("end", outcome=outcome, **failure, **identify(test))
+        elif state["end"] and outcome == "skipped" and type(test).__name__ == "_SubTest":
+            pass  # it does not hide the subtests that passed
         elif not state["end"] or state["end"]["outcome"] != "failed":
             state["end"] = dict(failure, outcome=outcome)
 
@@ -233,8 +235,7 @@ def watch_unittest(unittest):
         @wrap(Result, method)
         def _(original, result, test, *args):
             error = args[-1] if args and outcome == "failed" else None
-            if error or method != "addSubTest":
-                note(result, test, outcome, error)
+            note(result, test, "passed" if method == "addSubTest" and not error else outcome, error)
             return original(result, test, *args)
 
     follow("addSuccess", "passed")
