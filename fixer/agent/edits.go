@@ -48,6 +48,8 @@ func (tr trial) with(answer reply.Reply, draft task.Draft) trial {
 func (tr trial) holds(edit patch.Edit) (held bool) {
 	for _, tried := range tr.said.Edits {
 		switch {
+		case tried.Path == edit.Path && tried.Op != edit.Op && tried.Op != patch.Replace:
+			held = false // the file has come or gone since
 		case tried.Op != edit.Op || tried.Path != edit.Path || tried.To != edit.To || edit.Op == patch.Run:
 		case tried.Find == edit.Find && tried.Replace == edit.Replace:
 			held = held || tried.Line == edit.Line
@@ -56,6 +58,24 @@ func (tr trial) holds(edit patch.Edit) (held bool) {
 		}
 	}
 	return held
+}
+
+// untried returns what edits add to the trial. Of one that it holds, only a mode can be new.
+func (tr trial) untried(edits []patch.Edit) (fresh []patch.Edit) {
+	for _, edit := range edits {
+		if tr.holds(edit) {
+			path := cmp.Or(edit.To, edit.Path)
+			if file, err := tr.draft.Set.File(path); err != nil || !file.Exists || file.Executable || !edit.MakesExecutable() {
+				continue
+			}
+			edit = patch.Edit{Op: patch.Replace, Path: path, Executable: edit.Executable, Findings: edit.Findings}
+		}
+		// Two like edits of one reply are both meant.
+		if fresh = append(fresh, edit); edit.Op != patch.Replace {
+			tr.said.Edits = append(slices.Clip(tr.said.Edits), edit)
+		}
+	}
+	return fresh
 }
 
 // try returns the trial with a reply's edits applied, all or none.
@@ -73,7 +93,7 @@ func (a *Agent) try(ctx context.Context, t task.Task, answer reply.Reply) (trial
 			}
 		}
 	}
-	answer.Edits = slices.DeleteFunc(edits, a.trial.holds)
+	answer.Edits = a.trial.untried(edits)
 	d, err = a.apply(ctx, d, answer.Edits)
 	if errors.As(err, new(patch.Refusals)) && t.Last == task.TakenBack && a.trial.said.Edits == nil { // it may be building on what was taken back
 		if other, otherErr := a.apply(ctx, a.replies.Last, answer.Edits); otherErr == nil {

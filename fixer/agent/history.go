@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"poing/internal/brief"
-	"poing/internal/lang"
 	"poing/runners/sandbox"
 )
 
@@ -47,6 +46,6 @@ func (w *workCopy) historyHolds(ctx context.Context, masked []string) bool {
 	var out bytes.Buffer
 	exit, err := w.session.Run(ctx, sandbox.Command{Args: []string{"sh", "-c", listCommitted}, Stdout: &out, Timeout: maxHistorySearch, Untrusted: true})
 	return err != nil || exit != (sandbox.Exit{}) || slices.ContainsFunc(strings.Split(out.String(), "\x00"), func(file string) bool {
-		return slices.Contains(masked, file) || !lang.IsTest(file) && w.guard.CheckContent(file, nil) != nil
+		return slices.Contains(masked, file) || w.guard.CheckContent(file, nil) != nil
 	})
 }

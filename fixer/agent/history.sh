@@ -15,6 +15,10 @@ for file in "$common/config" "$common/info" "$common/refs" "$common/packed-refs"
 done
 git config --file "$new/config" core.bare false
 git config --file "$new/config" --unset-all core.worktree || :
+# What a partial clone lacks is not to be fetched.
+for key in $(git config --file "$new/config" --name-only --get-regexp '\.(promisor|partialclone|partialclonefilter)$' || :); do
+	git config --file "$new/config" --unset-all "$key"
+done
 export GIT_DIR="$new" GIT_WORK_TREE="$PWD" GIT_ALTERNATE_OBJECT_DIRECTORIES="$common/objects"
 
 # With no path at all, ls-files would list everything.
@@ -22,17 +26,21 @@ mask() { xargs -0 git --literal-pathspecs ls-files -z -- .git <"$work/masked" | 
 mask
 head=$(git rev-parse --quiet --verify 'HEAD^{tree}' || :)
 if [ -n "$head" ]; then
-	masked=$(export GIT_INDEX_FILE="$work/index" && git read-tree "$head" && mask && git write-tree)
+	masked=$(export GIT_INDEX_FILE="$work/index" && git read-tree "$head" && mask && git write-tree --missing-ok)
 	[ "$masked" = "$head" ] || git replace "$head" "$masked"
 fi
 {
 	git rev-list --all
 	git for-each-ref --format='%(objectname)'
-	[ -z "$head" ] || git rev-list --objects "$masked"
-	git ls-files --stage | awk '$1 != 160000 { print $2 }'
-	[ -z "$head" ] || echo "$head"
-} | git pack-objects --quiet --window=0 "$new/objects/pack/pack" >/dev/null
+	[ -z "$head" ] || { echo "$head" && echo "$masked" && git ls-tree -r -t "$masked" | awk '{ print $3 }'; }
+	git ls-files --stage | awk '{ print $2 }'
+} | git cat-file --buffer --batch-check='%(objectname)' | grep -v ' missing$' |
+	git pack-objects --quiet --window=0 "$new/objects/pack/pack" >/dev/null
 
-xargs -0 rm -rf .git <"$work/repositories"
-mv "$new" .git
-rm -f "$work/masked" "$work/repositories" "$work/index"
+# Settings from which the view hides a login are mounted, and so stay.
+xargs -0 rm -rf .git <"$work/repositories" 2>/dev/null || [ -z "$(find .git ! -type d ! -name 'config*')" ]
+mkdir -p .git
+for file in "$new"/*; do
+	[ -e ".git/${file##*/}" ] || mv "$file" .git
+done
+rm -rf "$new" "$work/masked" "$work/repositories" "$work/index"

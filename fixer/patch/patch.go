@@ -34,9 +34,9 @@ type Edit struct {
 	Wrote *Change `json:"wrote,omitempty"`
 }
 
-// makesExecutable ignores false, which some models write wherever a schema
+// MakesExecutable ignores false, which some models write wherever a schema
 // allows it. Only an edit that changes no text takes the mode away.
-func (e Edit) makesExecutable() bool { return e.Executable != nil && *e.Executable }
+func (e Edit) MakesExecutable() bool { return e.Executable != nil && *e.Executable }
 
 // File is the state of one path.
 type File = tree.File

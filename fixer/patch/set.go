@@ -138,7 +138,7 @@ func (s Set) apply(edit Edit, seen Set) error {
 				return err
 			}
 		}
-		return s.create(edit.Path, File{Exists: true, Content: textfile.Encode([]byte(edit.Replace), change.Before.Content)}, edit.makesExecutable())
+		return s.create(edit.Path, File{Exists: true, Content: textfile.Encode([]byte(edit.Replace), change.Before.Content)}, edit.MakesExecutable())
 	case !change.After.Exists:
 		return errNoFile
 	case edit.Op == Replace:
@@ -149,11 +149,11 @@ func (s Set) apply(edit Edit, seen Set) error {
 		if edit.Executable != nil && edit.Find == edit.Replace {
 			change.After.Executable = *edit.Executable
 		} else {
-			change.After.Executable = change.After.Executable || edit.makesExecutable()
+			change.After.Executable = change.After.Executable || edit.MakesExecutable()
 			change.After.Content, err = replace(change.After.Content, earlier.Content, edit)
 		}
 	case edit.Op == Rename:
-		err = s.create(edit.To, change.After, edit.makesExecutable())
+		err = s.create(edit.To, change.After, edit.MakesExecutable())
 		change.After = File{}
 	case edit.Op == Delete:
 		change.After = File{}
