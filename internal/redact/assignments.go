@@ -119,5 +119,8 @@ func assignedIn(file, content string) []string {
 			values = append(values, a.value)
 		}
 	}
+	for _, line := range privateKeys(content) { // an excerpt may lack the header by which a key is known
+		values = append(values, content[line.start:line.end])
+	}
 	return values
 }

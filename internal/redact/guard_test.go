@@ -60,6 +60,14 @@ func TestFilesAreWithheldByWhatTheyAre(t *testing.T) {
 	}
 }
 
+func TestAKeyInSourceIsKnownWithoutItsHeader(t *testing.T) {
+	first, second := random(64), random(64)
+	g := New().ForTree(files{"settings.py": "KEY = '''-----BEGIN PRIVATE KEY-----\n" + first + "\n" + second + "\n-----END PRIVATE KEY-----'''\n"}, Folder{})
+	if got := g.String("3: " + second); got != "3: "+Marker {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestOnlyTrackedKeysOfTheTestsStayInView(t *testing.T) {
 	root, key := t.TempDir(), "-----BEGIN PRIVATE KEY-----\n"+random(64)+"\n-----END PRIVATE KEY-----\n"
 	if err := os.Mkdir(filepath.Join(root, "tests"), 0o700); err != nil {
