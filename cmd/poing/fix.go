@@ -57,8 +57,12 @@ With no request the model also reviews the uncommitted changes for bugs.
   poing fix --repo acme/shop --pr-number 12`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// "-f src/*.go" gives the flag only the first of its files.
-			if len(o.files) > 0 && !slices.ContainsFunc(args, o.isNoFile) {
-				o.files, args = append(o.files, args...), nil
+			quoted := 0
+			if len(args) > 0 && strings.Contains(args[0], " ") && o.isNoFile(args[0]) {
+				quoted = 1
+			}
+			if len(o.files) > 0 && !slices.ContainsFunc(args[quoted:], o.isNoFile) {
+				o.files, args = append(o.files, args[quoted:]...), args[:quoted]
 			}
 			o.request = strings.TrimSpace(strings.Join(args, " "))
 			switch {
@@ -187,7 +191,7 @@ func (o *fixOptions) repair(ctx context.Context, p *project, site fixer.Site, re
 		Model: connection.Model, Embedder: connection.Embedder, VectorDir: cacheDir("vectors"),
 		Config: p.config, Redactor: redact.FromEnv(os.Environ()), Observe: progress.Observe, Baselines: verify.Store(cacheDir("suites")),
 	}
-	written := p.tree.Watch()
+	written := p.tree.Watch(ctx)
 	result, err := service.Fix(ctx, site, req)
 	if err := memo.Forget(); err != nil {
 		progress.Say(err.Error())
@@ -220,12 +224,12 @@ func treeChanged(written []string) string {
 	return fmt.Sprintf(`Your tree changed while the checks ran (%s), so they did not all see the same code. "poing verify" checks it as it is now.`, brief.List(written, 3))
 }
 
-// write puts a change into the user's tree. If they have edited one of its files
-// meanwhile, their edit stays, and the change is kept as a patch.
+// write puts a change into the user's tree. If it cannot, as when they have
+// edited one of its files meanwhile, the change is kept as a patch.
 func write(tree *workspace.Local, result *fixer.Result) error {
 	err := tree.Write(result.Changes)
-	if !errors.As(err, new(*workspace.ChangedError)) {
-		return err
+	if err == nil {
+		return nil
 	}
 	file, saveErr := os.CreateTemp("", "poing-*.patch")
 	if saveErr != nil {

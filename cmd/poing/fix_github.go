@@ -130,7 +130,7 @@ func (o *fixOptions) bringHome(ctx context.Context, req webhook.Request) error {
 	}
 	warn(skipped...)
 	work.Findings, work.Background = append(remote.Findings, work.Findings...), remote.Background
-	work.Reproduce, work.Review = remote.Reproduce, false
+	work.Images, work.Reproduce, work.Review = remote.Images, remote.Reproduce, false
 
 	ignored, err := p.tree.Ignored(ctx)
 	if err != nil {

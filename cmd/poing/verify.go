@@ -64,7 +64,7 @@ func (o *verifyOptions) verify(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	written := local.Watch()
+	written := local.Watch(ctx)
 	c, err := o.change(ctx, local)
 	if err != nil {
 		return err
@@ -124,8 +124,10 @@ func (o *verifyOptions) change(ctx context.Context, local *workspace.Local) (c c
 	if err != nil {
 		return c, err
 	}
-	// An untracked .env is the user's set-up, which both sides need.
-	isSetUp := func(path string) bool { return redact.SecretFile(path) && slices.Contains(untracked, path) }
+	// An untracked .env is the user's set-up, which both sides need. A commit has to do without.
+	isSetUp := func(path string) bool {
+		return o.head == "" && redact.SecretFile(path) && slices.Contains(untracked, path)
+	}
 	c.held = slices.DeleteFunc(c.held, func(f tree.Change) bool { return isSetUp(f.Path) })
 	paths, err := local.ChangedPaths(ctx, held)
 	c.work, c.leftOut = c.held, tree.Besides(slices.DeleteFunc(paths, isSetUp), c.held)

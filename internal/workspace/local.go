@@ -118,7 +118,7 @@ func (l *Local) list(ctx context.Context) (listing, error) {
 		}
 		if nested, ok := strings.CutSuffix(name, "/"); ok {
 			list.submodules = append(list.submodules, nested)
-		} else if info, err := os.Lstat(l.path(name)); err == nil && info.Mode().IsRegular() && l.checkParents(name) == nil {
+		} else if isRegular(l.path(name)) && l.checkParents(name) == nil {
 			list.files = append(list.files, name)
 			if untracked {
 				list.untracked = append(list.untracked, name)
@@ -144,6 +144,11 @@ func (l *Local) list(ctx context.Context) (listing, error) {
 func exists(name string) bool {
 	_, err := os.Lstat(name)
 	return err == nil
+}
+
+func isRegular(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 func (l *Local) path(name string) string { return filepath.Join(l.root, filepath.FromSlash(name)) }
@@ -230,8 +235,8 @@ func (l *Local) Ignored(ctx context.Context) ([]string, error) {
 	return ignored, err
 }
 
-// Watch notes the state of the listed files. The function that it returns lists those that have been written since.
-func (l *Local) Watch() func() []string {
+// Watch notes the state of the listed files. The function that it returns lists those that have been written or created since.
+func (l *Local) Watch(ctx context.Context) func() []string {
 	files, _ := l.Files() // whoever needs them reports the error
 	type stamp struct{ size, time int64 }
 	stamps := func() []stamp {
@@ -246,10 +251,20 @@ func (l *Local) Watch() func() []string {
 	before := make(chan []stamp, 1)
 	go func() { before <- stamps() }()
 	return func() (written []string) {
+		untracked := make(chan string, 1)
+		go func() {
+			names, _ := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard") // with no answer, none is known
+			untracked <- names
+		}()
 		then := <-before
 		for i, now := range stamps() {
 			if now != then[i] {
 				written = append(written, files[i])
+			}
+		}
+		for _, name := range splitNUL(<-untracked) {
+			if _, listed := slices.BinarySearch(files, name); !listed && isRegular(l.path(name)) {
+				written = append(written, name)
 			}
 		}
 		return written
