@@ -217,8 +217,7 @@ func (r *record) assess(b *batch, a *attempt) standing {
 	case len(left) > 0:
 		return ahead
 	}
-	if b.review {
-		r.promote(a, true)
+	if r.promote(a, true); b.review {
 		b.unsettled = false
 	}
 	return settled

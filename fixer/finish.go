@@ -30,8 +30,9 @@ func (l *loop) finish(ctx, limited context.Context, err error) (*Result, error) 
 	}
 	g := grounds{attempt: l.best}
 	if err == nil && l.best.Ran {
-		if g, err = l.prove(limited, l.best, l.findings); limited.Err() != nil {
-			err = nil
+		var unproved error // costs some evidence, and never the change
+		if g, unproved = l.prove(limited, l.best, l.findings); unproved != nil && limited.Err() == nil {
+			l.addNotes("The tests could not be run without the change: " + unproved.Error())
 		}
 	}
 	if err = cmp.Or(ctx.Err(), err); err != nil {

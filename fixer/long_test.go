@@ -124,6 +124,24 @@ func TestALongSuiteNeedsNoBaselineAndJudgesAsIfItHadOne(t *testing.T) {
 	}
 }
 
+func TestATestThatCannotRunAloneDecidesNothingAlone(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	store, wrong := verify.Store(t.TempDir()), edits(replace("units.py", "0.01}", "0.1}"))
+	fix := func(retries int, want Status, replies ...string) *Result {
+		f := newFixture(t, units, replying(replies...))
+		f.Baselines, f.Config.MaxRetries, f.site.TreeID, f.site.Trusted = store, retries, "same", true
+		return f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}}, want)
+	}
+	if result := fix(3, Fixed, wrong, edits(replace("units.py", "0.1}", "1e-2}"))); result.Attempts != 2 {
+		t.Errorf("the right second attempt took %d", result.Attempts)
+	}
+	// The baseline is stored now, so the test might have broken by itself.
+	if result := fix(0, Failed, wrong); !strings.Contains(result.Reason, "test_2_needs_company") {
+		t.Errorf("the reason is %q", result.Reason)
+	}
+}
+
 // slowShop is a suite that takes minutes, of which one test reaches calc.py only through till.py.
 func slowShop() string {
 	archive := sums + `-- till.py --
@@ -180,6 +198,26 @@ func TestASlowSuiteIsLeftToCI(t *testing.T) {
 			t.Errorf("%s failed since %s", wrong, result.Reason)
 		}
 	}
+}
+
+func TestAFileThatDoesNotLoadIsRepairedInASlowSuite(t *testing.T) {
+	testenv.Need(t, "python3", "pytest")
+	t.Parallel()
+	store := verify.Store(t.TempDir())
+	fix := func(project string, reply string, req func(*fixture) Request) *Result {
+		f := newFixture(t, project+"-- pytest.ini --\n[pytest]\npythonpath = .\n", replying(reply))
+		f.Baselines, f.Config.MaxRetries, f.Config.SelectTestsAfter = store, 0, 6*time.Second
+		f.site.Isolated, f.site.Trusted = true, true
+		return f.fix(t, req(f), Fixed)
+	}
+	fix(slowShop(), edits(replace("calc.py", "a + b", "b + a")), func(*fixture) Request {
+		return Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}, CIFollows: true}
+	})
+	fix(strings.Replace(slowShop(), "import add\n\n\ndef total", "import ad\n\n\ndef total", 1), edits(replace("till.py", "import ad\n", "import add\n")), func(f *fixture) Request {
+		broken, _ := f.site.Workspace.Original("till.py")
+		sound := tree.File{Exists: true, Content: []byte(strings.Replace(string(broken.Content), "import ad", "import add", 1))}
+		return Request{Failures: NewFailures, Work: []tree.Change{{Path: "till.py", Before: sound, After: broken}}, CIFollows: true}
+	})
 }
 
 func TestAMergeIsCheckedWhereItsTestsNowAre(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"poing/fixer/verify"
 	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/internal/markdown"
 	"poing/internal/symbols"
 	"poing/runners"
 )
@@ -98,8 +99,8 @@ func (r *record) add(a *attempt) {
 }
 
 // promote makes a the best attempt if it passed the gate, fixes more than the
-// best so far and loses nothing of it. orEqual is for a review's edits, which
-// answer no finding.
+// best so far and loses nothing of it. orEqual is for the attempt that settles
+// a batch, which may only correct an earlier one, or be a review's and answer no finding.
 func (r *record) promote(a *attempt, orEqual bool) {
 	if a.Passed() && !r.losesGround(a) && (orEqual || r.gainsGround(a)) {
 		r.best = a
@@ -237,7 +238,7 @@ func (r *record) rules(d task.Draft) gate.Rules {
 	for _, f := range r.findings {
 		rules.ForPerson = rules.ForPerson || f.FromPerson() && f.closed == ""
 		if f.ownSuggestion(d) {
-			rules.Leaves = append(rules.Leaves, gate.Leave{Path: f.Path, First: cmp.Or(f.StartLine, f.Line), Last: f.Line})
+			rules.Leaves = append(rules.Leaves, gate.Leave{Path: f.Path, First: cmp.Or(f.StartLine, f.Line), Last: f.Line, Alone: r.onlySuggestions(d, f.Path)})
 		}
 		for _, edit := range d.Edits {
 			if edit.Asked != "" && gate.Asks(f.WriterText, edit.Asked) {
@@ -248,10 +249,18 @@ func (r *record) rules(d task.Draft) gate.Rules {
 	return rules
 }
 
+// onlySuggestions reports whether all of d's edits to a file are writers' own suggestions.
+func (r *record) onlySuggestions(d task.Draft, path string) bool {
+	edits := slices.DeleteFunc(slices.Clone(d.Edits), func(e patch.Edit) bool { return e.Path != path })
+	own := slices.DeleteFunc(slices.Clone(r.findings), func(f *finding) bool { return f.Path != path || !f.ownSuggestion(d) })
+	return len(edits) <= len(own)
+}
+
 // ownSuggestion reports whether d holds f's suggestion, and a writer made it.
 func (f *finding) ownSuggestion(d task.Draft) bool {
 	plain := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	return slices.Contains(d.Suggested, f.id) && f.Suggestion != nil && !f.ByApp && f.WriterText != "" && strings.Contains(plain(f.WriterText), plain(*f.Suggestion))
+	return slices.Contains(d.Suggested, f.id) && f.Suggestion != nil && !f.ByApp &&
+		slices.ContainsFunc(markdown.Suggestions(f.WriterText), func(text string) bool { return plain(text) == plain(*f.Suggestion) })
 }
 
 func (r *record) addNotes(notes ...string) {

@@ -10,6 +10,7 @@ import (
 
 	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/internal/lang"
 	"poing/internal/tree"
 	"poing/runners"
 	"poing/runners/report"
@@ -109,7 +110,16 @@ func (r Run) stillKnown() []diag.Diagnostic {
 	// A narrowed run says nothing of a test that fails only in the whole suite.
 	was, is := Statuses(r.Before), Statuses(r.After)
 	return slices.DeleteFunc(slices.Clone(r.Known), func(d diag.Diagnostic) bool {
-		return !r.Slow || was[d.Test] == runners.Failed && is[d.Test] == runners.Passed
+		return !r.Slow || was[d.Test] == runners.Failed && is[d.Test] == runners.Passed || d.Test == "" && r.loads(d.Path)
+	})
+}
+
+// loads reports whether a part of a suite speaks to an error in a file: tests
+// passed in it or, in Go, in its package; or they passed near it, if it is changed code.
+func (r Run) loads(file string) bool {
+	return slices.ContainsFunc(r.After.Tests, func(t runners.Test) bool {
+		return t.Status == runners.Passed && (t.File == file || slices.Contains(r.Reaches, file) && !lang.NamedAsTest(file) ||
+			path.Ext(file) == ".go" && (t.File == path.Dir(file) || path.Dir(t.File) == path.Dir(file)))
 	})
 }
 

@@ -22,13 +22,14 @@ type Leave struct {
 	// gives leave for its lines First..Last alone.
 	Quote       string
 	First, Last int
+	Alone       bool // nothing but writers' suggestions edits the file
 	InThread    bool // the words are from a thread on this very file
 }
 
 func (r Rules) leaveFor(act Act) (Leave, bool) {
 	at := slices.IndexFunc(r.Leaves, func(l Leave) bool {
 		first, last := cmp.Or(act.First, act.NewFirst), cmp.Or(act.Last, act.NewLast)
-		return l.Path == act.Path && (l.Quote != "" || first == 0 || first <= l.Last+1 && l.First <= last && (act.First == 0 || first <= l.Last))
+		return l.Path == act.Path && (l.Quote != "" || first == 0 && l.Alone || first > 0 && first <= l.Last+1 && l.First <= last && (act.First == 0 || first <= l.Last))
 	})
 	if at < 0 {
 		return Leave{}, false
@@ -53,7 +54,7 @@ func (l Leave) quoted() string {
 
 var (
 	// blaming are the words of one who says that a test itself is at fault.
-	blaming = strings.Fields(`update updated change adjust rewrite regenerate refresh rename replace expectation outdated stale obsolete snapshot snapshots`)
+	blaming = strings.Fields(`update updated change adjust rewrite regenerate refresh rename replace expectation outdated stale obsolete`)
 	// naming are the words that make a noun of the next, as in "this change".
 	naming = strings.Fields(`this that the your my our a an last latest recent`)
 	// editing are the words of one who asks for some other edit.
@@ -90,7 +91,7 @@ func (l Leave) settles(act Act, runs []Run) bool {
 
 // reporting are the words of one who points at a failure and wants it gone.
 var reporting = strings.Fields(`a an the this that these those it its is are was were be been in on of at to for and or but so not no now still again please
-	test tests spec specs suite check checks ci build file fix fixes fixed repair make get keep see look
+	test tests snapshot snapshots spec specs suite check checks ci build file fix fixes fixed repair make get keep see look
 	fail fails failed failing failure failures break breaks broke broken red green pass passes passing error errors crash crashes does doesn t`)
 
 var (

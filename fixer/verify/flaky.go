@@ -114,6 +114,12 @@ func (t *trial) alwaysFails(ctx context.Context, o order) (string, error) {
 			return "", err
 		}
 	}
+	if len(o.scope.Tests) > 0 { // it may fail alone only for want of the others
+		company, err := t.views.runOne(ctx, progress.Baseline, nil, t.base.company(o.check, o.scope.Tests))
+		if err != nil || len(gate.With(runners.Failed, company, o.scope.Tests)) == 0 {
+			return "", err
+		}
+	}
 	return "now fails without it too", nil
 }
 

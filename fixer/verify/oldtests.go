@@ -30,7 +30,8 @@ func (t *trial) runOldSettings(ctx context.Context) error {
 		}
 	}
 	old := slices.DeleteFunc(slices.Clone(t.own), func(c tree.Change) bool { return slices.Contains(edited, c.Path) })
-	results, err := t.views.run(ctx, progress.Verifying, t.opts.Merge.under(old), orders)
+	// A manifest holds settings too, but the code needs the dependencies that it has now.
+	results, err := t.views.runWith(ctx, progress.Verifying, t.report.Changes, t.opts.Merge.under(old), orders)
 	for _, result := range results {
 		t.runOf(result.Check).OldSettings = result
 	}

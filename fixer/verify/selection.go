@@ -39,6 +39,9 @@ func (t *trial) runSelected(ctx context.Context, run *gate.Run) error {
 	s := &selection{trial: t, q: t.base.inquiries[check.Name]}
 	s.failing = slices.DeleteFunc(gate.FailedTests(t.base.results[check.Name]), func(test runners.Test) bool { return !t.toFix(gate.Key(check.Name, test)) })
 	needed := distinct(tree.Paths(changes), filesOf(s.failing))
+	for _, d := range besideTests(t.base.results[check.Name]) { // such as a file that does not load
+		needed = append(needed, d.Path)
+	}
 	s.batches = t.views.newBatches(t.whole(check), ranked, func(file string) bool { return slices.Contains(needed, file) })
 	if err = t.views.runBatches(ctx, progress.Verifying, changes, s.batches, s.take); err == nil && !s.broken {
 		err = s.askAboutAbsent(ctx)

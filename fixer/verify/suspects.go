@@ -39,7 +39,7 @@ func (v *Verifier) planBaseline(ctx context.Context) (planner *plan.Planner, ste
 		return planner, steps, nil
 	}
 	end := v.opts.Report.Begin(progress.Event{Phase: progress.Baseline, Text: "seeing what the failing tests run"})
-	err = v.views.within(ctx, nil, func(session sandbox.Session) error {
+	err = v.views.within(ctx, nil, nil, func(session sandbox.Session) error {
 		if suspicious := Suspects(ctx, v.views.suite, session, v.views.tree(nil), results); len(suspicious) > 0 {
 			planner, steps = v.plan(nil, v.base.toFix, suspicious)
 		}

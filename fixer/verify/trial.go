@@ -226,14 +226,31 @@ func (t *trial) retryFailed(ctx context.Context, wholeIsRunning bool) error {
 		}
 	}
 	results, err := t.views.run(ctx, progress.Verifying, t.report.Changes, orders)
+	if err != nil {
+		return err
+	}
 	for i, result := range results {
-		stuck := len(gate.With(runners.Failed, result, orders[i].scope.Tests)) > 0
+		stuck, err := t.isStuck(ctx, orders[i], result)
+		if err != nil {
+			return err
+		}
 		if stuck || !result.Narrowed && !orders[i].scope.OrNothing {
 			t.runOf(result.Check).After = result
 		}
 		t.gate.Early = t.gate.Early || stuck && result.Narrowed
 	}
-	return err
+	return nil
+}
+
+// isStuck reports whether some of the tests of o still fail, and not only because they ran without the others.
+func (t *trial) isStuck(ctx context.Context, o order, result runners.Result) (bool, error) {
+	failed := gate.With(runners.Failed, result, o.scope.Tests)
+	if len(failed) == 0 || !result.Narrowed || len(gate.With(runners.Passed, t.runOf(o.check).Before, failed)) < len(failed) {
+		return len(failed) > 0, nil
+	}
+	o.scope.Cover = nil
+	before, err := t.views.runOne(ctx, progress.Baseline, nil, o)
+	return len(gate.With(runners.Failed, before, failed)) < len(failed), err
 }
 
 // stands reports whether the change has passed so far, or has to be judged in full whatever it does.

@@ -124,7 +124,12 @@ func (v *views) executor(ctx context.Context, changes []tree.Change) (sandbox.Ex
 }
 
 func (v *views) open(ctx context.Context, changes []tree.Change) (sandbox.Session, error) {
-	executor, _, err := v.executor(ctx, changes)
+	return v.openWith(ctx, changes, changes)
+}
+
+// openWith gives a view of changes the dependencies of installed.
+func (v *views) openWith(ctx context.Context, installed, changes []tree.Change) (sandbox.Session, error) {
+	executor, _, err := v.executor(ctx, installed)
 	if err != nil {
 		return nil, err
 	}
@@ -132,12 +137,12 @@ func (v *views) open(ctx context.Context, changes []tree.Change) (sandbox.Sessio
 }
 
 // within calls work with a view of its own, once there is room for it.
-func (v *views) within(ctx context.Context, changes []tree.Change, work func(sandbox.Session) error) error {
+func (v *views) within(ctx context.Context, installed, changes []tree.Change, work func(sandbox.Session) error) error {
 	if err := v.room.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer v.room.Release(1)
-	session, err := v.open(ctx, changes)
+	session, err := v.openWith(ctx, installed, changes)
 	if err != nil {
 		return err
 	}
@@ -147,6 +152,11 @@ func (v *views) within(ctx context.Context, changes []tree.Change, work func(san
 
 // run carries out orders in one view. Where views are isolated, linters get a second one, beside it.
 func (v *views) run(ctx context.Context, phase progress.Phase, changes []tree.Change, orders []order) ([]runners.Result, error) {
+	return v.runWith(ctx, phase, changes, changes, orders)
+}
+
+// runWith is run, with the dependencies of installed.
+func (v *views) runWith(ctx context.Context, phase progress.Phase, installed, changes []tree.Change, orders []order) ([]runners.Result, error) {
 	lanes := map[bool][]int{}
 	for i, o := range orders {
 		aside := v.opts.Isolated && o.check.Kind == runners.Lint
@@ -156,7 +166,7 @@ func (v *views) run(ctx context.Context, phase progress.Phase, changes []tree.Ch
 	group, ctx := errgroup.WithContext(ctx)
 	for _, lane := range lanes {
 		group.Go(func() error {
-			return v.within(ctx, changes, func(session sandbox.Session) (err error) {
+			return v.within(ctx, installed, changes, func(session sandbox.Session) (err error) {
 				for _, i := range lane {
 					if results[i], err = v.runIn(ctx, session, phase, changes, orders[i]); err != nil {
 						return err
