@@ -11,7 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"poing/internal/lazy"
 	"poing/internal/tree"
@@ -50,7 +50,7 @@ type Installer struct {
 
 	tools, base                   lazy.Value[state]
 	updates, vendors, generations memo
-	stale                         atomic.Pointer[[]string]
+	caveats                       sync.Map // their texts are the keys
 }
 
 // New returns an Installer for the detected installs, or else for a setupCommand.
@@ -117,9 +117,6 @@ func (in *Installer) install(ctx context.Context) (s state, err error) {
 	again, err := in.generate(ctx, s, nil)
 	if !failed(err) {
 		return again, err
-	}
-	if list, err := in.kept(ctx, s, generatedList); err != nil || list == "" {
-		return s, err
 	}
 	step.Key += sources
 	s.executor, err = in.put(ctx, step, s.projects)

@@ -92,6 +92,26 @@ func TestWhatNeedsANetworkIsACaveat(t *testing.T) {
 	s.expect(".", "cat made", "next")
 }
 
+func TestHiddenGeneratedFilesAndPatchesAreCaveats(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "npm")
+	s := newSite(t, false, "-- schema --\none\n-- package.json --\n{}\n-- patches/a.patch --\n")
+	const setup = `test -n "$HTTPS_PROXY" && mkdir -p node_modules/.client && cp schema node_modules/.client/made`
+	if err := s.start(setup); err != nil {
+		t.Fatal(err)
+	}
+	s.change("-- schema --\ntwo\n-- patches/a.patch --\nnew\n")
+	s.expect(".", "cat node_modules/.client/made", "one")
+	if caveats := s.Caveats(); len(caveats) != 2 || !strings.Contains(caveats[0], "a.patch") || !strings.Contains(caveats[1], "old files") {
+		t.Errorf("caveats: %q", caveats)
+	}
+	s.write("-- schema --\nnext\n")
+	if err := s.start(setup); err != nil {
+		t.Fatal(err)
+	}
+	s.expect(".", "cat node_modules/.client/made", "next")
+}
+
 func TestAnInstallWithANetworkSeesNoCode(t *testing.T) {
 	for _, c := range []struct {
 		path, before, after string
