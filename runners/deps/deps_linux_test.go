@@ -437,6 +437,31 @@ first@*:
 	if names, err := s.LeftOut(t.Context()); err != nil || !slices.Equal(names, []string{"@bench/gone"}) {
 		t.Errorf("left out: %q, %v", names, err)
 	}
+
+	m.nodePackages("second")
+	if locks := s.edit("package.json", `{"first"`, `{"second": "*", "first"`); locks != "" || len(s.Caveats()) != 1 {
+		t.Errorf("changed locks: %q, caveats: %q", locks, s.Caveats())
+	}
+	s.expect(".", `node -p 'require("second")'; grep -c bench package.json; test -e node_modules/second/ran || echo quiet`, "second\n1\nquiet")
+	added := s.withLocks(nil, map[string][]byte{"package.json": []byte(`{"devDependencies": {"absent": "1"}}`)})
+	if _, _, err := s.For(t.Context(), added); !failed(err) {
+		t.Errorf("a change that adds what cannot be had gave %v", err)
+	}
+}
+
+func TestAnUpdateAllowsThePeersThatTheInstallDid(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "npm")
+	m := newMirror(t)
+	m.nodePackages("first", "picky")
+	metadata, _ := m.files.Load("/picky")
+	m.put("/picky", strings.Replace(metadata.(string), `"hasInstallScript"`, `"peerDependencies":{"first":"2"},"hasInstallScript"`, 1))
+	const conflict = `{"dependencies": {"first": "1", "picky": "1"}}`
+	s := newSite(t, false, "-- old/package.json --\n"+conflict+"\n-- new/package.json --\n{}\n", "npm_config_registry="+m.url).install()
+	s.edit("old/package.json", `{`, `{"type": "commonjs", `)
+	if _, _, err := s.For(t.Context(), s.withLocks(nil, map[string][]byte{"new/package.json": []byte(conflict)})); !failed(err) {
+		t.Errorf("a change that brings a conflict gave %v", err)
+	}
 }
 
 func TestNoDependenciesCostNothing(t *testing.T) {

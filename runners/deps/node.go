@@ -3,6 +3,7 @@ package deps
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -38,8 +39,11 @@ func nodeProjects(r *repository) []*project {
 			p.inputs = append(p.inputs, r.under(dir, named("package.json"))...)
 		}
 		manager := chooseNodeManager(r, p, manifest.PackageManager)
-		if r.Unlocked {
-			p.install = r.withoutLacking(p, p.install)
+		for _, file := range p.inputs {
+			if named("package.json")(file) {
+				m := r.packageJSON(path.Dir(file))
+				p.requires = append(p.requires, fmt.Sprintf("%s", []any{m.Dependencies, m.DevDependencies, m.OptionalDependencies}))
+			}
 		}
 		for _, member := range dirs {
 			if workspace && member != dir && contains(dir, member) && !r.hasNodeLock(member) {
@@ -107,38 +111,74 @@ func chooseNodeManager(r *repository, p *project, field string) (manager string)
 		}
 	}
 
+	// Each manager has one chain of tries. An update goes through it with the flags that turn scripts off.
+	var chain func(flags ...string) action
+	scriptsOff := []string{"--ignore-scripts"}
+	plain := func(words ...string) func(flags ...string) action {
+		return func(flags ...string) action { return command(slices.Concat(words, flags)...) }
+	}
+	orUnlocked := func(install func(flags ...string) action, unlock string) func(flags ...string) action {
+		return func(flags ...string) action {
+			return r.orUnlocked(install(flags...), func(sh shell) error {
+				p.offLock = true
+				return install(append(slices.Clip(flags), unlock)...)(sh)
+			})
+		}
+	}
 	switch {
 	case name == "bun" && r.lookPath("bun") != "":
-		p.tool, p.install, p.update = "bun", command("bun", "install"), command("bun", "install", "--ignore-scripts")
+		p.tool, chain = "bun", plain("bun", "install")
 	case name == "pnpm":
 		p.useNodeTool(r, "pnpm", "pnpm", version, "10")
 		// Left to itself it would keep its store in the tree.
-		install := []string{"pnpm", "install", "--no-frozen-lockfile", "--config.confirm-modules-purge=false", "--store-dir", r.box.Cache() + "/pnpm"}
-		p.install, p.update = r.orUnlocked(command(install...), command(append(slices.Clip(install), "--no-lockfile")...)), command(append(install, "--ignore-scripts", "--ignore-pnpmfile")...)
+		chain = orUnlocked(plain("pnpm", "install", "--no-frozen-lockfile", "--config.confirm-modules-purge=false", "--store-dir", r.box.Cache()+"/pnpm"), "--no-lockfile")
+		scriptsOff = append(scriptsOff, "--ignore-pnpmfile")
 	case name == "yarn" && (version == "" || strings.HasPrefix(version, "1.")):
 		p.useNodeTool(r, "yarn", "yarn", version, "1")
-		p.install = r.orUnlocked(command("yarn", "install", "--non-interactive", "--ignore-engines"), command("yarn", "install", "--non-interactive", "--ignore-engines", "--no-lockfile"))
-		p.update = command("yarn", "install", "--non-interactive", "--ignore-engines", "--ignore-scripts")
+		chain = orUnlocked(plain("yarn", "install", "--non-interactive", "--ignore-engines"), "--no-lockfile")
 	case name == "yarn":
 		p.useNodeTool(r, "yarn", "@yarnpkg/cli-dist", version, "")
-		p.install = command("yarn", "install", "--no-immutable")
-		p.update = command("yarn", "install", "--no-immutable", "--mode=skip-build")
+		chain, scriptsOff = plain("yarn", "install", "--no-immutable"), []string{"--mode=skip-build"}
 	default:
-		name = "npm"
-		p.update = command("npm", "install", "--ignore-scripts")
-		p.install = func(sh shell) error {
-			if (r.has(p.dir, "package-lock.json") || r.has(p.dir, "npm-shrinkwrap.json")) && sh.run("npm", "ci") == nil {
+		name, chain = "npm", orUnlocked(func(flags ...string) action { return r.npmInstall(p, flags) }, "--no-package-lock")
+	}
+	install := chain()
+	if name == "npm" && (r.has(p.dir, "package-lock.json") || r.has(p.dir, "npm-shrinkwrap.json")) {
+		rest := install
+		install = func(sh shell) error {
+			if sh.run("npm", "ci") == nil {
 				return nil
 			}
-			// Newer versions of npm refuse peers that older ones let pass.
-			install := func(args ...string) action {
-				args = append([]string{"npm", "install"}, args...)
-				return firstOf(command(args...), command(append(slices.Clip(args), "--legacy-peer-deps")...))
-			}
-			return r.orUnlocked(install(), install("--no-package-lock"))(sh)
+			return rest(sh)
 		}
 	}
+	p.install, p.update = r.withoutLacking(p, install, false), r.withoutLacking(p, chain(scriptsOff...), true)
 	return name
+}
+
+// legacyPeersList, in the home folder, names the projects whose peers conflict as they stand.
+const legacyPeersList = "/.poing/legacy-peers"
+
+// npmInstall lets pass the peers that only older versions of npm did. An update
+// does so only where the install had to, or was a command of the recipe's: else the conflict is the change's.
+func (r *repository) npmInstall(p *project, flags []string) action {
+	args, list := append([]string{"npm", "install"}, flags...), r.box.Home()+legacyPeersList
+	return func(sh shell) error {
+		refused := sh.run(args...)
+		if !failed(refused) {
+			return refused
+		}
+		known, updating := sh.read(list), slices.Contains(flags, "--ignore-scripts")
+		if updating && r.Setup == "" && !slices.Contains(strings.Split(known, "\n"), p.dir) {
+			return refused
+		}
+		if err := sh.run(append(slices.Clip(args), "--legacy-peer-deps")...); failed(err) {
+			return refused
+		} else if err != nil {
+			return err
+		}
+		return sh.write(list, known+"\n"+p.dir)
+	}
 }
 
 // useNodeTool has npm fetch a package manager, unless any version will do and the host has one.

@@ -23,7 +23,11 @@ var (
 
 // withoutLacking does an install, leaving out the development dependencies that
 // the registry does not give. Most serve a benchmark or a release, and the tests show if one did not.
-func (r *repository) withoutLacking(p *project, install action) action {
+// An update leaves out the same ones and no other.
+func (r *repository) withoutLacking(p *project, install action, updating bool) action {
+	if !r.Unlocked {
+		return install
+	}
 	return func(sh shell) error {
 		list := r.box.Home() + leftOutList
 		for round := 0; ; round++ {
@@ -33,9 +37,11 @@ func (r *repository) withoutLacking(p *project, install action) action {
 				return err
 			}
 			var dropped []string
+			leftOut := strings.Fields(sh.read(list))
+			may := func(name string) bool { return !updating || slices.Contains(leftOut, name) }
 			for _, file := range p.inputs {
 				if named("package.json")(file) {
-					manifest, names := withoutDevDependencies(sh.read(relative(p.dir, file)), failure.Output)
+					manifest, names := withoutDevDependencies(sh.read(relative(p.dir, file)), failure.Output, may)
 					// What an install changes of the tree's own files is not kept.
 					if names != nil && sh.write(relative(p.dir, file), manifest) == nil {
 						dropped = append(dropped, names...)
@@ -45,6 +51,7 @@ func (r *repository) withoutLacking(p *project, install action) action {
 			if dropped == nil {
 				return err
 			}
+			p.offLock = true
 			if err := sh.write(list, sh.read(list)+"\n"+strings.Join(slices.Compact(slices.Sorted(slices.Values(dropped))), "\n")); err != nil {
 				return err
 			}
@@ -60,15 +67,15 @@ func refusedPackages(output string) (names []string) {
 	return names
 }
 
-// withoutDevDependencies returns a manifest without those that an install's output says were refused, and their names.
-func withoutDevDependencies(text, output string) (_ string, had []string) {
+// withoutDevDependencies returns a manifest without those that an install's output says were refused and that may go, and their names.
+func withoutDevDependencies(text, output string, may func(name string) bool) (_ string, had []string) {
 	var manifest, dev map[string]json.RawMessage
 	if json.Unmarshal([]byte(text), &manifest) != nil || json.Unmarshal(manifest["devDependencies"], &dev) != nil {
 		return text, nil
 	}
 	refused := refusedPackages(output)
 	for _, name := range slices.Sorted(maps.Keys(dev)) {
-		if hosted := hostedAt().FindSubmatch(dev[name]); slices.Contains(refused, name) || hosted != nil && strings.Contains(output, string(hosted[1])) {
+		if hosted := hostedAt().FindSubmatch(dev[name]); may(name) && (slices.Contains(refused, name) || hosted != nil && strings.Contains(output, string(hosted[1]))) {
 			had = append(had, name)
 			delete(dev, name)
 		}

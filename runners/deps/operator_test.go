@@ -110,7 +110,7 @@ func TestOnlyRefusedDevelopmentPackagesAreLeftOut(t *testing.T) {
 		"npm error 404 Not Found - GET https://example.com/needed":              "",
 		"npm error 500 - GET https://example.com/core":                          "",
 	} {
-		if _, names := withoutDevDependencies(manifest, output); strings.Join(names, " ") != want {
+		if _, names := withoutDevDependencies(manifest, output, func(string) bool { return true }); strings.Join(names, " ") != want {
 			t.Errorf("%s: got %q", output, names)
 		}
 	}

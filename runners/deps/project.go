@@ -34,7 +34,8 @@ type project struct {
 	env     []string // for installs and checks
 	imports string   // a folder of the tree for PYTHONPATH
 
-	requires []string // Go: module@version; Python: what CI asks for
+	requires []string // Go: module@version; Python: what CI asks for; Node: each manifest's dependencies
+	offLock  bool     // it was installed without its lock file, or without some of what that names
 	before   *project // during an update, the same project before the edit
 }
 

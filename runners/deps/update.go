@@ -120,6 +120,12 @@ func (in *Installer) collectLocks(before *repository, after fs.FS, projects []*p
 			if !before.has(file) && name != "go.sum" { // Go cannot build without that one
 				continue
 			}
+			if p.offLock { // what it now says is not true of the manifest
+				if old, _ := in.tree.ReadFile(file); p.before == nil || !slices.Equal(p.requires, p.before.requires) || !bytes.Equal(old, before.read(file)) {
+					in.caveat("%s was neither tested nor brought in step with the change, since the registry lacks some of what it names.", file)
+				}
+				continue
+			}
 			content, err := fs.ReadFile(after, file)
 			if errors.Is(err, fs.ErrNotExist) {
 				continue
