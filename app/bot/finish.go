@@ -22,7 +22,7 @@ func (h *handling) finish(ctx context.Context, end task.Ending) (Report, error) 
 		return report, nil
 	}
 	err := h.post.Attach(ctx, comment.Attachments)
-	if err == nil && h.verified != nil && h.Request.Unattended() {
+	if err == nil && h.Request.Action == webhook.Verify && h.Request.Unattended() {
 		err = h.status.Reuse(mark.Verify)
 	}
 	if err == nil {
@@ -43,6 +43,7 @@ func (h *handling) lastWords(end task.Ending) (words.Comment, bool) {
 		return words.Comment{Text: h.help}, true
 	case h.verified != nil:
 		return words.Comment{Text: words.VerifiedCommit(h.verified, h.facts.Task.Head)}, true
+	case req.Action == webhook.Verify && req.Unattended() && end.Status == StatusError: // an earlier commit's verdict must not stand for this one
 	case req.Trigger == webhook.ByTerminal && h.facts.Task == nil, // a mistyped number is nobody else's business
 		req.Number == 0, req.Unattended() && (!h.story().Tested.Deliverable() || end.Status == StatusIgnored):
 		return words.Comment{}, false

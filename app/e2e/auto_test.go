@@ -198,6 +198,11 @@ func TestEachPushIsVerifiedInOneComment(t *testing.T) {
 	if len(pull.Comments()) != 1 || len(theirs.Comments()) != 0 || len(r.Model.Prompts()) != 0 || pull.Head() != head {
 		t.Errorf("%d and %d comments, and %d model calls", len(pull.Comments()), len(theirs.Comments()), len(r.Model.Prompts()))
 	}
+
+	// A commit that cannot be checked does not keep the last one's verdict.
+	r.repo.Commit("main", maintainer, settings(`"verify_pull_requests": true, "setup_command": "exit 1", "test_command": "absent-runner"`))
+	r.repo.Commit("work", maintainer, brokenGreeting)
+	r.Await("the third report", func() bool { return strings.Contains(pull.Comments()[0].Body, "Could not finish") })
 }
 
 func TestAPushThatConflictsWithTwoHundredPullRequestsEndsWithinTheLimits(t *testing.T) {
