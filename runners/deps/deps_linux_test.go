@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"poing/internal/testenv"
@@ -181,7 +182,7 @@ import os, zipfile
 def build_editable(folder, config_settings=None, metadata_directory=None):
     with zipfile.ZipFile(folder + "/api-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("api.pth", os.path.abspath("lib"))
-        wheel.writestr("api-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: api\nVersion: 1\n")
+        wheel.writestr("api-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: api\nVersion: 1\nRequires-Dist: first\n")
         wheel.writestr("api-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr("api-1.dist-info/RECORD", "")
     return "api-1-py3-none-any.whl"
@@ -191,7 +192,7 @@ func TestPython(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "python3")
 	m := newMirror(t)
-	m.wheels("pytest", "first", "second", "extra", "grouped", "listed")
+	m.wheels("pytest", "first below", "below shared", "shared", "second shared", "extra", "grouped", "listed")
 	s := newSite(t, false, backend+`-- api/pyproject.toml --
 [build-system]
 requires = []
@@ -219,8 +220,42 @@ absent
 	s.expect("api", `python3 -c 'import pytest, first, extra, grouped, api; print(api.name)'`, "patched")
 	s.expect("worker", `python -c 'import importlib.util as u, listed, worker; print(worker.name, u.find_spec("first"))'`, "worker None")
 
-	s.edit("api/pyproject.toml", `"first"`, `"first", "second"`)
-	s.expect("api", `python3 -c 'import second, api; print(second.name, api.name)'`, "second patched")
+	s.edit("api/pyproject.toml", `"first"`, `"second"`)
+	s.expect("api", `python3 -c 'import importlib.util as u, pytest, extra, grouped, shared, second, api; print(api.name, u.find_spec("first"), u.find_spec("below"))'`, "patched None None")
+}
+
+func TestPythonsRequirementsAreReadFromEachManifest(t *testing.T) {
+	dir := t.TempDir()
+	testenv.Write(t, dir, `-- pyproject.toml --
+[tool.poetry]
+dependencies = {a = {version = "1", extras = ["x"]}}
+group.test.dependencies = {b = "1"}
+-- Pipfile --
+[dev-packages]
+c = "*"
+-- setup.py --
+NEEDS = ["d>=1", # "unused"
+]
+setup(extras_require={"test": ["e[y]"], "docs": ["unused"]}, install_requires=NEEDS + lines("requirements.txt"))
+-- setup.cfg --
+[options.extras_require]
+test = f
+-- requirements.txt --
+-r more/common.in
+g==1 \
+  --hash=sha256:0
+# unused
+-- more/common.in --
+h  # why
+`)
+	repo, _ := new(Installer).survey(folder(dir))
+	p := python{project: &project{dir: "."}, repo: repo, requirements: requirementsOf(repo, ".")}
+	if err := toml.Unmarshal(repo.read("pyproject.toml"), &p.manifest); err != nil {
+		t.Fatal(err)
+	}
+	if got := p.readDeclared(); strings.Join(got.All, " ") != "a a[x] b c d>=1 e[y] f g==1 h" || !slices.Contains(got.Own, "h") || slices.Contains(got.Own, "c") {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestAPackageForTestsThatCannotBeBuiltIsLeftOut(t *testing.T) {

@@ -88,8 +88,13 @@ func goHash(namesAndContents ...string) string {
 	return "h1:" + base64.StdEncoding.EncodeToString(hash.Sum(nil))
 }
 
+// wheels publishes packages. What one requires may follow its name, after a space.
 func (m *mirror) wheels(names ...string) {
 	for _, name := range names {
+		name, requires, _ := strings.Cut(name, " ")
+		if requires != "" {
+			requires = "Requires-Dist: " + requires + "\n"
+		}
 		file := name + "-1.0-py3-none-any.whl"
 		m.put("/simple/"+name+"/", fmt.Sprintf(`<!DOCTYPE html><html><a href="/%s">%[1]s</a></html>`, file))
 		m.put("/"+file, zipped("", strings.ReplaceAll(`-- NAME.py --
@@ -98,7 +103,7 @@ name = "NAME"
 Metadata-Version: 2.1
 Name: NAME
 Version: 1.0
--- NAME-1.0.dist-info/WHEEL --
+`+requires+`-- NAME-1.0.dist-info/WHEEL --
 Wheel-Version: 1.0
 Root-Is-Purelib: true
 Tag: py3-none-any

@@ -36,6 +36,7 @@ type project struct {
 
 	requires []string // Go: module@version; Python: what CI asks for; Node: each manifest's dependencies
 	offLock  bool     // it was installed without its lock file, or without some of what that names
+	declared declared // by a Python project
 	before   *project // during an update, the same project before the edit
 }
 

@@ -8,12 +8,15 @@ import (
 	"poing/internal/lazy"
 )
 
+// stringList matches a list of literal strings in Python, and captures what is between its brackets.
+const stringList = `\[((?:\s*(?:"[^"]*"|'[^']*'),?|\s*#.*)*)\s*\]`
+
 var (
 	buildsExtension = lazy.Regexp(`ext[_-]modules|rust_extensions|cffi_modules|maturin|mesonpy|scikit.build`)
 	buildHook       = lazy.Regexp(`cmdclass\s*=\s*\{|hooks\.custom\]|\[tool\.poetry\.build\]`)
 	versionFromGit  = lazy.Regexp(`setuptools.scm|hatch-vcs|flit.scm|"scm"`)
-	installRequires = lazy.Regexp(`install_requires\s*=\s*\[((?:\s*(?:"[^"]*"|'[^']*'),?|\s*#.*)*)\s*\]`)
-	quoted          = lazy.Regexp(`"([^"]*)"|'([^']*)'`)
+	installRequires = lazy.Regexp(`install_requires\s*=\s*` + stringList)
+	quoted          = lazy.Regexp(`"([^"]*)"|'([^']*)'|#.*`)
 )
 
 func (p *python) buildSettings() []byte {
@@ -69,16 +72,29 @@ func (p *python) planBuild() {
 }
 
 // setupRequirements lists those that setup.cfg and setup.py spell out.
-func (p *python) setupRequirements() (requirements []string) {
-	for line := range strings.Lines(iniValue(string(p.repo.read(p.dir, "setup.cfg")), "options", "install_requires")) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			requirements = append(requirements, line)
-		}
-	}
+func (p *python) setupRequirements() []string {
+	requirements := iniList(string(p.repo.read(p.dir, "setup.cfg")), "options", "install_requires")
 	if list := installRequires().FindSubmatch(p.repo.read(p.dir, "setup.py")); list != nil {
-		for _, m := range quoted().FindAllStringSubmatch(string(list[1]), -1) {
-			requirements = append(requirements, m[1]+m[2])
-		}
+		requirements = append(requirements, quotedIn(string(list[1]))...)
 	}
 	return requirements
+}
+
+func iniList(text, section, key string) (entries []string) {
+	for line := range strings.Lines(iniValue(text, section, key)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			entries = append(entries, line)
+		}
+	}
+	return entries
+}
+
+// quotedIn lists the strings in Python's source that are not in a comment.
+func quotedIn(list string) (texts []string) {
+	for _, m := range quoted().FindAllStringSubmatch(list, -1) {
+		if m[0][0] != '#' {
+			texts = append(texts, m[1]+m[2])
+		}
+	}
+	return texts
 }

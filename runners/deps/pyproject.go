@@ -24,8 +24,12 @@ type pyproject struct {
 	// A group's entry is a requirement, or a table that includes another group.
 	Groups map[string][]any `toml:"dependency-groups"`
 	Tool   struct {
-		Poetry *struct{ Group map[string]struct{} }
-		UV     struct {
+		Poetry *struct {
+			Dependencies map[string]any
+			Dev          map[string]any `toml:"dev-dependencies"`
+			Group        map[string]struct{ Dependencies map[string]any }
+		}
+		UV struct {
 			Workspace *struct{}
 			Dev       []string `toml:"dev-dependencies"`
 		}

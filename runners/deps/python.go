@@ -91,7 +91,7 @@ func (p *python) readWants() {
 func (p *python) trying(act func(sh shell, names []string) error) action {
 	var tries []action
 	var last string
-	for _, names := range [][]string{slices.Concat(checkNames, p.wants.names), slices.Concat(testNames, p.wants.names), testNames} {
+	for _, names := range [][]string{p.names(), slices.Concat(testNames, p.wants.names), testNames} {
 		files := slices.DeleteFunc(slices.Clone(p.requirements), func(file string) bool { return !wanted(file, names) })
 		if what := fmt.Sprint(p.manifest.extras(names), among(p.manifest.Groups, names), p.listed(names), files); what != last {
 			last, tries = what, append(tries, func(sh shell) error { return act(sh, names) })
@@ -206,6 +206,7 @@ func (p *python) plan() {
 			return p.trying(p.pipRequirements)(sh)
 		}
 	}
+	p.update = p.thenRemove(p.update)
 	p.planBuild()
 	if manager == "" {
 		manager = regexp.MustCompile(`\b(uv|poetry|pipenv)\b`).FindString(r.Setup)

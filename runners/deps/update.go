@@ -80,7 +80,7 @@ func (in *Installer) update(ctx context.Context, base state, edits []tree.Change
 			p.before = base.projects[j]
 		}
 		switch {
-		case slices.ContainsFunc(tree.Paths(edits), p.reads):
+		case slices.ContainsFunc(tree.Paths(edits), func(file string) bool { return p.reads(file) || p.before != nil && p.before.reads(file) }):
 			if p.update != nil {
 				edited = append(edited, p)
 			}
