@@ -214,6 +214,11 @@ func preferLocalTools(session sandbox.Session, dir string) string {
 	return "PATH=" + quote(strings.Join(folders, ":")) + `:"$PATH"`
 }
 
+// WithLocalTools makes a program find the tools of the project in dir, as a check does.
+func WithLocalTools(session sandbox.Session, dir string, args []string) []string {
+	return append([]string{"sh", "-c", preferLocalTools(session, dir) + "\n" + `exec "$@"`, "sh"}, args...)
+}
+
 // environment tells our hooks where they are, and where tools keep their caches.
 func (x *execution) environment() []string {
 	caches := x.session.Scratch().Path

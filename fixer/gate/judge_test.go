@@ -134,6 +134,9 @@ func TestOnlyARequestIsLeave(t *testing.T) {
 			t.Errorf("%q: want %v", quote, want)
 		}
 	}
+	if report := "Snapshot tests are failing"; Asks(report, report) {
+		t.Errorf("%q is taken for a request", report)
+	}
 }
 
 func TestTestsWithRandomNamesAreCounted(t *testing.T) {

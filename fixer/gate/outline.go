@@ -39,7 +39,7 @@ type step struct {
 // These read the same in all languages.
 var (
 	guard     = lazy.Regexp(`^(?:if|elif|elsif|else|unless|while|when|switch|match|case|try|begin)\b|^(?:async )?with\b.*(?:[rR]aises|suppress)|#\[should_panic|#\[cfg\((?:[^t]|target)|@Test\(.*\bexpected=|\[ExpectedException|\b(?:assertThrows|assert_raises)\b`)
-	exit      = lazy.Regexp(`^(?:return|continue|break|next)\b(?:$|[^.=(]|\()|^(?:\w+\.)?exit(?:\(0?\)| 0|$)`)
+	exit      = lazy.Regexp(`^(?:return|continue|break)\b(?:$|[^.=(]|\()|^next(?:$| \w)|^(?:\w+\.)?exit(?:\(0?\)| 0|$)`)
 	earlyExit = lazy.Regexp(`^(?:if|else|unless)\b.*\b(?:return|continue)\b|^recover\(\)|=recover\(\)`)
 	modified  = lazy.Regexp(`\b(?:if|unless)\b`)
 	// tautology is an assertion that cannot fail.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +42,7 @@ func (t *trial) checkSyntax(ctx context.Context) error {
 	t.report.Refusals = append(t.report.Refusals, broken...)
 	for _, file := range unparsed {
 		if !slices.ContainsFunc(t.gate.Runs, func(run gate.Run) bool { return gate.Proves(run.After) && slices.Contains(run.Reaches, file) }) && slices.Contains(t.live, file) {
-			t.report.HandOver = fmt.Sprintf("%s could not even be parsed: no check reaches it, and %s is not installed.", file, lang.ParseCommand(file, nil)[0])
+			t.report.HandOver = fmt.Sprintf("%s could not even be parsed: no check reaches it, and %s is not installed.", file, lang.ParseTool(file))
 			t.report.Caveats = append(t.report.Caveats, gate.Caveat{Text: t.report.HandOver, Paths: []string{file}})
 		}
 	}
@@ -110,7 +111,8 @@ func (v *views) askToolchains(ctx context.Context, changes, files []tree.Change)
 	defer session.Close()
 	for _, c := range files {
 		out := brief.NewWriter(256 << 10)
-		exit, err := session.Run(ctx, sandbox.Command{Args: lang.ParseCommand(c.Path, c.After.Content), Stdout: out, Stderr: out, Timeout: parseTimeout})
+		args := runners.WithLocalTools(session, path.Dir(c.Path), lang.ParseCommand(c.Path, c.After.Content))
+		exit, err := session.Run(ctx, sandbox.Command{Args: args, Stdout: out, Stderr: out, Timeout: parseTimeout})
 		if err != nil {
 			return nil, err
 		}

@@ -32,7 +32,7 @@ var _ = register(Language{
 	Locks:     []string{"packages.lock.json"},
 })
 
-// csharpLiteral measures the strings that have no escapes.
+// csharpLiteral measures the strings that have no escapes, or hold code.
 func csharpLiteral(before, text []byte) (int, Kind) {
 	switch {
 	case text[0] != '"':
@@ -44,6 +44,8 @@ func csharpLiteral(before, text []byte) (int, Kind) {
 		return n, String
 	case hasPrefix(text, `"""`):
 		return lengthThrough(text, 3, `"""`), String
+	case hasSuffix(before, "$"):
+		return templateLength(text, "{"), String
 	}
 	return 0, String
 }

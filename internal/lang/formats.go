@@ -142,6 +142,9 @@ func readYAML(text []byte) ([]Entry, error) {
 		if node.Anchor != "" {
 			entries = append(entries, Entry{key, "&" + node.Anchor})
 		}
+		if len(node.Content) > 0 && node.Style&yaml.TaggedStyle != 0 {
+			entries = append(entries, Entry{key, node.ShortTag()})
+		}
 		for i, child := range node.Content {
 			if node.Kind != yaml.MappingNode {
 				add(key, child)

@@ -149,6 +149,7 @@ func TestInert(t *testing.T) {
 		false: {
 			{"a.py", "if a:\n  b()\n  c()", "if a:\n  b()\nc()"},
 			{"a.py", "x = (1,)", "x = (1)"},
+			{"a.yml", "a: !And [b, c]", "a: !Or [b, c]"},
 			{"a.py", "x = a[1,]", "x = a[1]"},
 			{"a.py", "x = '''\n# a\n'''", "x = '''\n# b\n'''"},
 			{"a.py", "'''\n>>> f()\n1\n'''", "'''\n>>> f()\n2\n'''"},

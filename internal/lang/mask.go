@@ -243,16 +243,18 @@ func templateLength(text []byte, open string) int {
 	for i := 1; i < len(text); i++ {
 		depth := &depths[len(depths)-1]
 		switch {
+		case *depth == 0 && open == "{" && hasPrefix(text[i:], "{{"): // a brace that opens no code
+			i++
+		case *depth == 0 && hasPrefix(text[i:], open):
+			i, *depth = i+len(open)-1, 1
 		case text[i] == '\\':
 			i++
 		case *depth == 0 && text[i] == text[0]:
 			if depths = depths[:len(depths)-1]; len(depths) == 0 {
 				return i + 1
 			}
-		case *depth == 0 && hasPrefix(text[i:], open):
-			i, *depth = i+len(open)-1, 1
 		case *depth == 0:
-		case text[i] == text[0]:
+		case text[i] == text[0] && (open != "{" || text[i-1] == '$'): // in C#, only such a string holds code
 			depths = append(depths, 0)
 		case text[i] == '\'' || text[i] == '"':
 			i += max(quotedLength(text[i:], string(text[i]), false)-1, 0)

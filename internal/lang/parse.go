@@ -64,9 +64,15 @@ func ParseCommand(path string, content []byte) []string {
 	return append(slices.Clone(command), "./"+path)
 }
 
-// script makes a Command of a shell script, which finds the file in $1.
+// script makes a Command of a shell script, which finds the tool in $0 and the file in $1.
 func script(tool, text string) []string {
-	return []string{"sh", "-c", "command -v " + tool + " >/dev/null || exit 127\nexport LC_ALL=C\n" + text, "sh"}
+	return []string{"sh", "-c", "command -v " + tool + " >/dev/null || exit 127\nexport LC_ALL=C\n" + text, tool}
+}
+
+// ParseTool names the program that a file's [ParseCommand] needs.
+func ParseTool(path string) string {
+	command := parserOf(path, nil).Command
+	return command[len(command)-1]
 }
 
 // NewSyntaxError compares what [ParseCommand] printed for the old and the new

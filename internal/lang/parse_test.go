@@ -25,6 +25,8 @@ func TestParse(t *testing.T) {
 		"tox.ini":       {"[a]\nb =\n    c\n    d", "[a\nb = 1"},
 		"a.c":           {"", "int f(void) { g(; }"},
 		"A.kt":          {"fun f() = \"${g(\"(\")}\"", "fun f() { g( }"},
+		"B.cs":          {`F($"{{\"{s.Replace("\"", "{")}{(tls ? "https://" : "")}");`, `F($"{a}";`},
+		"A.swift":       {`f("\(g("\"", "//"))")`, `f("\(a)"`},
 		"A.cs":          {"class A {\n#if B\n void F() {\n#else\n void G() {\n#endif\n }\n#region it's (\n}", "class A { void F() { }"},
 	} {
 		if known, err := Parse(path, []byte(c.good)); known == (path == "a.c") || err != nil {

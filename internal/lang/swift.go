@@ -33,10 +33,13 @@ var _ = register(Language{
 	Locks:     []string{"Package.resolved"},
 })
 
-// swiftLiteral measures a raw string.
+// swiftLiteral measures a raw string, or one that may hold code.
 func swiftLiteral(_, text []byte) (int, Kind) {
-	if !hasPrefix(text, `#"`) {
-		return 0, String
+	switch {
+	case hasPrefix(text, `#"`):
+		return lengthThrough(text, 2, `"#`), String
+	case text[0] == '"' && !hasPrefix(text, `"""`):
+		return templateLength(text, `\(`), String
 	}
-	return lengthThrough(text, 2, `"#`), String
+	return 0, String
 }
