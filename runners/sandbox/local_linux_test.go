@@ -130,6 +130,15 @@ hunter22
 -- .npmrc --
 registry=https://kept-registry/
 //kept-registry/:_authToken=hunter22
+-- .yarnrc --
+"//kept-registry/:_authToken" "hunter22"
+-- .bundle/config --
+BUNDLE_GEMS__EXAMPLE__COM: "me:hunter22"
+BUNDLE_BUILD__PG: "--with-kept-build"
+-- .gradle/gradle.properties --
+ossrhPassword=ab$hunter22
+-- company.pem --
+kept-certificate
 -- .bashrc --
 if true; then export STRIPE_KEY='hunter22'; fi
 -- .m2/settings.xml --
@@ -141,12 +150,13 @@ db.example.com:5432:*:me:hunter22
 kept-kube
 `)
 		d.options.Environ = append(d.options.Environ, "AWS_SECRET_ACCESS_KEY=hunter22", "TEST_TOKEN=kept-passed", "DATABASE_URL=kept-url", "KUBECONFIG="+d.home+"/.kube/config")
+		d.options.Environ = append(d.options.Environ, "SSL_CERT_FILE="+d.home+"/company.pem")
 		d.options.PassEnv = []string{"TEST_TOKEN", "KUBECONFIG"}
-		got := d.once(d.start(), `sh -n ~/.bashrc || exit; env; git config -l; cd; cat .ssh/* .aws/* .config/*/* .netrc .npmrc .bashrc .m2/settings.xml .pgpass $KUBECONFIG; true`)
+		got := d.once(d.start(), `sh -n ~/.bashrc || exit; env; git config -l; cd; cat .ssh/* .aws/* .config/*/* .netrc .npmrc .bashrc .m2/settings.xml .pgpass .yarnrc .bundle/config .gradle/* $SSL_CERT_FILE $KUBECONFIG; true`)
 		if strings.Contains(got, "hunter22") {
 			t.Errorf("a secret is in sight:\n%s", got)
 		}
-		for _, want := range strings.Fields("ruff registry mirror local passed url kube") {
+		for _, want := range strings.Fields("ruff registry mirror local passed url kube build certificate") {
 			if !strings.Contains(got, "kept-"+want) {
 				t.Errorf("kept-%s is missing from:\n%s", want, got)
 			}

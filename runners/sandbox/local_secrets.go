@@ -46,7 +46,7 @@ func (u surroundings) covers() map[string][]byte {
 	var passed []string
 	for _, entry := range u.original {
 		switch name, value, _ := strings.Cut(entry, "="); {
-		case slices.Contains(u.passed, name):
+		case slices.Contains(u.passed, name), slices.Contains(bundleVariables, name) && onlyCertificates(value):
 			passed = append(passed, glob("/", pathsIn(value))...)
 		case slices.Contains(secretVariables, name):
 			hidden = append(hidden, glob("/", pathsIn(value))...)
@@ -77,6 +77,11 @@ func (u surroundings) covers() map[string][]byte {
 	return covers
 }
 
+func onlyCertificates(path string) bool {
+	content, err := os.ReadFile(path)
+	return err == nil && !strings.Contains(string(content), "PRIVATE KEY")
+}
+
 // glob returns the real paths of what matches in dir.
 func glob(dir string, patterns []string) []string {
 	var paths []string
@@ -95,12 +100,15 @@ func glob(dir string, patterns []string) []string {
 }
 
 var (
-	assignment = lazy.Regexp(`(?m)(?:\bset +-\w+ +(\w+) +|([\w.-]+)[ \t]*(?:=[ \t]*|:[ \t]+))("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s;"'$(` + "`" + `]+)`)
-	xmlSecret  = lazy.Regexp(`(?s)(<(?:password|passphrase)>).*?(</)|(key="(?:ClearText)?Password" value=")[^"]*(")|(<httpHeaders>).*?(</httpHeaders>)`)
-	urlLogin   = lazy.Regexp(`(https?://)[^\s/"']+@`)
-	gitHeader  = lazy.Regexp(`(?im)^[ \t]*extraheader[ \t]*=.*\n?`)
-	localHost  = lazy.Regexp(`^(?:localhost|127\.0\.0\.1|\\:\\:1|/[^:]*)(?::|\s*$)`)
-	mysqlHost  = lazy.Regexp(`(?m)^\s*host\s*=\s*(\S+)`)
+	assignment = lazy.Regexp(`(?m)(?:\bset +-\w+ +(\w+) +|([\w.-]+)[ \t]*(?:=[ \t]*|:[ \t]+))("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?:[^\s;"'$(\x60]|\b\$\w)+)`)
+	// Yarn parts a name from its value by a space, and Bundler names a login after its host.
+	yarnLogin    = lazy.Regexp(`(?mi)^"?[^\s"]*(?:_authToken|_auth|password)"? +[^\s=].*\n?`)
+	bundlerLogin = lazy.Regexp(`(?m)^BUNDLE_\w+__\w+: +["']?[^\s"'/~-].*\n?`)
+	xmlSecret    = lazy.Regexp(`(?s)(<(?:password|passphrase)>).*?(</)|(key="(?:ClearText)?Password" value=")[^"]*(")|(<httpHeaders>).*?(</httpHeaders>)`)
+	urlLogin     = lazy.Regexp(`(https?://)[^\s/"']+@`)
+	gitHeader    = lazy.Regexp(`(?im)^[ \t]*extraheader[ \t]*=.*\n?`)
+	localHost    = lazy.Regexp(`^(?:localhost|127\.0\.0\.1|\\:\\:1|/[^:]*)(?::|\s*$)`)
+	mysqlHost    = lazy.Regexp(`(?m)^\s*host\s*=\s*(\S+)`)
 )
 
 // withoutSecrets blanks the secrets in a settings file. The passwords of
@@ -120,6 +128,7 @@ func withoutSecrets(name, content string) string {
 			return content
 		}
 	}
+	content = yarnLogin().ReplaceAllString(bundlerLogin().ReplaceAllString(content, ""), "")
 	content = xmlSecret().ReplaceAllString(content, "$1$2$3$4$5$6")
 	content = urlLogin().ReplaceAllString(gitHeader().ReplaceAllString(content, ""), "$1")
 	return assignment().ReplaceAllStringFunc(content, func(text string) string {

@@ -120,7 +120,7 @@ func (s *Sandbox) String() string {
 	case s.launcher.overlays != noOverlays:
 		return "bubblewrap with overlays"
 	}
-	return "bubblewrap with copies, which is slower: overlays need Linux 5.11 (5.19 as root)"
+	return "bubblewrap with copies, which is slower: overlays need Linux 5.13 (5.19 as root)"
 }
 
 // probe edits a file of a small tree.
