@@ -45,16 +45,18 @@ func (c *Client) CheckRuns(ctx context.Context, sha string) ([]CheckRun, error) 
 	}), wrap("listing the checks", err)
 }
 
-// dropSuperseded keeps the newest run of each check. GitHub also lists those of
-// earlier suites, and two workflows, or two events, may use the same name.
+// dropSuperseded keeps each check's runs in its newest suite. GitHub also lists those of
+// earlier suites, and two workflows, two events or a matrix's jobs may use the same name.
 func (c *Client) dropSuperseded(ctx context.Context, sha string, runs []*gh.CheckRun) ([]*gh.CheckRun, error) {
 	workflows := map[int64]string{} // with the event, by suite
 	newest := func() []*gh.CheckRun {
-		seen := map[[3]string]bool{}
+		suites := map[[3]string]int64{}
 		return slices.DeleteFunc(slices.Clone(runs), func(r *gh.CheckRun) bool {
 			key := [3]string{r.GetApp().GetSlug(), workflows[r.GetCheckSuite().GetID()], r.GetName()}
-			defer func() { seen[key] = true }()
-			return seen[key]
+			if _, seen := suites[key]; !seen {
+				suites[key] = r.GetCheckSuite().GetID()
+			}
+			return suites[key] != r.GetCheckSuite().GetID()
 		})
 	}
 	slices.SortFunc(runs, func(a, b *gh.CheckRun) int { return cmp.Compare(b.GetID(), a.GetID()) })

@@ -57,9 +57,9 @@ func (b *baseline) load(check runners.Check) bool {
 	return true
 }
 
-// save keeps a result that would come again.
+// save keeps a result that would come again, unlike one that a full disk cut short.
 func (b *baseline) save(result runners.Result) {
-	if b.opts.TreeID != "" && result.Status != runners.NotRun && result.Status != runners.TimedOut && b.views.installErr == nil {
+	if b.opts.TreeID != "" && result.Status != runners.NotRun && result.Status != runners.TimedOut && result.Cause == "" && b.views.installErr == nil {
 		b.opts.Store.save(b.opts.key(b.opts.TreeID, result.Check), result)
 	}
 }

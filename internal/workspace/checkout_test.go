@@ -24,7 +24,7 @@ import (
 const lfsPointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 5000000000\n"
 
 var everyKind = []remoteFile{
-	{Path: ".gitignore", Content: "# made\n*.log\n!keep.log\nbuild/\n!build/keep.txt\n/top.txt\n"},
+	{Path: ".gitignore", Content: "# made\n*.log\n!keep.log\nbuild/\n!build/keep.txt\n/top.txt\nsamples/**\n!samples/*.json\n"},
 	{Path: ".gitmodules", Content: "[submodule \"lib\"]\n\tpath = lib\n\turl = ../private.git\n"},
 	{Path: "a.txt", Content: "a\r\n"},
 	{Path: "a/.gitignore", Content: "local\n"},
@@ -104,7 +104,7 @@ func TestCheckoutSaysWhatMayNotBeTouched(t *testing.T) {
 	t.Parallel()
 	c := host(t, append(everyKind, remoteFile{Path: "huge", Content: strings.Repeat("x", MaxFileSize+1)})...).checkout("main")
 	for path, want := range map[string]string{
-		"a.txt": "", "new/file": "", "tracked.log": "", "keep.log": "", "a/top.txt": "", "local": "", "build": "",
+		"a.txt": "", "new/file": "", "tracked.log": "", "keep.log": "", "samples/new.json": "", "a/top.txt": "", "local": "", "build": "",
 		"link": "symbolic link", "link/run.sh": "symbolic link", "lib": "submodule", "lib/x.go": "submodule",
 		"a": "folder", "a.txt/x": "not a folder", "binary": "", "model.bin": "LFS", "huge": "too large",
 		"x.log": "ignored", "a/b/x.log": "ignored", "build/keep.txt": "ignored", "a/build/x": "ignored", "top.txt": "ignored", "a/b/local": "ignored",

@@ -71,7 +71,7 @@ var errLongHistory = errors.New("it is too large to download")
 // fetchTags brings a commit's history, and the tags as they are now.
 func (r *Repo) fetchTags(ctx context.Context, sha string) error {
 	gaveUp := filepath.Join(r.dir, gaveUpFile)
-	if info, err := os.Stat(gaveUp); err == nil && time.Since(info.ModTime()) < tagsRetryWait {
+	if info, err := os.Stat(gaveUp); err == nil && time.Since(info.ModTime()) < tagsRetryWait && !r.history.hasTip(sha) {
 		return errLongHistory
 	}
 	unlock, err := r.lock(ctx, historyLock)

@@ -1,19 +1,18 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"poing/internal/tree"
@@ -155,27 +154,27 @@ func (t *Tree) checkNotLFS(path string) error {
 
 var utf8BOM = []byte("\xef\xbb\xbf")
 
-// checkNotIgnored judges each folder on the way in turn, since git never looks
-// inside one that is ignored.
-func (t *Tree) checkNotIgnored(path string) error {
-	parts := strings.Split(path, "/")
-	var patterns []gitignore.Pattern
-	for i := range parts {
-		dir := parts[:i:i]
-		rules, err := t.ReadFile(strings.Join(append(dir, ".gitignore"), "/"))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (t *Tree) checkNotIgnored(name string) error {
+	rules := map[string][]byte{}
+	for dir := name; dir != "."; {
+		dir = path.Dir(dir)
+		file := path.Join(dir, ".gitignore")
+		if content, err := t.ReadFile(file); err == nil {
+			rules[file] = content
+		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		for line := range strings.Lines(string(bytes.TrimPrefix(rules, utf8BOM))) {
-			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
-				patterns = append(patterns, gitignore.ParsePattern(line, dir))
-			}
-		}
-		if gitignore.NewMatcher(patterns).Match(parts[:i+1], i < len(parts)-1) {
-			return fmt.Errorf("%s is ignored by git, so it cannot be part of a commit", path)
-		}
 	}
-	return nil
+	if len(rules) == 0 {
+		return nil
+	}
+	return inScratch(rules, func(s scratch) error {
+		// It fails, and prints nothing, if the path is not ignored.
+		if out, _ := s.run(context.Background(), "./"+name, "check-ignore", "--no-index", "-z", "--stdin"); out != "" {
+			return fmt.Errorf("%s is ignored by git, so it cannot be part of a commit", name)
+		}
+		return nil
+	})
 }
 
 func isFileEntry(e object.TreeEntry) bool {
