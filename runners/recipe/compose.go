@@ -74,7 +74,11 @@ func (s *source) containers(dir string, files []string) (containers []workflow.S
 				c.Ports = append(c.Ports, interpolate(ports, known))
 			}
 			for key, value := range composeVariables(w.Environment) {
-				if value = interpolate(value, known); value != "" {
+				from := known
+				if secretName().MatchString(key) { // whatever .env calls it
+					from = nil
+				}
+				if value = interpolate(value, from); value != "" {
 					c.Env = merged(c.Env, map[string]string{key: value})
 				}
 			}

@@ -170,6 +170,16 @@ func TestServicesComeFromCompose(t *testing.T) {
 	}
 }
 
+func TestComposeTakesNoPasswordUnderAnotherName(t *testing.T) {
+	got := read(t, pythonProject, ci("steps:\n- run: docker compose up -d\n- run: pytest"), memory{
+		".env":        "DB_PWD=hunter2\n",
+		"compose.yml": `services: {db: {image: postgres, environment: {POSTGRES_PASSWORD: "${DB_PWD:-postgres}"}}}`,
+	}).declared(t.Context(), usualHost)
+	if password := got.Env["POSTGRES_PASSWORD"]; password != "postgres" {
+		t.Errorf("got %q", password)
+	}
+}
+
 func TestWhatATrialLackedIsSupplied(t *testing.T) {
 	s := &search{host: usualHost, source: read(t, memory{
 		"gradlew": "", "build.gradle": "", "gradle/wrapper/gradle-wrapper.properties": `distributionUrl=https\://example.com/gradle-8.14-bin.zip`,
