@@ -16,7 +16,7 @@ const installCMake = "install CMake 3.21 or later, and a C and C++ compiler"
 
 var cmakeTools = []*tool{
 	{command: "cmake", flag: "--build", kind: Build, install: installCMake, run: runCMakeBuild, reaches: cmakeLists},
-	{command: "cmake", flag: "-B", kind: Build, install: installCMake, run: asText(), reaches: func(*repo, step, string) bool { return false }},
+	{command: "cmake", flag: "-B", kind: Build, install: installCMake, run: asText, reaches: func(*repo, step, string) bool { return false }},
 	{command: "ctest", kind: Tests, install: installCMake, run: runCTest, reaches: cmakeLists},
 }
 
@@ -36,6 +36,14 @@ var (
 	cmakeTestOption = lazy.Regexp(`(?i)\boption\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[a-z0-9]+_TESTS?)\s+"[^"]*"\s*(?:OFF|FALSE|NO|0)?\s*\)`)
 )
 
+// CMakeTestFlags returns the flags that turn on the tests in a CMakeLists.txt.
+func CMakeTestFlags(lists string) (flags []string) {
+	for _, option := range captures(cmakeTestOption(), lists) {
+		flags = append(flags, "-D"+option+"=ON")
+	}
+	return flags
+}
+
 // cmakeBuild is a folder of Poing's own. The user's may be set up otherwise, or for another path.
 const cmakeBuild = "cmake-build-poing"
 
@@ -51,10 +59,7 @@ func (cmake) projects(r *repo) []*project {
 		if other := r.findAbove(dir, "pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml", "pom.xml", "build.gradle*", "pubspec.yaml"); other != "" && (!tested || parent(other) != dir) {
 			continue
 		}
-		command := "cmake -B " + cmakeBuild
-		for _, option := range captures(cmakeTestOption(), r.read(dir, "CMakeLists.txt")) {
-			command += " -D" + option + "=ON"
-		}
+		command := strings.Join(append([]string{"cmake", "-B", cmakeBuild}, CMakeTestFlags(r.read(dir, "CMakeLists.txt"))...), " ")
 		if command += " && cmake --build " + cmakeBuild; tested {
 			command += " && ctest --test-dir " + cmakeBuild
 		}

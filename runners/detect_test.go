@@ -70,6 +70,9 @@ func TestDetect(t *testing.T) {
 			"app/package.json": `{"scripts": {"test": "vitest"}}`}, "", []string{
 			"test  vitest run < package.json: scripts.test", "test app vitest < app/package.json: scripts.test",
 			"test lib/b vitest -c own.ts < lib/b/package.json: scripts.test"}},
+		"a package with a lock file of its own": {memory{"pnpm-workspace.yaml": "", "web/package-lock.json": "",
+			"web/package.json": `{"scripts": {"test": "run $npm_package_name"}}`}, "", []string{
+			"test web npm run test < web/package.json: scripts.test"}},
 		"Yarn without node_modules": {memory{"package.json": `{"scripts": {"test": "jest"}}`, "yarn.lock": "", ".yarnrc.yml": ""}, "", []string{
 			"test  yarn exec jest < package.json: scripts.test"}},
 		"make and go test are one suite": {memory{"go.mod": "module a", "a.go": "", "tools/go.mod": "module a/tools", "tools/t.go": "", "testdata/go.mod": "",

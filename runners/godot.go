@@ -5,7 +5,7 @@ import "path"
 type godot struct{}
 
 var godotTools = []*tool{
-	{command: "gdlint", kind: Lint, install: "run pip install gdtoolkit", run: asText()},
+	{command: "gdlint", kind: Lint, install: "run pip install gdtoolkit", run: asText},
 }
 
 func (godot) tools() []*tool       { return godotTools }

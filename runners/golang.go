@@ -21,7 +21,7 @@ const installGo = "install Go from go.dev"
 var goTools = []*tool{
 	{command: "go test", kind: Tests, install: installGo, run: coverGoTests, locate: locateGo, reaches: goBuilds},
 	{command: "go build", kind: Build, install: installGo, run: runGoBuild, reaches: goBuilds},
-	{command: "go vet", kind: Lint, install: installGo, run: asText(), reaches: goBuilds},
+	{command: "go vet", kind: Lint, install: installGo, run: asText, reaches: goBuilds},
 	{command: "golangci-lint run", kind: Lint, install: "install it from golangci-lint.run", run: runGolangci, reaches: goBuilds},
 }
 

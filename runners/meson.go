@@ -14,8 +14,8 @@ type meson struct{}
 const installMeson = "install Meson, Ninja, and a C and C++ compiler"
 
 var mesonTools = []*tool{
-	{command: "meson setup", kind: Build, install: installMeson, run: asText(), reaches: func(*repo, step, string) bool { return false }},
-	{command: "meson compile", kind: Build, install: installMeson, run: asText(), reaches: mesonBuilds},
+	{command: "meson setup", kind: Build, install: installMeson, run: asText, reaches: func(*repo, step, string) bool { return false }},
+	{command: "meson compile", kind: Build, install: installMeson, run: asText, reaches: mesonBuilds},
 	{command: "meson test", kind: Tests, install: installMeson, run: runMesonTests, reaches: mesonBuilds},
 }
 

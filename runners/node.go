@@ -52,17 +52,31 @@ func (m manifest) needs() []string {
 	return slices.Concat(slices.Collect(maps.Keys(m.Dependencies)), slices.Collect(maps.Keys(m.DevDependencies)), slices.Collect(maps.Keys(m.PeerDependencies)))
 }
 
+// NodeManager names the package manager that a folder asks for, by the packageManager
+// field of its package.json and then by the files that it has. It is "" if neither says.
+func NodeManager(field string, has func(name string) bool) string {
+	switch name, _, _ := strings.Cut(field, "@"); {
+	case name == "pnpm" || name == "yarn" || name == "npm" || name == "bun":
+		return name
+	case has("pnpm-lock.yaml") || has("pnpm-workspace.yaml"):
+		return "pnpm"
+	case (has("bun.lock") || has("bun.lockb")) && !has("package-lock.json"):
+		return "bun"
+	case has("yarn.lock"):
+		return "yarn"
+	case has("package-lock.json") || has("npm-shrinkwrap.json"):
+		return "npm"
+	}
+	return ""
+}
+
+// packageManager is the one that installs dir: its own, or else that of a workspace around it.
 func (r *repo) packageManager(dir string) string {
-	for _, dir := range ancestors(dir) {
-		switch name, _, _ := strings.Cut(r.manifest(dir).PackageManager, "@"); {
-		case name == "pnpm" || name == "yarn" || name == "npm" || name == "bun":
+	for _, at := range ancestors(dir) {
+		m := r.manifest(at)
+		name := NodeManager(m.PackageManager, func(name string) bool { return r.has(path.Join(at, name)) })
+		if name != "" && (at == dir || m.Workspaces != nil || r.has(path.Join(at, "pnpm-workspace.yaml"))) {
 			return name
-		case r.find(dir, "pnpm-lock.yaml", "pnpm-workspace.yaml") != "":
-			return "pnpm"
-		case r.find(dir, "yarn.lock") != "":
-			return "yarn"
-		case r.find(dir, "bun.lock*") != "" && r.find(dir, "package-lock.json") == "":
-			return "bun"
 		}
 	}
 	return "npm"

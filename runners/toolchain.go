@@ -103,9 +103,5 @@ func hook(name string) string {
 	return string(content)
 }
 
-// asText runs a tool whose output needs no parser of its own, with more flags.
-func asText(flags ...string) func(*execution, []string) error {
-	return func(x *execution, args []string) error {
-		return x.exec(launch{args: append(args, flags...)})
-	}
-}
+// asText runs a tool whose output needs no parser of its own.
+func asText(x *execution, args []string) error { return x.exec(launch{args: args}) }

@@ -27,11 +27,8 @@ type Record struct {
 // Phase is the part of a run in which probes were hit.
 type Phase string
 
-// The phases, besides "" for one that is not known.
-const (
-	Loading Phase = "loading"
-	Testing Phase = "testing"
-)
+// Loading is the phase before any test runs.
+const Loading Phase = "loading"
 
 const maxRecord = 64 << 20
 

@@ -4,12 +4,10 @@ import (
 	"path"
 
 	"poing/internal/lazy"
+	"poing/runners"
 )
 
-var (
-	cmakeFetches = lazy.Regexp(`(?i)FetchContent_Declare|CPMAddPackage`)
-	cmakeTests   = lazy.Regexp(`(?i)option\s*\(\s*(\w*(?:BUILD|ENABLE|WITH)_TEST\w*|\w+_TESTS?)\s`)
-)
+var cmakeFetches = lazy.Regexp(`(?i)FetchContent_Declare|CPMAddPackage`)
 
 // cmakeProjects are those that download sources as they are configured.
 func cmakeProjects(r *repository) []*project {
@@ -23,10 +21,7 @@ func cmakeProjects(r *repository) []*project {
 	if lists == nil {
 		return nil
 	}
-	configure := []string{"cmake", "-B", kept + "/build"}
-	for _, m := range cmakeTests().FindAllSubmatch(r.read(dir, "CMakeLists.txt"), -1) {
-		configure = append(configure, "-D"+string(m[1])+"=ON")
-	}
+	configure := append([]string{"cmake", "-B", kept + "/build"}, runners.CMakeTestFlags(string(r.read(dir, "CMakeLists.txt")))...)
 	// CMake takes these settings from no variable of the environment, but it takes a file that sets them.
 	file, settings := kept+"/settings.cmake", `set(FETCHCONTENT_BASE_DIR "`+kept+`/fetched" CACHE PATH "")`+"\n"
 	return []*project{{dir: dir, tool: "cmake", inputs: lists, env: []string{"CMAKE_TOOLCHAIN_FILE=" + file}, install: func(sh shell) error {

@@ -53,11 +53,6 @@ type Installer struct {
 	caveats                       sync.Map // their texts are the keys
 }
 
-// New returns an Installer for the detected installs, or else for a setupCommand.
-func New(tree Tree, box *sandbox.Box, setupCommand string) *Installer {
-	return Options{Setup: setupCommand}.Installer(tree, box)
-}
-
 // Installer returns an Installer for tree, which box is attached to.
 func (o Options) Installer(tree Tree, box *sandbox.Box) *Installer {
 	o.Setup = strings.TrimSpace(o.Setup)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"poing/internal/lazy"
+	"poing/runners"
 )
 
 var nodeLocks = []string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"}
@@ -91,24 +92,16 @@ func isNative(file string) bool {
 		named("CMakeLists.txt", "Cargo.toml", "Cargo.lock", "setup.py", "build.py")(file)
 }
 
-// chooseNodeManager goes by the packageManager field, and then by the lock file.
+// chooseNodeManager plans the install with the manager that checks use, at the version that the field or the lock file implies.
 // A lock file that has fallen behind does not stop the install.
 func chooseNodeManager(r *repository, p *project, field string) (manager string) {
-	var name, version string
-	if match := regexp.MustCompile(`^(npm|pnpm|yarn|bun)@(\d+\.\d+\.\d+[\w.-]*)`).FindStringSubmatch(field); match != nil {
-		name, version = match[1], match[2]
-	} else if r.has(p.dir, "pnpm-lock.yaml") {
-		name = "pnpm"
-		if old := regexp.MustCompile(`lockfileVersion: '?([56])\.`).FindSubmatch(r.read(p.dir, "pnpm-lock.yaml")); old != nil {
-			version = map[string]string{"5": "7", "6": "8"}[string(old[1])]
-		}
-	} else if r.has(p.dir, "bun.lock") || r.has(p.dir, "bun.lockb") {
-		name = "bun"
-	} else if r.has(p.dir, "yarn.lock") {
-		name = "yarn"
-		if bytes.Contains(r.read(p.dir, "yarn.lock"), []byte("\n__metadata:")) {
-			version = "4"
-		}
+	name, version := runners.NodeManager(field, func(file string) bool { return r.has(p.dir, file) }), ""
+	if match := regexp.MustCompile(`^` + name + `@(\d+(?:\.\d+\.\d+[\w.-]*)?)`).FindStringSubmatch(field); match != nil {
+		version = match[1]
+	} else if old := regexp.MustCompile(`lockfileVersion: '?([56])\.`).FindSubmatch(r.read(p.dir, "pnpm-lock.yaml")); name == "pnpm" && old != nil {
+		version = map[string]string{"5": "7", "6": "8"}[string(old[1])]
+	} else if name == "yarn" && bytes.Contains(r.read(p.dir, "yarn.lock"), []byte("\n__metadata:")) {
+		version = "4"
 	}
 
 	// Each manager has one chain of tries. An update goes through it with the flags that turn scripts off.
@@ -133,7 +126,7 @@ func chooseNodeManager(r *repository, p *project, field string) (manager string)
 		// Left to itself it would keep its store in the tree.
 		chain = orUnlocked(plain("pnpm", "install", "--no-frozen-lockfile", "--config.confirm-modules-purge=false", "--store-dir", r.box.Cache()+"/pnpm"), "--no-lockfile")
 		scriptsOff = append(scriptsOff, "--ignore-pnpmfile")
-	case name == "yarn" && (version == "" || strings.HasPrefix(version, "1.")):
+	case name == "yarn" && (version == "" || strings.HasPrefix(version+".", "1.")):
 		p.useNodeTool(r, "yarn", "yarn", version, "1")
 		chain = orUnlocked(plain("yarn", "install", "--non-interactive", "--ignore-engines"), "--no-lockfile")
 	case name == "yarn":

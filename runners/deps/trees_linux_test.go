@@ -156,12 +156,12 @@ func TestCMakeFetchesOnlyInTheInstall(t *testing.T) {
 	s := newSite(t, false, `-- CMakeLists.txt --
 cmake_minimum_required(VERSION 3.24)
 project(app NONE)
-option(APP_BUILD_TESTS "" OFF)
-if(APP_BUILD_TESTS)
+option(APP_BUILD_UNITTESTS "" OFF)
+if(APP_BUILD_UNITTESTS)
   include(FetchContent)
   FetchContent_Declare(dep URL `+m.url+`/dep.tar.gz)
   FetchContent_MakeAvailable(dep)
 endif()
 `, "GOPROXY="+m.url).install() // which makes it one of the operator's mirrors
-	s.expect(".", "cmake -B out -DAPP_BUILD_TESTS=ON 2>&1 | grep dep", "dep is here")
+	s.expect(".", "cmake -B out -DAPP_BUILD_UNITTESTS=ON 2>&1 | grep dep", "dep is here")
 }
