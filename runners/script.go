@@ -104,8 +104,8 @@ func (x *execution) readEvents() {
 }
 
 // preferring calls readBetter, and if that finds tests, keeps them in place of
-// the earlier ones of the same languages. An earlier one that names no file may
-// be another runner's, so it gives way only to the same result of the same test.
+// the earlier ones of the same languages. If they all name their files, an earlier
+// one that names none may be another runner's, and gives way only to the same result of the same test.
 func (x *execution) preferring(readBetter func()) {
 	r := x.report
 	cases, diagnostics := len(r.Cases), len(r.Diagnostics)
@@ -120,9 +120,10 @@ func (x *execution) preferring(readBetter func()) {
 	for _, d := range r.Diagnostics[diagnostics:] {
 		known[path.Ext(d.Path)] = true
 	}
+	allNameFiles := !slices.ContainsFunc(r.Cases[cases:], func(c report.Case) bool { return c.File == "" })
 	repeated := sync.OnceValue(func() func(report.Case) bool { return repeatsOneOf(r.Cases[cases:]) })
 	r.Cases = append(slices.DeleteFunc(r.Cases[:cases:cases], func(c report.Case) bool {
-		if c.File == "" {
+		if c.File == "" && allNameFiles {
 			return repeated()(c)
 		}
 		return known[path.Ext(c.File)]
