@@ -64,6 +64,7 @@ Actual:   2</Message><StackTrace>   at Shop.CartTests.Adds() in /repo/Tests/Cart
 	"Go's explanations":               {"./a.go:2:9: too many return values\n\thave (int)\n\twant ()\n", "compile a.go:2:9  too many return values; have (int); want ()"},
 	"a log line":                      {"a.go:12: starting\n/elsewhere/a.go:1:1: outside\n../a.go.txt:1:1: outside", ""},
 	"a library's frames":              {"1..1\nnot ok 1 a\n  at f (/repo/node_modules/x/x.js:1:1)\n  at g (/repo/a.js:2:1)\n", " a failed a.js:2  []"},
+	"a time after a name":             {"1..1\nnot ok 1 - a #2 # time=937.8ms\n", " a #2 failed :0  []"},
 	"a second line for one Rust test": {"running 1 test\ntest a ... FAILED\ntest a ... ok\n\ntest result: ok.", " a failed :0  []"},
 	"pytest's text":                   {"____ test_a ____\n\n>   assert f() == 4\nE   assert 2 == 4\n\na.py:2: AssertionError\n===== short", "test a.py:2:0  test_a: assert 2 == 4"},
 }

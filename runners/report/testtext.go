@@ -171,7 +171,7 @@ type tap struct {
 var (
 	tapPlan   = lazy.Regexp(`^1\.\.(\d+)$`)
 	tapStart  = lazy.Regexp(`^(?:TAP version \d+|1\.\.\d+)$`)
-	tapResult = lazy.Regexp(`^\s*(not )?ok \d+(?: -)?(?: (.*?))??(?: # (?i:(skip|todo))\b.*)?$`)
+	tapResult = lazy.Regexp(`^\s*(not )?ok \d+(?: -)?(?: (.*?))??(?: # (?:(?i:(skip|todo))\b.*|time=[\d.]+m?s))?$`)
 	tapError  = lazy.Regexp(`(?m)^\s*(?:error|message): (?:[|>]-?\n\s*)?(.*)`)
 )
 
