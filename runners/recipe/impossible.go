@@ -21,6 +21,19 @@ func isImpossible(r runners.Result) bool {
 		(browserRunner().MatchString(r.Check.Command) || noBrowser().MatchString(trouble) || noDocker().MatchString(trouble) || noNetwork().MatchString(trouble))
 }
 
+var audit = lazy.Regexp(`^(?:npx )?(?:npm|pnpm|yarn|bun)(?:@\S+| npm)? audit(?: |$)`)
+
+// audits lists the detected checks that ask a registry about the dependencies.
+// To learn by trying that they need a network would change the recipe, and have the model asked anew.
+func (s *search) audits() (checks []config.Check) {
+	for _, c := range s.source.suite.Checks() {
+		if audit().MatchString(c.Command) && !configuresChecks(s.Config) {
+			checks = append(checks, config.Check{Dir: c.Dir, Command: c.Command})
+		}
+	}
+	return checks
+}
+
 // setAside keeps the inferred checks that no recipe can run from counting against
 // this one, provided that others work. One is omitted for good if its folder has
 // such another. Otherwise it stays, so that no change there is taken for tested.

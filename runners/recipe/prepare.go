@@ -116,6 +116,7 @@ func (s *search) decide(ctx context.Context) (here, decided *trial, err error) {
 	first := s.known.Recipe
 	if !s.known.Accepted {
 		first = new(s.source.declared(ctx, s.host))
+		first.Checks.Omit = s.audits()
 	}
 	if here, err = s.try(ctx, s.Checkout, *first); err != nil {
 		return nil, nil, err

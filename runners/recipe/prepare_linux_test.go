@@ -197,6 +197,20 @@ func TestAMissingVariable(t *testing.T) {
 	}
 }
 
+func TestAnAuditIsOmittedUntried(t *testing.T) {
+	s := newServer(t)
+	testenv.Need(t, "node", "npm")
+	env, err := s.prepare(`-- package.json --
+{"scripts": {"test": "node --test", "posttest": "npx npm@'>=10.2' audit --production"}}
+-- shop.js --
+-- shop.test.js --
+require('node:test')('loads', () => { require('./shop') })
+`)
+	if err != nil || len(env.suite.Checks()) != 1 || slices.Contains(s.said, "running test") || !strings.Contains(strings.Join(env.Notes, " "), "audit --production` is not run") {
+		t.Errorf("got %+v, %v, after %q", env, err, s.said)
+	}
+}
+
 func TestTestsInABrowserAreOmittedBesideOthers(t *testing.T) {
 	s := newServer(t)
 	testenv.Need(t, "node", "npm")

@@ -223,6 +223,7 @@ func (s *search) variants(t *trial) (recipes []Recipe) {
 	add := func(from string, checks config.Inferred) {
 		r := t.recipe
 		r.From, r.Checks = from, checks
+		r.Checks.Omit = s.audits()
 		recipes = append(recipes, r)
 	}
 	if t.installErr != nil && t.mostlyPass() { // no command is at fault
