@@ -263,3 +263,16 @@ func TestOnlyAShellSaysThatAProgramIsMissing(t *testing.T) {
 		}
 	}
 }
+
+func TestAVersionThatABuildDemands(t *testing.T) {
+	for output, want := range map[string]string{
+		"[ERROR] Detected Maven Version: 3.8.7 is not in the allowed range [3.9,).":                  "maven=3.9",
+		"[ERROR] The plugin org.example:check:2.0 requires Maven version 3.9.6":                      "maven=3.9",
+		"[ERROR] Detected JDK version 17.0.15 (JAVA_HOME=/jdk) is not in the allowed range [21,22).": "openjdk=21",
+		"[WARNING] Detected JDK Version: 17.0.15 is not in the allowed range [1.8,9).":               "openjdk=8",
+	} {
+		if got := strings.Join(demandedTools(output), " "); got != want || !strings.Contains(likelyCause(output), "version") {
+			t.Errorf("%s: got %q, because %q", output, got, likelyCause(output))
+		}
+	}
+}

@@ -69,6 +69,7 @@ var signs = []struct {
 	{text: lazy.Regexp(`(?i)Can't connect to (?:local )?(?:MySQL )?server|:3306.*refused|ECONNREFUSED \S+:3306`), cause: `the tests need MySQL, which "services" starts`, service: "mysql"},
 	{text: noDocker, cause: "the tests need Docker, which the sandbox does not have"},
 	{text: lazy.Regexp(`(?i)requires a different (Python)|Unsupported engine.*(node)|requires (?:at least )?(Node)\.js|requires (go) >=|requires (rustc) \d|(?:invalid target|release version).*(release|supported)`), cause: `the version of a tool is wrong ($1); name the right one in "tools"`},
+	{text: demand, cause: `the version of $1 is wrong; name the right one in "tools"`},
 	{text: noVariable, cause: `the variable $1 is not set; give it in "env"`},
 	{text: lazy.Regexp(`ImproperlyConfigured`), cause: `Django's settings are missing or incomplete; give their variables in "env"`},
 	{text: lazy.Regexp(`fatal error: ([\w/.-]+\.h): No such file|cannot find -l([\w-]+)|(lib[\w.+-]+\.so)[\d.]*: cannot open shared`), cause: `a native library is missing ($1); name its package in "tools"`},

@@ -15,6 +15,7 @@ import (
 func (s *search) supplied(t *trial) Recipe {
 	r, trouble := t.recipe, t.trouble()
 	r.Tools = withTools(slices.Concat(s.source.missingTools(trouble, s.host), s.source.systemPackages(s.host)), r.Tools...)
+	r.Tools = withTools(r.Tools, demandedTools(trouble)...)
 	if name := missingVariable(trouble); name != "" || t.passed == 0 && t.installErr == nil {
 		r.Env = merged(s.source.exampleVariables(), r.Env)
 		if r.Env[name] == "" && s.source.declares(name) { // CI has it from a secret, and tests seldom need the real one
@@ -59,6 +60,21 @@ func (s *source) missingTools(output string, host hostTools) (missing []string) 
 		}
 	}
 	return missing
+}
+
+// demand matches the lowest version that Maven's enforcer, or one of its plugins, would accept.
+var demand = lazy.Regexp(`(?:Detected (Maven|JDK) [Vv]ersion.* is not in the allowed range|requires (Maven) version) \[?(?:1\.)?(\d+(?:\.\d+)?)`)
+
+// demandedTools lists the tools that a build refused to start without. It may have that from a parent POM, which is not in the tree.
+func demandedTools(output string) (tools []string) {
+	for _, m := range demand().FindAllStringSubmatch(output, -1) {
+		if m[1] == "JDK" {
+			tools = withTools(tools, "openjdk="+cut(m[3], 1))
+		} else {
+			tools = withTools(tools, "maven="+m[3])
+		}
+	}
+	return tools
 }
 
 func missingServices(output string) (names []string) {
