@@ -92,7 +92,7 @@ func (x *execution) surefireReports() map[string]time.Time {
 			case strings.HasPrefix(base, "TEST-") && path.Ext(base) == ".xml":
 				noteWritten(root, name, files)
 			}
-			return nil
+			return nil //nolint:nilerr // a module that was not built has no reports
 		})
 	}
 	return files
