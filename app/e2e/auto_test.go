@@ -122,6 +122,16 @@ func TestAnUpdateIsAdaptedToAndNeverUndone(t *testing.T) {
 	expectWords(t, r.Model.Prompts()[0], "never undo", "-1", "+2")
 }
 
+func TestWhatTheBaseBroughtToAnUpdateIsNoPartOfIt(t *testing.T) {
+	r := newAutomatic(t, modeltest.Replies(adaptGreeting), `"auto_fix": ["dependencies"]`, githubtest.Files(versioned)...)
+	r.pull = r.propose("dependabot[bot]", "dependabot/lib-2", githubtest.File{Path: "lib.version", Content: "2\n"})
+	later := githubtest.File{Path: "greet.sh", Content: "# Greets.\n" + r.repo.ReadFile("main", "greet.sh") + "\n"}
+	r.repo.Commit("main", maintainer, later)
+	r.before = r.pull.UpdateBranch(maintainer)
+	r.fix()
+	r.expectChanged("greet.sh")
+}
+
 // pinned has a test that knows its dependency's version.
 const pinned = `
 -- .github/poing.json --

@@ -111,12 +111,15 @@ test "$(sh show.sh)" = Ann
 	r.expectChanged("schema show.sh") // the first reply alone passes on the old output
 }
 
-func TestARaisedLockFileIsTestedAgainstTheBasesOwn(t *testing.T) {
+// newUpdate is Dependabot's pull request for a package that renames its export, under the manifest's ranges before and after.
+func newUpdate(t *testing.T, model modeltest.Answer, before, after string) *review {
+	t.Helper()
 	t.Parallel()
 	testenv.Need(t, "npm")
 	files := map[string][]byte{}
 	address, options := registry(t, files, "npm_config_registry")
-	pin := func(version, export string) []githubtest.File {
+	var versions []string
+	pin := func(wanted, version, export string) []githubtest.File {
 		var archive bytes.Buffer
 		compressed := gzip.NewWriter(&archive)
 		w := tar.NewWriter(compressed)
@@ -127,13 +130,15 @@ func TestARaisedLockFileIsTestedAgainstTheBasesOwn(t *testing.T) {
 		_, _ = w.Close(), compressed.Close()
 		path, sum := "/words/-/words-"+version+".tgz", sha512.Sum512(archive.Bytes())
 		files[path] = archive.Bytes()
-		manifest := fmt.Sprintf(`{"dependencies": {"words": %q}}`, version)
+		versions = append(versions, fmt.Sprintf(`%q: {"name": "words", "version": %[1]q, "dist": {"tarball": %q}}`, version, address+path))
+		manifest := fmt.Sprintf(`{"dependencies": {"words": %q}}`, wanted)
 		return []githubtest.File{{Path: "package.json", Content: manifest}, {Path: "package-lock.json", Content: fmt.Sprintf(
 			`{"lockfileVersion": 3, "packages": {"": %s, "node_modules/words": {"version": %q, "resolved": %q, "integrity": "sha512-%s"}}}`,
 			manifest, version, address+path, base64.StdEncoding.EncodeToString(sum[:]))}}
 	}
-	old, raised := pin("1.0.0", "hello"), pin("2.0.0", "greeting")
-	options.Model = modeltest.Replies(edits(replace("greet.js", ".hello", ".greeting")))
+	old, raised := pin(before, "1.0.0", "hello"), pin(after, "2.0.0", "greeting")
+	files["/words"] = []byte(`{"name": "words", "dist-tags": {"latest": "2.0.0"}, "versions": {` + strings.Join(versions, ", ") + "}}")
+	options.Model = model
 	w := Start(t, options)
 	r := &review{World: w, repo: w.GitHub.CreateRepo("acme/project", append(old, githubtest.Files(`
 -- .github/poing.json --
@@ -145,7 +150,20 @@ require("assert").equal(require("./greet"), "Hello");
 `)...)...)}
 	r.pull = r.propose("dependabot[bot]", "dependabot/words-2", raised...)
 	r.before = r.pull.Head()
+	return r
+}
+
+var useNewExport = edits(replace("greet.js", ".hello", ".greeting"))
+
+func TestARaisedLockFileIsTestedAgainstTheBasesOwn(t *testing.T) {
+	r := newUpdate(t, modeltest.Replies(useNewExport), "1.0.0", "2.0.0")
 	expectWords(t, r.fix(), "**Fixed.**", "This update broke")
+	r.expectChanged("greet.js")
+}
+
+func TestAnUpdateOfTheLockFileAloneIsNotUndoneThroughTheManifest(t *testing.T) {
+	r := newUpdate(t, modeltest.Replies(edits(replace("package.json", ">=1", "1.0.0")), useNewExport), ">=1", ">=1")
+	r.fix()
 	r.expectChanged("greet.js")
 }
 

@@ -80,13 +80,25 @@ func (p *Pull) Draft() bool {
 // Merge merges the pull request, which must not conflict. Its branch stays.
 func (p *Pull) Merge(login string) {
 	defer p.repo.s.act()()
-	r, base := p.repo, p.repo.head(p.Base)
-	merge := r.git("-c", "user.name="+login, "-c", "user.email="+r.s.email(login), "commit-tree",
-		"-p", base, "-p", p.headSHA, "-m", fmt.Sprintf("Merge pull request #%d", p.Number), r.git("merge-tree", "--write-tree", base, p.headSHA))
-	r.setRef("refs/heads/"+p.Base, merge)
+	r := p.repo
+	r.merge(p.Base, p.headSHA, login, fmt.Sprintf("Merge pull request #%d", p.Number))
 	p.closed, p.mergedAt = true, r.s.now()
 	p.emit("closed", login, nil)
 	r.refsMoved(login)
+}
+
+// UpdateBranch merges the base in, as the button does, and returns the new head. The branch must not be a fork's.
+func (p *Pull) UpdateBranch(login string) string {
+	defer p.repo.s.act()()
+	p.repo.merge(p.Branch, p.repo.head(p.Base), login, "Merge "+p.Base)
+	p.repo.refsMoved(login)
+	return p.headSHA
+}
+
+func (r *Repo) merge(branch, commit, login, message string) {
+	head := r.head(branch)
+	r.setRef("refs/heads/"+branch, r.git("-c", "user.name="+login, "-c", "user.email="+r.s.email(login), "commit-tree",
+		"-p", head, "-p", commit, "-m", message, r.git("merge-tree", "--write-tree", head, commit)))
 }
 
 // refsMoved brings the open pull requests from this repository's branches up to date.
