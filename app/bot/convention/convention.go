@@ -43,9 +43,11 @@ var (
 	prefixed = lazy.Regexp(`^[\w./,()!-]+: (.*)`)
 	chore    = lazy.Regexp(`^(?:build|chore|ci|deps|docs|lint|perf|style|tests?)(?:\([^)]*\))?: `)
 
-	asksSignoff   = lazy.Regexp(`(?i)signed-off-by|developer certificate of origin|\bDCO\b`)
-	asksChangelog = lazy.Regexp(`(?i)\b(?:add|update|include|write|create|need|require)\w*\b[^.\n]{0,60}\b(?:change ?log|changes\.(?:md|rst|txt)|changeset|news (?:entry|fragment|file))|\b(?:change ?log|changeset)\b[^\n]{0,40}\b(?:entry|updated|added)\b`)
+	asksSignoff   = lazy.Regexp(`(?i)signed-off-by|developer certificate of origin|\bDCO\b|--signoff\b|\bcommit (?-i:-s)\b`)
+	asksChangelog = lazy.Regexp(`(?i)\b(?:add|update|include|write|create|need|require)\w*\b[^.\n]{0,60}\b(?:change ?log|(?:changes|history|news)\.(?:md|rst|txt)|changeset|news (?:entry|fragment|file))|\b(?:change ?log|changeset)\b[^\n]{0,40}\b(?:entry|updated|added)\b`)
 	waives        = lazy.Regexp(`(?i)\b(?:do not|don't|never|no need|automatically|generated)\b`)
+	reminds       = lazy.Regexp(`(?i)\b(?:do not|don't|never) forget\b`)
+	wrapped       = lazy.Regexp(`([\pL,])[ \r]*\n *(\p{Ll}|\x60[^\x60])`)
 
 	guidelineFile = lazy.Regexp(`(?i)^(?:\.github/|docs/)?(?:contributing|agents|claude)(?:\.\w+)?$`)
 	templateFile  = lazy.Regexp(`(?i)^(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?$`)
@@ -79,6 +81,7 @@ func Learn(files tree.Tree, commits []github.Commit, settings config.Fix) Style 
 			style.Signoff = true
 		}
 	}
+	guidelines = reminds().ReplaceAllString(wrapped().ReplaceAllString(guidelines, "$1 $2"), "")
 	demands := func(matches func(string) bool) bool {
 		return slices.ContainsFunc(strings.Split(guidelines, "\n"), func(line string) bool { return matches(line) && !waives().MatchString(line) })
 	}

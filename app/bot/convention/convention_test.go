@@ -39,6 +39,7 @@ func TestSubjects(t *testing.T) {
 	}{
 		{"Add a|Fix b|fix: c", Change{Summary: "Add totals"}, "Add totals"},
 		{typed, Change{Summary: "Add totals"}, "feat: add totals"},
+		{typed, Change{Summary: "Support statuses 2", Repair: true}, "fix: support statuses 2"},
 		{typed, Change{Summary: "Add a guard", Labels: []string{"type: bug"}}, "fix: add a guard"},
 		{typed, Change{Summary: "Take a flag", Title: "Support colours"}, "feat: take a flag"},
 		{typed, Change{Summary: "HTTP errors are retried"}, "fix: HTTP errors are retried"},
@@ -61,11 +62,29 @@ func TestWhatGuidelinesAskFor(t *testing.T) {
 		"Be kind.":                                  {},
 		"Commits need a `Signed-off-by` line.":      {Signoff: true},
 		"Add tests to cover your changes.":          {},
+		"Don't forget to update the changelog.":     {Changelog: "CHANGELOG.md"},
+		"Add a line about it to\nthe changelog.":    {Changelog: "CHANGELOG.md"},
+		"- Add tests\n- Read the changelog":         {},
+		"Add a note to History.md.":                 {Changelog: "CHANGELOG.md"},
+		"Sign off each commit: `git commit -s`.":    {Signoff: true},
+		"Sign each commit: `git commit -S`.":        {},
 		"Please update CHANGELOG.md.":               {Changelog: "CHANGELOG.md"},
 		"Do not update the changelog; it is built.": {},
 	} {
 		if got := learn(files{"CONTRIBUTING.md": guidelines, "CHANGELOG.md": ""}, "Start"); got != want {
 			t.Errorf("%q: got %+v", guidelines, got)
+		}
+	}
+}
+
+func TestTheChangeGoesUnderTheHeadingThatAsksForIt(t *testing.T) {
+	for _, c := range [][2]string{
+		{"## What type of PR is this?", "## What this PR does / why we need it"},
+		{"## Breaking changes", "## Description"},
+		{"## Types of changes", "## Proposed changes"},
+	} {
+		if got, want := (Style{Template: c[0] + "\n" + c[1]}).Describe(Description{Change: "Change"}), c[0]+"\n\n"+c[1]+"\n\nChange"; got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

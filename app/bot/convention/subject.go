@@ -17,6 +17,8 @@ type Change struct {
 	Title  string
 	Labels []string
 	Paths  []string
+	// Repair is set for a change that only makes failing checks pass, whatever its words.
+	Repair bool
 }
 
 // Subject writes a commit's subject, or a title, with the repository's prefix.
@@ -60,6 +62,9 @@ var (
 func (c Change) kind() string {
 	if len(c.Paths) > 0 && !slices.ContainsFunc(c.Paths, func(p string) bool { return !document().MatchString(p) }) {
 		return "docs"
+	}
+	if c.Repair && !typed().MatchString(c.Summary) {
+		return "fix"
 	}
 	for _, words := range slices.Concat(c.Labels, []string{c.Title, c.Summary}) {
 		switch m := typed().FindStringSubmatch(words); {

@@ -18,6 +18,7 @@ var (
 	tickedBox   = lazy.Regexp(`(?m)^(\s*(?:[-*+]|\d+\.) +)\[[xX]\]`)
 	issueBlank  = lazy.Regexp(`(?im)^[-* ]*(?:fixes|closes|resolves):? +#.*$`)
 	aboutChange = lazy.Regexp(`(?i)descri|summary|what|changes|overview|purpose|motivation`)
+	aboutKind   = lazy.Regexp(`(?i)\b(?:types?|kind|breaking|user-facing)\b`)
 	aboutTests  = lazy.Regexp(`(?i)\btest|verif|validat`)
 	aboutIssue  = lazy.Regexp(`(?i)\bissues?\b|related|ticket`)
 )
@@ -47,7 +48,9 @@ func (s Style) Describe(d Description) string {
 		return part
 	}
 	evidence, issue := place(d.Evidence, aboutTests().MatchString), place(d.Issue, aboutIssue().MatchString)
-	rest := place(text.Paragraphs(d.Change, evidence, issue), aboutChange().MatchString)
+	rest := place(text.Paragraphs(d.Change, evidence, issue), func(title string) bool {
+		return aboutChange().MatchString(title) && !aboutKind().MatchString(title)
+	})
 	for i := range sections {
 		sections[i] = strings.TrimSpace(sections[i])
 	}

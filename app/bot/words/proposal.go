@@ -16,6 +16,7 @@ import (
 	"poing/internal/brief"
 	"poing/internal/markdown"
 	"poing/internal/tree"
+	"poing/webhook"
 )
 
 const (
@@ -74,7 +75,7 @@ func pullTitle(f Facts) string {
 }
 
 func styled(f Facts, subject string) string {
-	change := convention.Change{Summary: subject, Paths: tree.Paths(f.Tested.Result.Changes)}
+	change := convention.Change{Summary: subject, Paths: tree.Paths(f.Tested.Result.Changes), Repair: f.Request.Trigger == webhook.ByCI}
 	if !f.Task.OnPull {
 		change.Title, change.Labels = f.Task.Title, f.Task.Labels
 	}
