@@ -87,6 +87,21 @@ func TestAHintComesWithTheRequestBeforeIt(t *testing.T) {
 	expectWords(t, r.lastPrompt(), "reject an empty name", "look in the lexer")
 }
 
+func TestABaseThatAWriterNamedEarlierIsNotIgnored(t *testing.T) {
+	k := newTracker(t, Options{}, "")
+	k.repo.Commit("release/1.x", maintainer, githubtest.File{Path: "VERSION", Content: "1\n"})
+	vague, plain := k.report(maintainer), k.report(maintainer)
+	vague.Comment(maintainer, "This should be fixed on the release/1.x branch.")
+	expectWords(t, k.Ask(vague, "/work"), "against the branch `release/1.x`, or `main`?")
+
+	plain.Comment(maintainer, "Open it against release/1.x.")
+	plain.Comment(maintainer, "And guard against typos in docs.")
+	k.Ask(plain, "/work")
+	if pull := k.onlyPull(); pull.Base != "release/1.x" {
+		t.Errorf("the pull request is against %s", pull.Base)
+	}
+}
+
 func TestPoingsOwnWorkIsCarriedOn(t *testing.T) {
 	k := newTracker(t, Options{Model: byWords(
 		"ALSO-WAVE", edits(create("wave.sh", "echo wave\n")),

@@ -26,6 +26,9 @@ var (
 	notNames = []string{"this", "that", "the", "same", "new", "own", "its", "default", "each", "every", "branch", "another", "separate"}
 )
 
+// maxMentions bounds the names that are looked up from one place.
+const maxMentions = 10
+
 // mention is a word that may name a base.
 type mention struct {
 	name  string
@@ -34,14 +37,29 @@ type mention struct {
 }
 
 func findMentions(words string, pattern *regexp.Regexp, weak bool) (found []mention) {
-	for _, m := range pattern.FindAllStringSubmatch(words, 5) {
+	for _, m := range pattern.FindAllStringSubmatch(words, -1) {
 		calledBranch, shaped := m[1]+m[4] != "", m[2] != "" || strings.ContainsAny(m[3], "/0123456789")
 		sure := calledBranch && (!weak || shaped) || !weak && (branchLike().MatchString(m[3]) || strings.HasPrefix(strings.ToLower(m[0]), "backport"))
 		if !slices.Contains(notNames, strings.ToLower(m[3])) {
 			found = append(found, mention{m[3], sure, weak && !calledBranch && !shaped})
 		}
 	}
-	return found
+	// In a long text, the words that are least like a branch give way.
+	if len(found) > maxMentions {
+		found = slices.DeleteFunc(found, func(m mention) bool { return !m.sure && !branchLike().MatchString(m.name) })
+	}
+	return found[:min(len(found), maxMentions)]
+}
+
+// saidEarlier finds the bases that a writer named before the command. To say that something
+// is on a branch may only tell where it was seen, so that is asked about.
+func saidEarlier(words string) (found []mention) {
+	for _, m := range findMentions(words, onBranch(), true) {
+		if m.sure || branchLike().MatchString(m.name) {
+			found = append(found, mention{name: m.name})
+		}
+	}
+	return append(found, findMentions(words, againstBranch(), false)...)
 }
 
 // chooseBase finds the base that a writer asked for, by --base or in plain

@@ -17,10 +17,11 @@ import (
 
 // "Can you rename it?" is a request, and so is "Why not use a map?".
 var (
-	question   = lazy.Regexp(`(?is)^(?:why|what|how|where|when|which|who|is|are|was|were|does|do|did|has|have)\b[^\n]*\?$`)
-	explaining = lazy.Regexp(`(?i)^(?:(?:can|could|would) you )?(?:please )?(?:explain|tell me|clarify why|walk me through)\b[^\n]*$`)
-	merging    = lazy.Regexp(`(?i)conflict|merg|rebas`)
-	suggestion = lazy.Regexp(`(?i)^(?:why not|why don't|how about|what about|do you mind)\b`)
+	question     = lazy.Regexp(`(?is)^(?:why|what|how|where|when|which|who|is|are|was|were|does|do|did|has|have)\b[^\n]*\?$`)
+	explaining   = lazy.Regexp(`(?i)^(?:(?:can|could|would) you )?(?:please )?(?:explain|tell me|clarify why|walk me through)\b[^\n]*$`)
+	questionMark = lazy.Regexp(`\?(?:\s|$)`)
+	merging      = lazy.Regexp(`(?i)conflict|merg|rebas`)
+	suggestion   = lazy.Regexp(`(?i)^(?:why not|why don't|how about|what about|do you mind)\b`)
 )
 
 // isQuestion reports whether some words plainly ask for an answer and nothing else.

@@ -61,7 +61,7 @@ func (r *reader) issueTask(ctx context.Context) (*Task, error) {
 
 	var said transcript
 	r.add(&said, opening, req.Body)
-	bases := findMentions(said.writerText(), againstBranch(), false)
+	bases := saidEarlier(said.writerText())
 	for _, c := range comments {
 		switch place := "Comment by " + c.Author; {
 		case mark.Ours(c, r.self):
@@ -73,7 +73,7 @@ func (r *reader) issueTask(ctx context.Context) (*Task, error) {
 			if command, _ := webhook.ParseCommand(c.Body, r.self.Slug()); r.isWriter(c.Author) && command.Base != "" {
 				bases = append(bases, mention{name: command.Base, sure: true})
 			} else if r.isWriter(c.Author) {
-				bases = append(bases, findMentions(markdown.Visible(c.Body), againstBranch(), false)...)
+				bases = append(bases, saidEarlier(markdown.Visible(c.Body))...)
 			}
 		}
 	}

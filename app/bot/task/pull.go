@@ -42,7 +42,7 @@ func scopeOf(req webhook.Request) scope {
 	}
 	// A command's words may point to what was said before.
 	// What may be only a question must not push a merge.
-	mayAsk := req.Mention && strings.HasSuffix(req.Instructions, "?") && !merging().MatchString(req.Instructions)
+	mayAsk := req.Mention && questionMark().MatchString(req.Instructions) && !merging().MatchString(req.Instructions)
 	return scope{threads: true, reviews: true, conversation: req.Instructions != "", ci: true, conflicts: !mayAsk}
 }
 

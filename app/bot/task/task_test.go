@@ -85,6 +85,10 @@ func TestAFailureIsKeptWhateverFollowsIt(t *testing.T) {
 func TestTitles(t *testing.T) {
 	for comment, want := range map[string]string{
 		"nit: use `max` here":                      "use `max` here",
+		"(nit) Drop the comma":                     "Drop the comma",
+		"Nit, drop the comma":                      "drop the comma",
+		"nit — drop the comma":                     "drop the comma",
+		"Style, not logic, is at fault":            "Style, not logic, is at fault",
 		"Nit:\n\nThe comma is missing.":            "The comma is missing.",
 		"**suggestion (non-blocking):** Inline it": "Inline it",
 		"_⚠️ Potential issue_ | _🟠 Major_\n\n<details>\n<summary>Analysis</summary>\n\nScript run\n</details>\n\n**Guard the empty cart.**": "Guard the empty cart.",
@@ -104,14 +108,15 @@ func TestTitles(t *testing.T) {
 
 func TestWhichWordsMayNameABase(t *testing.T) {
 	for words, want := range map[string][]mention{
-		"open it against develop.":       {{name: "develop", sure: true}},
-		"against release/9.x":            {{name: "release/9.x", sure: true}},
-		"guard against nil":              {{name: "nil"}},
-		"target the `v2` branch":         {{name: "v2", sure: true}},
-		"do it on branch release/1.x":    {{name: "release/1.x", sure: true}},
-		"handle nil in the error branch": {{name: "error"}},
-		"fix the typo in docs":           {{name: "docs", loose: true}},
-		"keep it on the same branch":     nil,
+		"open it against develop.":                              {{name: "develop", sure: true}},
+		"against release/9.x":                                   {{name: "release/9.x", sure: true}},
+		"guard against nil":                                     {{name: "nil"}},
+		"target the `v2` branch":                                {{name: "v2", sure: true}},
+		"do it on branch release/1.x":                           {{name: "release/1.x", sure: true}},
+		"handle nil in the error branch":                        {{name: "error"}},
+		"fix the typo in docs":                                  {{name: "docs", loose: true}},
+		strings.Repeat("look in docs, ", 12) + "on release/1.x": {{name: "release/1.x"}},
+		"keep it on the same branch":                            nil,
 	} {
 		if got := append(findMentions(words, againstBranch(), false), findMentions(words, onBranch(), true)...); !slices.Equal(got, want) {
 			t.Errorf("%q: got %+v, want %+v", words, got, want)
@@ -122,6 +127,7 @@ func TestWhichWordsMayNameABase(t *testing.T) {
 func TestAMentionThatMayBeAQuestionPushesNoMerge(t *testing.T) {
 	for words, want := range map[string]scope{
 		"can you explain this loop?":     {conversation: true},
+		"why a map? Just curious.":       {threads: true, reviews: true, conversation: true, ci: true},
 		"can you rename it?":             {threads: true, reviews: true, conversation: true, ci: true},
 		"can you resolve the conflicts?": {threads: true, reviews: true, conversation: true, ci: true, conflicts: true},
 	} {

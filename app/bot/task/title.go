@@ -13,7 +13,7 @@ var (
 	// A review App's line of labels: "_Potential issue_ | _Major_", "High Severity".
 	badges = lazy.Regexp(`(?i)^(?:_[^_]+_\s*\|?\s*)+$|^[^\pL]*(?:critical|high|medium|low|major|minor)(?: severity| priority)?[^\pL]*$`)
 	// What people and Apps put before the point: "nit:", "suggestion (non-blocking):", "[P1]".
-	preamble = lazy.Regexp(`(?i)^[^\pL\x60]*(?:(?:nit(?:pick)?|minor|optional|suggestion|issue|question|todo|style|logic|syntax|bug)(?:\s*\([^)]*\))?\s*(?::|\]|-\s|$)|P\d\b\]?)\s*`)
+	preamble = lazy.Regexp(`(?i)^[^\pL\x60]*(?:(?:nit(?:pick)?|minor|optional|suggestion|issue|question|todo|style|logic|syntax|bug)(?:\s*\([^)]*\))?\s*(?:[:\])–—]|-\s|$)|nit(?:pick)?[,.]\s|P\d\b\]?)\s*`)
 )
 
 // title returns the first line of a comment that a person would call its point.
