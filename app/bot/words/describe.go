@@ -143,9 +143,18 @@ func observations(r *fixer.Result) string {
 		parts = append(parts, "Already failing as a whole, with no result that could be compared: "+names(mute, 5)+".")
 	}
 	if len(old) > 0 {
-		parts = append(parts, "Already failing, and left as it was: "+names(old, 5)+".")
+		parts = append(parts, "Already failing, and left as it was: "+names(old, inALine(old))+".")
 	}
 	return text.Paragraphs(append(parts, list(r.Notes, line))...)
+}
+
+// inALine is how many of the first names can be read at a glance. A linter's are whole sentences.
+func inALine(all []string) int {
+	shown := min(len(all), 5)
+	for shown > 1 && len(strings.Join(all[:shown], "")) > 160 {
+		shown--
+	}
+	return shown
 }
 
 func checks(all []fixer.CheckReport) string {

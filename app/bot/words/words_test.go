@@ -246,3 +246,10 @@ func TestEvidenceIsShownWhereThePullRequestIsAPersons(t *testing.T) {
 		t.Errorf("the status comment is:\n%s", said)
 	}
 }
+
+func TestALintersOldFindingsDoNotFillTheReport(t *testing.T) {
+	finding := "cart.go: the string " + strings.Repeat("x", 70) + " has 3 occurrences"
+	if got := observations(&fixer.Result{OldFailures: []string{finding, finding, finding}}); !strings.HasSuffix(got, "occurrences` and 2 more.") {
+		t.Error(got)
+	}
+}
