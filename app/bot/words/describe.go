@@ -15,6 +15,7 @@ import (
 	"poing/fixer/verify"
 	"poing/internal/markdown"
 	"poing/providers"
+	"poing/runners"
 )
 
 // Describe reports a result in Markdown, without its diff: the caveats, what
@@ -107,12 +108,12 @@ func repaired(r *fixer.Result) []string {
 func testNames(r *fixer.Result, tests []string) string {
 	fewer := 0
 	for _, check := range r.Checks {
-		if check.After != nil {
+		if check.After != nil && check.Kind == runners.Tests {
 			fewer += max(check.Before.Failed-check.After.Failed, 0)
 		}
 	}
-	if len(tests) > 3 {
-		return fmt.Sprintf("%d tests, among them %s", max(fewer, len(tests)), names(tests[:2], 2))
+	if len(tests) > 3 || fewer > len(tests) {
+		return fmt.Sprintf("%d tests, among them %s", max(fewer, len(tests)), names(tests[:min(len(tests), 2)], 2))
 	}
 	return names(tests, 3)
 }

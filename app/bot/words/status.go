@@ -205,8 +205,8 @@ func occasion(f Facts) string {
 			all = false
 		}
 	}
-	now := "that passes again"
-	if len(broken) > 1 {
+	now, named := "that passes again", testNames(r, broken)
+	if named != code(broken[0]) {
 		now = "those pass again"
 	}
 	if all && passed > 1 {
@@ -216,5 +216,5 @@ func occasion(f Facts) string {
 	if !f.Pushed() {
 		change = "patch"
 	}
-	return fmt.Sprintf("This update broke %s. With this %s %s.", testNames(r, broken), change, now)
+	return fmt.Sprintf("This update broke %s. With this %s %s.", named, change, now)
 }

@@ -253,3 +253,11 @@ func TestALintersOldFindingsDoNotFillTheReport(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestABrokenTestThatTheFixRenamesIsCounted(t *testing.T) {
+	r := &fixer.Result{Checks: []fixer.CheckReport{{Before: fixer.Tally{Failed: 2}, After: &fixer.Tally{Passed: 2}}}}
+	r.Checks[0].Kind = runners.Tests
+	if got := testNames(r, []string{"TestTax"}); got != "2 tests, among them `TestTax`" {
+		t.Error(got)
+	}
+}
