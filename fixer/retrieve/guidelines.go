@@ -68,11 +68,12 @@ func (r *Retriever) Guidelines(engine string, paths []string, text string, budge
 	for _, section := range sections {
 		shared, close := q.Shared(section.text), section.score >= sections[0].score/3
 		switch {
+		case !section.aboutCode && (!close || section.pointsElsewhere()):
 		case !holdsRules(section.page.path):
 			if docs < maxDocPassage && close && shared >= 3 && (section.aboutCode || !section.isReference) && s.show(section.page, section.first, section.last) {
 				docs++
 			}
-		case rules < maxRulePassage && (section.aboutCode || close && shared >= 2):
+		case rules < maxRulePassage && (section.aboutCode || shared >= 2):
 			if s.show(section.page, section.first, section.last) {
 				rules++
 			}

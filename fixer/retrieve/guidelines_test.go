@@ -99,3 +99,11 @@ func TestGuidelinesLeaveOutTranslationsWelcomesAndReferences(t *testing.T) {
 	})
 	expect(t, guidelines(t, tree, "", "cart.go", "The refund includes the shipping fee", 1000), []string{"never includes"}, []string{"nunca", "Welcome", "refund(order", "| refund"})
 }
+
+func TestGuidelinesLeaveOutListsOfLinks(t *testing.T) {
+	tree := treeOf(map[string]string{
+		"CONTRIBUTING.md": "# Style\n[Our rules](https://example.com/rules)\n# Topics\nSee [wanted](https://example.com/labels/refund+shipping+fee).\n",
+		"docs/billing.md": "# Billing\n- [Refund](#refund)\n  - [Includes the shipping fee](#includes-the-shipping-fee)\n# Refund\nA refund never includes the shipping fee.\n",
+	})
+	expect(t, guidelines(t, tree, "", "cart.go", "The refund includes the shipping fee", 1000), []string{"never includes", "Our rules"}, []string{"#refund", "wanted"})
+}

@@ -19,6 +19,14 @@ type section struct {
 	score       float64
 }
 
+var link = lazy.Regexp(`\[[^\]\n]*\]\([^)\n]*\)|https?://\S+`)
+
+// pointsElsewhere reports whether a section is mostly links, as a table of
+// contents is. It has the words of every topic, and says nothing of any.
+func (s section) pointsElsewhere() bool {
+	return 2*len(link().ReplaceAll(s.text, nil)) < len(s.text)
+}
+
 // sections cuts a document at its headings, and long sections between paragraphs.
 func sections(p *page) (all []section) {
 	var heading []byte
