@@ -19,6 +19,7 @@ const (
 	usualExample      = 500   // bytes; a longer test has to match better to be chosen
 	maxExampleImports = 1_000 // bytes
 	maxExamined       = 10    // test files that are read to choose one
+	namedByCheck      = 10    // outweighs all other scores, since a test elsewhere would not run
 )
 
 // showExample shows a small test file, or the imports of a larger one and the
@@ -98,7 +99,7 @@ func (s *selection) closestTests(ranking rank.Ranking, names, commands []string)
 	tests, scores := testsByPath(source.path, paths, ranking)
 	for i, test := range tests {
 		if slices.ContainsFunc(commands, func(command string) bool { return namesTest(command, test) }) {
-			scores[i] += 3
+			scores[i] += namedByCheck
 		}
 	}
 	var pages []*page

@@ -167,3 +167,14 @@ func TestANewTestGoesWhereTheChecksRunIt(t *testing.T) {
 		}
 	}
 }
+
+func TestATestFileThatTheChecksNameBeatsACloserOne(t *testing.T) {
+	r := New(treeOf(map[string]string{
+		"cart.py": "def total():\n    pass\n", "test_cart.py": "def test_total():\n    total()\n", "suite/test_tax.py": "def test_tax():\n    pass\n",
+	}), Options{})
+	o, err := r.Overview(t.Context(), Query{Text: "total() of a cart is wrong", Rank: true, WithTest: true, Commands: []string{"pytest suite/test_tax.py"}, Budget: 5000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, ranges(o.Source), []string{"suite/test_tax.py"}, nil)
+}
