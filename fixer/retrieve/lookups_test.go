@@ -178,3 +178,13 @@ func TestATestFileThatTheChecksNameBeatsACloserOne(t *testing.T) {
 	}
 	expect(t, ranges(o.Source), []string{"suite/test_tax.py"}, nil)
 }
+
+func TestAnOutlineOmitsTheLikelyCode(t *testing.T) {
+	o, err := New(shop(), Options{}).Overview(t.Context(), Query{
+		Text: "It keeps a fee\nIt pays back `cents - fee`.", Rank: true, Places: []Place{{Path: "shop/ledger.go", Line: 1190}}, Budget: 5000,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, joined(o.Source), []string{"func Refund"}, []string{"Refund 1209"})
+}

@@ -56,13 +56,14 @@ func (r *Retriever) Overview(ctx context.Context, query Query) (Overview, error)
 	if err != nil {
 		return Overview{}, err
 	}
-	for _, p := range s.pages {
-		if !onlyGuessed(query.Places, p.path) {
-			s.addOutline(p, ranking.Query, maxOutline/min(len(s.pages), 3))
-		}
-	}
+	placed := slices.Clone(s.pages)
 	spots := s.spots(ranking)
 	s.showLikely(spots)
+	for _, p := range placed { // only now is it known what is not shown
+		if !onlyGuessed(query.Places, p.path) {
+			s.addOutline(p, ranking.Query, maxOutline/min(len(placed), 3))
+		}
+	}
 
 	var o Overview
 	if query.WithTest {
