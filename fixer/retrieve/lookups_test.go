@@ -188,3 +188,19 @@ func TestAnOutlineOmitsTheLikelyCode(t *testing.T) {
 	}
 	expect(t, joined(o.Source), []string{"func Refund"}, []string{"Refund 1209"})
 }
+
+func TestOfLongImportsThoseInUseAreShown(t *testing.T) {
+	var code strings.Builder
+	for i := range 30 {
+		fmt.Fprintf(&code, "from shop%s import Part%d\n", strings.Repeat(".parts", 30), i)
+	}
+	code.WriteString("\ndef refund(order):\n    return Part20(order)\n")
+	for i := range 60 {
+		fmt.Fprintf(&code, "\ndef other%d(x):\n    x = x.lines\n    return sum(x) * %[1]d\n", i)
+	}
+	o, err := New(treeOf(map[string]string{"shop.py": code.String()}), Options{}).Overview(t.Context(), Query{Text: "refund() pays twice", Rank: true, Budget: 5000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, joined(o.Source), []string{"def refund", "import Part20"}, []string{"import Part10"})
+}

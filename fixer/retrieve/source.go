@@ -214,11 +214,38 @@ func (s *selection) showNamed(p *page, q *rank.Query) {
 
 var importLine = lazy.Regexp(`^(?:(?:package|import|from|using|use|require|extends|#include)\b|(?:const|var) .*\brequire\()`)
 
-// showImports shows a file's imports, which an edit may have to add to.
+// showImports shows a file's imports, which an edit may have to add to. If they
+// do not fit, it shows the lines that alone hold a name of the shown code.
 func (s *selection) showImports(p *page) {
 	first, last := p.imports()
-	s.show(p, first, last)
+	if first == 0 || s.show(p, first, last) {
+		return
+	}
+	used, lineOf := map[string]bool{}, map[string]int{}
+	for i, line := range p.code() {
+		for _, name := range identifier().FindAllString(string(line), -1) {
+			if i >= last {
+				used[name] = used[name] || p.shown[i]
+			} else if at, seen := lineOf[name]; seen && at != i+1 {
+				lineOf[name] = 0
+			} else {
+				lineOf[name] = i + 1
+			}
+		}
+	}
+	statement := first
+	for line := first; line <= last; line++ {
+		if importLine().Match(p.code()[line-1]) {
+			statement = line
+		}
+		if slices.ContainsFunc(identifier().FindAllString(string(p.code()[line-1]), -1), func(name string) bool { return used[name] && lineOf[name] == line }) &&
+			s.show(p, statement, statement) {
+			s.show(p, line, line)
+		}
+	}
 }
+
+var identifier = lazy.Regexp(`\w+`)
 
 // imports returns the lines of a file's imports, or zeros.
 func (p *page) imports() (first, last int) {
