@@ -15,6 +15,7 @@ import (
 	"poing/fixer/progress"
 	"poing/fixer/prompt"
 	"poing/fixer/task"
+	"poing/internal/diag"
 	"poing/internal/redact"
 	"poing/internal/tree"
 	"poing/providers"
@@ -193,6 +194,19 @@ func TestTheModelIsWarnedBeforeItsTimeEnds(t *testing.T) {
 		_, err := a.Propose(ctx, work)
 		if cancel(); err != nil || strings.Contains(model.lastTurn(), "budget is nearly used") != want {
 			t.Errorf("after %s: %v\n%s", spent, err, model.lastTurn())
+		}
+	}
+}
+
+func TestAFailureIsSaidOnce(t *testing.T) {
+	for _, output := range []string{"", "not equal\nwant 2.0\ngot 1.33"} {
+		var step prompt.Step
+		step.Kind, step.Message, step.Actual, step.Expected, step.Output = diag.Test, "not equal", "1.33", []string{"2.0"}, output
+		got := render("findings", prompt.Data{Steps: []prompt.Step{step}})
+		for _, text := range []string{"not equal", "1.33", "2.0"} {
+			if strings.Count(got, text) != 1 {
+				t.Errorf("want %q once in\n%s", text, got)
+			}
 		}
 	}
 }

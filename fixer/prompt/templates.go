@@ -11,7 +11,7 @@ import (
 // files. That can only fail by a fault in the templates, so it panics.
 func Templates(files fs.FS) func(name string, data any) string {
 	parsed := sync.OnceValue(func() *template.Template {
-		funcs := template.FuncMap{"join": strings.Join, "chomp": func(text string) string { return strings.TrimRight(text, "\r\n") }}
+		funcs := template.FuncMap{"join": strings.Join, "contains": strings.Contains, "chomp": func(text string) string { return strings.TrimRight(text, "\r\n") }}
 		return template.Must(template.New("").Funcs(funcs).ParseFS(files, "prompts/*.tmpl"))
 	})
 	return func(name string, data any) string {
