@@ -342,6 +342,14 @@ func TestALockFileJoinsThePatchAndAFailedInstallIsTakenBack(t *testing.T) {
 	}
 }
 
+func TestALockFileThatMayNotFollowIsACaveat(t *testing.T) {
+	f := newFixture(t, words+"-- deps.txt --\nleft\n-- deps.lock --\nleft\n", replying(edits(replace("deps.txt", "left", "right"), replace("words.txt", "one", "1"))))
+	f.site.Installer, f.Config.ProtectedPaths = locker{f.site.Executor}, []string{"deps.lock"}
+	if result := f.fix(t, Request{Findings: []Finding{thread(1)}}, Fixed); result.Ready || !strings.Contains(strings.Join(result.Caveats, " "), "a new deps.lock") {
+		t.Errorf("the caveats are %q", result.Caveats)
+	}
+}
+
 func TestGivingUpOnAnEditIsAFailure(t *testing.T) {
 	model := replying(edits(replace("words.txt", "one", "bad")), `{"declined": [{"finding": "F1", "reason": "My edit is in place."}]}`)
 	if result := newFixture(t, words, model).fix(t, Request{Findings: []Finding{thread(1)}}, Failed); !strings.Contains(result.Diff, "+bad") {

@@ -199,7 +199,7 @@ func withOldTests(acts []Act, runs []Run) []Act {
 		if len(own) == 0 || !act.OnTests() {
 			continue
 		}
-		if acts[i].Kind = max(act.Kind, Alters); !told[act.Path] || act.Kind != Removes {
+		if acts[i].Kind = max(act.Kind, Alters); !told[act.Path] {
 			acts[i].What += fmt.Sprintf(" (as they were, these fail with it: %s)", brief.List(Names(own), 20))
 		}
 		told[act.Path] = true

@@ -2,7 +2,11 @@ package verify
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 
+	"poing/fixer/gate"
 	"poing/fixer/patch"
 	"poing/internal/tree"
 )
@@ -14,12 +18,18 @@ type normalizer interface {
 
 // complete adds to a draft what tools make of it: new lock files, the
 // formatter's output, and the line ends that a clone would have.
-func (v *Verifier) complete(ctx context.Context, set patch.Set) (patch.Set, error) {
+// Its caveats name the repository's lock files that could not follow.
+func (v *Verifier) complete(ctx context.Context, set patch.Set) (_ patch.Set, stale []gate.Caveat, _ error) {
 	executor, locks, err := v.views.executor(ctx, v.opts.Merge.under(set.Changes()))
 	if err != nil {
-		return set, err
+		return set, nil, err
 	}
 	set = adopt(set, locks)
+	for _, path := range existingFiles(v.opts.Tree, slices.Collect(maps.Keys(locks))) {
+		if _, err := set.Change(path); err != nil {
+			stale = append(stale, gate.Caveat{Text: fmt.Sprintf("The change was tested with a new %s, which it lacks: %v.", path, err)})
+		}
+	}
 	formatted, err := v.views.suite.Format(ctx, withMerge{executor, v.opts.Merge}, set.Changes())
 	set = adopt(set, formatted)
 	if clone, ok := v.opts.Tree.(normalizer); ok && err == nil {
@@ -33,7 +43,7 @@ func (v *Verifier) complete(ctx context.Context, set patch.Set) (patch.Set, erro
 		}
 		set = adopt(set, converted)
 	}
-	return set, err
+	return set, stale, err
 }
 
 // adopt takes in files that a tool wrote or, where they are nil, removed. It leaves

@@ -178,9 +178,9 @@ func (v *Verifier) Verify(ctx context.Context, c Candidate) (*Report, error) {
 		Phase: progress.Editing, Done: true,
 		Text: "edited " + brief.List(tree.Paths(c.Set.Changes()), 5), Diff: patch.Diff(patch.Readable(c.Set.Changes())),
 	})
-	set, err := v.complete(ctx, c.Set)
+	set, stale, err := v.complete(ctx, c.Set)
 	t := v.newTrial(c, set.Changes())
-	t.report.Set = set
+	t.report.Set, t.report.Caveats = set, stale
 	if err == nil {
 		err = t.run(ctx)
 	}
