@@ -52,9 +52,10 @@ chmod +x "$TMPDIR/micromamba"
 cd "$SET"
 `
 
-// activate notes the variables that the packages ask for, such as JAVA_HOME.
+// activate notes the variables that the packages ask for, such as JAVA_HOME. It links
+// every folder and not only bin, since a launcher such as Maven's finds its files by "cd bin/../opt".
 const activate = `mkdir -p env/bin
-ln -s env/bin bin
+ln -s env/* .
 env -0 >plain
 bash -c 'eval "$("$TMPDIR/micromamba" shell activate --shell bash --prefix "$SET/env")" >&2 && env -0' >activated`
 

@@ -99,7 +99,7 @@ func TestToolsAreFetchedOnceAndCannotBeSpoilt(t *testing.T) {
 	t.Parallel()
 	const activation = "-- etc/conda/activate.d/greet.sh --\nexport GREETING=hello\n"
 	m := startMirror(t, "", map[string]string{
-		"greet-1.4": activation + "-- bin/greet --\n#!/bin/sh\necho $GREETING 1.4\n",
+		"greet-1.4": activation + "-- opt/version --\n1.4\n-- bin/greet --\n#!/bin/sh\ncd \"${0%/*}/../opt\"\necho $GREETING $(cat version)\n",
 		"greet-2.0": activation + "-- bin/greet --\n#!/bin/sh\necho $GREETING 2.0\n",
 	})
 	needs := Needs{Tools: []string{"greet=1"}}
