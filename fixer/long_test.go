@@ -9,10 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"poing/config"
 	"poing/fixer/evidence"
 	"poing/fixer/verify"
 	"poing/internal/testenv"
 	"poing/internal/tree"
+	"poing/runners"
 )
 
 // units has tests that its source makes, skips and orders. Its last test sleeps
@@ -82,9 +84,7 @@ func TestALongSuiteNeedsNoBaselineAndJudgesAsIfItHadOne(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := newFixture(t, project, &scripted{answer: func(int, string) string {
-			for _, err := os.Stat(filepath.Join(signals, "waiting")); err != nil && t.Context().Err() == nil; _, err = os.Stat(filepath.Join(signals, "waiting")) {
-				time.Sleep(10 * time.Millisecond)
-			}
+			awaitFile(t, filepath.Join(signals, "waiting"))
 			return edits(replace("units.py", find, with+"  # edited"))
 		}})
 		f.Baselines, f.Config.MaxRetries, f.Config.MaxTime = store, 0, 2*time.Minute
@@ -121,6 +121,38 @@ func TestALongSuiteNeedsNoBaselineAndJudgesAsIfItHadOne(t *testing.T) {
 	project = strings.Replace(project, product, broken, 1)
 	if f := fix(t, "600", broken, product, Fixed).Findings[0]; f.Evidence != evidence.Proven || len(f.Tests) != 1 || !strings.HasSuffix(f.Tests[0], "test_km") {
 		t.Errorf("the repair of an old test is %s by %q", f.Evidence, f.Tests)
+	}
+}
+
+func TestALongLinterNeedsNoBaselineUnlessItFails(t *testing.T) {
+	t.Parallel()
+	signals, store := t.TempDir(), verify.Store(t.TempDir())
+	// It is slow once on the untouched tree, and objects to the word "bad".
+	linter := fmt.Sprintf(`if grep -q one words.txt && mv %[1]s/wait %[1]s/waiting; then sleep $(cat %[1]s/waiting); fi; ! grep -Hn bad words.txt`, signals)
+	fix := func(seconds, project, with string, want Status) *Result {
+		_ = os.Remove(filepath.Join(signals, "waiting"))
+		testenv.Write(t, signals, "-- wait --\n"+seconds)
+		f := newFixture(t, project, &scripted{answer: func(int, string) string {
+			awaitFile(t, filepath.Join(signals, "waiting"))
+			return edits(replace("words.txt", "one", with))
+		}})
+		f.Config.TestCommand, f.Config.Checks = "", []config.Check{{Name: "tests", Command: "true"}, {Name: "lint", Command: linter, Kind: "lint"}}
+		f.Baselines, f.Config.MaxRetries, f.site.Isolated, f.site.Trusted = store, 0, true, seconds != "600"
+		return f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}}, want)
+	}
+	fix("8", words, "1", Fixed)
+	if before := fix("600", words, "1", Fixed).Checks[1].Before; before.Status != verify.NotNeeded {
+		t.Errorf("the linter's baseline is %v", before)
+	}
+	fix("600", words, "bad", Failed)
+	if result := fix("600", strings.Replace(words, "three", "bad", 1), "1", Fixed); result.Checks[1].Before.Status != runners.Failed {
+		t.Errorf("the linter's old failure is %v", result.Checks[1].Before)
+	}
+}
+
+func awaitFile(t *testing.T, name string) {
+	for _, err := os.Stat(name); err != nil && t.Context().Err() == nil; _, err = os.Stat(name) {
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 

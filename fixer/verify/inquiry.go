@@ -37,6 +37,9 @@ func newInquiry(v *views, check runners.Check, r *roster) *inquiry {
 // unforeseen lists the files whose tests the roster cannot vouch for: those that
 // changes edit, and those that are not as they were when it was made.
 func (q *inquiry) unforeseen(changes []tree.Change) (files []string, of int) {
+	if q.check.Kind == runners.Lint {
+		return nil, 0
+	}
 	sums := q.views.sums(nil, q.check, q.roster.Tests)
 	for file, sum := range sums {
 		if !q.roster.Cut && sum != q.roster.Sums[file] || slices.Contains(tree.Paths(changes), file) {
@@ -101,7 +104,10 @@ func (q *inquiry) before(ctx context.Context, changes []tree.Change, scope runne
 	if q.part() == nil {
 		return q.asked(), nil
 	}
-	if after.EndedEarly == "" && after.Status != runners.NotRun {
+	if q.check.Kind == runners.Lint && after.Status == runners.Passed {
+		return runners.Result{Check: q.check, Status: runners.Passed}, nil
+	}
+	if q.check.Kind == runners.Tests && after.EndedEarly == "" && after.Status != runners.NotRun {
 		if err := q.ask(ctx, q.doubtfulFiles(changes, scope, after), q.doubtfulTests(after)); err != nil {
 			return runners.Result{}, err
 		}
