@@ -133,17 +133,13 @@ func TestACorruptTableFailsTheHealthCheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	path := filepath.Join(w.Setup.Dir, "data", "poing.db")
-	whole, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
 	for _, table := range []string{"sqlite_autoindex_runs_2", "events"} {
 		file := filepath.Join(t.TempDir(), "data", "poing.db")
 		w.Setup.Dir = filepath.Dir(filepath.Dir(file))
 		if err := os.Mkdir(filepath.Dir(file), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		if err := os.WriteFile(file, corrupt(t, path, whole, table), 0o600); err != nil {
+		if err := os.WriteFile(file, corrupt(t, path, table), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		w.Serve()
@@ -153,7 +149,7 @@ func TestACorruptTableFailsTheHealthCheck(t *testing.T) {
 }
 
 // corrupt returns a database's bytes with the first page of a table overwritten.
-func corrupt(t *testing.T, path string, whole []byte, table string) []byte {
+func corrupt(t *testing.T, path, table string) []byte {
 	db, err := sql.Open("sqlite", path)
 	if err != nil {
 		t.Fatal(err)
@@ -163,7 +159,14 @@ func corrupt(t *testing.T, path string, whole []byte, table string) []byte {
 	if err := db.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = $1`, table).Scan(&page, &size); err != nil {
 		t.Fatal(err)
 	}
-	damaged := []byte(string(whole))
+	// A server that was stopped as it started may have left its pages in the log.
+	if _, err := db.Exec(`PRAGMA wal_checkpoint(TRUNCATE)`); err != nil {
+		t.Fatal(err)
+	}
+	damaged, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
 	copy(damaged[(page-1)*size:], strings.Repeat("\xff", size))
 	return damaged
 }
