@@ -46,7 +46,7 @@ func (v *views) rosterKey(check runners.Check) string {
 // recall returns a long suite's roster, or nil if there is none that helps.
 func (v *views) recall(check runners.Check) *roster {
 	r := &roster{}
-	if !v.opts.Store.load(v.rosterKey(check), rosterLife, r) {
+	if check.Kind == runners.Build || !v.opts.Store.load(v.rosterKey(check), rosterLife, r) {
 		return nil
 	}
 	if check.Kind == runners.Lint {
