@@ -251,9 +251,9 @@ func (l *Local) Watch(ctx context.Context) func() []string {
 	before := make(chan []stamp, 1)
 	go func() { before <- stamps() }()
 	return func() (written []string) {
-		untracked := make(chan string, 1)
+		untracked := make(chan []string, 1)
 		go func() {
-			names, _ := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard") // with no answer, none is known
+			names, _ := l.untrackedNow(ctx) // with no answer, none is known
 			untracked <- names
 		}()
 		then := <-before
@@ -262,7 +262,7 @@ func (l *Local) Watch(ctx context.Context) func() []string {
 				written = append(written, files[i])
 			}
 		}
-		for _, name := range splitNUL(<-untracked) {
+		for _, name := range <-untracked {
 			if _, listed := slices.BinarySearch(files, name); !listed && isRegular(l.path(name)) {
 				written = append(written, name)
 			}

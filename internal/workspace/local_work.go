@@ -71,9 +71,15 @@ func (l *Local) ChangedPaths(ctx context.Context, opts DiffOptions) (paths []str
 	if opts.Range != "" {
 		return paths, errTracked
 	}
-	others, errOthers := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	others, errOthers := l.untrackedNow(ctx)
+	return append(paths, others...), errors.Join(errTracked, errOthers)
+}
+
+// untrackedNow is Untracked as the tree is at this moment, links included.
+func (l *Local) untrackedNow(ctx context.Context) ([]string, error) {
+	names, err := l.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	isRepository := func(name string) bool { return strings.HasSuffix(name, "/") }
-	return append(paths, slices.DeleteFunc(splitNUL(others), isRepository)...), errors.Join(errTracked, errOthers)
+	return slices.DeleteFunc(splitNUL(names), isRepository), err
 }
 
 func (l *Local) noHistory() error {
