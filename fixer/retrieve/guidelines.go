@@ -56,7 +56,7 @@ func (r *Retriever) Guidelines(engine string, paths []string, text string, budge
 	var pages []*page
 	for _, file := range documents(files, paths, q) {
 		p, err := s.open(file)
-		if err != nil || slices.Contains(p.shown, true) || s.isCopy(p) {
+		if err != nil || p.isShown() || s.isCopy(p) {
 			continue
 		}
 		if !isAgentFile(file) || !s.showWhole(p, shortRules) {

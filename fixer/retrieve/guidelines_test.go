@@ -107,3 +107,12 @@ func TestGuidelinesLeaveOutListsOfLinks(t *testing.T) {
 	})
 	expect(t, guidelines(t, tree, "", "cart.go", "The refund includes the shipping fee", 1000), []string{"never includes", "Our rules"}, []string{"#refund", "wanted"})
 }
+
+func TestGuidelinesLeaveOutAllOfAPartAboutPeople(t *testing.T) {
+	tree := treeOf(map[string]string{
+		"CONTRIBUTING.md": "# Contributing\n## Your first contribution\n### Find a topic\nThe shop keeps a refund fee as a good start.\n" + strings.Repeat("Welcome.\n", 200) +
+			"## Money\nThe shop keeps each refund and fee in cents.\n",
+		"docs/api.md": "## `refund(fee)`\nThe refund keeps a fee, for the shop.\n",
+	})
+	expect(t, guidelines(t, tree, "", "shop.py", "The shop's refund keeps a fee", 1000), []string{"in cents"}, []string{"good start", "refund(fee)"})
+}

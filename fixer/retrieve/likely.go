@@ -14,7 +14,9 @@ import (
 // if the fix needs no other.
 const (
 	maxLikely        = 5_000 // bytes of code that only the ranking speaks for
-	leastWorth       = 0.03  // the chance that a kilobyte of it must have
+	leastWorth       = 0.06  // the chance that a kilobyte of it must have
+	leastChance      = 0.3   // that all of it must have, or else the map goes alone
+	trifle           = 500   // bytes that are shown even so
 	maxLikelyImports = 800   // bytes
 )
 
@@ -44,29 +46,39 @@ func (s *selection) spots(ranking rank.Ranking) (spots []spot) {
 	return spots
 }
 
-// showLikely shows the spots that are worth their length, and then completes
-// the likeliest file: all of it if little is left, or else its imports.
-func (s *selection) showLikely(spots []spot) {
-	if len(spots) == 0 {
-		return
-	}
-	worth := make([]float64, len(spots))
+// worthShowing picks the spots that are worth their length, or none if they are unlikely to be all that a fix needs.
+func worthShowing(spots []spot, room int) (picked []spot) {
+	worth, size, chance := make([]float64, len(spots)), 0, 0.0
 	for i, spot := range spots {
 		worth[i] = spot.Chance / math.Pow(float64(spot.size()+100)/1000, 0.6)
 	}
-	s.within(maxLikely, func() {
-		for n, i := range bestFirst(worth) {
-			if spot := spots[i]; (n == 0 || worth[i] >= leastWorth) && spot.size() <= s.left {
-				for _, part := range spot.parts() {
-					s.show(spot.page, part[0], part[1])
-				}
-				s.showHeadings(spot.page, spot.Last)
-			}
+	for _, i := range bestFirst(worth) {
+		if spot := spots[i]; worth[i] >= leastWorth && size+spot.size() <= room {
+			picked, size, chance = append(picked, spot), size+spot.size(), chance+spot.Chance
 		}
-	})
+	}
+	if chance < leastChance && size > trifle {
+		return nil
+	}
+	return picked
+}
+
+// showLikely shows the spots that are worth it, and then completes the
+// likeliest file: all of it if little is left, or else its imports.
+func (s *selection) showLikely(spots []spot) {
+	picked := worthShowing(spots, min(maxLikely, s.left))
+	if len(picked) == 0 {
+		return
+	}
+	for _, spot := range picked {
+		for _, part := range spot.parts() {
+			s.show(spot.page, part[0], part[1])
+		}
+		s.showHeadings(spot.page, spot.Last)
+	}
 	p := spots[0].page
 	s.within(maxLikelyImports, func() {
-		if !s.show(p, 1, len(p.lines)) && slices.Contains(p.shown, true) {
+		if !s.show(p, 1, len(p.lines)) && p.isShown() {
 			s.showImports(p)
 		}
 	})

@@ -56,7 +56,21 @@ func TestOverviewFollowsACallAndShortensProse(t *testing.T) {
 	if got := joined(o.Source); err != nil || strings.Count(got, "A long story") != 2 {
 		t.Errorf("got %v:\n%s", err, got)
 	}
-	expect(t, joined(o.Source), []string{"return settle(cart)", "def settle"}, []string{"def other10"})
+	expect(t, joined(o.Source), []string{"return settle(cart)"}, []string{"def other10"})
+	expect(t, fmt.Sprint(o.Map), []string{"{settle "}, []string{"other40"})
+}
+
+func TestWhereNoCodeStandsOutTheMapGoesAlone(t *testing.T) {
+	var code strings.Builder
+	code.WriteString("import os\n\n")
+	for i := range 8 {
+		fmt.Fprintf(&code, "def price%d(cart):\n%s\n", i, strings.Repeat("    cart = cart.discounted()\n", 60))
+	}
+	r := New(treeOf(map[string]string{"shop.py": code.String(), "test_shop.py": "def test_price():\n    pass\n"}), Options{})
+	o, err := r.Overview(t.Context(), Query{Text: "A discounted cart is too dear", Rank: true, WithTest: true, Budget: 5000})
+	if err != nil || len(o.Source) > 0 || len(o.Map[0].Definitions) < 8 || o.Tests[0].Path != "test_shop.py" {
+		t.Errorf("showed %s, and mapped %v and %v: %v", ranges(o.Source), o.Map, o.Tests, err)
+	}
 }
 
 func TestLookUpsReturnWhatWasAskedFor(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	minMapped, maxMapped = 10, 20 // files
+	minMapped, maxMapped = 10, 14 // files
 	mappedChance         = 0.004  // that a file needs to be mapped beyond the least
-	maxMappedSpots       = 10     // definitions in the map
+	maxMappedSpots       = 12     // definitions in the map
 	maxMappedTests       = 2      // files
 )
 
@@ -72,11 +72,12 @@ func (r *Retriever) Overview(ctx context.Context, query Query) (Overview, error)
 		if err != nil {
 			return o, err
 		}
-		if len(tests) > 0 {
+		// With no code there will be a round of look-ups, and an example would be paid for twice.
+		if len(tests) > 0 && slices.ContainsFunc(s.pages, (*page).isShown) {
 			s.showExample(tests[0], ranking.Query, names)
 		}
 		for _, p := range tests[:min(len(tests), maxMappedTests)] {
-			if !slices.Contains(p.shown, true) {
+			if !p.isShown() {
 				o.Tests = append(o.Tests, Entry{Path: p.path})
 			}
 		}
@@ -103,7 +104,7 @@ func (s *selection) mapOf(files []*rank.File, spots []spot) (entries []Entry) {
 			break
 		}
 		slices.SortFunc(hidden[f.Path], func(a, b Definition) int { return a.First - b.First })
-		if hidden[f.Path] != nil || !slices.ContainsFunc(s.pages, func(p *page) bool { return p.path == f.Path && slices.Contains(p.shown, true) }) {
+		if hidden[f.Path] != nil || !slices.ContainsFunc(s.pages, func(p *page) bool { return p.path == f.Path && p.isShown() }) {
 			entries = append(entries, Entry{f.Path, hidden[f.Path]})
 		}
 	}

@@ -15,7 +15,8 @@ type section struct {
 	first, last int
 	text        []byte // with its heading, also where that is further up
 	aboutCode   bool   // its heading promises rules for any change
-	isReference bool   // it is mostly tables and code
+	isReference bool   // it has an example of use, or is mostly tables
+	isProcess   bool   // it is about people and not code, by its own heading or one above it
 	score       float64
 }
 
@@ -30,11 +31,16 @@ func (s section) pointsElsewhere() bool {
 // sections cuts a document at its headings, and long sections between paragraphs.
 func sections(p *page) (all []section) {
 	var heading []byte
+	process := 0 // the level of the heading that began a part about people
 	first, size, listed, hasBody, fenced := 0, 0, 0, false, false
 	cut := func(at int) {
 		if hasBody {
 			text := append(slices.Clone(heading), bytes.Join(p.lines[first:at], nil)...)
-			all = append(all, section{page: p, first: first + 1, last: at, text: text, aboutCode: aboutCode(string(heading)), isReference: 2*listed > size})
+			all = append(all, section{
+				page: p, first: first + 1, last: at, text: text, aboutCode: aboutCode(string(heading)),
+				isReference: 2*listed > size || bytes.Contains(text, []byte("```")) || bytes.ContainsRune(heading, '`'),
+				isProcess:   process > 0 || processHeading().Match(text),
+			})
 			first, size, listed, hasBody = at, 0, 0, false
 		}
 	}
@@ -46,6 +52,11 @@ func sections(p *page) (all []section) {
 		case fenced:
 		case line[0] == '#':
 			cut(i)
+			if level := bytes.IndexByte(line, ' '); process == 0 || level <= process {
+				if process = 0; level > 1 && processHeading().Match(line) { // the title says nothing of its parts
+					process = level
+				}
+			}
 			if !aboutCode(string(heading)) || bytes.IndexByte(line, ' ') <= bytes.IndexByte(heading, ' ') {
 				heading = line // else it is a part of the rules above it
 			}
@@ -55,7 +66,7 @@ func sections(p *page) (all []section) {
 		default:
 			hasBody = hasBody || len(text) > 0
 		}
-		if size += len(line); fenced || bytes.HasPrefix(text, []byte("|")) {
+		if size += len(line); bytes.HasPrefix(text, []byte("|")) {
 			listed += len(line)
 		}
 	}
@@ -80,7 +91,7 @@ func rankSections(pages []*page, q *rank.Query) []section {
 	var texts [][]byte
 	for _, p := range pages {
 		for _, section := range sections(p) {
-			if stem(p.path) == "contributing" && !section.aboutCode && processHeading().Match(section.text) &&
+			if stem(p.path) == "contributing" && !section.aboutCode && section.isProcess &&
 				(len(p.content) > shortRules || bytes.Contains(bytes.ToLower(section.text), []byte("code of conduct"))) {
 				continue
 			}

@@ -43,6 +43,8 @@ func (p *page) code() [][]byte {
 	return p.masked
 }
 
+func (p *page) isShown() bool { return slices.Contains(p.shown, true) }
+
 func (p *page) excerpt(first, last int) Excerpt {
 	return Excerpt{Path: p.path, First: first, Last: last, Total: len(p.lines), Text: string(bytes.Join(p.lines[first-1:last], nil)), page: p}
 }
@@ -138,7 +140,7 @@ func (s *selection) addOutline(p *page, q *rank.Query, limit int) {
 			hidden, names = append(hidden, sym), append(names, []byte(sym.FullName()))
 		}
 	}
-	if len(hidden) == 0 || !slices.Contains(p.shown, true) {
+	if len(hidden) == 0 || !p.isShown() {
 		return
 	}
 	distance := p.distances()
@@ -201,7 +203,7 @@ func (s *selection) excerpts() []Excerpt {
 			excerpts = append(excerpts, p.excerpt(from+1, to))
 			from = to
 		}
-		if p.outline != "" && slices.Contains(p.shown, true) {
+		if p.outline != "" && p.isShown() {
 			excerpts[len(excerpts)-1].Outline = p.outline
 		}
 	}

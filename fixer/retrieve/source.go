@@ -196,7 +196,7 @@ func (s *selection) showRelevant(p *page, q *rank.Query, n int) {
 			s.showFrom(p, passages[i].First, passages[i].Last)
 		}
 	}
-	if !slices.Contains(p.shown, true) {
+	if !p.isShown() {
 		s.showFrom(p, 1, 10*n)
 	}
 }
