@@ -124,6 +124,40 @@ func TestALongSuiteNeedsNoBaselineAndJudgesAsIfItHadOne(t *testing.T) {
 	}
 }
 
+func TestAWrongAttemptDoesNotWaitForTheEndOfItsSuite(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	// Nothing in the first test's text leads to calc.py, and with the wrong edit the last never ends.
+	project := sums + `-- tests/test_a.py --
+import unittest
+
+
+class Far(unittest.TestCase):
+    def test_far(self):
+        self.assertEqual(getattr(__import__("clac"[::-1]), "dda"[::-1])(3, -1), 2)
+-- tests/test_calc_too.py --
+import calc
+-- tests/test_z.py --
+import time
+import unittest
+
+
+class Wait(unittest.TestCase):
+    def test_wait(self):
+        time.sleep(600 if "sba"[::-1] in open("yp.clac"[::-1]).read() else 5)
+`
+	store := verify.Store(t.TempDir())
+	fix := func(replies ...string) *Result {
+		f := newFixture(t, project, replying(replies...))
+		f.Baselines, f.Config.MaxTime, f.Config.TestTimeout, f.site.Isolated, f.site.Trusted = store, 2*time.Minute, time.Hour, true, true
+		return f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}}, Fixed)
+	}
+	fix(edits(replace("calc.py", "a + b", "b + a")))
+	if result := fix(edits(replace("calc.py", "a + b", "a + abs(b)")), edits(replace("calc.py", "a + abs(b)", "b + a"))); result.Attempts != 2 {
+		t.Errorf("it took %d attempts", result.Attempts)
+	}
+}
+
 func TestALongLinterNeedsNoBaselineUnlessItFails(t *testing.T) {
 	t.Parallel()
 	signals, store := t.TempDir(), verify.Store(t.TempDir())

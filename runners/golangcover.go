@@ -61,7 +61,10 @@ func (p *goProbes) anew(x *execution) launch {
 // coverGoTests runs go test and measures the coverage that the scope asks for.
 func coverGoTests(x *execution, args []string) error {
 	uncovered, probed := without(args, goCoverFlags...), x
-	if len(x.covered(".go")) > 0 && len(uncovered) < len(args) && x.check.step.chained {
+	if !x.check.step.chained { // nobody would read the profile, and all would be compiled again for it
+		args = uncovered
+	}
+	if len(x.covered(".go")) > 0 && len(uncovered) < len(args) {
 		// A later step may read the project's own profile, so ours takes a run of its own.
 		if err := x.goTests(args, launch{}); err != nil {
 			return err

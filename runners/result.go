@@ -31,7 +31,7 @@ func (x *execution) result() Result {
 		r.Status, r.Cause = TimedOut, "its tests did not end in time: if they need longer, raise test_timeout in poing.json, and any limit that the command itself sets"
 	case x.exit.TimedOut:
 		r.Status = TimedOut
-		r.Cause = fmt.Sprintf("it did not end within %s: if it needs longer, raise test_timeout in poing.json or pass --test-timeout", x.timeout())
+		r.Cause = fmt.Sprintf("it did not end within %s: if it needs longer, raise test_timeout in poing.json", x.timeout())
 	case missing != "":
 		r.Status, r.Cause, r.Tests, r.Diagnostics, r.EndedEarly = NotRun, missing, nil, nil, ""
 	case x.exit.Limit != "":
@@ -103,12 +103,16 @@ func (x *execution) foundNoTests(log string) bool {
 	return known && status == 0 || (status == 0 || status == 5 || known && status == 1) && noTests().MatchString(log)
 }
 
+func testOf(c report.Case) Test {
+	return Test{ID: strings.TrimPrefix(c.File+"::"+c.Name, "::"), File: c.File, Name: c.Name, Status: Status(c.Outcome)}
+}
+
 // tests gives each test its ID, and returns the failed ones' diagnostics.
 func (x *execution) tests() (tests []Test, failures []diag.Diagnostic) {
 	seen := make(map[string]int, len(x.report.Cases))
 	for _, c := range x.report.Cases {
-		name := strings.TrimPrefix(c.File+"::"+c.Name, "::")
-		id := name
+		test := testOf(c)
+		name, id := test.ID, test.ID
 		for seen[name]++; seen[name] > 1; seen[name]++ {
 			// A test may itself be called "x #2".
 			if id = fmt.Sprintf("%s #%d", name, seen[name]); seen[id] == 0 {
@@ -116,8 +120,8 @@ func (x *execution) tests() (tests []Test, failures []diag.Diagnostic) {
 				break
 			}
 		}
-		tests = append(tests, Test{ID: id, File: c.File, Name: c.Name, Status: Status(c.Outcome)})
-		if c.Failure != nil {
+		test.ID = id
+		if tests = append(tests, test); c.Failure != nil {
 			c.Failure.Test = id
 			failures = append(failures, *c.Failure)
 		}

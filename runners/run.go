@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"poing/runners/coverage"
@@ -67,9 +66,6 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 // prepare runs the build steps that a check needs, and starts its clock.
 func (s *Suite) prepare(ctx context.Context, session sandbox.Session, tree Tree, c Check, scope Scope) (*execution, error) {
 	x := &execution{ctx: ctx, session: session, suite: s, check: s.find(c.Name), scope: scope, profile: coverage.New(scope.Cover)}
-	if scope.OnPass != nil {
-		x.scope.OnPass = sync.OnceFunc(scope.OnPass)
-	}
 	if x.check == nil {
 		return nil, fmt.Errorf("there is no check named %q", c.Name)
 	}
@@ -100,6 +96,17 @@ func (s *Suite) buildsFor(c *check) []*check {
 		start--
 	}
 	return slices.DeleteFunc(slices.Clone(s.checks[start:end]), func(c *check) bool { return !c.step.builds() })
+}
+
+// StandsApart reports whether a check needs no other before it and leaves nothing that another needs, so that it can run beside them.
+func (s *Suite) StandsApart(c Check) bool {
+	at := slices.Index(s.checks, s.find(c.Name))
+	step := s.checks[at].step
+	if c.Kind == Lint || step.tool == nil || step.tool.command != "tsc" {
+		return c.Kind == Lint
+	}
+	return !slices.ContainsFunc(s.checks[:at], func(earlier *check) bool { return earlier.step.builds() }) &&
+		(!step.builds() || !slices.ContainsFunc(s.checks[at+1:], func(later *check) bool { return later.Kind != Lint }))
 }
 
 // folderPrefix starts the name of each folder that a run of a check makes.
@@ -137,7 +144,7 @@ func (x *execution) exec(l launch) error {
 	if l.parser == nil {
 		l.parser = x.text(false)
 	}
-	output := report.NewStream(x.watchOutput(l.parser))
+	output := report.NewStream(x.watch(l.parser, x.report))
 	stopWatching := x.watchEvents()
 	exit, err := x.session.Run(x.ctx, sandbox.Command{
 		Args:    []string{"sh", "-c", x.script(l)},

@@ -93,8 +93,9 @@ type Scope struct {
 	Patience time.Duration
 	// StopAfter, if set, makes a runner that can be told start no test after that long.
 	StopAfter time.Duration
-	// OnPass, if set, is called once, as soon as a test is seen to pass while the check still runs.
-	OnPass func()
+	// OnTest, if set, is told of results while the check still runs. It may miss
+	// some, and tests of the same name have the same ID. Its calls may overlap.
+	OnTest func(Test)
 	// OrNothing makes a tool that cannot narrow run no test at all.
 	OrNothing bool
 	// Fresh makes every test run, whatever results the tool has cached.

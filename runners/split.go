@@ -2,6 +2,7 @@ package runners
 
 import (
 	"slices"
+	"strings"
 
 	"poing/internal/lang"
 )
@@ -17,7 +18,8 @@ func (node) testFilter(_ *Suite, c *check) func(string) bool {
 	if !onlyFlags(slices.DeleteFunc(c.args(), func(arg string) bool { return arg == "run" })) {
 		return nil
 	}
-	return isNodeTest
+	// tsd's files of type tests are named like tests, and no runner can run them.
+	return func(file string) bool { return isNodeTest(file) && !strings.HasSuffix(file, "-d.ts") }
 }
 
 func (s *Suite) testFilter(c *check) func(string) bool {

@@ -2,7 +2,7 @@ package runners
 
 import (
 	"io"
-	"slices"
+	"path"
 	"sync"
 	"time"
 
@@ -11,56 +11,57 @@ import (
 
 const (
 	watchEvery = 50 * time.Millisecond
-	maxWatched = 256 << 10 // bytes of events, in which the first pass is looked for
+	maxWatched = 1 << 20 // bytes of events that are read each time
 )
 
-func hasPass(cases []report.Case) bool {
-	return slices.ContainsFunc(cases, func(c report.Case) bool { return c.Outcome == report.Passed })
-}
-
-// watcher is a parser that tells the scope when it has read of a pass.
+// watcher is a parser that tells the scope of each result that it adds to a report.
 type watcher struct {
 	report.Parser
-	x    *execution
-	seen int
+	report *report.Report
+	tell   func(Test)
+	seen   int
 }
 
-func (x *execution) watchOutput(parser report.Parser) report.Parser {
-	if x.scope.OnPass == nil {
+// watch makes a parser of into tell the scope, if that wants to know.
+func (x *execution) watch(parser report.Parser, into *report.Report) report.Parser {
+	if x.scope.OnTest == nil {
 		return parser
 	}
-	return &watcher{Parser: parser, x: x}
+	return &watcher{Parser: parser, report: into, tell: x.scope.OnTest, seen: len(into.Cases)}
 }
 
 func (w *watcher) Line(line string) {
 	w.Parser.Line(line)
-	cases := w.x.report.Cases
-	if hasPass(cases[min(w.seen, len(cases)):]) {
-		w.x.scope.OnPass()
+	for _, c := range w.report.Cases[min(w.seen, len(w.report.Cases)):] {
+		w.tell(testOf(c))
 	}
-	w.seen = len(cases)
+	w.seen = len(w.report.Cases)
 }
 
-// watchEvents looks for a pass among what a hook has reported, until stop is called.
+// watchEvents follows what a hook reports, until stop is called.
 func (x *execution) watchEvents() (stop func()) {
-	if x.scope.OnPass == nil {
+	if x.scope.OnTest == nil {
 		return func() {}
 	}
 	var watching sync.WaitGroup
 	stopped := make(chan struct{})
+	waited := func() bool {
+		select {
+		case <-stopped:
+			return false
+		case <-time.After(watchEvery):
+			return true
+		}
+	}
+	soFar := report.New(x.files())
+	events := report.NewStream(x.watch(soFar.Events(), soFar))
 	watching.Go(func() {
-		for {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(watchEvery):
-			}
-			soFar := report.New(x.files())
-			x.readOwn(eventsFile, func(file io.Reader) { report.Feed(soFar.Events(), io.LimitReader(file, maxWatched)) })
-			if hasPass(soFar.Cases) {
-				x.scope.OnPass()
-				return
-			}
+		for waited() {
+			read(x.session.Scratch().FS, path.Join(x.folder, eventsFile), func(file io.Reader) {
+				for more := true; more; more = waited() {
+					_, _ = io.CopyN(events, file, maxWatched)
+				}
+			})
 		}
 	})
 	return func() { close(stopped); watching.Wait() }

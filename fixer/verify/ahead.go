@@ -1,16 +1,29 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"poing/fixer/progress"
 	"poing/internal/tree"
 	"poing/runners"
 )
 
-// background is some checks that run while their caller does something else. It may be nil.
+// background is a change's checks, which run while their caller does something else. It may be nil.
 type background struct {
+	suites, aside *lane
+	// looked lets the checks beside the suites start. Until then the cores go to the tests that may soon refuse the change.
+	looked func()
+
+	mu       sync.Mutex
+	failures map[runners.Check][]runners.Test // seen so far, and not yet taken
+	failed   chan struct{}                    // has a value if there are any
+}
+
+// lane is some checks that run in turn.
+type lane struct {
 	orders  []order
 	cancel  context.CancelFunc
 	done    chan struct{}
@@ -24,41 +37,94 @@ func (t *trial) startAhead(ctx context.Context, checks []runners.Check) *backgro
 		return nil
 	}
 	t.crowded = !t.base.ended()
-	var orders []order
+	now, later := make(chan struct{}), make(chan struct{})
+	close(now)
+	b := &background{looked: sync.OnceFunc(func() { close(later) }), failures: map[runners.Check][]runners.Test{}, failed: make(chan struct{}, 1)}
+	var suites, aside []order
 	for _, check := range checks {
-		if !t.base.knownSlow(check) && (t.crowded || t.base.results[check.Name].Status != runners.NotRun) {
-			orders = append(orders, t.whole(check))
+		switch o := t.whole(check); {
+		case t.base.knownSlow(check) || !t.crowded && t.base.results[check.Name].Status == runners.NotRun:
+		case t.views.suite.StandsApart(check):
+			aside = append(aside, o)
+		default:
+			o.scope.OnTest = func(test runners.Test) { b.note(check, test) }
+			suites = append(suites, o)
 		}
 	}
-	b := &background{orders: orders, done: make(chan struct{})}
-	ctx, b.cancel = context.WithCancel(ctx)
-	go func() {
-		defer close(b.done)
-		b.results, b.err = t.views.run(ctx, progress.Verifying, t.report.Changes, orders)
-	}()
+	b.suites, b.aside = t.startLane(ctx, suites, now), t.startLane(ctx, aside, later)
 	return b
 }
 
-func (b *background) runs(check runners.Check) bool {
-	return b != nil && slices.ContainsFunc(b.orders, func(o order) bool { return o.check == check })
+func (t *trial) startLane(ctx context.Context, orders []order, start <-chan struct{}) *lane {
+	l := &lane{orders: orders, done: make(chan struct{})}
+	ctx, l.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(l.done)
+		select {
+		case <-start:
+			l.results, l.err = t.views.run(ctx, progress.Verifying, t.report.Changes, orders)
+		case <-ctx.Done():
+		}
+	}()
+	return l
 }
 
 // stop ends the checks, and forgets them.
+func (l *lane) stop() {
+	l.cancel()
+	<-l.done
+	l.results, l.err = nil, nil
+}
+
 func (b *background) stop() {
 	if b != nil {
-		b.cancel()
-		<-b.done
-		b.results, b.err = nil, nil
+		b.aside.cancel()
+		b.suites.stop()
+		b.aside.stop()
 	}
 }
 
-// until returns a context that also ends when the checks do.
+// drop ends the lane that has a check.
+func (b *background) drop(check runners.Check) {
+	if b == nil {
+		return
+	}
+	for _, l := range []*lane{b.suites, b.aside} {
+		if slices.ContainsFunc(l.orders, func(o order) bool { return o.check == check }) {
+			l.stop()
+		}
+	}
+}
+
+func (b *background) note(check runners.Check, test runners.Test) {
+	if test.Status != runners.Failed {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.failures[check] = append(b.failures[check], test)
+	select {
+	case b.failed <- struct{}{}:
+	default:
+	}
+}
+
+// takeFailures returns the tests that have failed since the last call.
+func (b *background) takeFailures() map[runners.Check][]runners.Test {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	failures := b.failures
+	b.failures = map[runners.Check][]runners.Test{}
+	return failures
+}
+
+// until returns a context that also ends when the suites do.
 func (b *background) until(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	if b != nil {
 		go func() {
 			select {
-			case <-b.done:
+			case <-b.suites.done:
 				cancel()
 			case <-ctx.Done():
 			}
@@ -71,13 +137,16 @@ func (b *background) until(ctx context.Context) (context.Context, context.Cancel
 func (b *background) orRun(ctx context.Context, views *views, changes []tree.Change, orders []order) ([]runners.Result, error) {
 	var results []runners.Result
 	if b != nil && len(orders) > 0 {
-		if <-b.done; b.err != nil {
-			return nil, b.err
+		<-b.suites.done
+		<-b.aside.done
+		if err := cmp.Or(b.suites.err, b.aside.err); err != nil {
+			return nil, err
 		}
+		ran := slices.Concat(b.suites.results, b.aside.results)
 		orders = slices.DeleteFunc(orders, func(o order) bool {
-			at := slices.IndexFunc(b.results, func(r runners.Result) bool { return r.Check == o.check })
+			at := slices.IndexFunc(ran, func(r runners.Result) bool { return r.Check == o.check })
 			if at >= 0 {
-				results = append(results, b.results[at])
+				results = append(results, ran[at])
 			}
 			return at >= 0
 		})

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"poing/fixer/gate"
 	"poing/fixer/progress"
 	"poing/internal/diag"
@@ -27,29 +29,28 @@ const (
 // so that a wrong attempt costs seconds. It can only refuse: it reports whether
 // it saw a failure twice that the untouched tree does not have.
 func (t *trial) tryNear(ctx context.Context, checks []runners.Check, ahead *background) (bool, error) {
+	if ahead != nil {
+		defer ahead.looked()
+	}
 	if t.Thorough || t.opts.Merge != nil || ahead == nil && !t.base.ended() {
 		return false, nil
 	}
-	select {
-	case <-t.base.done:
-	case <-time.After(quickWait):
+	if !slices.ContainsFunc(checks, func(c runners.Check) bool { return c.Kind == runners.Tests && t.base.spares[c.Name] != nil }) {
+		select {
+		case <-t.base.done:
+		case <-time.After(quickWait):
+		}
 	}
-	known := t.base.ended()
-	if known && (len(t.base.toFix) > 0 || t.Previous != nil && len(t.Previous.Steps) > 0) {
+	if t.base.ended() && len(t.base.toFix) > 0 || t.isCorrection() && (t.base.ended() || len(t.base.spares) > 0) {
 		return false, nil // there are better tests to start with
 	}
 	look, cancel := ahead.until(ctx)
 	defer cancel()
 	for _, check := range checks {
-		o := order{check, runners.Scope{Near: t.reached(check), OrNothing: true, Timeout: minQuickLimit}}
-		if check.Kind != runners.Tests || len(o.scope.Near) == 0 || t.base.knownSlow(check) {
+		whole, known := t.base.duration(check)
+		o := order{check, runners.Scope{Near: t.reached(check), OrNothing: true, Timeout: lookLimit(whole)}}
+		if check.Kind != runners.Tests || len(o.scope.Near) == 0 || t.base.knownSlow(check) || known && whole < longSuite {
 			continue
-		}
-		if known {
-			whole := t.base.results[check.Name].Duration
-			if o.scope.Timeout = max(minQuickLimit, whole/8); whole < longSuite {
-				continue
-			}
 		}
 		switch run, err := t.lookNear(look, o); {
 		case look.Err() != nil: // the whole suite has got there first
@@ -104,22 +105,36 @@ func (t *trial) failsNear(ctx context.Context, o order) (gate.Run, error) {
 	if failed := gate.FailedTests(first); len(failed) > 0 {
 		o.scope.Near, o.scope.Files, o.scope.Tests = nil, nil, failed[:min(len(failed), maxCandidates)]
 	}
+	return t.confirm(ctx, o)
+}
+
+// confirm runs what has failed once on both trees. It returns a run in which the change breaks it, or the zero Run.
+func (t *trial) confirm(ctx context.Context, o order) (gate.Run, error) {
 	o.scope.Fresh, o.scope.Timeout = true, max(o.scope.Timeout, minQuickLimit)
 	old := o
 	old.scope.Tests, old.scope.Files = existing(t.views.tree(nil), o.scope.Tests), existingFiles(t.views.tree(nil), o.scope.Files)
-	before := runners.Result{Check: o.check, Status: runners.Passed} // where all are new
+	before, after := runners.Result{Check: o.check, Status: runners.Passed}, runners.Result{} // where all are new
+	group, ctx := errgroup.WithContext(ctx)
 	if len(old.scope.Tests)+len(old.scope.Files)+len(old.scope.Near) > 0 {
-		before, err = t.views.runOne(ctx, progress.Baseline, nil, old)
+		group.Go(func() (err error) {
+			before, err = t.views.runOne(ctx, progress.Baseline, nil, old)
+			return err
+		})
 	}
-	if err != nil || !slices.Contains([]runners.Status{runners.Passed, runners.Failed, runners.NoTests}, before.Status) || gate.FailsToBuild(before) || len(gate.Compare(before, first).New) == 0 {
-		return gate.Run{}, err
-	}
-	after, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
-	if after = finished(after); err != nil || len(gate.Compare(before, after).New) == 0 {
+	group.Go(func() (err error) {
+		after, err = t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
+		return err
+	})
+	err := group.Wait()
+	sound := slices.Contains([]runners.Status{runners.Passed, runners.Failed, runners.NoTests}, before.Status) && !gate.FailsToBuild(before)
+	if after = finished(after); err != nil || !sound || len(gate.Compare(before, after).New) == 0 {
 		return gate.Run{}, err
 	}
 	return gate.Run{Before: before, After: after}, nil
 }
+
+// lookLimit is the time for a few tests of a suite that takes so long whole.
+func lookLimit(whole time.Duration) time.Duration { return max(minQuickLimit, whole/8) }
 
 // finished leaves out of a run the failures that only its time limit brought.
 func finished(r runners.Result) runners.Result {

@@ -59,6 +59,16 @@ func (b *baseline) knownSlow(check runners.Check) bool {
 	return s != nil && s.roster.Cut || b.ended() && b.slow[check.Name]
 }
 
+// duration is how long a check takes whole, if that is known yet. It may be called while the baseline runs.
+func (b *baseline) duration(check runners.Check) (_ time.Duration, known bool) {
+	if s := b.spares[check.Name]; s != nil {
+		return s.roster.Duration, true
+	} else if b.ended() {
+		return b.results[check.Name].Duration, true
+	}
+	return 0, false
+}
+
 // runSpare runs a suite on the untouched tree, for as long as it is let.
 func (b *baseline) runSpare(ctx context.Context, s *spareRun) (err error) {
 	name := s.check.Name

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"poing/fixer/evidence"
 	"poing/fixer/gate"
 	"poing/fixer/progress"
@@ -164,8 +166,8 @@ func (t *trial) runChecks(ctx context.Context, checks []runners.Check, ahead *ba
 			orders = append(orders, o)
 		}
 	}
-	if slices.ContainsFunc(slow, func(run *gate.Run) bool { return ahead.runs(run.Before.Check) }) {
-		ahead.stop()
+	for _, run := range slow {
+		ahead.drop(run.Before.Check)
 	}
 	for _, run := range slow {
 		part := t.runNearSlow
@@ -181,12 +183,23 @@ func (t *trial) runChecks(ctx context.Context, checks []runners.Check, ahead *ba
 
 // runWhole fills in the runs of orders, and the untouched side of each run that has none.
 func (t *trial) runWhole(ctx context.Context, orders []order, ahead *background) error {
+	beside, stop := context.WithCancel(ctx)
+	defer stop()
+	var foreseeing errgroup.Group
 	for _, o := range orders {
 		if q := t.base.inquiries[o.check.Name]; q != nil {
-			if err := q.foresee(ctx, t.report.Changes); err != nil {
-				return err
-			}
+			foreseeing.Go(func() error {
+				return t.views.cores.use(beside, true, func() error { return q.foresee(beside, t.report.Changes) })
+			})
 		}
+	}
+	if err := t.watch(ctx, ahead); err != nil || t.gate.Early {
+		stop()
+		_ = foreseeing.Wait() // no longer needed
+		return err
+	}
+	if err := foreseeing.Wait(); err != nil {
+		return err
 	}
 	results, err := ahead.orRun(ctx, t.views, t.report.Changes, orders)
 	for _, result := range results {

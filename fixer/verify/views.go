@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -45,7 +46,8 @@ type views struct {
 	opts  Options
 	suite *runners.Suite
 	// room lets suites take turns where they would share ports and services.
-	room *semaphore.Weighted
+	room  *semaphore.Weighted
+	cores *cores
 
 	installed  sync.Once
 	installErr error
@@ -55,7 +57,7 @@ type views struct {
 const maxSuites = 5
 
 func newViews(opts Options) (v *views, err error) {
-	v = &views{opts: opts, room: semaphore.NewWeighted(1)}
+	v = &views{opts: opts, room: semaphore.NewWeighted(1), cores: newCores(runtime.GOMAXPROCS(0))}
 	if opts.Isolated {
 		v.room = semaphore.NewWeighted(maxSuites)
 	}
@@ -150,7 +152,7 @@ func (v *views) within(ctx context.Context, installed, changes []tree.Change, wo
 	return work(session)
 }
 
-// run carries out orders in one view. Where views are isolated, linters get a second one, beside it.
+// run carries out orders in one view. Where views are isolated, those that stand apart get a second one, beside it.
 func (v *views) run(ctx context.Context, phase progress.Phase, changes []tree.Change, orders []order) ([]runners.Result, error) {
 	return v.runWith(ctx, phase, changes, changes, orders)
 }
@@ -159,16 +161,21 @@ func (v *views) run(ctx context.Context, phase progress.Phase, changes []tree.Ch
 func (v *views) runWith(ctx context.Context, phase progress.Phase, installed, changes []tree.Change, orders []order) ([]runners.Result, error) {
 	lanes := map[bool][]int{}
 	for i, o := range orders {
-		aside := v.opts.Isolated && o.check.Kind == runners.Lint
+		aside := v.opts.Isolated && v.suite.StandsApart(o.check)
 		lanes[aside] = append(lanes[aside], i)
 	}
 	results := make([]runners.Result, len(orders))
 	group, ctx := errgroup.WithContext(ctx)
 	for _, lane := range lanes {
 		group.Go(func() error {
-			return v.within(ctx, installed, changes, func(session sandbox.Session) (err error) {
+			return v.within(ctx, installed, changes, func(session sandbox.Session) error {
 				for _, i := range lane {
-					if results[i], err = v.runIn(ctx, session, phase, changes, orders[i]); err != nil {
+					o := orders[i]
+					canWait := v.suite.StandsApart(o.check) || phase == progress.Baseline && o.check.Kind == runners.Build
+					if err := v.cores.use(ctx, canWait, func() (err error) {
+						results[i], err = v.runIn(ctx, session, phase, changes, o)
+						return err
+					}); err != nil {
 						return err
 					}
 				}
@@ -189,7 +196,11 @@ func (v *views) runIn(ctx context.Context, session sandbox.Session, phase progre
 	if err != nil {
 		return result, fmt.Errorf("running %s: %w", o.check.Name, err)
 	}
-	if end(progress.Event{Text: Outcome(result), Detail: result.Output}); phase == progress.Verifying {
+	outcome := Outcome(result)
+	if result.Status == runners.TimedOut && o.scope.OrNothing && o.scope.Timeout > 0 {
+		outcome = o.check.Name + ": the time for these few tests is over"
+	}
+	if end(progress.Event{Text: outcome, Detail: result.Output}); phase == progress.Verifying {
 		err = unchanged(session, changes)
 	}
 	return result, err

@@ -77,7 +77,7 @@ func (r *repository) projects() []*project {
 	return projects[:min(len(projects), maxProjects)]
 }
 
-var sideFolder = lazy.Regexp(`(?i)(?:^|/)(?:(?:fuzz|bench|perf|profil)[\w-]*|demos?|sample|template|playground\w*|sandbox|website|site|www|e2e)(?:/|$)`)
+var sideFolder = lazy.Regexp(`(?i)(?:^|/)(?:(?:fuzz|bench|perf|profil|_)[\w-]*|demos?|sample|template|playground\w*|sandbox|website|site|www|e2e)(?:/|$)`)
 
 // isAside reports whether no check can need a project. A Python environment serves only its own folder.
 func (r *repository) isAside(p *project) bool {

@@ -151,7 +151,7 @@ func (p *python) plan() {
 	p.bin = p.venv + "/bin"
 	p.env = []string{"VIRTUAL_ENV=" + p.venv, "UV_PROJECT_ENVIRONMENT=" + p.venv}
 	p.env = append(p.env, "UV_PYTHON="+p.bin+"/python3", "UV_PYTHON_DOWNLOADS=never")
-	p.add = p.pip
+	p.add, p.warm = p.pip, p.compile
 	var manager string
 	switch {
 	case r.has(p.dir, "uv.lock") || p.manifest.Tool.UV.Workspace != nil:
@@ -225,6 +225,15 @@ func (p *python) plan() {
 		}
 		return fetchPythonTool(sh, manager, manager)
 	}
+}
+
+// compile keeps the bytecode of the installed packages, which only pip makes by itself, and pytest's own
+// of its plugins. Each run would otherwise compile them anew. It runs in an empty folder, so on nothing of the tree's.
+func (p *python) compile(sh shell) error {
+	sh.try("sh", "-c", `cd "$(mktemp -d)" || exit
+"$1/bin/python3" -m compileall -qq -j0 -x '/tests?/' "$1/lib"
+"$1/bin/python3" -m pytest -q --collect-only -p no:cacheprovider`, "sh", p.venv)
+	return nil
 }
 
 // fetchPythonTool installs a program apart from the project's packages.

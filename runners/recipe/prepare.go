@@ -158,7 +158,12 @@ func (s *search) scope(checkout Checkout, env *Environment) runners.Scope {
 	scope := runners.Scope{Patience: s.Patience}
 	if s.Started != nil && checkout.Box == s.Box {
 		early := *env
-		scope.OnPass = sync.OnceFunc(func() { s.Started(&early) })
+		started := sync.OnceFunc(func() { s.Started(&early) })
+		scope.OnTest = func(test runners.Test) {
+			if test.Status == runners.Passed {
+				started()
+			}
+		}
 	}
 	return scope
 }
