@@ -50,14 +50,16 @@ func (s *selection) spots(ranking rank.Ranking) (spots []spot) {
 func worthShowing(spots []spot, room int) (picked []spot) {
 	worth, size, chance := make([]float64, len(spots)), 0, 0.0
 	for i, spot := range spots {
-		worth[i] = spot.Chance / math.Pow(float64(spot.size()+100)/1000, 0.6)
+		if worth[i] = spot.Chance / math.Pow(float64(spot.size()+100)/1000, 0.6); spot.Crashed {
+			worth[i]++
+		}
 	}
 	for _, i := range bestFirst(worth) {
 		if spot := spots[i]; worth[i] >= leastWorth && size+spot.size() <= room {
 			picked, size, chance = append(picked, spot), size+spot.size(), chance+spot.Chance
 		}
 	}
-	if chance < leastChance && size > trifle {
+	if chance < leastChance && size > trifle && !picked[0].Crashed {
 		return nil
 	}
 	return picked
@@ -71,9 +73,7 @@ func (s *selection) showLikely(spots []spot) {
 		return
 	}
 	for _, spot := range picked {
-		for _, part := range spot.parts() {
-			s.show(spot.page, part[0], part[1])
-		}
+		s.showCode(spot.page, spot.First, spot.Last)
 		s.showHeadings(spot.page, spot.Last)
 	}
 	p := spots[0].page
@@ -84,11 +84,20 @@ func (s *selection) showLikely(spots []spot) {
 	})
 }
 
-// parts returns the first and last lines of what is shown of a spot.
-func (s spot) parts() (parts [][2]int) {
-	first, prose := s.First, 0
-	for line := s.First; line <= s.Last; line++ {
-		if len(bytes.Trim(s.page.code()[line-1], " \t\r\n\"'")) == 0 {
+// showCode shows some lines less their long prose, and reports whether all of that fitted.
+func (s *selection) showCode(p *page, first, last int) bool {
+	all := true
+	for _, part := range p.withoutProse(max(first, 1), min(last, len(p.lines))) {
+		all = s.show(p, part[0], part[1]) && all
+	}
+	return all
+}
+
+// withoutProse returns the first and last lines of what is left of some lines without their long prose.
+func (p *page) withoutProse(first, last int) (parts [][2]int) {
+	prose := 0
+	for line := first; line <= last; line++ {
+		if len(bytes.Trim(p.code()[line-1], " \t\r\n\"'")) == 0 {
 			prose++
 			continue
 		}
@@ -98,13 +107,13 @@ func (s spot) parts() (parts [][2]int) {
 		prose = 0
 	}
 	if prose > longProse {
-		return append(parts, [2]int{first, s.Last - prose + keptProse})
+		return append(parts, [2]int{first, last - prose + keptProse})
 	}
-	return append(parts, [2]int{first, s.Last})
+	return append(parts, [2]int{first, last})
 }
 
 func (s spot) size() (size int) {
-	for _, part := range s.parts() {
+	for _, part := range s.page.withoutProse(s.First, s.Last) {
 		for _, line := range s.page.lines[part[0]-1 : part[1]] {
 			size += len(line)
 		}

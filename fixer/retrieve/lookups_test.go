@@ -60,6 +60,30 @@ func TestOverviewFollowsACallAndShortensProse(t *testing.T) {
 	expect(t, fmt.Sprint(o.Map), []string{"{settle "}, []string{"other40"})
 }
 
+func TestTheInnermostFrameIsShownThoughItsLineHasMoved(t *testing.T) {
+	var code strings.Builder
+	for i := range 30 {
+		fmt.Fprintf(&code, "def price%d(cart):\n%s\n", i, strings.Repeat("    cart = cart.discounted()\n", 50))
+	}
+	code.WriteString("def settle(x):\n" + strings.Repeat("    x = x.next_in_the_line()\n", 50))
+	text := "The price of a discounted cart\nTraceback (most recent call last):\n  File \"/lib/shop/till.py\", line 9, in settle\nKeyError: 3"
+	o, err := New(treeOf(map[string]string{"shop/till.py": code.String()}), Options{}).Overview(t.Context(), Query{Text: text, Rank: true, Budget: 5000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, joined(o.Source), []string{"def settle"}, []string{"def price0"})
+}
+
+func TestAGuessedPlaceLosesItsLongProse(t *testing.T) {
+	r := New(treeOf(map[string]string{"shop.py": "def pay():\n    \"\"\"Pays.\n" + strings.Repeat("    A very long story, and told at length.\n", 120) + "    \"\"\"\n    return 1\n"}), Options{})
+	for guess, want := range map[bool]int{true: 2, false: 120} {
+		o, err := r.Overview(t.Context(), Query{Places: []Place{{Path: "shop.py", Line: 1, Guess: guess}}, Budget: 5000})
+		if got := joined(o.Source); err != nil || strings.Count(got, "long story") != want || !strings.Contains(got, "return 1") {
+			t.Errorf("as a guess (%t) it gave %v:\n%s", guess, err, got)
+		}
+	}
+}
+
 func TestWhereNoCodeStandsOutTheMapGoesAlone(t *testing.T) {
 	var code strings.Builder
 	code.WriteString("import os\n\n")

@@ -67,7 +67,7 @@ func (r *Retriever) Source(ctx context.Context, query Query) ([]Excerpt, error) 
 	for _, f := range likely {
 		if p, err := s.open(f.Path); err == nil && !s.showWhole(p, min(f.wholeUpTo(), s.left/2)) {
 			for _, line := range f.Lines[:min(len(f.Lines), 2)] {
-				s.showDefinition(p, line, line)
+				s.showDefinition(p, line, line, false)
 			}
 			s.showRelevant(p, q, 1)
 		}
@@ -118,7 +118,7 @@ func (s *selection) showPlaces(places []Place, q *rank.Query) {
 	})
 	each(func(p *page, first, last int) {
 		if first > 0 {
-			s.showDefinition(p, first, last)
+			s.showDefinition(p, first, last, onlyGuessed(places, p.path))
 		} else if !s.showWhole(p, namedFile) {
 			s.showRelevant(p, q, 8)
 		}
@@ -137,8 +137,12 @@ func onlyGuessed(places []Place, path string) bool {
 	return !slices.ContainsFunc(places, func(p Place) bool { return p.Path == path && !p.Guess })
 }
 
-// showDefinition shows the lines first..last with the definitions around them.
-func (s *selection) showDefinition(p *page, first, last int) {
+// showDefinition shows the lines first..last with the definitions around them. Those of a guess lose their long prose.
+func (s *selection) showDefinition(p *page, first, last int, guess bool) {
+	show := s.show
+	if guess {
+		show = s.showCode
+	}
 	from, to := first-10, last+10
 	if sym, ok := p.definitionAt(first); ok {
 		from = rank.Preamble(p.lines, sym.Span.Start.Line)
@@ -146,7 +150,7 @@ func (s *selection) showDefinition(p *page, first, last int) {
 	if sym, ok := p.definitionAt(last); ok {
 		to = sym.Span.End.Line
 	}
-	if !s.show(p, from, to) && !s.show(p, max(from, first-10), min(to, last+10)) {
+	if !show(p, from, to) && !s.show(p, max(from, first-10), min(to, last+10)) {
 		s.showFrom(p, first, last)
 	}
 	s.showHeadings(p, first)

@@ -10,19 +10,26 @@ import (
 
 // mention is a path or a link in the text.
 type mention struct {
-	parts []string // in lower case, the extension last
-	zone  zone
-	line  int
+	parts    []string // in lower case, the extension last
+	zone     zone
+	line     int
+	function string // of a stack frame
 }
 
 const maxMentions = 2000
 
 var pathAndLine = lazy.Regexp(`([\w-]+(?:[./\\]+[\w-]+)+)(?:(?:"?, line |:|#L|\()(\d+)\b)?`)
 
+var frameFunction = lazy.Regexp(`, in (\w+)$|^\s*at (?:\S*\.)?(\w+) ?\(`)
+
 func (q *Query) addMentions(line string, z zone) {
+	var function string
+	if m := frameFunction().FindStringSubmatch(line); m != nil {
+		function = m[1] + m[2]
+	}
 	for _, match := range pathAndLine().FindAllStringSubmatch(line, maxMentions-len(q.mentions)) {
 		number, _ := strconv.Atoi(match[2])
-		q.mentions = append(q.mentions, mention{splitPath(match[1]), z, number})
+		q.mentions = append(q.mentions, mention{splitPath(match[1]), z, number, function})
 	}
 }
 
@@ -79,7 +86,7 @@ func (q *Query) markMentions(files []*File) {
 		}
 		for _, f := range c.files {
 			if share == 1 && m.line > 0 && !slices.Contains(f.Lines, m.line) {
-				f.Lines = append(f.Lines, m.line)
+				f.Lines, f.functions = append(f.Lines, m.line), append(f.functions, m.function)
 			}
 			switch {
 			case m.zone == inTitle:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"poing/internal/lang"
+	"poing/internal/lazy"
 )
 
 // role is what a file is for.
@@ -34,6 +35,9 @@ var (
 	asideRoots = list(`testing build scripts`)
 )
 
+// asideName matches generated code, and the settings of tools at the root.
+var asideName = lazy.Regexp(`[._]generated\.\w+$|^[^/]*\.conf(?:ig)?\.[cm]?[jt]s$`)
+
 func roleOf(file string) role {
 	dir, base := path.Split(strings.ToLower(file))
 	ext := path.Ext(base)
@@ -50,7 +54,7 @@ func roleOf(file string) role {
 	case !code:
 		return other
 	}
-	if root, _, _ := strings.Cut(dir, "/"); slices.Contains(asideRoots, root) {
+	if root, _, _ := strings.Cut(dir, "/"); slices.Contains(asideRoots, root) || asideName().MatchString(strings.ToLower(file)) {
 		return aside
 	}
 	for folder := range strings.SplitSeq(dir, "/") {

@@ -19,6 +19,8 @@ type Spot struct {
 	Path string
 	Passage
 	Chance float64
+	// Crashed says that a stack trace ends here, in a file that is likely to be the one.
+	Crashed bool
 
 	clues [clueCount]float64
 	code  []byte
@@ -49,11 +51,32 @@ var clueWeights = [clueCount]float64{
 	ownerMatch: 0.14, pointedAt: 1.57, holdsQuote: 0.63, isHead: 0.91, usedByLikely: 1.05,
 }
 
+// likelyFile is the chance that a file needs for its innermost frame to be shown in any case.
+const likelyFile = 0.25
+
+// currentLines is Lines, with each frame moved into its function: the trace may be of another release, or of a build.
+func (f Suspect) currentLines() []int {
+	lines := slices.Clone(f.Lines)
+	for i, line := range lines {
+		var nearest *Passage
+		distance := func(p *Passage) int { return max(p.First-line, line-p.Last, 0) }
+		for j, p := range f.Passages {
+			if p.Symbol.Name != "" && p.Symbol.Name == f.functions[i] && (nearest == nil || distance(&p) < distance(nearest)) {
+				nearest = &f.Passages[j]
+			}
+		}
+		if nearest != nil {
+			lines[i] = min(max(line, nearest.First), nearest.Last)
+		}
+	}
+	return lines
+}
+
 // Spots weighs the passages of the likeliest files against each other. Their chances add up to 1.
 func (q *Query) Spots(files []Suspect) (spots []Spot) {
 	c, early := q.counter(), q.weights((*term).earlyEmphasis)
 	for _, f := range files {
-		scores := q.ScorePassages(f.Passages)
+		scores, lines := q.ScorePassages(f.Passages), f.currentLines()
 		for i, p := range f.Passages {
 			s := Spot{Path: f.Path, Passage: p, code: bytes.Join(f.Code[p.First-1:p.Last], nil)}
 			s.clues = [clueCount]float64{
@@ -65,8 +88,8 @@ func (q *Query) Spots(files []Suspect) (spots []Spot) {
 				nameMatch:   c.count([]byte(p.Symbol.FullName())).bm25(early, 3, 1.2, 0.5),
 				ownerMatch:  c.count([]byte(p.Symbol.Container)).bm25(early, 2, 1.2, 0.5),
 			}
-			if n := slices.IndexFunc(f.Lines, func(line int) bool { return p.First <= line && line <= p.Last }); n >= 0 {
-				s.clues[pointedAt] = 1 / float64(n+1)
+			if n := slices.IndexFunc(lines, func(line int) bool { return p.First <= line && line <= p.Last }); n >= 0 {
+				s.clues[pointedAt], s.Crashed = 1/float64(n+1), n == 0 && f.signals[inFrame] == 1 && f.Chance >= likelyFile
 			}
 			if p.First == 1 {
 				s.clues[isHead] = 1
