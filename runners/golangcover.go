@@ -17,7 +17,7 @@ import (
 
 // goCoverFlags turn on Go's own coverage, which compiles the files on disk
 // whatever an overlay says.
-var goCoverFlags = []string{"-cover", "--cover", "-coverprofile=", "--coverprofile=", "-covermode=", "--covermode=", "-coverpkg=", "--coverpkg="}
+var goCoverFlags = []string{"-cover", "--cover", "-coverprofile=", "--coverprofile=", "-covermode=", "--covermode=", "-coverpkg=", "--coverpkg=", "-test.gocoverdir="}
 
 // goProbes are copies of the scope's Go files that have probes.
 type goProbes struct {

@@ -36,7 +36,7 @@ func stepPlaces(planner *plan.Planner, step plan.Step, ownFault bool) (places []
 	}
 	for i, ref := range step.RelatedRefs {
 		if s := planner.Explain(ref).Symbol; s != nil && (i < shownRelated && !ownFault || step.Kind != diag.Test) {
-			places = append(places, retrieve.Place{Path: s.Path, Line: s.Span.Start.Line, Guess: i >= likelyRelated})
+			places = append(places, retrieve.Place{Path: s.Path, Line: s.Span.Start.Line, Guess: i >= likelyRelated, Passing: step.Kind == diag.Test && !lang.IsTest(s.Path) && i > 0})
 		}
 	}
 	return places, slices.ContainsFunc(places, func(p retrieve.Place) bool {

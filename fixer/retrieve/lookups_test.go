@@ -74,12 +74,12 @@ func TestTheInnermostFrameIsShownThoughItsLineHasMoved(t *testing.T) {
 	expect(t, joined(o.Source), []string{"def settle"}, []string{"def price0"})
 }
 
-func TestAGuessedPlaceLosesItsLongProse(t *testing.T) {
+func TestAPassingPlaceLosesItsLongProse(t *testing.T) {
 	r := New(treeOf(map[string]string{"shop.py": "def pay():\n    \"\"\"Pays.\n" + strings.Repeat("    A very long story, and told at length.\n", 120) + "    \"\"\"\n    return 1\n"}), Options{})
-	for guess, want := range map[bool]int{true: 2, false: 120} {
-		o, err := r.Overview(t.Context(), Query{Places: []Place{{Path: "shop.py", Line: 1, Guess: guess}}, Budget: 5000})
+	for passing, want := range map[bool]int{true: 2, false: 120} {
+		o, err := r.Overview(t.Context(), Query{Places: []Place{{Path: "shop.py", Line: 1, Guess: true, Passing: passing}}, Budget: 5000})
 		if got := joined(o.Source); err != nil || strings.Count(got, "long story") != want || !strings.Contains(got, "return 1") {
-			t.Errorf("as a guess (%t) it gave %v:\n%s", guess, err, got)
+			t.Errorf("in passing (%t) it gave %v:\n%s", passing, err, got)
 		}
 	}
 }

@@ -32,28 +32,28 @@ func (s section) pointsElsewhere() bool {
 func sections(p *page) (all []section) {
 	var heading []byte
 	process := 0 // the level of the heading that began a part about people
-	first, size, listed, hasBody, fenced := 0, 0, 0, false, false
+	first, size, listed, hasBody, fenced, hasExample := 0, 0, 0, false, false, false
 	cut := func(at int) {
 		if hasBody {
 			text := append(slices.Clone(heading), bytes.Join(p.lines[first:at], nil)...)
 			all = append(all, section{
 				page: p, first: first + 1, last: at, text: text, aboutCode: aboutCode(string(heading)),
-				isReference: 2*listed > size || bytes.Contains(text, []byte("```")) || bytes.ContainsRune(heading, '`'),
+				isReference: 2*listed > size || hasExample || bytes.ContainsRune(heading, '`'),
 				isProcess:   process > 0 || processHeading().Match(text),
 			})
-			first, size, listed, hasBody = at, 0, 0, false
+			first, size, listed, hasBody, hasExample = at, 0, 0, false, false
 		}
 	}
 	for i, line := range p.lines {
 		text := bytes.TrimSpace(line)
 		switch {
 		case bytes.HasPrefix(text, []byte("```")), bytes.HasPrefix(text, []byte("~~~")):
-			fenced, hasBody = !fenced, true
+			fenced, hasBody, hasExample = !fenced, true, true
 		case fenced:
 		case line[0] == '#':
 			cut(i)
 			if level := bytes.IndexByte(line, ' '); process == 0 || level <= process {
-				if process = 0; level > 1 && processHeading().Match(line) { // the title says nothing of its parts
+				if process = 0; heading != nil && processHeading().Match(line) && !bytes.Contains(bytes.ToLower(line), []byte("code")) { // the title says nothing of its parts
 					process = level
 				}
 			}

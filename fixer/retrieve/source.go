@@ -27,6 +27,8 @@ type Place struct {
 	Line, EndLine int
 	// Guess marks a place that may be beside the point. It gets no imports and no outline.
 	Guess bool
+	// Passing marks a definition that a failure only leads to. It is shown without its long prose.
+	Passing bool
 }
 
 // Query says what source is wanted.
@@ -118,7 +120,7 @@ func (s *selection) showPlaces(places []Place, q *rank.Query) {
 	})
 	each(func(p *page, first, last int) {
 		if first > 0 {
-			s.showDefinition(p, first, last, onlyGuessed(places, p.path))
+			s.showDefinition(p, first, last, !slices.ContainsFunc(places, func(place Place) bool { return place.Path == p.path && !place.Passing }))
 		} else if !s.showWhole(p, namedFile) {
 			s.showRelevant(p, q, 8)
 		}
@@ -137,10 +139,10 @@ func onlyGuessed(places []Place, path string) bool {
 	return !slices.ContainsFunc(places, func(p Place) bool { return p.Path == path && !p.Guess })
 }
 
-// showDefinition shows the lines first..last with the definitions around them. Those of a guess lose their long prose.
-func (s *selection) showDefinition(p *page, first, last int, guess bool) {
+// showDefinition shows the lines first..last with the definitions around them. They may go without their long prose.
+func (s *selection) showDefinition(p *page, first, last int, terse bool) {
 	show := s.show
-	if guess {
+	if terse {
 		show = s.showCode
 	}
 	from, to := first-10, last+10

@@ -35,13 +35,14 @@ func (t *trial) tryNear(ctx context.Context, checks []runners.Check, ahead *back
 	if t.Thorough || t.opts.Merge != nil || ahead == nil && !t.base.ended() {
 		return false, nil
 	}
-	if !slices.ContainsFunc(checks, func(c runners.Check) bool { return c.Kind == runners.Tests && t.base.spares[c.Name] != nil }) {
+	hasRoster := slices.ContainsFunc(checks, func(c runners.Check) bool { return c.Kind == runners.Tests && t.base.spares[c.Name] != nil })
+	if !hasRoster {
 		select {
 		case <-t.base.done:
 		case <-time.After(quickWait):
 		}
 	}
-	if t.base.ended() && len(t.base.toFix) > 0 || t.isCorrection() && (t.base.ended() || len(t.base.spares) > 0) {
+	if t.base.ended() && len(t.base.toFix) > 0 || t.isCorrection() && (t.base.ended() || hasRoster) {
 		return false, nil // there are better tests to start with
 	}
 	look, cancel := ahead.until(ctx)
@@ -105,11 +106,11 @@ func (t *trial) failsNear(ctx context.Context, o order) (gate.Run, error) {
 	if failed := gate.FailedTests(first); len(failed) > 0 {
 		o.scope.Near, o.scope.Files, o.scope.Tests = nil, nil, failed[:min(len(failed), maxCandidates)]
 	}
-	return t.confirm(ctx, o)
+	return t.confirm(ctx, o, gate.Count(gate.Failures(first)))
 }
 
-// confirm runs what has failed once on both trees. It returns a run in which the change breaks it, or the zero Run.
-func (t *trial) confirm(ctx context.Context, o order) (gate.Run, error) {
+// confirm runs o on both trees. It returns a run in which the change again brings a failure that has been seen, or the zero Run.
+func (t *trial) confirm(ctx context.Context, o order, seen map[string]int) (gate.Run, error) {
 	o.scope.Fresh, o.scope.Timeout = true, max(o.scope.Timeout, minQuickLimit)
 	old := o
 	old.scope.Tests, old.scope.Files = existing(t.views.tree(nil), o.scope.Tests), existingFiles(t.views.tree(nil), o.scope.Files)
@@ -127,7 +128,7 @@ func (t *trial) confirm(ctx context.Context, o order) (gate.Run, error) {
 	})
 	err := group.Wait()
 	sound := slices.Contains([]runners.Status{runners.Passed, runners.Failed, runners.NoTests}, before.Status) && !gate.FailsToBuild(before)
-	if after = finished(after); err != nil || !sound || len(gate.Compare(before, after).New) == 0 {
+	if after = finished(after); err != nil || !sound || !slices.ContainsFunc(gate.Compare(before, after).New, func(d diag.Diagnostic) bool { return seen[d.Key()] > 0 }) {
 		return gate.Run{}, err
 	}
 	return gate.Run{Before: before, After: after}, nil

@@ -2,11 +2,11 @@ package verify
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"poing/fixer/gate"
-	"poing/fixer/progress"
 	"poing/runners"
 )
 
@@ -19,9 +19,9 @@ const (
 
 // watch looks into the failures of the long suites while they run, so that a wrong
 // attempt need not wait for their end. If one is the change's doing the verdict is early.
-// A correction is not watched: the model then hears of all that is left.
+// Where failures are already known the suite runs to its end, so that the model hears of all that is left.
 func (t *trial) watch(ctx context.Context, ahead *background) error {
-	if ahead == nil || t.Thorough || t.opts.Merge != nil || t.isCorrection() {
+	if ahead == nil || t.Thorough || t.opts.Merge != nil || t.isCorrection() || len(t.base.toFix) > 0 {
 		return nil
 	}
 	for alarms := 0; alarms < maxAlarms; {
@@ -53,18 +53,24 @@ func (t *trial) watch(ctx context.Context, ahead *background) error {
 	return nil
 }
 
-// refuseFor gives an early verdict if the tests of o fail twice more, as excuseFlaky would ask of them, and only with the change.
-func (t *trial) refuseFor(ctx context.Context, o order) error {
-	found, err := t.confirm(ctx, o)
-	if err != nil || !found.Ran() {
-		return err
+// refuseFor gives an early verdict if one of the tests of o fails twice more, as excuseFlaky would ask.
+// The untouched tree is asked both times, since the machine is crowded.
+func (t *trial) refuseFor(ctx context.Context, o order) (err error) {
+	seen := map[string]int{}
+	for _, test := range o.scope.Tests {
+		seen[gate.Key(o.check.Name, test)]++
 	}
-	again, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
-	if again = finished(again); err == nil && len(gate.Compare(found.Before, again).New) > 0 {
-		run := t.runOf(o.check)
-		run.Before, run.After, t.gate.Early = found.Before, again, true
+	var found gate.Run
+	for range 2 {
+		if found, err = t.confirm(ctx, o, seen); err != nil || !found.Ran() {
+			return err
+		}
+		again := gate.Count(gate.Compare(found.Before, found.After).New)
+		maps.DeleteFunc(seen, func(key string, _ int) bool { return again[key] == 0 })
 	}
-	return err
+	run := t.runOf(o.check)
+	run.Before, run.After, t.gate.Early = found.Before, found.After, true
+	return nil
 }
 
 // isCorrection reports whether the draft builds on one that had failures.

@@ -20,7 +20,7 @@ import (
 )
 
 // format is part of every cache key. Raise it when installs change.
-const format = 3
+const format = 4
 
 // Tree is a repository's files.
 type Tree = tree.Tree

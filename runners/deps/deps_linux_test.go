@@ -279,10 +279,20 @@ def prepare_metadata_for_build_wheel(folder, config_settings=None):
 def build_wheel(*args, **more):
     raise SystemExit("native.h: No such file or directory")
 `))
-	s := newSite(t, false, "-- tests/requirements.txt --\nNative >= 1\nfirst\n", "PIP_INDEX_URL="+m.url+"/simple").install()
+	m.put("/simple/early/", `<!DOCTYPE html><html><a href="/early-1.tar.gz">early-1.tar.gz</a></html>`)
+	m.put("/early-1.tar.gz", tarred("early-1/", `-- pyproject.toml --
+[build-system]
+requires = []
+build-backend = "backend"
+backend-path = ["."]
+-- backend.py --
+def get_requires_for_build_wheel(*args):
+    raise SystemExit("pkg-config does not know the library")
+`))
+	s := newSite(t, false, "-- tests/requirements.txt --\nNative >= 1\nearly\nfirst\n", "PIP_INDEX_URL="+m.url+"/simple").install()
 	s.reinstall(m)
 	s.expect(".", `python3 -c 'import first'; ls -A tests`, "requirements.txt")
-	if names, err := s.LeftOut(t.Context()); err != nil || !slices.Equal(names, []string{"native"}) {
+	if names, err := s.LeftOut(t.Context()); err != nil || !slices.Equal(names, []string{"early", "native"}) {
 		t.Errorf("left out: %q, %v", names, err)
 	}
 	added := s.withLocks(nil, map[string][]byte{"tests/requirements.txt": []byte("Native >= 1\nabsent\n")})

@@ -14,7 +14,9 @@ import (
 const leftOutList = "/.poing/left-out"
 
 var (
-	unbuilt         = lazy.Regexp("(?:Failed building wheel for |Could not build wheels for |Failed to build `)([\\w.-]+)")
+	unbuilt = lazy.Regexp("(?:Failed building wheel for |Could not build wheels for |Failed to build `)([\\w.-]+)")
+	// Where a build fails before it starts, pip names the package only as the last that it collected.
+	unprepared      = lazy.Regexp(`(?s)\A.*\bCollecting ([\w.-]+).*(?:Getting requirements to build wheel|Preparing metadata \(\S+\)): finished with status 'error'`)
 	requirementName = lazy.Regexp(`^\s*(\w[\w.-]*)`)
 )
 
@@ -29,13 +31,13 @@ func (p *python) addFile(sh shell, file string) error {
 	}
 	leftOut := strings.Fields(sh.read(list))
 	for {
-		err := p.addWithout(sh, file, leftOut)
+		err := p.addWithout(sh.with("PIP_VERBOSE=1", "PIP_PROGRESS_BAR=off"), file, leftOut) // which undoes -q
 		failure, ok := errors.AsType[*Error](err)
 		if !ok || p.before != nil {
 			return err
 		}
 		known := len(leftOut)
-		for _, m := range unbuilt().FindAllStringSubmatch(failure.Output, -1) {
+		for _, m := range append(unbuilt().FindAllStringSubmatch(failure.Output, -1), unprepared().FindAllStringSubmatch(failure.Output, 1)...) {
 			if name := canonical(m[1]); !slices.Contains(leftOut, name) && slices.Contains(p.namesIn(file), name) {
 				leftOut = append(leftOut, name)
 			}

@@ -107,8 +107,10 @@ func (p *python) addWanted(sh shell) {
 			_ = p.addFile(sh, file)
 		}
 	}
-	if len(p.wants.packages) > 0 {
-		_ = p.add(sh, p.wants.packages...)
+	if len(p.wants.packages) > 0 && p.add(sh, p.wants.packages...) != nil && len(p.wants.packages) > 1 {
+		for _, name := range p.wants.packages { // one must not cost the others
+			_ = p.add(sh, name)
+		}
 	}
 }
 
@@ -228,7 +230,7 @@ func (p *python) plan() {
 }
 
 // compile keeps the bytecode of the installed packages, which only pip makes by itself, and pytest's own
-// of its plugins. Each run would otherwise compile them anew. It runs in an empty folder, so on nothing of the tree's.
+// of its plugins. Each run would otherwise compile them anew. pytest starts in an empty folder, so it loads no test.
 func (p *python) compile(sh shell) error {
 	sh.try("sh", "-c", `cd "$(mktemp -d)" || exit
 "$1/bin/python3" -m compileall -qq -j0 -x '/tests?/' "$1/lib"

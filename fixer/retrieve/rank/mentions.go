@@ -86,7 +86,7 @@ func (q *Query) markMentions(files []*File) {
 		}
 		for _, f := range c.files {
 			if share == 1 && m.line > 0 && !slices.Contains(f.Lines, m.line) {
-				f.Lines, f.functions = append(f.Lines, m.line), append(f.functions, m.function)
+				f.Lines, f.pointers = append(f.Lines, m.line), append(f.pointers, m)
 			}
 			switch {
 			case m.zone == inTitle:

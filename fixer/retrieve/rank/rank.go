@@ -28,13 +28,13 @@ type File struct {
 	Related bool  // false for a source file that shares nothing with the text
 	Lines   []int // that the text points at, the innermost stack frame first
 
-	functions []string // the names that frames give, one for each of Lines
-	role      role
-	wanted    float64 // from 0 to 1: how plainly the text asks for it, whatever its role
-	read      bool
-	counts    counts
-	signals   [signalCount]float64
-	defines   []string // the names of the text that it defines, the most telling first
+	pointers []mention // one for each of Lines
+	role     role
+	wanted   float64 // from 0 to 1: how plainly the text asks for it, whatever its role
+	read     bool
+	counts   counts
+	signals  [signalCount]float64
+	defines  []string // the names of the text that it defines, the most telling first
 }
 
 // IsSource reports whether the file is the project's own code, and no test.

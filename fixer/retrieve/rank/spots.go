@@ -19,7 +19,7 @@ type Spot struct {
 	Path string
 	Passage
 	Chance float64
-	// Crashed says that a stack trace ends here, in a file that is likely to be the one.
+	// Crashed says that it holds the innermost stack frame of a file that is likely to be the one.
 	Crashed bool
 
 	clues [clueCount]float64
@@ -61,7 +61,7 @@ func (f Suspect) currentLines() []int {
 		var nearest *Passage
 		distance := func(p *Passage) int { return max(p.First-line, line-p.Last, 0) }
 		for j, p := range f.Passages {
-			if p.Symbol.Name != "" && p.Symbol.Name == f.functions[i] && (nearest == nil || distance(&p) < distance(nearest)) {
+			if p.Symbol.Name != "" && p.Symbol.Name == f.pointers[i].function && (nearest == nil || distance(&p) < distance(nearest)) {
 				nearest = &f.Passages[j]
 			}
 		}
@@ -77,6 +77,7 @@ func (q *Query) Spots(files []Suspect) (spots []Spot) {
 	c, early := q.counter(), q.weights((*term).earlyEmphasis)
 	for _, f := range files {
 		scores, lines := q.ScorePassages(f.Passages), f.currentLines()
+		innermost := slices.IndexFunc(f.pointers, func(m mention) bool { return m.zone == inTrace })
 		for i, p := range f.Passages {
 			s := Spot{Path: f.Path, Passage: p, code: bytes.Join(f.Code[p.First-1:p.Last], nil)}
 			s.clues = [clueCount]float64{
@@ -89,8 +90,9 @@ func (q *Query) Spots(files []Suspect) (spots []Spot) {
 				ownerMatch:  c.count([]byte(p.Symbol.Container)).bm25(early, 2, 1.2, 0.5),
 			}
 			if n := slices.IndexFunc(lines, func(line int) bool { return p.First <= line && line <= p.Last }); n >= 0 {
-				s.clues[pointedAt], s.Crashed = 1/float64(n+1), n == 0 && f.signals[inFrame] == 1 && f.Chance >= likelyFile
+				s.clues[pointedAt] = 1 / float64(n+1)
 			}
+			s.Crashed = innermost >= 0 && f.Chance >= likelyFile && p.First <= lines[innermost] && lines[innermost] <= p.Last
 			if p.First == 1 {
 				s.clues[isHead] = 1
 			}
