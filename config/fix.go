@@ -55,6 +55,8 @@ type Inferred struct {
 	Sandboxed bool `json:"-"`
 	// Unlocked lets an install that fails do without its lock file.
 	Unlocked bool `json:"-"`
+	// Builds makes a Node project's build a part of its install.
+	Builds bool `json:"-"`
 	// Steps are steps of CI that failed. They run beside the other checks.
 	Steps []Check `json:"-"`
 }

@@ -197,7 +197,11 @@ func (v *views) runIn(ctx context.Context, session sandbox.Session, phase progre
 		return result, fmt.Errorf("running %s: %w", o.check.Name, err)
 	}
 	outcome := Outcome(result)
-	if result.Status == runners.TimedOut && o.scope.OrNothing && o.scope.Timeout > 0 {
+	switch {
+	case !o.scope.OrNothing:
+	case !result.Narrowed:
+		outcome = o.check.Name + ": it cannot run just a few tests"
+	case result.Status == runners.TimedOut && o.scope.Timeout > 0:
 		outcome = o.check.Name + ": the time for these few tests is over"
 	}
 	if end(progress.Event{Text: outcome, Detail: result.Output}); phase == progress.Verifying {

@@ -38,6 +38,8 @@ type Options struct {
 	Go      GoChecks
 	// Unlocked lets an install that fails do without its lock file, and without development dependencies that the registry lacks.
 	Unlocked bool
+	// Builds makes each Node project's build script a part of its install, to be run again for each change.
+	Builds bool
 }
 
 // Installer provides each tree that is tested in a Box with its dependencies.
@@ -184,6 +186,9 @@ func (in *Installer) key(repo *repository, projects []*project) string {
 	fmt.Fprintf(hash, "%d %q %q %q %q\n", format, in.Setup, in.Env, in.Linters, in.operator.settings)
 	if in.Unlocked {
 		fmt.Fprintln(hash, "unlocked")
+	}
+	if in.Builds {
+		fmt.Fprintln(hash, "builds")
 	}
 	var inputs []string
 	if in.Setup != "" {

@@ -55,9 +55,33 @@ func nodeProjects(r *repository) []*project {
 		if !workspace && p.generators == nil && len(manifest.Dependencies)+len(manifest.DevDependencies)+len(manifest.OptionalDependencies) == 0 {
 			p.install = p.prepare // at most its package manager
 		}
+		if build := nodeBuild(manifest, manager, workspace); r.Builds && build != nil {
+			install := p.install
+			p.generators, p.install = append(p.generators, generator{dir: dir, run: build}), func(sh shell) error {
+				if install != nil {
+					if err := install(sh); err != nil {
+						return err
+					}
+				}
+				return build(sh)
+			}
+		}
 		projects = append(projects, p)
 	}
 	return projects
+}
+
+// nodeBuild runs a project's build script or, in a workspace with none, those of its members.
+func nodeBuild(manifest packageJSON, manager string, workspace bool) action {
+	switch {
+	case manifest.Scripts["build"] != "":
+		return command(manager, "run", "build")
+	case workspace && manager == "pnpm":
+		return command("pnpm", "--recursive", "--if-present", "run", "build")
+	case workspace && manager == "npm":
+		return command("npm", "run", "build", "--workspaces", "--if-present")
+	}
+	return nil
 }
 
 func (r *repository) packageJSON(dir string) (manifest packageJSON) {

@@ -50,9 +50,10 @@ func (s *search) failure(t *trial) error {
 func hasPlace(d diag.Diagnostic) bool { return d.Path != "" }
 
 var (
-	noDocker   = lazy.Regexp(`(?i)docker daemon|docker\.sock|valid Docker environment|docker: (?:command )?not found`)
-	noVariable = lazy.Regexp(`(?s:environ|os\.py|frozen os)(?s:.{0,600})KeyError: '([A-Z][A-Z0-9_]{2,})'|(?i:environment variable) ['"]?([A-Z][A-Z0-9_]{2,})|Set the ([A-Z][A-Z0-9_]{2,}) environment|([A-Z][A-Z0-9]*_[A-Z0-9_]+)['"]? (?i:(?:env\w* var\w* )?(?:is )?(?:not set|not found|required|missing|must be set))`)
-	noNetwork  = lazy.Regexp(`(?i)Could not resolve host|name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|UnknownHostException|No matching distribution found|ENOTCACHED|Could not fetch specs|Bad Gateway`)
+	noDocker     = lazy.Regexp(`(?i)docker daemon|docker\.sock|valid Docker environment|docker: (?:command )?not found`)
+	noVariable   = lazy.Regexp(`(?s:environ|os\.py|frozen os)(?s:.{0,600})KeyError: '([A-Z][A-Z0-9_]{2,})'|(?i:environment variable) ['"]?([A-Z][A-Z0-9_]{2,})|Set the ([A-Z][A-Z0-9_]{2,}) environment|([A-Z][A-Z0-9]*_[A-Z0-9_]+)['"]? (?i:(?:env\w* var\w* )?(?:is )?(?:not set|not found|required|missing|must be set))`)
+	noNodeModule = lazy.Regexp(`Cannot find (?:module|package) '([^']+)'|Failed to resolve (?:entry for package|import) "([^"]+)"`)
+	noNetwork    = lazy.Regexp(`(?i)Could not resolve host|name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|UnknownHostException|No matching distribution found|ENOTCACHED|Could not fetch specs|Bad Gateway`)
 )
 
 // signs are tools' words for a fault of the environment, the most telling first.
@@ -76,7 +77,8 @@ var signs = []struct {
 	{text: lazy.Regexp(`(?m)([\w+.-]+): command not found$|(?:sh|\S/\S+): (?:line )?\d+: (?:exec: |eval: )?([\w+.-]+): not found$|make(?:\[\d+\])?: ([\w+.-]+): No such file or directory`), cause: `$1 is not installed; name its package in "tools"`},
 	{text: noNetwork,
 		cause: `something cannot be downloaded; checks have no network, so downloads belong in "setup_command"`},
-	{text: lazy.Regexp(`No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)'|cannot load such file -- (\S+)`), cause: "$1" + cannotImport},
+	{text: lazy.Regexp(`No module named '?([\w.]+)|cannot load such file -- (\S+)`), cause: "$1" + cannotImport},
+	{text: noNodeModule, cause: "$1" + cannotImport},
 	{text: lazy.Regexp(`not a git repository|No names found, cannot describe`), cause: "the command needs git's history or tags"},
 }
 

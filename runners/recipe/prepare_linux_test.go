@@ -13,6 +13,7 @@ import (
 
 	"poing/config"
 	"poing/internal/testenv"
+	"poing/internal/tree"
 	"poing/internal/workspace"
 	"poing/runners"
 	"poing/runners/sandbox"
@@ -334,5 +335,36 @@ func TestABranchOmitsNoCheck(t *testing.T) {
 	env, err := s.prepare(files + "-- more.py --\nraise OSError('Network is unreachable')\n")
 	if err != nil || len(env.suite.Checks()) != 2 || !slices.Contains(s.said, "trying the default branch") {
 		t.Errorf("got %+v, %v, after %q", env, err, s.said)
+	}
+}
+
+func TestAWorkspaceIsBuiltIfSomeOfItsTestsImportTheBuild(t *testing.T) {
+	s := newServer(t)
+	testenv.Need(t, "node", "npm")
+	env, err := s.prepare(`-- package.json --
+{"workspaces": ["core"], "scripts": {"test": "node --test"}}
+-- .gitignore --
+dist
+-- core/package.json --
+{"name": "core", "version": "1.0.0", "main": "dist/index.js", "scripts": {"build": "mkdir -p dist && cp index.js dist/"}}
+-- core/index.js --
+module.exports = 3;
+-- plain.test.js --
+const { test } = require('node:test'), value = require('./core/index.js');
+test('it', () => require('node:assert').equal(value, 3));
+-- built.test.js --
+const { test } = require('node:test'), value = require('core');
+test('it', () => require('node:assert').equal(value, 3));
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if passed, failed := count(env.Results); passed != 2 || failed != 0 {
+		t.Fatalf("%d passed and %d failed after %q", passed, failed, s.said)
+	}
+	change := tree.Change{Path: "core/index.js", Before: tree.File{Exists: true, Content: []byte("module.exports = 3;\n")}, After: tree.File{Exists: true, Content: []byte("module.exports = 4;\n")}}
+	results, err := (&trial{Environment: env, tree: s.Tree}).runChecks(t.Context(), []tree.Change{change}, env.suite.Checks(), func(string) {})
+	if _, failed := count(results); err != nil || failed != 2 {
+		t.Errorf("a change to the source failed %d tests: %v", failed, err)
 	}
 }

@@ -20,6 +20,7 @@ type Recipe struct {
 	Env      map[string]string `json:"env,omitempty"`
 	Setup    string            `json:"setup,omitempty"`
 	Unlocked bool              `json:"unlocked,omitempty"` // the registry lacks a version in a lock file
+	Builds   bool              `json:"builds,omitempty"`   // the tests import what a Node project builds
 	AsOf     string            `json:"asOf,omitempty"`     // a day; no package that was released on or after it is installed
 	LeftOut  []string          `json:"leftOut,omitempty"`  // the packages that its install could not build
 	Checks   config.Inferred   `json:"checks"`
@@ -37,7 +38,7 @@ func (r Recipe) under(settings config.Fix) config.Fix {
 	settings.Env = merged(r.variables(), settings.Env)
 	settings.SetupCommand = cmp.Or(settings.SetupCommand, r.Setup)
 	settings.Inferred.Defaults, settings.Inferred.Tests, settings.Inferred.Omit = r.Checks.Defaults, r.Checks.Tests, r.Checks.Omit
-	settings.Inferred.Sandboxed, settings.Inferred.Unlocked = true, r.Unlocked
+	settings.Inferred.Sandboxed, settings.Inferred.Unlocked, settings.Inferred.Builds = true, r.Unlocked, r.Builds
 	return settings
 }
 

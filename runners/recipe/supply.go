@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,6 +25,9 @@ func (s *search) supplied(t *trial) Recipe {
 	}
 	if t.installErr != nil && noVersion().MatchString(t.installErr.Error()) && t.Config.SetupCommand == "" {
 		r.Unlocked = true
+	}
+	if t.installErr == nil && t.Config.SetupCommand == "" && noNodeModule().MatchString(trouble) && s.source.hasBuildScript() {
+		r.Builds = true
 	}
 	for _, name := range missingServices(trouble) {
 		if !hasTool(r.Services, name) {
@@ -75,6 +79,12 @@ func demandedTools(output string) (tools []string) {
 		}
 	}
 	return tools
+}
+
+func (s *source) hasBuildScript() bool {
+	return slices.ContainsFunc(s.files, func(file string) bool {
+		return path.Base(file) == "package.json" && strings.Contains(s.read("", file), `"build":`)
+	})
 }
 
 func missingServices(output string) (names []string) {

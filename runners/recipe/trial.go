@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"poing/internal/brief"
+	"poing/internal/diag"
 	"poing/internal/lazy"
 	"poing/internal/tree"
 	"poing/runners"
@@ -41,7 +42,7 @@ func (e *Environment) signature() string {
 		commands = append(commands, check.Dir+" "+check.Command)
 	}
 	slices.Sort(commands)
-	return fmt.Sprintf("%q %q %q %q %t %q", c.Tools, c.Services, c.Env, c.SetupCommand, c.Inferred.Unlocked, commands)
+	return fmt.Sprintf("%q %q %q %q %t %t %q", c.Tools, c.Services, c.Env, c.SetupCommand, c.Inferred.Unlocked, c.Inferred.Builds, commands)
 }
 
 func (t *trial) run(ctx context.Context, plant bool, say func(string)) (err error) {
@@ -133,7 +134,7 @@ func (t *trial) runChecks(ctx context.Context, changes []tree.Change, checks []r
 	return results, nil
 }
 
-// count takes a check that names no tests for one test.
+// count takes a check that names no tests for one test, and a file that did not load for as many as the others have.
 func count(results []runners.Result) (passed, failed int) {
 	for _, r := range results {
 		statuses := []runners.Status{r.Status}
@@ -143,6 +144,7 @@ func count(results []runners.Result) (passed, failed int) {
 		for _, test := range r.Tests {
 			statuses = append(statuses, test.Status)
 		}
+		failed += unloaded(r)
 		for _, status := range statuses {
 			switch status {
 			case runners.Passed:
@@ -153,6 +155,20 @@ func count(results []runners.Result) (passed, failed int) {
 		}
 	}
 	return passed, failed
+}
+
+// unloaded guesses how many tests are missing from a run, since their files did not load.
+func unloaded(r runners.Result) int {
+	files, broken := map[string]bool{}, 0
+	for _, test := range r.Tests {
+		files[test.File] = true
+	}
+	for _, d := range r.Diagnostics {
+		if d.Test == "" && d.Kind == diag.Compile {
+			broken++
+		}
+	}
+	return broken * len(r.Tests) / max(len(files), 1)
 }
 
 // mostlyPass allows for one test in twenty that needs the internet.
