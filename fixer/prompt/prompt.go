@@ -163,7 +163,7 @@ func (b *Builder) Describe(data *Data, t task.Task, items []task.Item) retrieve.
 			shown.ID, b.Shown = step.Findings[0], append(b.Shown, step.Findings...)
 		}
 		shown.Output = brief.Ends(b.Report.Redact(step.Output), 4000/(i+2))
-		places, located := stepPlaces(t.Checks.Planner, step.Step, len(step.Findings) == 0 && b.Choose == nil)
+		places, located := stepPlaces(t.Checks.Planner, step.Step, b.Choose != nil || len(step.Findings) > 0 && len(data.Said) == 0)
 		data.Steps, query.Places = append(data.Steps, shown), append(query.Places, places...)
 		texts, query.Rank = append(texts, step.Test+" "+step.Message+"\n"+shown.Output), query.Rank || !located
 	}

@@ -26,8 +26,9 @@ import (
 const shownFrames, shownRelated, likelyRelated = 2, 4, 2
 
 // stepPlaces returns the places that a step points at, and whether the fault
-// can be at one of them. A model that knows its own edits broke a test needs no guess at why.
-func stepPlaces(planner *plan.Planner, step plan.Step, ownFault bool) (places []retrieve.Place, located bool) {
+// can be at one of them. Guesses at a test's bug are of little use
+// where the model's own edits broke it, or where a person has said what is wrong.
+func stepPlaces(planner *plan.Planner, step plan.Step, guess bool) (places []retrieve.Place, located bool) {
 	places = []retrieve.Place{{Path: step.Path, Line: step.Span.Start.Line}}
 	for i, frame := range step.Frames {
 		if i < shownFrames || lang.IsTest(frame.Path) {
@@ -35,7 +36,7 @@ func stepPlaces(planner *plan.Planner, step plan.Step, ownFault bool) (places []
 		}
 	}
 	for i, ref := range step.RelatedRefs {
-		if s := planner.Explain(ref).Symbol; s != nil && (i < shownRelated && !ownFault || step.Kind != diag.Test) {
+		if s := planner.Explain(ref).Symbol; s != nil && (i < shownRelated && guess || step.Kind != diag.Test) {
 			places = append(places, retrieve.Place{Path: s.Path, Line: s.Span.Start.Line, Guess: i >= likelyRelated, Passing: step.Kind == diag.Test && !lang.IsTest(s.Path) && i > 0})
 		}
 	}

@@ -63,14 +63,15 @@ func (r *Retriever) Guidelines(engine string, paths []string, text string, budge
 			pages = append(pages, p)
 		}
 	}
-	rules, docs := 0, 0
+	title, _, _ := strings.Cut(text, "\n")
+	rules, docs, subject := 0, 0, rank.NewQuery(title)
 	sections := rankSections(pages, q)
 	for _, section := range sections {
 		shared, close := q.Shared(section.text), section.score >= sections[0].score/3
 		switch {
 		case !section.aboutCode && (!close || section.pointsElsewhere()):
 		case !holdsRules(section.page.path):
-			if docs < maxDocPassage && close && shared >= 3 && (section.aboutCode || !section.isReference) && s.show(section.page, section.first, section.last) {
+			if docs < maxDocPassage && close && shared >= 3 && (section.aboutCode || subject.Shared(section.text) >= 2) && (section.aboutCode || !section.isReference) && s.show(section.page, section.first, section.last) {
 				docs++
 			}
 		case rules < maxRulePassage && (section.aboutCode || shared >= 2):

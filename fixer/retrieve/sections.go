@@ -85,6 +85,8 @@ func aboutCode(heading string) bool {
 // and not code. They share many words with any issue.
 var processHeading = lazy.Regexp(`(?i)\A.*(?:contribut|community|conduct|pull request|\bPRs?\b|issue|bug report|reporting|review|licen[sc]e|releas|getting started|commit|triag|question|contents)`)
 
+var greeting = lazy.Regexp(`(?i)code of conduct|thank you for|thanks for`)
+
 // rankSections returns the sections of some documents, the most relevant first.
 func rankSections(pages []*page, q *rank.Query) []section {
 	var all []section
@@ -92,7 +94,7 @@ func rankSections(pages []*page, q *rank.Query) []section {
 	for _, p := range pages {
 		for _, section := range sections(p) {
 			if stem(p.path) == "contributing" && !section.aboutCode && section.isProcess &&
-				(len(p.content) > shortRules || bytes.Contains(bytes.ToLower(section.text), []byte("code of conduct"))) {
+				(len(p.content) > shortRules || greeting().Match(section.text)) {
 				continue
 			}
 			all, texts = append(all, section), append(texts, append([]byte(stem(p.path)+"\n"), section.text...))
