@@ -43,7 +43,7 @@ func (s Store) save(key string, value any) {
 // key holds all that a result of a check on a tree depends on, and the version of what is stored.
 func (o Options) key(tree string, check runners.Check) string {
 	c := o.Config
-	return fmt.Sprintf("3 %q %#v %q %q %q %q %s", tree, check, c.SetupCommand, c.Tools, c.Services, c.Env, c.TestTimeout)
+	return fmt.Sprintf("3 %q %#v %q %q %q %q %s %t %t", tree, check, c.SetupCommand, c.Tools, c.Services, c.Env, c.TestTimeout, c.Inferred.Unlocked, c.Inferred.Builds)
 }
 
 // load takes a check's result from the store, if that has it.
