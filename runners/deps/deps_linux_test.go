@@ -287,7 +287,7 @@ build-backend = "backend"
 backend-path = ["."]
 -- backend.py --
 def get_requires_for_build_wheel(*args):
-    raise SystemExit("pkg-config does not know the library")
+    raise SystemExit("pkg-config does not know the library\n" * 200)
 `))
 	s := newSite(t, false, "-- tests/requirements.txt --\nNative >= 1\nearly\nfirst\n", "PIP_INDEX_URL="+m.url+"/simple").install()
 	s.reinstall(m)

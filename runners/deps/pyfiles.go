@@ -15,7 +15,7 @@ const leftOutList = "/.poing/left-out"
 
 var (
 	unbuilt = lazy.Regexp("(?:Failed building wheel for |Could not build wheels for |Failed to build `)([\\w.-]+)")
-	// Where a build fails before it starts, pip names the package only as the last that it collected.
+	// Where a build fails before it starts, pip names the package only in its log, as the last that it collected.
 	unprepared      = lazy.Regexp(`(?s)\A.*\bCollecting ([\w.-]+).*(?:Getting requirements to build wheel|Preparing metadata \(\S+\)): finished with status 'error'`)
 	requirementName = lazy.Regexp(`^\s*(\w[\w.-]*)`)
 )
@@ -29,15 +29,16 @@ func (p *python) addFile(sh shell, file string) error {
 	if main {
 		return p.add(sh, "-r", relative(p.dir, file))
 	}
-	leftOut := strings.Fields(sh.read(list))
+	leftOut, log := strings.Fields(sh.read(list)), p.venv+"/pip.log"
 	for {
-		err := p.addWithout(sh.with("PIP_VERBOSE=1", "PIP_PROGRESS_BAR=off"), file, leftOut) // which undoes -q
+		err := p.addWithout(sh.with("PIP_LOG="+log), file, leftOut)
+		steps, _ := sh.output("sh", "-c", `grep -E 'Collecting .*\(from -r|finished with status' "$1"; rm -f "$1"`, "sh", log)
 		failure, ok := errors.AsType[*Error](err)
 		if !ok || p.before != nil {
 			return err
 		}
 		known := len(leftOut)
-		for _, m := range append(unbuilt().FindAllStringSubmatch(failure.Output, -1), unprepared().FindAllStringSubmatch(failure.Output, 1)...) {
+		for _, m := range append(unbuilt().FindAllStringSubmatch(failure.Output, -1), unprepared().FindAllStringSubmatch(string(steps), 1)...) {
 			if name := canonical(m[1]); !slices.Contains(leftOut, name) && slices.Contains(p.namesIn(file), name) {
 				leftOut = append(leftOut, name)
 			}
