@@ -14,6 +14,7 @@ ROOT = os.environ.get("POING_ROOT", "") + "/"
 USERS_PLUGINS = os.environ.get("PYTEST_PLUGINS")
 ONLY = set(filter(None, os.environ.get("POING_ONLY", "").split("\n")))
 STOP_AFTER, BEGAN = float(os.environ.get("POING_STOP_AFTER") or 0), time.monotonic()
+PYTEST_RUNS = []  # importing pytest, as some libraries do, does not make it the runner
 TESTS = {}  # the names of the only tests to run, by file
 if EVENTS and os.environ.get("POING_TESTS"):
     with open(os.environ["POING_TESTS"], encoding="utf-8") as _list:
@@ -142,11 +143,11 @@ def watch_unittest(unittest):
     state = dict(result=None, end=None, unloadable=set(), count=0)
 
     def ours(result, test):
-        return result is state["result"] and "_pytest.config" not in sys.modules and type(test).__name__ != "_FailedTest"
+        return result is state["result"] and not PYTEST_RUNS and type(test).__name__ != "_FailedTest"
 
     @wrap(unittest.loader, "_make_failed_import_test")
     def _(original, name, *args):
-        if state["result"] is None and "_pytest.config" not in sys.modules:
+        if state["result"] is None and not PYTEST_RUNS:
             state["unloadable"].add(name)
             reporter.load_error(*sys.exc_info()[1:])
         return original(name, *args)
@@ -181,7 +182,7 @@ def watch_unittest(unittest):
 
     @wrap(Result, "startTestRun")
     def _(original, result):
-        if state["result"] is None and "_pytest.config" not in sys.modules:
+        if state["result"] is None and not PYTEST_RUNS:
             state["result"], result.failfast = result, False
             reporter.begin()
             reporter.emit("plan", count=0 if STOP_AFTER else state["count"])
@@ -338,6 +339,7 @@ def watch_pytest(_):
 
 
 def pytest_configure(config):
+    PYTEST_RUNS.append(True)
     os.environ.pop("PYTEST_PLUGINS", None)
     if USERS_PLUGINS:
         os.environ["PYTEST_PLUGINS"] = USERS_PLUGINS
