@@ -2,7 +2,6 @@ package runners
 
 import (
 	"io"
-	"path"
 	"sync"
 	"time"
 
@@ -57,7 +56,7 @@ func (x *execution) watchEvents() (stop func()) {
 	events := report.NewStream(x.watch(soFar.Events(), soFar))
 	watching.Go(func() {
 		for waited() {
-			read(x.session.Scratch().FS, path.Join(x.folder, eventsFile), func(file io.Reader) {
+			x.readOwn(eventsFile, func(file io.Reader) {
 				for more := true; more; more = waited() {
 					_, _ = io.CopyN(events, file, maxWatched)
 				}

@@ -36,7 +36,10 @@ func stepPlaces(planner *plan.Planner, step plan.Step, guess bool) (places []ret
 		}
 	}
 	for i, ref := range step.RelatedRefs {
-		if s := planner.Explain(ref).Symbol; s != nil && (i < shownRelated && guess || step.Kind != diag.Test) {
+		if step.Kind == diag.Test && (!guess || i >= shownRelated) {
+			break
+		}
+		if s := planner.Explain(ref).Symbol; s != nil {
 			places = append(places, retrieve.Place{Path: s.Path, Line: s.Span.Start.Line, Guess: i >= likelyRelated, Passing: step.Kind == diag.Test && !lang.IsTest(s.Path) && i > 0})
 		}
 	}

@@ -71,7 +71,7 @@ func (r *Retriever) Guidelines(engine string, paths []string, text string, budge
 		switch {
 		case !section.aboutCode && (!close || section.pointsElsewhere()):
 		case !holdsRules(section.page.path):
-			if docs < maxDocPassage && close && shared >= 3 && (section.aboutCode || subject.Shared(section.text) >= 2) && (section.aboutCode || !section.isReference) && s.show(section.page, section.first, section.last) {
+			if docs < maxDocPassage && close && shared >= 3 && (section.aboutCode || !section.isReference && subject.Shared(section.text) >= 2) && s.show(section.page, section.first, section.last) {
 				docs++
 			}
 		case rules < maxRulePassage && (section.aboutCode || shared >= 2):

@@ -47,7 +47,9 @@ func (t *trial) startAhead(ctx context.Context, checks []runners.Check) *backgro
 		case t.views.suite.StandsApart(check):
 			aside = append(aside, o)
 		default:
-			o.scope.OnTest = func(test runners.Test) { b.note(check, test) }
+			if t.mayWatch() {
+				o.scope.OnTest = func(test runners.Test) { b.note(check, test) }
+			}
 			suites = append(suites, o)
 		}
 	}

@@ -21,7 +21,7 @@ const (
 // attempt need not wait for their end. If one is the change's doing the verdict is early.
 // Where failures are already known the suite runs to its end, so that the model hears of all that is left.
 func (t *trial) watch(ctx context.Context, ahead *background) error {
-	if ahead == nil || t.Thorough || t.opts.Merge != nil || t.isCorrection() || len(t.base.toFix) > 0 {
+	if ahead == nil || !t.mayWatch() || len(t.base.toFix) > 0 {
 		return nil
 	}
 	for alarms := 0; alarms < maxAlarms; {
@@ -37,9 +37,8 @@ func (t *trial) watch(ctx context.Context, ahead *background) error {
 		}
 		for check, failed := range ahead.takeFailures() {
 			run := t.runOf(check)
-			failed = slices.DeleteFunc(failed, func(test runners.Test) bool {
-				return len(gate.With(runners.Failed, run.Before, []runners.Test{test})) > 0
-			})
+			was := gate.Statuses(run.Before)
+			failed = slices.DeleteFunc(failed, func(test runners.Test) bool { return was[test.ID] == runners.Failed })
 			if len(failed) == 0 || run.Slow || run.Before.Duration < longSuite {
 				continue
 			}
@@ -72,6 +71,9 @@ func (t *trial) refuseFor(ctx context.Context, o order) (err error) {
 	run.Before, run.After, t.gate.Early = found.Before, found.After, true
 	return nil
 }
+
+// mayWatch is as much of watch's condition as is known before the baseline ends.
+func (t *trial) mayWatch() bool { return !t.Thorough && t.opts.Merge == nil && !t.isCorrection() }
 
 // isCorrection reports whether the draft builds on one that had failures.
 func (t *trial) isCorrection() bool { return t.Previous != nil && len(t.Previous.Steps) > 0 }
