@@ -43,27 +43,41 @@ func (tr trial) with(answer reply.Reply, draft task.Draft) trial {
 	}}
 }
 
-// holds reports whether an edit has been tried and not undone: a model often
-// submits by sending its edits again. A command may need to run again.
-func (tr trial) holds(edit patch.Edit) (held bool) {
-	for _, tried := range tr.said.Edits {
-		switch {
-		case tried.Path == edit.Path && tried.Op != edit.Op && tried.Op != patch.Replace:
-			held = false // the file has come or gone since
-		case tried.Op != edit.Op || tried.Path != edit.Path || tried.To != edit.To || edit.Op == patch.Run:
-		case tried.Find == edit.Find && tried.Replace == edit.Replace:
-			held = held || tried.Line == edit.Line
-		case tried.Find == edit.Replace && tried.Replace == edit.Find:
-			held = false
-		}
+// paths lists the files of the tried edits.
+func (tr trial) paths() (paths []string) {
+	for _, edit := range tr.said.Edits {
+		paths = append(paths, cmp.Or(edit.Path, "what a command wrote"))
 	}
-	return held
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
+}
+
+// holds reports whether an edit of a reply has been tried and not undone: a model
+// often submits by sending its edits again. A command may need to run again.
+func (tr trial) holds(edit patch.Edit, reply []patch.Edit) (held bool) {
+	for _, tried := range tr.said.Edits {
+		if tried.Path == edit.Path && tried.Op != edit.Op && tried.Op != patch.Replace {
+			held = false // the file has come or gone since
+		}
+		held = held || edit.Op != patch.Run && alike(tried, edit)
+	}
+	if !held || edit.Op != patch.Replace {
+		return held
+	}
+	// What it wrote may be gone only because another of the edits rewrote that.
+	return tr.draft.Holds(edit) || slices.ContainsFunc(reply, func(other patch.Edit) bool {
+		return other.Path == edit.Path && !alike(other, edit) && other.Find != "" && strings.Contains(edit.Replace, other.Find) && tr.draft.Holds(other)
+	})
+}
+
+// alike reports whether two edits do the same, whatever they say of it.
+func alike(a, b patch.Edit) bool {
+	return a.Op == b.Op && a.Path == b.Path && a.To == b.To && a.Line == b.Line && a.Find == b.Find && a.Replace == b.Replace
 }
 
 // untried returns what edits add to the trial. Of one that it holds, only a mode can be new.
 func (tr trial) untried(edits []patch.Edit) (fresh []patch.Edit) {
 	for _, edit := range edits {
-		if tr.holds(edit) {
+		if tr.holds(edit, edits) {
 			path := cmp.Or(edit.To, edit.Path)
 			if file, err := tr.draft.Set.File(path); err != nil || !file.Exists || file.Executable || !edit.MakesExecutable() {
 				continue
@@ -88,7 +102,7 @@ func (a *Agent) try(ctx context.Context, t task.Task, answer reply.Reply) (trial
 	d.Edits = slices.Clone(d.Edits)
 	for _, edit := range edits { // what is sent again may say more than it did when it was tried
 		for i, tried := range d.Edits {
-			if a.trial.holds(edit) && tried.Path == edit.Path && tried.Find == edit.Find && tried.Replace == edit.Replace {
+			if alike(tried, edit) && a.trial.holds(edit, edits) {
 				d.Edits[i] = edit
 			}
 		}
@@ -172,11 +186,9 @@ func (a *Agent) runEdit(ctx context.Context, d task.Draft, edit patch.Edit) (tas
 	defer a.Report.Begin(progress.Event{Phase: progress.Editing, Text: text})(progress.Event{Text: text})
 
 	// A generator leaves alone what it finds up to date, so what look-ups created
-	// has to go. A script that the command names has to stay.
+	// has to go. What the command names may be its script, and has to stay.
 	before := len(a.work.scratch)
-	maps.DeleteFunc(a.work.scratch, func(path string, _ tree.File) bool {
-		return !strings.Contains(edit.Command, path) || strings.Contains(strings.ReplaceAll(edit.Command, "> ", ">"), ">"+path)
-	})
+	maps.DeleteFunc(a.work.scratch, func(path string, _ tree.File) bool { return !strings.Contains(edit.Command, path) })
 	if len(a.work.scratch) < before {
 		a.work.close()
 	}

@@ -34,8 +34,9 @@ func (a *Agent) ask(ctx context.Context, t task.Task) (providers.Response, error
 			return response, err
 		}
 		if len(a.messages) == 1 {
-			a.Sizes = a.Sizes.Halved(sizesFor(a.client.Traits.Window))
+			a.Sizes = a.Sizes.Halved()
 		}
+		a.Sizes = a.Sizes.Within(sizesFor(a.client.Traits.Window))
 		if err := a.open(ctx, t); err != nil {
 			return response, err
 		}

@@ -23,12 +23,13 @@ type turnData struct {
 	Checks     []task.Result
 	Incoming   string   // what the other side of the conflicts changed
 	Claims     []string // the findings that a review App made
+	Lost       string   // the files whose tried edits were taken back with the reply's
 	Rejected   bool     // the last edits did not pass
 	Disputed   bool     // and the model has said that they should
 }
 
-// brief writes the turn that says how the work stands.
-func (a *Agent) brief(ctx context.Context, t task.Task) error {
+// brief writes the turn that says how the work stands. tried is what the last submission built on.
+func (a *Agent) brief(ctx context.Context, t task.Task, tried trial) error {
 	switch t.Last {
 	case task.None:
 		a.replies.Start = t.Draft
@@ -40,7 +41,7 @@ func (a *Agent) brief(ctx context.Context, t task.Task) error {
 		}
 		return a.object(errors.New(render("findings", data) + strings.Join(t.Objections, " ")))
 	case task.TakenBack:
-		a.say(render("retry", turnData{Data: prompt.Data{Refusals: t.Objections, TakenBack: true}, Disputed: a.disputed}))
+		a.say(render("retry", turnData{Data: prompt.Data{Refusals: t.Objections, TakenBack: true}, Lost: brief.List(tried.paths(), 10), Disputed: a.disputed}))
 		return nil
 	}
 	data := turnData{Data: prompt.Data{Refusals: t.Objections, Earlier: a.diff(a.toolEdits(t.Draft), a.Sizes.Lookup/2)}, Checks: t.Checks.Results, Rejected: t.Last == task.InPlace, Disputed: a.disputed}

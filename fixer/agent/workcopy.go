@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -49,7 +50,10 @@ func (w *workCopy) run(ctx context.Context, edits patch.Set, command string, lim
 	if err := w.follow(ctx, edits.Changes()); err != nil {
 		return o, err
 	}
-	out := brief.NewWriter(keptOutput)
+	out, times := brief.NewWriter(keptOutput), map[string]time.Time{}
+	for path := range w.scratch {
+		times[path] = w.modified(path)
+	}
 	o.Exit, err = w.session.Run(ctx, sandbox.Command{
 		Args: []string{"sh", "-c", command}, Stdout: out, Stderr: out, Timeout: limit, Untrusted: true,
 		// Python trusts bytecode by size and second, so it would miss a quick edit of the same length.
@@ -65,7 +69,7 @@ func (w *workCopy) run(ctx context.Context, edits patch.Set, command string, lim
 	}
 	maps.Copy(o.wrote, written)
 	maps.DeleteFunc(o.wrote, func(path string, file tree.File) bool {
-		if scratch, ok := w.scratch[path]; ok && file.Equal(scratch) {
+		if scratch, ok := w.scratch[path]; ok && file.Equal(scratch) && w.modified(path).Equal(times[path]) {
 			return true
 		}
 		delete(w.scratch, path)
@@ -73,6 +77,15 @@ func (w *workCopy) run(ctx context.Context, edits patch.Set, command string, lim
 		return err == nil && file.Equal(want) || !want.Exists && isCache(path)
 	})
 	return o, err
+}
+
+// modified tells a file that a command wrote again, as it was, from one that it left alone.
+func (w *workCopy) modified(path string) time.Time {
+	info, err := fs.Stat(w.session.Root().FS, path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // isCache knows the folders that tools fill even where git does not ignore them.

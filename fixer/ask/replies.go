@@ -86,7 +86,7 @@ func (r *Replies) Take(t task.Task, answer reply.Reply) (task.Proposal, error) {
 // Repeats reports whether the same edits were given before, and remembers them.
 // Commands may give something new each time.
 func (r *Replies) Repeats(edits []patch.Edit) bool {
-	if !slices.ContainsFunc(edits, func(e patch.Edit) bool { return e.Op != patch.Run }) {
+	if len(edits) == 0 || slices.ContainsFunc(edits, func(e patch.Edit) bool { return e.Op == patch.Run }) {
 		return false
 	}
 	if slices.ContainsFunc(r.tried, func(tried []patch.Edit) bool { return reflect.DeepEqual(tried, edits) }) {

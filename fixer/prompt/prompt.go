@@ -28,10 +28,16 @@ type Sizes struct {
 	Answer                                 int // kept free for the reply
 }
 
-// Halved returns sizes for a prompt that was too long, within fit.
-func (s Sizes) Halved(fit Sizes) Sizes {
-	s.Steps, s.Answer = max(s.Steps/2, 1), fit.Answer
-	s.Said, s.Source, s.Diff, s.Guidelines = min(s.Said/2, fit.Said), min(s.Source/2, fit.Source), min(s.Diff/2, fit.Diff), min(s.Guidelines/2, fit.Guidelines)
+// Halved returns sizes for a first prompt that was too long.
+func (s Sizes) Halved() Sizes {
+	s.Steps, s.Said, s.Source, s.Diff, s.Guidelines = max(s.Steps/2, 1), s.Said/2, s.Source/2, s.Diff/2, s.Guidelines/2
+	return s
+}
+
+// Within returns sizes that are no larger than fit, for a window that turned out smaller.
+func (s Sizes) Within(fit Sizes) Sizes {
+	s.Said, s.Source, s.Diff = min(s.Said, fit.Said), min(s.Source, fit.Source), min(s.Diff, fit.Diff)
+	s.Guidelines, s.Lookup, s.Answer = min(s.Guidelines, fit.Guidelines), min(s.Lookup, fit.Lookup), fit.Answer
 	return s
 }
 

@@ -15,6 +15,7 @@ import (
 	"poing/fixer/ask"
 	"poing/fixer/patch"
 	"poing/fixer/prompt"
+	"poing/fixer/reply"
 	"poing/fixer/retrieve"
 	"poing/fixer/task"
 	"poing/internal/brief"
@@ -38,7 +39,10 @@ type Model struct {
 	start    task.Task // what the opening shows, and each attempt builds on
 	opening  string
 	failures []string // the attempts since, a line each
+	thinking int      // tokens beyond the answer's, once it is known to reason
 }
+
+const thinkingTokens = 8000
 
 // Suits reports whether a model needs this proposer.
 func Suits(traits providers.Traits) bool { return traits.Small }
@@ -125,13 +129,17 @@ func (m *Model) noteFailure(t task.Task) {
 func (m *Model) ask(ctx context.Context, objection error) (providers.Response, error) {
 	for shrunk := 0; ; shrunk++ {
 		response, err := m.client.Ask(ctx, m.request(objection), m.Sizes.Answer)
+		if err == nil && m.thinking == 0 && response.Stop == providers.CutOff && strings.TrimSpace(reply.Visible(response.Text)) == "" {
+			m.thinking = thinkingTokens // all of its room went on reasoning
+			return m.ask(ctx, objection)
+		}
 		if !errors.Is(err, providers.ErrTooLong) || shrunk == 3 {
 			return response, err
 		}
 		if err := m.client.LoadTraits(ctx); err != nil {
 			return response, err
 		}
-		m.Sizes, objection = m.Sizes.Halved(sizesFor(m.client.Traits.Window)), nil
+		m.Sizes, objection = m.Sizes.Halved().Within(sizesFor(m.client.Traits.Window)), nil
 		if err := m.open(ctx); err != nil {
 			return response, err
 		}
@@ -139,7 +147,7 @@ func (m *Model) ask(ctx context.Context, objection error) (providers.Response, e
 }
 
 func (m *Model) request(objection error) providers.Request {
-	req := providers.Request{MaxOutputTokens: m.Sizes.Answer, Temperature: 0.2}
+	req := providers.Request{MaxOutputTokens: m.Sizes.Answer + m.thinking, Temperature: 0.2}
 	if m.replies.Tried() {
 		req.Temperature = 0.8
 	}

@@ -38,11 +38,12 @@ func (d Draft) With(edits []patch.Edit) (Draft, error) {
 // EditsFor returns the edits that list a finding and that no later edit has undone.
 func (d Draft) EditsFor(finding string) []patch.Edit {
 	return slices.DeleteFunc(slices.Clone(d.Edits), func(edit patch.Edit) bool {
-		return !slices.Contains(edit.Findings, finding) || !d.holds(edit)
+		return !slices.Contains(edit.Findings, finding) || !d.Holds(edit)
 	})
 }
 
-func (d Draft) holds(edit patch.Edit) bool {
+// Holds reports whether something of an edit is still in the draft.
+func (d Draft) Holds(edit patch.Edit) bool {
 	change, err := d.Set.Change(edit.Path)
 	if err != nil || change.Before.Equal(change.After) {
 		return false

@@ -128,6 +128,7 @@ func (d Dialect) room(req providers.Request) int {
 
 var (
 	numberPattern = lazy.Regexp(`\b\d+\b`)
+	imagePattern  = lazy.Regexp(`(?i)image|\bvision\b|multimodal`)
 	streamPattern = lazy.Regexp(`(?i)\bstream(?:ing)?\b`)
 )
 
@@ -146,7 +147,7 @@ func (d Dialect) after(err error, req providers.Request) (_ Dialect, again bool)
 	namesCap := sentCap > 0 && failure.Mentions("max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens", "max_new_tokens")
 	hasImages := d.Sees && slices.ContainsFunc(req.Messages, func(m providers.Message) bool { return len(m.Images) > 0 })
 	switch {
-	case hasImages && failure.Mentions("image", "vision", "multimodal"): // under any status
+	case hasImages && !errors.Is(err, providers.ErrRateLimit) && imagePattern().MatchString(failure.Detail): // some refuse them with a status of 500
 		d.Sees = false
 	case d.API != OnlyAPI && !d.triedBoth && d.lacksAPI(failure):
 		d.API, d.triedBoth = Chat+Responses-d.API, true

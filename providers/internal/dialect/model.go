@@ -98,6 +98,9 @@ func (m *Model) send(ctx context.Context, name string, req providers.Request, d 
 	}
 	resp, err := m.Send(ctx, adapted)
 	resp.Model = cmp.Or(resp.Model, name)
+	if errors.Is(err, providers.ErrBrokeOff) { // it is paid for all the same
+		resp.Usage.ModelCalls = 1
+	}
 	if resp.Usage.ModelCalls > 0 && resp.Usage.Tokens() == 0 { // a budget must hold where the server counts nothing
 		resp.Usage.InputTokens, resp.Usage.OutputTokens = providers.EstimateTokens(req.Text()), providers.EstimateTokens(resp.Text)
 	}
