@@ -20,10 +20,13 @@ func (python) prepareScript(x *execution, l *launch) {
 			}
 		}
 	}
-	l.files["sitecustomize.py"] = hook("sitecustomize.py")
+	l.files["sitecustomize.py"], l.files["poing_bytecode.py"] = hook("sitecustomize.py"), PythonCompiler()
 	l.setup = append(l.setup, "export PYTHONPATH="+quote(strings.Join(folders, ":"))+`"${PYTHONPATH:+:$PYTHONPATH}"`)
 	x.probePython(l)
 }
+
+// PythonCompiler returns a program that compiles the project in its working folder for the runs of its tests.
+func PythonCompiler() string { return hook("poing_bytecode.py") }
 
 func runPythonTests(x *execution, args []string) error {
 	l := launch{args: args, files: map[string]string{}, parser: report.Log(x.log)}

@@ -229,15 +229,6 @@ func (p *python) plan() {
 	}
 }
 
-// compile keeps the bytecode of the installed packages, which only pip makes by itself, and pytest's own
-// of its plugins. Each run would otherwise compile them anew. pytest starts in an empty folder, so it loads no test.
-func (p *python) compile(sh shell) error {
-	sh.try("sh", "-c", `cd "$(mktemp -d)" || exit
-"$1/bin/python3" -m compileall -qq -j0 -x '/tests?/' "$1/lib"
-"$1/bin/python3" -m pytest -q --collect-only -p no:cacheprovider`, "sh", p.venv)
-	return nil
-}
-
 // fetchPythonTool installs a program apart from the project's packages.
 func fetchPythonTool(sh shell, program string, packages ...string) error {
 	const script = `tool=$HOME/tools/$1 program=$1; shift

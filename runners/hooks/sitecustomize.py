@@ -377,6 +377,17 @@ class Watcher:
 
 _here = os.path.dirname(__file__)
 _waiting = {"unittest": [watch_unittest], "_pytest.config": [watch_pytest]} if EVENTS else {}
+_bytecode = os.path.join(sys.prefix, "poing-bytecode")
+_bytecode = _bytecode if os.path.isdir(_bytecode) else os.environ.get("POING_BYTECODE")
+if EVENTS and _bytecode and sys.version_info >= (3, 8):
+    try:
+        import poing_bytecode
+        _store = poing_bytecode.Store(_bytecode)
+    except (ImportError, OSError):
+        pass
+    else:
+        _store.serve_imports(own)
+        _waiting["_pytest.assertion.rewrite"] = [lambda module: _store.serve_pytest(own, module)]
 if ROOT != "/" and sys.version_info >= (3, 8) and os.path.exists(_here + "/probed"):
     try:
         import poing_cover
@@ -399,31 +410,6 @@ if EVENTS:
         if own(path) and STARTED - stats["mtime"] < 3600:
             stats["mtime"] = 0
         return stats
-
-if EVENTS and os.environ.get("POING_BYTECODE"):
-    import marshal
-    from importlib.util import source_hash
-    from _io import FileIO
-    BYTECODE = os.environ["POING_BYTECODE"]
-    os.makedirs(BYTECODE, exist_ok=True)
-
-    # Each batch would compile the project anew. This is found by content, so it cannot be stale.
-    @wrap(machinery.SourceFileLoader, "source_to_code")
-    def _(original, loader, data, path, *args, **kwargs):
-        if args or kwargs or not isinstance(data, bytes) or not str(path).startswith(ROOT):
-            return original(loader, data, path, *args, **kwargs)
-        kept = "%s/%s-%d" % (BYTECODE, source_hash(os.fsencode(path) + b"\0" + data).hex(), sys.flags.optimize)
-        try:
-            with FileIO(kept) as file:
-                return marshal.loads(file.read())
-        except (OSError, EOFError, ValueError):  # absent, or still being written
-            code = original(loader, data, path)
-        try:
-            with FileIO(kept, "w") as file:
-                file.write(marshal.dumps(code))
-        except OSError:
-            pass
-        return code
 
 # This file hides the installation's own sitecustomize.
 _next = _here in sys.path and machinery.PathFinder.find_spec("sitecustomize", sys.path[sys.path.index(_here) + 1:])
