@@ -60,38 +60,42 @@ func (h *handling) settle(ctx context.Context) error {
 	} else if !pull.Open || pull.Head.SHA != t.Head {
 		return task.Ignore("The branch has moved on from %s.", text.Short(t.Head))
 	}
+	var reworked []string
+	for _, c := range s.AllCommits() {
+		if was, err := h.reworked(ctx, c); err != nil {
+			return err
+		} else if was {
+			reworked = append(reworked, c.Commit)
+		}
+	}
 	threads := post.Threads{Poster: h.post, Seen: t.Seen, Untouched: h.facts.Untouched}
 	for _, thread := range s.Threads {
-		reworked, err := h.reworked(ctx, thread)
-		if err == nil {
-			err = threads.Answer(ctx, words.SettledReply(t, thread, reworked))
-		}
-		if err != nil {
+		if err := threads.Answer(ctx, words.SettledReply(t, thread, slices.Contains(reworked, thread.Commit))); err != nil {
 			return err
 		}
 	}
-	if s.Ready {
+	if s.Ready && len(reworked) == 0 {
 		if err := h.post.MarkReady(ctx, pull, words.SettledUpdate(t)); github.Refused(err) {
 			h.post.Log.Warn("the pull request was left a draft", "error", err)
 		} else if err != nil {
 			return err
 		}
 	}
-	return h.post.CheckRun(ctx, words.SettledCheckRun(t))
+	return h.post.CheckRun(ctx, words.SettledCheckRun(t, reworked))
 }
 
-// reworked reports whether a later commit took back any line of the commit that fixed a thread,
+// reworked reports whether a later commit took back any line of one that awaited CI,
 // which is one way to make CI pass.
-func (h *handling) reworked(ctx context.Context, thread task.AwaitingThread) (bool, error) {
+func (h *handling) reworked(ctx context.Context, c task.AwaitingCommit) (bool, error) {
 	head := h.facts.Task.Head
-	if thread.Commit == head {
+	if c.Commit == head {
 		return false, nil
 	}
-	fix, err := h.branch.Changes(ctx, thread.Parent, thread.Commit)
+	fix, err := h.branch.Changes(ctx, c.Parent, c.Commit)
 	if err != nil {
 		return false, err
 	}
-	later, err := h.branch.Changes(ctx, thread.Commit, head)
+	later, err := h.branch.Changes(ctx, c.Commit, head)
 	made := changedLines(fix)
 	for line := range changedLines(tree.Reverse(later)) {
 		if made[line] {

@@ -138,8 +138,8 @@ func TestRedCICarriesOnAndAFixThatWasTakenBackStaysOpen(t *testing.T) {
 			if report, err := s.bot.Handle(t.Context(), s.after(notice, webhook.Settle)); err != nil || report.Status != StatusSettled {
 				t.Fatalf("got %+v, %v", report, err)
 			}
-			if thread := pull.Threads()[0]; thread.Resolved == takesBack || len(thread.Comments) != 3 {
-				t.Errorf("the thread is %+v", thread)
+			if thread := pull.Threads()[0]; thread.Resolved == takesBack || len(thread.Comments) != 3 || (s.lastCheck().Conclusion == "success") == takesBack {
+				t.Errorf("the thread is %+v, and the check %+v", thread, s.lastCheck())
 			}
 		})
 	}
@@ -155,18 +155,25 @@ func TestRedCIOnAStrangersPullRequestStartsNothing(t *testing.T) {
 }
 
 func TestADraftIsMarkedReadyOnlyIfItWaitedForNothingElse(t *testing.T) {
-	for _, otherDoubt := range []bool{false, true} {
-		t.Run(fmt.Sprint(otherDoubt), func(t *testing.T) {
+	for _, doubt := range []string{"none", "a caveat", "taken back"} {
+		t.Run(doubt, func(t *testing.T) {
 			s := newSlowScene(t)
-			fix := s.bot.Fix
+			fix, otherDoubt := s.bot.Fix, doubt != "none"
 			s.bot.Fix = func(ctx context.Context, w Work) (*fixer.Result, error) {
 				r, err := fix(ctx, w)
-				r.AwaitsCI = !otherDoubt
+				if r.AwaitsCI = doubt != "a caveat"; len(s.repo.Pulls()) > 0 {
+					r.Changes[0].After.Content = []byte("A\n")
+				}
 				return r, err
 			}
 			notice := s.push(s.run(webhook.WorkIssue, s.repo.OpenIssue(maintainer, "Broken", ""), quietJournal()))
 			pull := s.repo.Pulls()[0]
 			wasDraft := pull.Draft()
+			if doubt == "taken back" {
+				s.ci(notice.Head, "CI", "test", "failure")
+				notice = s.push(s.after(notice, webhook.FixPR))
+				s.ci(notice.Head, "CI", "test", "success")
+			}
 			s.repo.SetStatus(githubtest.Status{SHA: notice.Head, Context: "continuous-integration/jenkins/pr-head", State: "success"})
 			if _, err := s.bot.Handle(t.Context(), s.after(notice, webhook.Settle)); err != nil {
 				t.Fatal(err)

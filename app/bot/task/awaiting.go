@@ -93,16 +93,31 @@ func passedTests(checks []github.CheckRun, workflows map[int64]string) []github.
 // Settlement is what green CI on a pull request's head puts beyond doubt.
 type Settlement struct {
 	Verdict
+	// Commits are those that await CI, newest first.
+	Commits []AwaitingCommit
 	Threads []AwaitingThread
 	// Ready is set for Poing's own draft, if nothing but the wait kept it one.
 	Ready bool
 }
 
-// AwaitingThread is a thread that was left open for CI alone.
+// AwaitingCommit is a commit of Poing's that left tests to CI.
+type AwaitingCommit struct{ Commit, Parent string }
+
+// AwaitingThread is a thread that was left open for CI alone, with the commit that fixed it.
 type AwaitingThread struct {
 	ID string
-	// Commit fixed it, on top of Parent.
-	Commit, Parent string
+	AwaitingCommit
+}
+
+// AllCommits returns Commits, with those that an earlier version stored only in its threads.
+func (s *Settlement) AllCommits() []AwaitingCommit {
+	commits := slices.Clone(s.Commits)
+	for _, thread := range s.Threads {
+		if !slices.Contains(commits, thread.AwaitingCommit) {
+			commits = append(commits, thread.AwaitingCommit)
+		}
+	}
+	return commits
 }
 
 // maxAwaiting is how many commits in a row one green CI can settle.
@@ -135,9 +150,11 @@ func (r *reader) addSettlement(ctx context.Context, t *Task, threads []github.Th
 		} else if awaits == mark.AwaitsOnlyCI {
 			ready++
 		}
+		awaiting := AwaitingCommit{commit.SHA, commit.Parents[0]}
+		s.Commits = append(s.Commits, awaiting)
 		for _, thread := range threads {
 			if r.awaits(thread, commit.SHA) {
-				s.Threads = append(s.Threads, AwaitingThread{thread.ID, commit.SHA, commit.Parents[0]})
+				s.Threads = append(s.Threads, AwaitingThread{thread.ID, awaiting})
 				for _, c := range thread.Comments {
 					t.Seen[c.NodeID] = true
 				}

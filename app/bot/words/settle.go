@@ -43,16 +43,19 @@ func SettledUpdate(t *task.Task) string {
 	return text.Paragraphs("### Update: ready for review", CIPassed(t)+" That lifts the warning about the tests that Poing did not run.")
 }
 
-// SettledCheckRun takes the place of the one that awaited CI.
-func SettledCheckRun(t *task.Task) github.NewCheckRun {
+// SettledCheckRun takes the place of the one that awaited CI. The reworked commits had lines taken back.
+func SettledCheckRun(t *task.Task, reworked []string) github.NewCheckRun {
 	before := t.Settlement.Check
+	doubts := list(reworked, func(sha string) string {
+		return fmt.Sprintf("Lines of %s were changed again before CI passed, so check that its fix still stands.", text.Short(sha))
+	})
 	check := github.NewCheckRun{
 		Name: mark.Check, SHA: t.Head, Title: "Tested before it was pushed, and then by CI", Conclusion: github.Success,
 		Summary: text.Paragraphs(CIPassed(t), folded("The report from before CI ended", before.Summary)),
 	}
-	if mark.AwaitsOf(before) == mark.AwaitsMore {
+	if mark.AwaitsOf(before) == mark.AwaitsMore || doubts != "" {
 		check.Title, check.Conclusion = "CI passed; other doubts remain", github.Neutral
-		check.Summary = text.Paragraphs(CIPassed(t), before.Summary)
+		check.Summary = text.Paragraphs(CIPassed(t), doubts, before.Summary)
 	}
 	return check
 }
