@@ -113,7 +113,7 @@ func (n notice) afterCI(ctx context.Context) (next []webhook.Request, err error)
 // settlement runs once for each state of CI, since more of it may start before it does.
 func (n notice) settlement(pull github.Pull, verdict task.Verdict) webhook.Request {
 	req := n.next(webhook.Settle, webhook.ByCI, pull)
-	req.NoFailure, req.Identity = true, fmt.Sprint(req.Identity, "/settle/", verdict.Newest)
+	req.NoFailure, req.Identity = true, fmt.Sprint(req.Identity, "/settle/", verdict.State)
 	return req
 }
 

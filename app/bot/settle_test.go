@@ -80,7 +80,12 @@ func TestOnlyCIThatRanTestsAndHasEndedSettles(t *testing.T) {
 	s.ci(notice.Head, "Windows", "test", "success")
 	pull.Reply(pull.Threads()[1].ID, maintainer, "Not quite.")
 
+	earlier := s.after(notice, webhook.Settle)
+	s.repo.SetStatus(githubtest.Status{SHA: notice.Head, Context: "coverage", State: "success"})
 	run := s.after(notice, webhook.Settle)
+	if id := run.Request.Identity; id == earlier.Request.Identity || id != s.after(notice, webhook.Settle).Request.Identity {
+		t.Errorf("%s does not stand for one state of CI", id)
+	}
 	journal := &crashing{Memory: quietJournal()}
 	for err := context.Canceled; err != nil; {
 		journal.life, journal.die = context.WithCancel(s.Context())

@@ -14,7 +14,10 @@ type Status struct {
 // SetStatus reports a commit status, in place of any of the same context.
 func (r *Repo) SetStatus(status Status) {
 	defer r.s.act()()
-	status.id = r.s.nextID()
+	status.id = 1 // GitHub counts statuses apart from check runs
+	if n := len(r.statuses); n > 0 {
+		status.id += r.statuses[n-1].id
+	}
 	r.statuses = append(filter(r.statuses, func(s Status) bool { return s.SHA != status.SHA || s.Context != status.Context }), status)
 	r.emit("status", "", Maintainer, func() obj {
 		return obj{"id": status.id, "sha": status.SHA, "state": status.State, "context": status.Context, "name": r.FullName(), "commit": r.commitJSON(r.log("-1", status.SHA)[0])}

@@ -2,6 +2,8 @@ package task
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,8 +24,8 @@ type Verdict struct {
 	Failed bool
 	// Tests holds the checks that ran tests, once all of CI has ended with no failure.
 	Tests []github.CheckRun
-	// Newest is the highest id among the checks.
-	Newest int64
+	// State differs for each set of results that the verdict may rest on.
+	State string
 }
 
 // Awaited reports whether the commit awaits CI at all.
@@ -69,11 +71,19 @@ func ReadVerdict(ctx context.Context, gh *github.Client, self github.Identity, s
 			return v, nil
 		}
 	}
-	for _, c := range checks {
-		v.Newest = max(v.Newest, c.ID)
-	}
+	v.State = stateOf(checks)
 	v.Tests = passedTests(checks, workflows)
 	return v, nil
+}
+
+// stateOf takes in every id, since checks and statuses are counted apart and so none is the newest.
+func stateOf(checks []github.CheckRun) string {
+	var ids []int64
+	for _, c := range checks {
+		ids = append(ids, c.ID)
+	}
+	slices.Sort(ids)
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, ids)))
 }
 
 // passedTests picks the checks that ran tests and passed. There are none if
