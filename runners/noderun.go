@@ -34,12 +34,18 @@ type nodeRunner struct {
 	flags func(args []string, reporter string) (before, kept, after []string)
 	// partial are flags for a run of some files, which cannot reach the whole suite's coverage.
 	partial []string
+	// whole are flags for a run of all files. They go first, so the user's own overrule them.
+	whole   []string
 	byName  string // the flag, up to its value, that chooses tests by a pattern, if there is one
 	preload bool   // Node is to load the reporter, since the runner takes none
 }
 
+// onAllCores gives Node's runner the one core that it would leave idle, which is half of a small server.
+// Each file has its own process in any case. A Node that lacks the flag prints nothing.
+const onAllCores = `$(NODE_OPTIONS= node --test-concurrency=1 -p '"--test-concurrency=" + os.availableParallelism()' 2>/dev/null)`
+
 var nodeTest = nodeRunner{
-	reporter: "node", byName: "--test-name-pattern=",
+	reporter: "node", byName: "--test-name-pattern=", whole: []string{onAllCores},
 	flags: func(args []string, reporter string) (before, kept, after []string) {
 		return []string{quote("--test-reporter=" + reporter)}, without(args, "--test-reporter=", "--test-reporter-destination="), nil
 	},
@@ -90,6 +96,8 @@ func (r nodeRunner) run(x *execution, args []string, first ...string) error {
 	}
 	if files != nil {
 		args = slices.Concat(args, files, r.partial)
+	} else {
+		before = append(before, r.whole...)
 	}
 	l := launch{
 		args:   slices.Concat(before, first, args, after),

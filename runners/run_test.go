@@ -116,6 +116,36 @@ func TestPythonIgnoresStaleBytecode(t *testing.T) {
 	}
 }
 
+func TestPythonUsesWhatWasCompiledUntilItChanges(t *testing.T) {
+	testenv.Need(t, "python3", "pytest")
+	e := newExample(t, "-- pytest.ini --\n-- shop.py --\nTOTAL = 1\n-- test_shop.py --\nimport shop\ndef test_total(): assert shop.TOTAL == 2\n")
+	const install = `python3 -m venv --without-pip .venv && site=$(.venv/bin/python3 -c 'import site; print(site.getsitepackages()[0])') &&
+python3 -c 'import pytest; print(pytest.__path__[0] + "/..")' > "$site/pytest.pth" && .venv/bin/python3 -I -c "$0"`
+	run := func(cmd *exec.Cmd) {
+		cmd.Dir = string(e.folder)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	run(exec.Command("sh", "-c", install, PythonCompiler()))
+	if r := e.runFirst(t, Scope{}); !strings.Contains(r.Output, "assert 1 == 2") {
+		t.Error(render(r), r.Output)
+	}
+	// Other code in its place shows that it is what runs.
+	const swap = `import glob, marshal
+for kind, source in ("plain", "TOTAL = 7"), ("pytest", "import shop\ndef test_kept(): assert shop.TOTAL == 7"):
+    [kept] = glob.glob(".venv/poing-bytecode/*-%s*" % kind)
+    open(kept, "wb").write(marshal.dumps(compile(source, "kept.py", "exec")))`
+	run(exec.Command("python3", "-c", swap))
+	if r := e.runFirst(t, Scope{}); r.Status != Passed || r.Tests[0].Name != "test_kept" {
+		t.Error(render(r), r.Output)
+	}
+	testenv.Write(t, string(e.folder), "-- shop.py --\nTOTAL = 3\n")
+	if r := e.runFirst(t, Scope{}); r.Status != Failed {
+		t.Error(render(r))
+	}
+}
+
 func TestPythonImportsTheTreeAndKeepsTheUsersSettings(t *testing.T) {
 	testenv.Need(t, "python3")
 	installed := t.TempDir()
