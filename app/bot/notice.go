@@ -82,8 +82,9 @@ func (n notice) afterCI(ctx context.Context) (next []webhook.Request, err error)
 		}
 	}
 	n.NoFailure = n.NoFailure && !verdict.Failed
-	passed := len(verdict.Tests) > 0
-	if !passed && (n.NoFailure || !n.fixes(config.AutoFixOwn, config.AutoFixCI, config.AutoFixDependencies)) {
+	// Where CI cannot be read, the run only says so.
+	settles := len(verdict.Tests) > 0 || verdict.Lacks != "" && n.NoFailure
+	if !settles && (n.NoFailure || !n.fixes(config.AutoFixOwn, config.AutoFixCI, config.AutoFixDependencies)) {
 		return nil, nil
 	}
 	carriesOn := verdict.Awaited() && n.fixes(config.AutoFixOwn)
@@ -92,7 +93,7 @@ func (n notice) afterCI(ctx context.Context) (next []webhook.Request, err error)
 		var take bool
 		switch {
 		case pull.Head.SHA != n.Head:
-		case passed:
+		case settles:
 			next = append(next, n.settlement(pull, verdict))
 		case task.IsOwn(pull, n.self):
 			take = n.fixes(config.AutoFixOwn)

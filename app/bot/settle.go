@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -59,6 +60,10 @@ func (h *handling) settle(ctx context.Context) error {
 		return err
 	} else if !pull.Open || pull.Head.SHA != t.Head {
 		return task.Ignore("The branch has moved on from %s.", text.Short(t.Head))
+	}
+	if s.Lacks != "" {
+		check := words.UnreadCheckRun(t, h.ID)
+		return cmp.Or(h.post.CheckRun(ctx, check), task.Ignore("%s.", check.Title))
 	}
 	var reworked []string
 	for _, c := range s.AllCommits() {

@@ -190,3 +190,25 @@ func TestADraftIsMarkedReadyOnlyIfItWaitedForNothingElse(t *testing.T) {
 		})
 	}
 }
+
+func TestCIThatCannotBeReadInFullSettlesNothing(t *testing.T) {
+	for permission, route := range map[string]string{"Commit statuses": "/commits/{ref}/status", "Actions": "/actions/runs"} {
+		t.Run(permission, func(t *testing.T) {
+			s := newSlowScene(t)
+			pull := s.openPull(1)
+			notice := s.push(s.run(webhook.FixPR, pull.Issue, quietJournal()))
+			s.ci(notice.Head, "CI", "test", "success")
+			s.github.Inject(githubtest.Fault{Route: "GET" + inRepo + route, Status: 403, Times: 2}) // the notice's call, and the run's
+			refused := s.after(notice, webhook.Settle)
+			report, _ := s.handle(refused)
+			if check := s.lastCheck(); pull.Threads()[0].Resolved || check.Conclusion != "neutral" || !strings.Contains(check.Title, permission) || !strings.Contains(report.Message, permission) {
+				t.Fatalf("got %+v, and the check is %+v", report, check)
+			}
+			granted := s.after(notice, webhook.Settle)
+			granted.ID += "-again"
+			if s.handle(granted); granted.Request.Identity == refused.Request.Identity || !pull.Threads()[0].Resolved {
+				t.Errorf("once it can be read, %s leaves %+v", granted.Request.Identity, pull.Threads()[0])
+			}
+		})
+	}
+}

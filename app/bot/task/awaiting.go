@@ -24,6 +24,8 @@ type Verdict struct {
 	Failed bool
 	// Tests holds the checks that ran tests, once all of CI has ended with no failure.
 	Tests []github.CheckRun
+	// Lacks names the permission for a list that GitHub refused. CI cannot be seen to pass without it.
+	Lacks string
 	// State differs for each set of results that the verdict may rest on.
 	State string
 }
@@ -52,17 +54,26 @@ func saysTest(name string) bool {
 
 // ReadVerdict asks how CI stands on a commit. Of one that does not await it, the verdict is empty.
 func ReadVerdict(ctx context.Context, gh *github.Client, self github.Identity, sha string) (Verdict, error) {
-	checks, own, err := (&reader{gh: gh, self: self}).listCI(ctx, sha)
-	v := Verdict{Check: own}
+	ci, err := (&reader{gh: gh, self: self}).listCI(ctx, sha)
+	v, checks := Verdict{Check: ci.own}, ci.checks
 	if err != nil || !v.Awaited() {
 		return Verdict{}, err
 	}
-	if v.Failed = slices.ContainsFunc(checks, func(c github.CheckRun) bool { return c.Failed }); !allPassed(checks) {
+	v.Failed = slices.ContainsFunc(checks, func(c github.CheckRun) bool { return c.Failed })
+	if ci.statusesRefused && !v.Failed { // they may be all the CI that there is
+		v.Lacks, v.State = "Commit statuses", "no-statuses"
+		return v, nil
+	} else if !allPassed(checks) {
 		return v, nil
 	}
 	// A job that waits for another, or for approval, has no check yet.
 	runs, err := gh.WorkflowRuns(ctx, sha)
-	if github.Optional(err) != nil {
+	switch {
+	case github.NotFound(err) && !slices.ContainsFunc(checks, func(c github.CheckRun) bool { return c.IsJob }): // a server without Actions
+	case github.Refused(err):
+		v.Lacks, v.State = "Actions", "no-actions"
+		return v, nil
+	case err != nil:
 		return v, err
 	}
 	workflows := map[int64]string{}
@@ -139,6 +150,9 @@ func (r *reader) addSettlement(ctx context.Context, t *Task, threads []github.Th
 	v, err := ReadVerdict(ctx, r.gh, r.self, t.Head)
 	if err != nil {
 		return err
+	} else if v.Lacks != "" {
+		t.Settlement = &Settlement{Verdict: v}
+		return nil
 	} else if len(v.Tests) == 0 {
 		return Ignore("Nothing is left for CI to settle on %s, or it has not passed there.", text.Short(t.Head))
 	}
@@ -150,9 +164,11 @@ func (r *reader) addSettlement(ctx context.Context, t *Task, threads []github.Th
 	for _, commit := range line {
 		check := v.Check
 		if commit.SHA != t.Head {
-			if _, check, err = r.listCI(ctx, commit.SHA); err != nil {
+			ci, err := r.listCI(ctx, commit.SHA)
+			if err != nil {
 				return err
 			}
+			check = ci.own
 		}
 		awaits := mark.AwaitsOf(check)
 		if awaits == mark.AwaitsNothing {

@@ -39,9 +39,15 @@ type ciFailure struct {
 	steps []recipe.Step
 }
 
-// listCI returns a commit's checks and then its statuses, and apart from them the check run that Poing gave it.
-func (r *reader) listCI(ctx context.Context, sha string) (checks []github.CheckRun, own github.CheckRun, err error) {
-	var statuses []github.CheckRun
+// ciList is what GitHub lists for a commit.
+type ciList struct {
+	checks          []github.CheckRun // and then the statuses
+	own             github.CheckRun   // which Poing gave it, and checks lacks
+	statusesRefused bool
+}
+
+func (r *reader) listCI(ctx context.Context, sha string) (ci ciList, err error) {
+	var checks, statuses []github.CheckRun
 	var lists errgroup.Group
 	lists.Go(func() (err error) {
 		checks, err = r.gh.CheckRuns(ctx, sha)
@@ -49,19 +55,21 @@ func (r *reader) listCI(ctx context.Context, sha string) (checks []github.CheckR
 	})
 	lists.Go(func() (err error) {
 		statuses, err = r.gh.Statuses(ctx, sha)
+		ci.statusesRefused = github.Refused(err)
 		return github.Optional(err)
 	})
 	err = lists.Wait()
 	if i := slices.IndexFunc(checks, func(run github.CheckRun) bool {
 		return run.Name == mark.Check && strings.EqualFold(run.App+"[bot]", r.self.Login)
 	}); i >= 0 {
-		own = checks[i]
+		ci.own = checks[i]
 	}
 	checks = slices.DeleteFunc(checks, func(run github.CheckRun) bool {
 		return strings.EqualFold(run.Name, mark.Check) || run.Name == mark.VerifyCheck
 	})
 	slices.SortFunc(checks, func(a, b github.CheckRun) int { return cmp.Compare(a.Name, b.Name) })
-	return append(checks, statuses...), own, err
+	ci.checks = slices.Concat(checks, statuses)
+	return ci, err
 }
 
 // allPassed reports whether CI has finished, with no failure.
@@ -71,12 +79,12 @@ func allPassed(checks []github.CheckRun) bool {
 }
 
 func (r *reader) readCI(ctx context.Context, sha string) (ciResults, error) {
-	checks, own, err := r.listCI(ctx, sha)
+	ci, err := r.listCI(ctx, sha)
 	if err != nil {
 		return ciResults{}, err
 	}
-	passed := allPassed(checks)
-	checks = slices.DeleteFunc(checks, func(run github.CheckRun) bool { return !run.Failed })
+	passed := allPassed(ci.checks)
+	checks := slices.DeleteFunc(ci.checks, func(run github.CheckRun) bool { return !run.Failed })
 	failures := make([]ciFailure, len(checks))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(maxCalls)
@@ -86,7 +94,7 @@ func (r *reader) readCI(ctx context.Context, sha string) (ciResults, error) {
 			g.Go(func() error { return r.readFailure(ctx, run, &failures[i]) })
 		}
 	}
-	return ciResults{failures, passed, mark.AwaitsOf(own) != mark.AwaitsNothing}, g.Wait()
+	return ciResults{failures, passed, mark.AwaitsOf(ci.own) != mark.AwaitsNothing}, g.Wait()
 }
 
 // addAsFindings adds each failure once, since a matrix fails the same way many

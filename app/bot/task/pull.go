@@ -109,11 +109,11 @@ func (r *reader) pullTask(ctx context.Context) (*Task, error) {
 	}
 	t.Awaited = ci.awaited
 	if commits := t.History.Commits; !in.ci && len(commits) > 0 && strings.Contains(commits[len(commits)-1].Message, mark.RunTrailer) {
-		_, own, err := r.listCI(ctx, t.Head)
+		listed, err := r.listCI(ctx, t.Head)
 		if err != nil {
 			return nil, err
 		}
-		t.Awaited = mark.AwaitsOf(own) != mark.AwaitsNothing
+		t.Awaited = mark.AwaitsOf(listed.own) != mark.AwaitsNothing
 	}
 	t.Background = text.Paragraphs("The pull request: "+markdown.Printable(r.req.Title), description(r.req.Body, t.IsUpdate()), issue)
 	if r.req.Trigger == webhook.ByCI {

@@ -60,11 +60,11 @@ func (r *reader) suspects(ctx context.Context, head string) ([]github.Commit, er
 		return nil, Ignore("The branch has no earlier commit to compare with.")
 	}
 	for i := 1; i < len(line); i++ {
-		checks, _, err := r.listCI(ctx, line[i].SHA)
+		ci, err := r.listCI(ctx, line[i].SHA)
 		if err != nil {
 			return nil, err
 		}
-		if allPassed(checks) {
+		if allPassed(ci.checks) {
 			line = line[:i+1]
 		}
 	}

@@ -59,3 +59,12 @@ func SettledCheckRun(t *task.Task, reworked []string) github.NewCheckRun {
 	}
 	return check
 }
+
+// UnreadCheckRun says why CI settles nothing. It goes on awaiting CI, for when the permission is given.
+func UnreadCheckRun(t *task.Task, run string) github.NewCheckRun {
+	before := t.Settlement.Check
+	return github.NewCheckRun{
+		Name: mark.Check, SHA: t.Head, ExternalID: mark.AwaitsOf(before).ExternalID(run), Summary: before.Summary, Conclusion: github.Neutral,
+		Title: fmt.Sprintf("Poing cannot tell whether CI passed: the App needs read access to %s", t.Settlement.Lacks),
+	}
+}
