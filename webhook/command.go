@@ -38,10 +38,8 @@ func ParseCommand(body, slug string) (Command, bool) {
 		if !ok {
 			continue
 		}
-		if command.Action != Stop && command.Action != Help {
-			command.Preface = strings.TrimSpace(body[:start] + before)
-			command.Instructions = strings.TrimSpace(command.Instructions + body[start+len(line):])
-		}
+		command.Preface = strings.TrimSpace(body[:start] + before)
+		command.Instructions = strings.TrimSpace(command.Instructions + body[start+len(line):])
 		return command, true
 	}
 	return Command{}, false
@@ -108,7 +106,7 @@ var baseOption = lazy.Regexp("(?:^|\\s)(?:--|—|–)base[=\\s]+[`\"']?([^\\s`\"
 
 func withArguments(action Action, rest string) Command {
 	// "/fix stop the leak" asks for a fix.
-	if action == Stop || strings.EqualFold(strings.Trim(rest, " \t.!"), "stop") {
+	if strings.EqualFold(strings.Trim(rest, " \t.!"), "stop") {
 		return Command{Action: Stop}
 	}
 	if action == Help {

@@ -118,7 +118,7 @@ func TestAThreadThatGrewDuringTheRunStaysOpenForTheNext(t *testing.T) {
 	pull := s.openPull(2)
 	run := s.asked(webhook.FixPR, pull.Issue)
 	s.github.Tick()
-	pull.Reply(pull.Threads()[0].ID, maintainer, "ONE-MORE-THING")
+	pull.Reply(pull.Threads()[0].ID, maintainer, "ONE-MORE-THING\n/fix stop")
 	pull.Reply(pull.Threads()[1].ID, maintainer, "/fix")
 	_, told := s.handle(run)
 	s.expect(told, "!ONE-MORE-THING")
