@@ -115,20 +115,22 @@ func TestACommandThatAnEarlierRunRepliedAfterIsStillWorked(t *testing.T) {
 
 func TestAThreadThatGrewDuringTheRunStaysOpenForTheNext(t *testing.T) {
 	s := newScene(t)
-	pull := s.openPull(2)
+	pull := s.openPull(3)
+	pull.EditComment(pull.Threads()[1].Comments[0].ID, maintainer, "Edited in time.")
 	run := s.asked(webhook.FixPR, pull.Issue)
 	s.github.Tick()
+	pull.EditComment(pull.Threads()[2].Comments[0].ID, maintainer, "Point 2, and NIL-TOO")
 	pull.Reply(pull.Threads()[0].ID, maintainer, "ONE-MORE-THING\n/fix stop")
 	pull.Reply(pull.Threads()[1].ID, maintainer, "/fix")
 	_, told := s.handle(run)
-	s.expect(told, "!ONE-MORE-THING")
+	s.expect(told, "!ONE-MORE-THING", "!NIL-TOO")
 	s.expect(last(pull.Threads()[0].Comments).Body, "Fixed in", words.Crossed)
-	if threads := pull.Threads(); threads[0].Resolved || !threads[1].Resolved {
+	if threads := pull.Threads(); threads[0].Resolved || !threads[1].Resolved || threads[2].Resolved {
 		t.Errorf("the threads are %+v", threads)
 	}
 	run = s.asked(webhook.FixPR, pull.Issue)
 	run.ID = "r2"
-	if _, told = s.handle(run); !strings.Contains(told, "ONE-MORE-THING") || !pull.Threads()[0].Resolved {
+	if _, told = s.handle(run); !strings.Contains(told, "ONE-MORE-THING") || !strings.Contains(told, "NIL-TOO") || !pull.Threads()[0].Resolved {
 		t.Errorf("the next run was told %q, and left %+v", told, pull.Threads()[0])
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"poing/app/bot/task"
 	"poing/app/githubtest"
@@ -65,7 +66,7 @@ func (s *scene) lastCheck() githubtest.Check {
 
 func TestOnlyCIThatRanTestsAndHasEndedSettles(t *testing.T) {
 	s := newSlowScene(t)
-	pull := s.openPull(2)
+	pull := s.openPull(3)
 	notice := s.push(s.run(webhook.FixPR, pull.Issue, quietJournal()))
 	s.after(notice, "")
 	s.repo.SetStatus(githubtest.Status{SHA: notice.Head, Context: "license/cla", State: "success"})
@@ -79,6 +80,8 @@ func TestOnlyCIThatRanTestsAndHasEndedSettles(t *testing.T) {
 	s.after(notice, "")
 	s.ci(notice.Head, "Windows", "test", "success")
 	pull.Reply(pull.Threads()[1].ID, maintainer, "Not quite.")
+	pull.EditComment(pull.Threads()[2].Comments[0].ID, maintainer, "And handle nil too.")
+	notice.At = last(pull.Threads()[2].Comments[0].Versions).At.Add(time.Minute)
 
 	earlier := s.after(notice, webhook.Settle)
 	s.repo.SetStatus(githubtest.Status{SHA: notice.Head, Context: "coverage", State: "success"})
@@ -95,7 +98,7 @@ func TestOnlyCIThatRanTestsAndHasEndedSettles(t *testing.T) {
 		}
 	}
 	threads := pull.Threads()
-	if !threads[0].Resolved || len(threads[0].Comments) != 3 || !strings.Contains(threads[0].Comments[2].Body, "(`Linux` and `test`)") || threads[1].Resolved {
+	if !threads[0].Resolved || len(threads[0].Comments) != 3 || !strings.Contains(threads[0].Comments[2].Body, "(`Linux` and `test`)") || threads[1].Resolved || threads[2].Resolved {
 		t.Errorf("the threads are %+v", threads)
 	}
 	if check := s.lastCheck(); check.Conclusion != "success" || len(s.repo.Checks()) != 8 || len(pull.Comments()) != 2 {

@@ -79,7 +79,9 @@ func (t *Threads) lookAgain(ctx context.Context) error {
 	t.crossed, t.asOf = map[string]bool{}, time.Now()
 	for _, thread := range threads {
 		t.crossed[thread.ID] = slices.ContainsFunc(thread.Comments, func(c github.Comment) bool {
-			return !t.Seen[c.NodeID] && !c.ByBot && !mark.Ours(c, self) && task.LessCommand(c.Body, self) != ""
+			// The run read a comment as it stood at the request.
+			edited := c.Edited.After(c.Created) && c.Edited.After(t.Request.At)
+			return (!t.Seen[c.NodeID] || edited) && !c.ByBot && !mark.Ours(c, self) && task.LessCommand(c.Body, self) != ""
 		})
 	}
 	return nil

@@ -179,10 +179,10 @@ func (r *reader) addSettlement(ctx context.Context, t *Task, threads []github.Th
 		awaiting := AwaitingCommit{commit.SHA, commit.Parents[0]}
 		s.Commits = append(s.Commits, awaiting)
 		for _, thread := range threads {
-			if r.awaits(thread, commit.SHA) {
+			if reply, ok := r.awaits(thread, commit.SHA); ok {
 				s.Threads = append(s.Threads, AwaitingThread{thread.ID, awaiting})
 				for _, c := range thread.Comments {
-					t.Seen[c.NodeID] = true
+					t.Seen[c.NodeID] = !c.Edited.After(reply.Created) // the run that fixed it read no later edit
 				}
 			}
 		}
@@ -191,12 +191,12 @@ func (r *reader) addSettlement(ctx context.Context, t *Task, threads []github.Th
 	return nil
 }
 
-// awaits reports whether a thread's last word, other bots' aside, is that CI on a commit settles it.
-func (r *reader) awaits(thread github.Thread, sha string) bool {
+// awaits returns a thread's last word, other bots' aside, and whether that says that CI on a commit settles it.
+func (r *reader) awaits(thread github.Thread, sha string) (github.Comment, bool) {
 	for _, c := range slices.Backward(thread.Comments) {
 		if ours := mark.Ours(c, r.self); ours || !c.ByBot {
-			return ours && mark.Fixed.On(c) && mark.Has(c, mark.Awaiting.Line(sha))
+			return c, ours && mark.Fixed.On(c) && mark.Has(c, mark.Awaiting.Line(sha))
 		}
 	}
-	return false
+	return github.Comment{}, false
 }

@@ -22,7 +22,7 @@ type Reply struct {
 }
 
 // Crossed follows a reply beneath words that the run has not read.
-const Crossed = "The newest comments here came after the request and were not read, so this thread stays open."
+const Crossed = "Comments here were added or edited after the request, and those words were not read, so this thread stays open."
 
 // Replies returns a reply for each thread that there is news for.
 func Replies(f Facts) []Reply {
