@@ -85,6 +85,18 @@ func TestEditsAfterTheCommandAreTakenBack(t *testing.T) {
 	s.expect(told, "SEEN-THREAD", "SEEN-REVIEW", "SEEN-COMMENT", "!SWAPPED", "!DRAFT")
 }
 
+func TestAStrangersReplyIsListedAsSkipped(t *testing.T) {
+	s := newScene(t)
+	pull := s.openPull(1)
+	pull.Reply(pull.Threads()[0].ID, githubtest.Stranger, "THEIR-REPLY")
+	pull.Reply(pull.Threads()[0].ID, githubtest.Stranger, "THEIR-REPLY, again")
+	_, told := s.handle(s.asked(webhook.FixPR, pull.Issue))
+	s.expect(told, "Point 0", "!THEIR-REPLY")
+	if status := last(pull.Comments()).Body; strings.Count(status, "Reply by stranger at a.txt:2") != 1 {
+		t.Errorf("the status is:\n%s", status)
+	}
+}
+
 func TestAnEditIsSkippedWhereItsHistoryIsRefused(t *testing.T) {
 	s := newScene(t)
 	issue := s.repo.OpenIssue(githubtest.Stranger, "Broken", "")

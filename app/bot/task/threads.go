@@ -35,7 +35,7 @@ func (r *reader) addThread(t *Task, thread github.Thread, exact bool) {
 	}
 	url := comments[0].URL
 	skip := func(why Reason) { t.skip(text.Location(f.Path, f.Line), url, why) }
-	comments = r.readable(comments)
+	comments, unread := r.readable(comments)
 	if len(comments) == 0 {
 		skip(ByStranger)
 		return
@@ -52,6 +52,13 @@ func (r *reader) addThread(t *Task, thread github.Thread, exact bool) {
 		return
 	}
 	t.Declined[thread.ID] = settled && mark.Declined.On(newest)
+	listed := map[string]bool{}
+	for _, c := range unread {
+		if !listed[c.Author] && r.lessCommand(c.Body) != "" {
+			listed[c.Author] = true
+			t.skip("Reply by "+c.Author+" at "+text.Location(f.Path, f.Line), c.URL, ByStranger)
+		}
+	}
 
 	var said transcript
 	var last github.Comment // with words, of a person or a review App
@@ -82,10 +89,10 @@ func (r *reader) addThread(t *Task, thread github.Thread, exact bool) {
 	t.add(f, url)
 }
 
-// readable returns the comments of a thread that the model may read. A writer's
+// readable parts the comments of a thread that the model may read from the rest. A writer's
 // command takes in all that came before it; without one, a stranger's thread is
 // not read at all and a stranger's reply is left out.
-func (r *reader) readable(comments []github.Comment) []github.Comment {
+func (r *reader) readable(comments []github.Comment) (readable, unread []github.Comment) {
 	takenIn := -1
 	var takenAt github.Comment
 	for i, c := range comments {
@@ -94,17 +101,18 @@ func (r *reader) readable(comments []github.Comment) []github.Comment {
 			takenIn, takenAt = i, c
 		}
 	}
-	var readable []github.Comment
 	for i, c := range comments {
 		// What a stranger changed after an earlier command, that writer never saw.
 		vouched := i <= takenIn && (r.isCommand(takenAt) || !c.Edited.After(takenAt.Edited))
 		if r.trusts(c) || mark.Ours(c, r.self) || vouched {
 			readable = append(readable, c)
 		} else if i == 0 {
-			return nil
+			return nil, comments
+		} else {
+			unread = append(unread, c)
 		}
 	}
-	return readable
+	return readable, unread
 }
 
 // whereItWas shows the lines that a thread was about, where the head does not.
