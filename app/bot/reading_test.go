@@ -97,6 +97,27 @@ func TestAStrangersReplyIsListedAsSkipped(t *testing.T) {
 	}
 }
 
+func TestAReviewThatHoldsACommandStandsUntilARunDelivers(t *testing.T) {
+	s := newScene(t)
+	pull := s.openPull(0)
+	reviewed := func(id, preface, instructions string) Run {
+		pull.Review(maintainer, githubtest.Commented, preface+"\n/fix "+instructions)
+		run := s.asked(webhook.FixPR, pull.Issue)
+		run.ID, run.Request.Trigger, run.Request.CommentID = id, webhook.ByReview, last(pull.Reviews()).ID
+		run.Request.Preface, run.Request.Instructions = preface, instructions
+		return run
+	}
+	fix := s.bot.Fix
+	s.bot.Fix = func(context.Context, Work) (*fixer.Result, error) { return &fixer.Result{Status: fixer.Failed}, nil }
+	s.handle(reviewed("r1", "RENAME-IT", ""))
+	s.bot.Fix = fix
+	pull.Review(maintainer, githubtest.Commented, "SORT-IT\n/verify")
+	_, told := s.handle(reviewed("r2", "", "TRIM-IT"))
+	s.expect(told, "RENAME-IT", "SORT-IT", "TRIM-IT")
+	_, told = s.handle(reviewed("r3", "TEST-IT", ""))
+	s.expect(told, "TEST-IT", "!RENAME-IT", "!SORT-IT", "!TRIM-IT")
+}
+
 func TestAnEditIsSkippedWhereItsHistoryIsRefused(t *testing.T) {
 	s := newScene(t)
 	issue := s.repo.OpenIssue(githubtest.Stranger, "Broken", "")

@@ -14,7 +14,8 @@ import (
 
 const maxReviews = 10
 
-func reviewKey(review github.Review) string { return fmt.Sprint("review-", review.ID) }
+// ReviewKey is the key of the finding that holds a review's body, and its name in a [mark.Read] line.
+func ReviewKey(id int64) string { return fmt.Sprint("review-", id) }
 
 func (r *reader) holdsCommand(review github.Review) bool {
 	return r.req.Trigger == webhook.ByReview && review.ID == r.req.CommentID
@@ -31,9 +32,10 @@ func isRemark(review github.Review) bool {
 // stand until their author approves, and a remark only until a run has dealt with it.
 func (r *reader) standingReviews(reviews []github.Review, conversation []github.Comment) []github.Review {
 	dealtWith := func(review github.Review) bool {
-		_, hadItsRun := webhook.ParseCommand(review.Body, r.self.Slug())
-		return hadItsRun && !r.holdsCommand(review) || slices.ContainsFunc(conversation, func(c github.Comment) bool {
-			return mark.Ours(c, r.self) && mark.Has(c, mark.Read.Line(reviewKey(review)))
+		// A bare command makes no finding, so no run marks it.
+		bare := !r.holdsCommand(review) && onlyPraise().MatchString(r.lessCommand(review.Body))
+		return bare || slices.ContainsFunc(conversation, func(c github.Comment) bool {
+			return mark.Ours(c, r.self) && mark.Has(c, mark.Read.Line(ReviewKey(review.ID)))
 		})
 	}
 	var standing []github.Review
@@ -71,7 +73,7 @@ func (r *reader) addReviews(t *Task, reviews []github.Review) {
 			var said transcript
 			r.add(&said, review.Comment, body)
 			t.add(fixer.Finding{
-				Key: reviewKey(review), Origin: fixer.FromReview, Title: place,
+				Key: ReviewKey(review.ID), Origin: fixer.FromReview, Title: place,
 				Text: said.text(), WriterText: said.writerText(), ByApp: review.ByBot,
 			}, review.URL)
 		}

@@ -69,14 +69,24 @@ func Result(f Facts, aside string) Comment {
 func hiddenLines(f Facts) string {
 	r := f.Tested.Result
 	delivered := r.Status != fixer.Failed && (f.Pushed() || !f.Tested.Deliverable())
-	var lines string
-	var here []fixer.Outcome // a thread's question is in its reply
+	unfinished := map[string]bool{} // by review
+	var here []fixer.Outcome        // a thread's question is in its reply
 	for _, o := range r.Findings {
 		if o.Origin != fixer.FromThread {
 			here = append(here, o)
 		}
-		if o.Origin == fixer.FromReview && o.Outcome != fixer.NotFixed && delivered {
-			lines += "\n\n" + strings.TrimSpace(mark.Read.Line(o.Key))
+		review := o.Key
+		if o.Key == task.RequestKey && f.Request.Trigger == webhook.ByReview { // the words after its command
+			review = task.ReviewKey(f.Request.CommentID)
+		} else if o.Origin != fixer.FromReview {
+			continue
+		}
+		unfinished[review] = unfinished[review] || o.Outcome == fixer.NotFixed
+	}
+	var lines string
+	for _, review := range slices.Sorted(maps.Keys(unfinished)) {
+		if delivered && !unfinished[review] {
+			lines += "\n\n" + strings.TrimSpace(mark.Read.Line(review))
 		}
 	}
 	return lines + questionMark(here...)
