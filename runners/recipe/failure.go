@@ -53,7 +53,7 @@ var (
 	noDocker     = lazy.Regexp(`(?i)docker daemon|docker\.sock|valid Docker environment|docker: (?:command )?not found`)
 	noVariable   = lazy.Regexp(`(?s:environ|os\.py|frozen os)(?s:.{0,600})KeyError: '([A-Z][A-Z0-9_]{2,})'|(?i:environment variable) ['"]?([A-Z][A-Z0-9_]{2,})|Set the ([A-Z][A-Z0-9_]{2,}) environment|([A-Z][A-Z0-9]*_[A-Z0-9_]+)['"]? (?i:(?:env\w* var\w* )?(?:is )?(?:not set|not found|required|missing|must be set))`)
 	noNodeModule = lazy.Regexp(`Cannot find (?:module|package) '([^']+)'|Failed to resolve (?:entry for package|import) "([^"]+)"`)
-	noNetwork    = lazy.Regexp(`(?i)Could not resolve host|name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|UnknownHostException|No matching distribution found|ENOTCACHED|Could not fetch specs|Bad Gateway`)
+	noNetwork    = lazy.Regexp(`\b(?:ENOTFOUND|EAI_AGAIN|ENOTCACHED)\b|(?i)Could not resolve host|name resolution|network is unreachable|UnknownHostException|No matching distribution found|Could not fetch specs|Bad Gateway`)
 )
 
 // signs are tools' words for a fault of the environment, the most telling first.

@@ -90,7 +90,7 @@ func (s *source) declarations() []string {
 }
 
 // format is part of every key. Raise it when recipes are made in another way.
-const format = 2
+const format = 3
 
 // key stands for all that a recipe is made from.
 func (s *source) key(settings config.Fix, host hostTools) string {
