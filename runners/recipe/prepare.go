@@ -57,6 +57,8 @@ type Environment struct {
 	Notes   []string
 
 	suite *runners.Suite
+	// undated is Config.Env without the recipe's day, which in poing.json would bar every later release.
+	undated map[string]string
 }
 
 // Prepare finds the recipe for a checkout. If one was accepted for the same
@@ -179,14 +181,14 @@ func (s *search) environment(checkout Checkout, r Recipe) (*Environment, error) 
 		return nil, err
 	}
 	installer := s.source.install(settings, suite).Installer(checkout.Tree, checkout.Box)
-	return &Environment{From: r.From, Config: settings, Installer: installer, Notes: r.notes(), suite: suite}, nil
+	return &Environment{From: r.From, Config: settings, Installer: installer, Notes: r.notes(), suite: suite, undated: merged(r.Env, s.Config.Env)}, nil
 }
 
 // Settings returns the recipe as keys of poing.json. It leaves out an inferred
 // check that could not run, which would otherwise be a caveat in every report.
 func (e *Environment) Settings() config.Recipe {
 	c := e.Config
-	settings := config.Recipe{Tools: c.Tools, Services: c.Services, Env: c.Env, SetupCommand: c.SetupCommand}
+	settings := config.Recipe{Tools: c.Tools, Services: c.Services, Env: e.undated, SetupCommand: c.SetupCommand}
 	if !configuresChecks(c) {
 		settings.Checks = e.suite.Settings(slices.DeleteFunc(e.suite.Checks(), func(check runners.Check) bool {
 			return check.Optional && slices.ContainsFunc(e.Results, func(r runners.Result) bool { return r.Check == check && r.Status == runners.NotRun })

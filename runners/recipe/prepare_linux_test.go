@@ -175,6 +175,9 @@ func TestPackagesOfTheCommitsDayAreTriedUnlessCIFails(t *testing.T) {
 	if err != nil || len(env.Notes) != 1 || !strings.Contains(env.Notes[0], "before 2020-02-04") {
 		t.Fatalf("got %+v, %v", env, err)
 	}
+	if saved := env.Settings().Env; len(saved) > 0 {
+		t.Errorf("poing.json would hold %v", saved)
+	}
 	s.Failed = []Step{{Job: "test"}}
 	if env, err = Prepare(t.Context(), s.Options); err != nil || len(env.Config.Env)+len(env.Notes) > 0 {
 		t.Errorf("with a failing CI: %+v, %v", env, err)
@@ -310,6 +313,12 @@ func TestBrokenCodeIsNoFaultOfTheRecipe(t *testing.T) {
 	if _, err := s.prepare(shop + "-- shop.py --\ntotal = (\n"); err != nil || len(adviser.questions) > 0 {
 		t.Errorf("%d questions, %v", len(adviser.questions), err)
 	}
+	// Python's names for these errors hold the letters of ENOTFOUND.
+	for _, typo := range []string{"import jsno", "open('absent')"} {
+		if env, err := s.prepare(shop + "-- shop.py --\n" + typo + "\n"); err != nil || strings.Contains(fmt.Sprint(env.Notes), "download") {
+			t.Errorf("%s: %+v, %v", typo, env, err)
+		}
+	}
 }
 
 func TestABranchChoosesNoRecipe(t *testing.T) {
@@ -356,6 +365,12 @@ test('it', () => require('node:assert').equal(value, 3));
 const { test } = require('node:test'), value = require('core');
 test('it', () => require('node:assert').equal(value, 3));
 `)
+	if err == nil { // poing.json has no key for the build, so it has to be found again
+		s.Config, _, err = config.Load(func(string) ([]byte, error) { return []byte(env.Settings().String()), nil })
+	}
+	if err == nil {
+		env, err = Prepare(t.Context(), s.Options)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
