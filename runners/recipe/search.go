@@ -88,7 +88,7 @@ func (s *search) try(ctx context.Context, checkout Checkout, r Recipe) (*trial, 
 	}
 }
 
-// loosen takes a newer version of each inferred tool that err names, or else does without it.
+// loosen takes another release of each inferred tool that err names, then a newer version, or else does without it.
 func (s *search) loosen(r Recipe, err error) Recipe {
 	failure, answered := errors.AsType[*tools.Error](err)
 	named := func(spec string) bool {
@@ -101,6 +101,8 @@ func (s *search) loosen(r Recipe, err error) Recipe {
 		switch {
 		case slices.ContainsFunc(r.Tools, named) && !named(spec):
 			kept = append(kept, spec)
+		case named(spec) && pinned && seriesOf(name, version) != version:
+			kept = append(kept, name+"="+seriesOf(name, version))
 		case named(spec) && pinned && name == toolName(spec):
 			kept = append(kept, name+">="+version)
 		default:

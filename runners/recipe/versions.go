@@ -185,6 +185,32 @@ func (d demands) allows(version string) bool {
 	return err == nil && bounds.Check(v)
 }
 
+// fitting returns, for each series that has a release within the bounds, the shortest version
+// whose last release is: 20 for ^20.11, but 20.11.1 for just that one.
+func (d demands) fitting(series []string) (versions []string) {
+	for _, name := range series {
+		candidates := []string{name}
+		for _, named := range number().FindAllString(d.bounds, -1) {
+			candidates = append(candidates, cut(named, 2), named)
+		}
+		if i := slices.IndexFunc(candidates, func(v string) bool { return inSeries(v, name) && d.allows(v) }); i >= 0 {
+			versions = append(versions, candidates[i])
+		}
+	}
+	slices.SortFunc(versions, compareVersions)
+	return versions
+}
+
+func inSeries(version, series string) bool { return strings.HasPrefix(version+".", series+".") }
+
+// seriesOf returns the part of a runtime's version that matters to it. Another tool's matters whole.
+func seriesOf(tool, version string) string {
+	if i := slices.IndexFunc(runtimes, func(r runtime) bool { return r.tool == tool && r.digits > 0 }); i >= 0 {
+		return cut(version, runtimes[i].digits)
+	}
+	return version
+}
+
 // choose returns the package to install, or "" if the host's will do.
 func (r runtime) choose(ctx context.Context, d demands, host hostTools) string {
 	have := ""
@@ -196,19 +222,19 @@ func (r runtime) choose(ctx context.Context, d demands, host hostTools) string {
 			have = strings.TrimPrefix(have, "1.")
 		}
 	}
-	versions := slices.DeleteFunc(slices.Clone(d.versions), func(v string) bool { return !d.allows(v) })
+	versions := d.fitting(d.versions)
 	if have != "" && d.allows(have) && (len(versions) == 0 && !d.newest || slices.ContainsFunc(versions, func(v string) bool {
-		return strings.HasPrefix(have+".", v+".") || r.lasting && compareVersions(have, v) > 0
+		return inSeries(have, cut(v, r.digits)) || r.lasting && compareVersions(have, v) > 0
 	})) {
 		return ""
 	}
-	if len(versions) == 0 && !d.newest && have != "" {
+	// The newest will do only for a range with no end.
+	if len(versions) == 0 && (!d.newest && have != "" || !d.allows("999")) {
+		var series []string
 		for _, v := range number().FindAllString(d.bounds, -1) {
-			if v = cut(v, r.digits); d.allows(v) {
-				versions = append(versions, v)
-			}
+			series = append(series, cut(v, r.digits))
 		}
-		slices.SortFunc(versions, compareVersions)
+		versions = d.fitting(series)
 	}
 	if len(versions) == 0 {
 		return r.tool
