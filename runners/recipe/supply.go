@@ -129,6 +129,9 @@ func (s *source) serviceVariables(name string, env map[string]string) map[string
 		scheme, _, _ := strings.Cut(address.Scheme, "+")
 		if prefix := map[string]string{"postgresql": "POSTGRES_", "mysql": "MYSQL_"}[name]; prefix != "" && services[scheme].name == name {
 			password, _ := address.User.Password()
+			if name == "mysql" && address.User.Username() == "root" { // it is there already, and has a variable of its own
+				return map[string]string{"MYSQL_ROOT_PASSWORD": password, "MYSQL_DATABASE": strings.TrimPrefix(address.Path, "/")}
+			}
 			database := map[string]string{"postgresql": "DB", "mysql": "DATABASE"}[name]
 			return map[string]string{prefix + "USER": address.User.Username(), prefix + "PASSWORD": password, prefix + database: strings.TrimPrefix(address.Path, "/")}
 		}
