@@ -14,6 +14,9 @@ import (
 	"poing/runners/recipe/workflow"
 )
 
+// starter matches a program, with its options, whose next word is what it runs.
+const starter = `(?:\S*/)?(?:env|time|timeout|exec|xargs|xvfb-run|(?:ba)?sh|python[\d.]*|npx|bunx|(?:npm|pnpm|yarn|bun)(?:@\S+)?|cargo|composer|bundle|make|just)(?: (?:-\S+|\w+=\S*|\d\w*|run|exec|dlx))* `
+
 var (
 	// launcher matches what only starts a program from the project's environment, which checks have on their PATH.
 	launcher = lazy.Regexp(`^(?:(?:uv|poetry|pipenv|pdm|pipx) run|uvx|uv tool run)(?: +(?:(?:--(?:with|extra|group|only-group|python|package|from|resolution)|-p) +\S+|--?[\w=.,-]*))* +`)
@@ -23,9 +26,10 @@ var (
 		`dotnet test|(?:(?:ba)?sh )?[\w./-]*test[\w-]*\.sh|\S*scripts/test)(?: |$)`)
 	scriptName   = lazy.Regexp(`^\w+(?: run)? (tests?[:-]\S+)`)
 	matrixRunner = lazy.Regexp(`\b(?:tox|nox)\b`)
-	// needsRunner matches what needs a network, root or the runner itself.
-	needsRunner = lazy.Regexp(`\b(?:sudo|apt|apt-get|brew|choco|docker|docker-compose|curl|wget|gh|codecov|coveralls|pre-commit|playwright install|scripts/install|git (?:config|fetch|clone|push|submodule)|npm config|audit)\b`)
-	sideJob     = lazy.Regexp(`(?i)e2e|integration|browser|fuzz|bench|doc|release|publish|deploy|lint|nightly|miri|wasm|cross|minim|min[_-]|msrv|native|multiple|\bold|pages|compat|downstream|smoke|example`)
+	// needsRunner matches a call whose program or script needs a network, root or the runner itself.
+	needsRunner = lazy.Regexp(`^(?:` + starter + `)*(?:\S*/)?(?:sudo|apt|brew|choco|docker|curl|wget|gh|codecov|coveralls|pre[-_]commit|playwright install|scripts/install|` +
+		`git (?:config|fetch|clone|push|submodule)|npm config|(?:\w+[-_])?audit)\b[^/ ]*(?: |$)`)
+	sideJob = lazy.Regexp(`(?i)e2e|integration|browser|fuzz|bench|doc|release|publish|deploy|lint|nightly|miri|wasm|cross|minim|min[_-]|msrv|native|multiple|\bold|pages|compat|downstream|smoke|example`)
 )
 
 // bare returns a command's words and text without a launcher.
@@ -124,7 +128,9 @@ func (s *source) detectedTests(dir string) (commands []string) {
 	return commands
 }
 
-func canRun(c workflow.Command) bool { return c.Plain && !needsRunner().MatchString(c.Text) }
+func canRun(c workflow.Command) bool {
+	return c.Plain && !slices.ContainsFunc(c.Calls(), func(call string) bool { return needsRunner().MatchString(launcher().ReplaceAllString(call, "")) })
+}
 
 func (s *source) hasFolder(dir string) bool {
 	return dir == "" || slices.ContainsFunc(s.files, func(file string) bool { return strings.HasPrefix(file, dir+"/") })

@@ -12,6 +12,8 @@ import (
 	"poing/config"
 	"poing/runners"
 	"poing/runners/deps"
+	"poing/runners/recipe/workflow"
+	"poing/runners/tools"
 )
 
 type memory map[string]string
@@ -82,6 +84,9 @@ func TestToolsComeFromThePins(t *testing.T) {
 		{nodeProject, memory{"package.json": `{"scripts": {"test": "jest"}, "engines": {"node": ">=18"}}`}, ""},
 		{nodeProject, memory{"package.json": `{"scripts": {"test": "jest"}, "engines": {"node": "^22.12 || >=24"}}`}, "nodejs=22"},
 		{nodeProject, memory{"package.json": `{"scripts": {"test": "jest"}, "engines": {"node": "^18 || >=20"}, "packageManager": "pnpm@11.1.0"}`}, "nodejs=22"},
+		{nodeProject, memory{"package.json": `{"scripts": {"test": "jest"}, "engines": {"node": "20.11.1"}}`, ".nvmrc": "20.11.1"}, "nodejs=20.11.1"},
+		{nodeProject, memory{"package.json": `{"scripts": {"test": "jest"}, "engines": {"node": "~22.3.1"}}`}, "nodejs=22.3"},
+		{pythonProject, memory{"pyproject.toml": "[tool.poetry.dependencies]\npython = \"3.11.9\""}, "python=3.11.9"},
 		{pythonProject, memory{".python-version": "3.13.1"}, "python=3.13"},
 		{pythonProject, memory{"pyproject.toml": "[project]\nrequires-python = \"~=3.12\""}, "python=3.12"},
 		{pythonProject, matrix("python-version", "[3.10, pypy3.11]", "pytest"), "python=3.10"},
@@ -95,6 +100,17 @@ func TestToolsComeFromThePins(t *testing.T) {
 	} {
 		if got := read(t, c.project, c.pins).declared(t.Context(), usualHost).Tools; strings.Join(got, " ") != c.want {
 			t.Errorf("case %d: got %q, want %q", i, got, c.want)
+		}
+	}
+	for bounds, want := range map[string]string{"^18": "nodejs=18", ">=18": "nodejs"} {
+		if got := runtimes[0].choose(t.Context(), demands{bounds: bounds}, fakeHost{}); got != want {
+			t.Errorf("%s with no Node on the host: got %q", bounds, got)
+		}
+	}
+	r := Recipe{Tools: []string{"nodejs=20.11.1"}}
+	for _, want := range []string{"nodejs=20", "nodejs>=20"} {
+		if r = new(search).loosen(r, &tools.Error{Output: "nodejs =20 does not exist"}); r.Tools[0] != want {
+			t.Errorf("got %q, want %q", r.Tools, want)
 		}
 	}
 }
@@ -126,6 +142,18 @@ func TestCIsTestLineKeepsOnlyWhatBuilds(t *testing.T) {
 - run: pnpm publish`)).ciTests()
 	if len(got) != 1 || got[0].Command != "pnpm build && pnpm test:unit --title Linux" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOnlyWhatALineStartsCanNeedTheRunner(t *testing.T) {
+	for line, want := range map[string]bool{
+		`pytest -m "not docker"`: true, "python -m pytest tests/audit -k 'not curl'": true, "go test ./cmd/gh/...": true, "python tests/audit/run.py": true,
+		"A=1 docker-compose up": false, "bash <(curl -s a)": false, "cat a | sudo tee b": false, "uv run pre-commit run": false, "npm audit": false,
+		"npx playwright install": false, "timeout 60 ./scripts/install.sh": false, "if true; then apt-get update; fi": false, "npm run docker:up": false,
+	} {
+		if got := canRun(workflow.Commands("", line)[0]); got != want {
+			t.Errorf("%s can run: %t", line, got)
+		}
 	}
 }
 
@@ -194,6 +222,9 @@ func TestWhatATrialLackedIsSupplied(t *testing.T) {
 		if got := fmt.Sprint(r.Tools, r.Services, " ", strings.TrimSpace(r.Env["POSTGRES_USER"]+" "+r.Env["POSTGRES_PASSWORD"]+" "+r.Env["POSTGRES_DB"])); got != want {
 			t.Errorf("%s: got %q", output, got)
 		}
+	}
+	if got := fmt.Sprint(s.source.serviceVariables("mysql", map[string]string{"URL": "mysql://root:pw@localhost/shop"})); got != "map[MYSQL_DATABASE:shop MYSQL_ROOT_PASSWORD:pw]" {
+		t.Errorf("got %s", got)
 	}
 	gone := &deps.Error{Command: "pnpm install", Ending: "ended with status 1", Output: "ERR_PNPM_FETCH_404  GET a.tgz"}
 	if r := s.supplied(&trial{Environment: &Environment{}, installErr: gone}); !r.Unlocked || len(r.notes()) != 1 {

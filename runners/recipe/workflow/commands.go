@@ -37,9 +37,7 @@ func Commands(dir, script string) []Command {
 		c := Command{Dir: dir, Text: source(stmt)}
 		c.Plain = !strings.Contains(c.Text, "GITHUB_") && !strings.Contains(c.Text, "RUNNER_") && !strings.Contains(dir, "$")
 		if call, ok := stmt.Cmd.(*syntax.CallExpr); ok {
-			for _, word := range call.Args {
-				c.Words = append(c.Words, unquoted(word.Parts))
-			}
+			c.Words = words(call)
 		}
 		if len(c.Words) == 2 && c.Words[0] == "cd" {
 			dir = folder(path.Join(dir, c.Words[1]))
@@ -61,6 +59,28 @@ func (c Command) Starts(starts ...string) bool {
 	return slices.ContainsFunc(starts, func(start string) bool {
 		return strings.HasPrefix(strings.Join(c.Words, " ")+" ", start+" ")
 	})
+}
+
+// Calls lists the words of each simple command within it, as in a pipe or a substitution.
+func (c Command) Calls() (calls []string) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(c.Text), "")
+	if err != nil {
+		return []string{c.Text}
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if call, ok := node.(*syntax.CallExpr); ok {
+			calls = append(calls, strings.Join(words(call), " "))
+		}
+		return true
+	})
+	return calls
+}
+
+func words(call *syntax.CallExpr) (words []string) {
+	for _, word := range call.Args {
+		words = append(words, unquoted(word.Parts))
+	}
+	return words
 }
 
 func source(node syntax.Node) string {
