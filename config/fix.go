@@ -1,7 +1,10 @@
 // Package config reads a repository's poing.json and the operator's settings.
 package config
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 //go:generate go test -run TestSchemaIsCurrent -update
 
@@ -40,6 +43,11 @@ type Fix struct {
 
 	// Inferred is not in the file: it is what a recipe says of the detected checks.
 	Inferred Inferred `json:"-"`
+}
+
+// InstallKey stands for every setting that an install depends on. A result under one key says nothing of another.
+func (f Fix) InstallKey() string {
+	return fmt.Sprintf("%q %q %q %q %t %t", f.Tools, f.Services, f.Env, f.SetupCommand, f.Inferred.Unlocked, f.Inferred.Builds)
 }
 
 // Inferred changes the checks that Poing detects.

@@ -42,8 +42,7 @@ func (s Store) save(key string, value any) {
 
 // key holds all that a result of a check on a tree depends on, and the version of what is stored.
 func (o Options) key(tree string, check runners.Check) string {
-	c := o.Config
-	return fmt.Sprintf("3 %q %#v %q %q %q %q %s %t %t", tree, check, c.SetupCommand, c.Tools, c.Services, c.Env, c.TestTimeout, c.Inferred.Unlocked, c.Inferred.Builds)
+	return fmt.Sprintf("4 %q %#v %s %s", tree, check, o.Config.InstallKey(), o.Config.TestTimeout)
 }
 
 // load takes a check's result from the store, if that has it.

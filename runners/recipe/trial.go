@@ -36,13 +36,12 @@ type trial struct {
 
 // signature is the same for recipes that come to the same.
 func (e *Environment) signature() string {
-	c := e.Config
 	var commands []string
 	for _, check := range e.suite.Checks() {
 		commands = append(commands, check.Dir+" "+check.Command)
 	}
 	slices.Sort(commands)
-	return fmt.Sprintf("%q %q %q %q %t %t %q", c.Tools, c.Services, c.Env, c.SetupCommand, c.Inferred.Unlocked, c.Inferred.Builds, commands)
+	return fmt.Sprintf("%s %q", e.Config.InstallKey(), commands)
 }
 
 func (t *trial) run(ctx context.Context, plant bool, say func(string)) (err error) {
