@@ -26,7 +26,7 @@ type conda struct {
 var channelAlias = lazy.Regexp(`(?m)^channel_alias: *["']?([^\s"']+)`)
 
 // newConda takes the operator's mirror of conda-forge from conda's own setting.
-func newConda(e *sandbox.Environment, mirrors []string) conda {
+func newConda(e *sandbox.Environment) conda {
 	getenv := e.Box().Getenv
 	alias := cmp.Or(getenv("MAMBA_CHANNEL_ALIAS"), getenv("CONDA_CHANNEL_ALIAS"))
 	for _, name := range []string{".mambarc", ".condarc"} {
@@ -35,10 +35,10 @@ func newConda(e *sandbox.Environment, mirrors []string) conda {
 			alias = cmp.Or(alias, string(match[1]))
 		}
 	}
-	c := conda{environment: e, channel: "conda-forge", mirrors: mirrors}
+	c := conda{environment: e, channel: "conda-forge"}
 	if u, err := url.Parse(alias); err == nil && u.Host != "" {
 		u.User = nil
-		c.channel, c.mirrors = u.JoinPath("conda-forge").String(), append(slices.Clone(mirrors), alias)
+		c.channel, c.mirrors = u.JoinPath("conda-forge").String(), []string{alias}
 	}
 	return c
 }

@@ -31,8 +31,7 @@ type Needs struct {
 	Tools    []string // conda-forge packages, such as "nodejs=22"
 	Services []string // such as "postgresql" or "redis=7"
 	// Env sets up the services, by the variables of their Docker images.
-	Env     []string
-	Mirrors []string // the operator's, as in sandbox.Install
+	Env []string
 }
 
 // spec leaves no room for a channel, an address or an option.
@@ -60,7 +59,7 @@ func Provide(ctx context.Context, e *sandbox.Environment, needs Needs) (*sandbox
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	c := newConda(e, needs.Mirrors)
+	c := newConda(e)
 	if len(needs.Tools) > 0 {
 		finish := activate
 		if slices.ContainsFunc(needs.Tools, bringsJava().MatchString) {
