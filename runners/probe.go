@@ -3,6 +3,7 @@ package runners
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"poing/runners/sandbox"
@@ -18,7 +19,9 @@ func (s *Suite) Missing(ctx context.Context, session sandbox.Session, c Check) (
 	}
 	step := check.step
 	// An earlier step may set up the PATH, or build the program.
-	if len(step.words) == 0 || len(step.prelude) > 0 && step.tool == nil {
+	i := slices.Index(s.checks, check)
+	follows := i > 0 && s.checks[i-1].step.chained
+	if len(step.words) == 0 || len(step.prelude) > 0 && step.tool == nil || follows && strings.Contains(step.words[0], "/") {
 		return "", nil
 	}
 	program, probe := step.words[0], "command -v "+step.words[0]
