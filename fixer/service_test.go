@@ -318,8 +318,8 @@ func TestAFloodOfDiagnosticsStillFitsTheWindow(t *testing.T) {
 // locker is an installer that makes a lock file of the manifest, and knows no package "wrong".
 type locker struct{ sandbox.Executor }
 
-func (locker) Install(context.Context) error { return nil }
-func (locker) Caveats() []string             { return nil }
+func (locker) Install(context.Context) error  { return nil }
+func (locker) Caveats([]tree.Change) []string { return nil }
 
 func (l locker) For(_ context.Context, changes []tree.Change) (sandbox.Executor, map[string][]byte, error) {
 	at := slices.Index(tree.Paths(changes), "deps.txt")

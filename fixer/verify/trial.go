@@ -302,7 +302,7 @@ func (t *trial) conclude() {
 	for key, n := range t.base.inherited {
 		r.Failing[key] -= n
 	}
-	r.Caveats, r.Notes = append(r.Caveats, t.views.caveats()...), append(r.Notes, t.base.notes...)
+	r.Caveats, r.Notes = append(r.Caveats, t.views.caveats(r.Changes)...), append(r.Notes, t.base.notes...)
 
 	failures := slices.Clone(r.New)
 	for _, run := range r.Runs {

@@ -30,8 +30,8 @@ type Installer interface {
 	// that tree's own dependencies and generated files. It also returns the lock
 	// files that have to change with it; nil content removes one.
 	For(ctx context.Context, changes []tree.Change) (sandbox.Executor, map[string][]byte, error)
-	// Caveats names what could not be generated again.
-	Caveats() []string
+	// Caveats names what For could not give the tree with these changes.
+	Caveats(changes []tree.Change) []string
 }
 
 // order is a check, and how much of it to run.
@@ -95,14 +95,17 @@ func (v *views) install(ctx context.Context) error {
 	return v.installErr
 }
 
-func (v *views) caveats() (caveats []gate.Caveat) {
+// caveats are those of the two trees that a verdict compares.
+func (v *views) caveats(changes []tree.Change) (caveats []gate.Caveat) {
 	if v.opts.Installer == nil {
 		return nil
 	}
 	if v.installErr != nil {
 		caveats = append(caveats, gate.Caveat{Text: "The dependencies could not be installed: " + v.shorten(v.installErr, 400)})
 	}
-	for _, text := range v.opts.Installer.Caveats() {
+	texts := slices.Concat(v.opts.Installer.Caveats(v.fromRoot(nil)), v.opts.Installer.Caveats(v.fromRoot(changes)))
+	slices.Sort(texts)
+	for _, text := range slices.Compact(texts) {
 		caveats = append(caveats, gate.Caveat{Text: text})
 	}
 	return caveats

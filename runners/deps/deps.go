@@ -52,7 +52,7 @@ type Installer struct {
 
 	tools, base                   lazy.Value[state]
 	updates, vendors, generations memo
-	caveats                       sync.Map // their texts are the keys
+	caveats                       sync.Map // of each tree that For has seen, by the digest of its changes
 }
 
 // Installer returns an Installer for tree, which box is attached to.

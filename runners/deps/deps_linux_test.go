@@ -118,6 +118,9 @@ func (s *site) change(archive string) string {
 		s.t.Fatal(err)
 	}
 	s.changes = s.withLocks(s.changes, locks)
+	if _, _, err := s.For(s.t.Context(), s.changes); err != nil {
+		s.t.Fatal(err)
+	}
 	return strings.Join(slices.Sorted(maps.Keys(locks)), " ")
 }
 
@@ -484,8 +487,8 @@ first@*:
 	}
 
 	m.nodePackages("second")
-	if locks := s.edit("package.json", `{"first"`, `{"second": "*", "first"`); locks != "" || len(s.Caveats()) != 1 {
-		t.Errorf("changed locks: %q, caveats: %q", locks, s.Caveats())
+	if locks := s.edit("package.json", `{"first"`, `{"second": "*", "first"`); locks != "" || len(s.Caveats(s.changes)) != 1 {
+		t.Errorf("changed locks: %q, caveats: %q", locks, s.Caveats(s.changes))
 	}
 	s.expect(".", `node -p 'require("second")'; grep -c bench package.json; test -e node_modules/second/ran || echo quiet`, "second\n1\nquiet")
 	added := s.withLocks(nil, map[string][]byte{"package.json": []byte(`{"devDependencies": {"absent": "1"}}`)})

@@ -47,7 +47,7 @@ func (in *Installer) generated(ctx context.Context, base, s state, changes []tre
 	changes = in.withLocks(changes, s.locks)
 	for _, c := range changes {
 		if path.Ext(c.Path) == ".patch" && slices.ContainsFunc(base.projects, func(p *project) bool { return p.reads(c.Path) }) {
-			in.caveat("The change was tested with the dependencies as they were patched before the edit to %s.", c.Path)
+			s = s.withCaveat("The change was tested with the dependencies as they were patched before the edit to %s.", c.Path)
 		}
 	}
 	if !slices.ContainsFunc(changes, func(c tree.Change) bool { return anyReads(generators, c.Path) }) {
@@ -59,10 +59,10 @@ func (in *Installer) generated(ctx context.Context, base, s state, changes []tre
 		// What fails on the untouched tree too, such as a download, is not the fault of the changes.
 		var untouched state
 		if untouched, err = in.generations.get(nil, func() (state, error) { return in.generate(ctx, base, nil) }); untouched.err != nil {
-			return s, in.noteStale(ctx, base, untouched.err)
+			return in.noteStale(ctx, base, s, untouched.err)
 		}
 	}
-	made.locks = s.locks
+	made.locks, made.caveats = s.locks, s.caveats
 	return made, err
 }
 
@@ -97,26 +97,12 @@ func (in *Installer) generate(ctx context.Context, s state, changes []tree.Chang
 
 // noteStale says that the generators could not run again. The list of what they made
 // may be empty all the same, since it leaves out hidden folders and those of dependencies.
-func (in *Installer) noteStale(ctx context.Context, base state, cause error) error {
+func (in *Installer) noteStale(ctx context.Context, base, s state, cause error) (state, error) {
 	list, err := in.kept(ctx, base, generatedList)
 	if names := strings.Split(list, "\x00"); list != "" {
 		list = " (" + strings.Join(names[:min(len(names), 3)], ", ") + ")"
 	}
-	in.caveat("What the install generates%s could not be made again with no network, so the change was tested with the old files: %s", list, brief.Line(cause.Error()))
-	return err
-}
-
-func (in *Installer) caveat(format string, args ...any) {
-	in.caveats.Store(fmt.Sprintf(format, args...), true)
-}
-
-// Caveats says what For could not give the trees that it has seen so far.
-func (in *Installer) Caveats() (caveats []string) {
-	for text := range in.caveats.Range {
-		caveats = append(caveats, text.(string))
-	}
-	slices.Sort(caveats)
-	return caveats
+	return s.withCaveat("What the install generates%s could not be made again with no network, so the change was tested with the old files: %s", list, brief.Line(cause.Error())), err
 }
 
 // kept reads a file that the install left in the home folder.

@@ -55,6 +55,12 @@ type repository struct {
 	tree  Tree // in place of the untouched one
 	files []string
 	set   map[string]bool
+
+	caveats []string // what the update to this tree could not do
+}
+
+func (r *repository) caveat(format string, args ...any) {
+	r.caveats = append(r.caveats, fmt.Sprintf(format, args...))
 }
 
 func (in *Installer) survey(t Tree) (*repository, error) {

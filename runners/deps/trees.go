@@ -36,7 +36,8 @@ type state struct {
 	executor *sandbox.Environment
 	projects []*project
 	locks    map[string][]byte
-	err      error // holds an *Error
+	caveats  []string // what it could not be given
+	err      error    // holds an *Error
 }
 
 // For returns an executor whose views, opened with changes and the returned
@@ -61,7 +62,21 @@ func (in *Installer) For(ctx context.Context, changes []tree.Change) (_ sandbox.
 	if err = errors.Join(err, s.err); err != nil {
 		return nil, nil, err
 	}
+	in.caveats.Store(digest(changes), s.caveats)
 	return s.executor, maps.Clone(s.locks), nil
+}
+
+// Caveats says what For could not give the tree with these changes.
+func (in *Installer) Caveats(changes []tree.Change) []string {
+	stored, _ := in.caveats.Load(digest(changes))
+	caveats, _ := stored.([]string)
+	return slices.Clone(caveats)
+}
+
+// withCaveat leaves s as it is, since other trees may share it.
+func (s state) withCaveat(format string, args ...any) state {
+	s.caveats = append(slices.Clip(s.caveats), fmt.Sprintf(format, args...))
+	return s
 }
 
 // withLocks returns changes and then those that locks stand for.
@@ -81,13 +96,17 @@ func only(changes []tree.Change, keep func(tree.Change) bool) []tree.Change {
 // memo keeps a state for each set of changes.
 type memo struct{ states sync.Map }
 
-// get keeps a failed command with the state, and no other error.
-func (m *memo) get(changes []tree.Change, work func() (state, error)) (state, error) {
+func digest(changes []tree.Change) string {
 	hash := sha256.New()
 	for _, c := range tree.Compose(changes) {
 		fmt.Fprintf(hash, "%q %t %t %x\n", c.Path, c.After.Exists, c.After.Executable, sha256.Sum256(c.After.Content))
 	}
-	value, _ := m.states.LoadOrStore(string(hash.Sum(nil)), &lazy.Value[state]{})
+	return string(hash.Sum(nil))
+}
+
+// get keeps a failed command with the state, and no other error.
+func (m *memo) get(changes []tree.Change, work func() (state, error)) (state, error) {
+	value, _ := m.states.LoadOrStore(digest(changes), &lazy.Value[state]{})
 	return value.(*lazy.Value[state]).Get(func() (state, error) {
 		s, err := work()
 		if failed(err) {

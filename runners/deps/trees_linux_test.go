@@ -82,7 +82,7 @@ func TestWhatNeedsANetworkIsACaveat(t *testing.T) {
 	}
 	s.change("-- schema --\ntwo\n")
 	s.expect(".", "cat made", "one")
-	if caveats := s.Caveats(); len(caveats) != 1 || !strings.Contains(caveats[0], "(made)") {
+	if caveats := s.Caveats(s.changes); len(caveats) != 1 || !strings.Contains(caveats[0], "(made)") {
 		t.Errorf("caveats: %q", caveats)
 	}
 	s.write("-- schema --\nnext\n")
@@ -102,8 +102,12 @@ func TestHiddenGeneratedFilesAndPatchesAreCaveats(t *testing.T) {
 	}
 	s.change("-- schema --\ntwo\n-- patches/a.patch --\nnew\n")
 	s.expect(".", "cat node_modules/.client/made", "one")
-	if caveats := s.Caveats(); len(caveats) != 2 || !strings.Contains(caveats[0], "a.patch") || !strings.Contains(caveats[1], "old files") {
+	if caveats := s.Caveats(s.changes); len(caveats) != 2 || !strings.Contains(caveats[0], "a.patch") || !strings.Contains(caveats[1], "old files") {
 		t.Errorf("caveats: %q", caveats)
+	}
+	s.changes = nil
+	if s.change("-- schema --\ntwo\n"); len(s.Caveats(s.changes)) != 1 {
+		t.Errorf("an attempt that leaves the patch alone has %q", s.Caveats(s.changes))
 	}
 	s.write("-- schema --\nnext\n")
 	if err := s.start(setup); err != nil {

@@ -63,7 +63,9 @@ func (in *Installer) updated(ctx context.Context, base state, changes []tree.Cha
 	}
 	s, err := in.updates.get(edits, func() (state, error) { return in.update(ctx, base, edits) })
 	if len(s.locks) > 0 { // the same edits come back with their locks
-		_, _ = in.updates.get(in.withLocks(edits, s.locks), func() (state, error) { return state{executor: s.executor, projects: s.projects}, nil })
+		_, _ = in.updates.get(in.withLocks(edits, s.locks), func() (state, error) {
+			return state{executor: s.executor, projects: s.projects, caveats: s.caveats}, nil
+		})
 	}
 	return s, err
 }
@@ -108,7 +110,7 @@ func (in *Installer) update(ctx context.Context, base state, edits []tree.Change
 	if err != nil {
 		return state{}, fmt.Errorf("installing the changed dependencies: %w", err)
 	}
-	s.executor = s.executor.WithEnv(in.checksEnv(s.projects))
+	s.executor, s.caveats = s.executor.WithEnv(in.checksEnv(s.projects)), repo.caveats
 	return s, nil
 }
 
@@ -122,7 +124,7 @@ func (in *Installer) collectLocks(before *repository, after fs.FS, projects []*p
 			}
 			if p.offLock { // what it now says is not true of the manifest
 				if old, _ := in.tree.ReadFile(file); p.before == nil || !slices.Equal(p.requires, p.before.requires) || !bytes.Equal(old, before.read(file)) {
-					in.caveat("%s was neither tested nor brought in step with the change, since the registry lacks some of what it names.", file)
+					before.caveat("%s was neither tested nor brought in step with the change, since the registry lacks some of what it names.", file)
 				}
 				continue
 			}
