@@ -45,11 +45,6 @@ const (
 func (in *Installer) generated(ctx context.Context, base, s state, changes []tree.Change) (state, error) {
 	generators := in.generators(s.projects)
 	changes = in.withLocks(changes, s.locks)
-	for _, c := range changes {
-		if path.Ext(c.Path) == ".patch" && slices.ContainsFunc(base.projects, func(p *project) bool { return p.reads(c.Path) }) {
-			s = s.withCaveat("The change was tested with the dependencies as they were patched before the edit to %s.", c.Path)
-		}
-	}
 	if !slices.ContainsFunc(changes, func(c tree.Change) bool { return anyReads(generators, c.Path) }) {
 		return s, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"poing/internal/lazy"
+	"poing/internal/tree"
 )
 
 // action is a part of an install. A nil one has nothing to do.
@@ -29,6 +30,7 @@ type project struct {
 	add     func(sh shell, packages ...string) error
 
 	generators []generator
+	outdates   func(tree.Change) bool // for one with no update: whether a change would alter its install
 
 	bin     string   // goes first on the PATH
 	env     []string // for installs and checks

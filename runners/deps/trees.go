@@ -62,7 +62,7 @@ func (in *Installer) For(ctx context.Context, changes []tree.Change) (_ sandbox.
 	if err = errors.Join(err, s.err); err != nil {
 		return nil, nil, err
 	}
-	in.caveats.Store(digest(changes), s.caveats)
+	in.caveats.Store(digest(changes), s.noteOutdated(base.projects, changes).caveats)
 	return s.executor, maps.Clone(s.locks), nil
 }
 

@@ -102,7 +102,7 @@ func TestHiddenGeneratedFilesAndPatchesAreCaveats(t *testing.T) {
 	}
 	s.change("-- schema --\ntwo\n-- patches/a.patch --\nnew\n")
 	s.expect(".", "cat node_modules/.client/made", "one")
-	if caveats := s.Caveats(s.changes); len(caveats) != 2 || !strings.Contains(caveats[0], "a.patch") || !strings.Contains(caveats[1], "old files") {
+	if caveats := s.Caveats(s.changes); len(caveats) != 2 || !strings.Contains(caveats[1], "a.patch") || !strings.Contains(caveats[0], "old files") {
 		t.Errorf("caveats: %q", caveats)
 	}
 	s.changes = nil
@@ -119,22 +119,27 @@ func TestHiddenGeneratedFilesAndPatchesAreCaveats(t *testing.T) {
 func TestAnInstallWithANetworkSeesNoCode(t *testing.T) {
 	for _, c := range []struct {
 		path, before, after string
-		want                bool
+		want, outdates      bool
 	}{
-		{"web/package-lock.json", "", "{}", true},
-		{"requirements/dev.txt", "", "a", true},
-		{".npmrc", "", "registry=x", false},
-		{"Gemfile", "source 'x'\n", "source 'x'\ngem 'rack', '~> 3.0'\n", true},
-		{"Gemfile", "", "gem 'a'; system('id')\n", false},
-		{"Gemfile", "", "gem \"#{`id`}\"\n", false},
-		{"build.gradle.kts", "implementation(\"a:b:1\")", "implementation(\"a:b:2\")", true},
-		{"build.gradle", "", "'id'.execute()", false},
-		{"setup.py", "install_requires=[\n'a>=1',\n],", "install_requires=[\n'a>=2',\n],", true},
-		{"setup.py", "", "import os", false},
+		{"web/package-lock.json", "", "{}", true, false},
+		{"requirements/dev.txt", "", "a", true, false},
+		{".npmrc", "", "registry=x", false, true},
+		{"Gemfile", "source 'x'\n", "source 'x'\ngem 'rack', '~> 3.0'\n", true, false},
+		{"Gemfile", "", "gem 'a'; system('id')\n", false, false},
+		{"Gemfile", "", "gem \"#{`id`}\"\n", false, false},
+		{"build.gradle.kts", "implementation(\"a:b:1\")", "implementation(\"a:b:2\")", true, false},
+		{"build.gradle", "", "'id'.execute()", false, false},
+		{"setup.py", "install_requires=[\n'a>=1',\n],", "install_requires=[\n'a>=2',\n],", true, false},
+		{"setup.py", "", "import os", false, false},
+		{"gradle.properties", "aVersion=1", "aVersion=2", false, true},
+		{"setup.py", "install_requires=['a>=1'],", "import os\ninstall_requires=['a>=2'],", false, true},
 	} {
 		change := tree.Change{Path: c.path, Before: tree.File{Content: []byte(c.before)}, After: tree.File{Content: []byte(c.after)}}
 		if isManifestEdit(change) != c.want {
 			t.Errorf("%s: %q is seen: %t", c.path, c.after, !c.want)
+		}
+		if (&project{inputs: []string{c.path}}).outdatedBy(change) != c.outdates {
+			t.Errorf("%s: %q is a caveat: %t", c.path, c.after, !c.outdates)
 		}
 	}
 }
@@ -163,9 +168,16 @@ project(app NONE)
 option(APP_BUILD_UNITTESTS "" OFF)
 if(APP_BUILD_UNITTESTS)
   include(FetchContent)
-  FetchContent_Declare(dep URL `+m.url+`/dep.tar.gz)
+  set(ARCHIVE dep.tar.gz)
+  FetchContent_Declare(dep URL `+m.url+`/${ARCHIVE})
   FetchContent_MakeAvailable(dep)
 endif()
 `, "GOPROXY="+m.url).install() // which makes it one of the operator's mirrors
 	s.expect(".", "cmake -B out -DAPP_BUILD_UNITTESTS=ON 2>&1 | grep dep", "dep is here")
+	for old, want := range map[string]int{"dep.tar.gz": 1, "/${ARCHIVE}": 1, "project(app": 0} {
+		s.changes = nil
+		if s.edit("CMakeLists.txt", old, old+"2"); len(s.Caveats(s.changes)) != want {
+			t.Errorf("an edit to %s has the caveats %q", old, s.Caveats(s.changes))
+		}
+	}
 }

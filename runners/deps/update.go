@@ -30,29 +30,57 @@ var (
 	setupLine  = lazy.Regexp(`^(?:\w+_requires?\s*=\s*\[)?(?:\s*["'][\w .,<>=~!*\[\]-]+["']\s*,?)*\]?,?$`)
 )
 
-// isManifestEdit reports whether an install that has a network may see a change.
-func isManifestEdit(c tree.Change) bool {
-	switch name := path.Base(c.Path); {
+// dependencyLine returns the form of those lines, or nil if file is no such program.
+func dependencyLine(file string) *regexp.Regexp {
+	switch name := path.Base(file); {
 	case name == "Gemfile", path.Ext(name) == ".gemspec":
-		return changesOnly(c, gemLine())
+		return gemLine()
 	case isGradleBuild(name):
-		return changesOnly(c, gradleLine())
+		return gradleLine()
 	case name == "setup.py":
-		return changesOnly(c, setupLine())
-	default:
-		return slices.Contains(manifests, name) || isRequirements(c.Path) || isDotnetProject(name) || isDotnetSettings(name)
+		return setupLine()
 	}
+	return nil
 }
 
-// changesOnly reports whether a change leaves all lines but those of one form as they are.
-func changesOnly(c tree.Change, form *regexp.Regexp) bool {
-	rest := func(f tree.File) []string {
+// isManifestEdit reports whether an install that has a network may see a change.
+func isManifestEdit(c tree.Change) bool {
+	if form := dependencyLine(c.Path); form != nil {
+		return !changesLines(c, func(line string) bool { return !form.MatchString(line) })
+	}
+	name := path.Base(c.Path)
+	return slices.Contains(manifests, name) || isRequirements(c.Path) || isDotnetProject(name) || isDotnetSettings(name)
+}
+
+// changesLines reports whether a change touches the lines of one kind.
+func changesLines(c tree.Change, kind func(line string) bool) bool {
+	lines := func(f tree.File) []string {
 		return slices.DeleteFunc(strings.Split(string(f.Content), "\n"), func(line string) bool {
 			line = strings.TrimSpace(line)
-			return line == "" || form.MatchString(line)
+			return line == "" || !kind(line)
 		})
 	}
-	return slices.Equal(rest(c.Before), rest(c.After))
+	return !slices.Equal(lines(c.Before), lines(c.After))
+}
+
+// outdatedBy reports whether a change would alter a project's install, but may not be seen by an update.
+func (p *project) outdatedBy(c tree.Change) bool {
+	if p.outdates != nil {
+		return p.outdates(c)
+	}
+	// The rest of a program is run by the checks, or by the project's own build.
+	form := dependencyLine(c.Path)
+	return p.reads(c.Path) && !isManifestEdit(c) && (form == nil || changesLines(c, form.MatchString))
+}
+
+// noteOutdated adds a caveat for each such change.
+func (s state) noteOutdated(projects []*project, changes []tree.Change) state {
+	for _, c := range changes {
+		if slices.ContainsFunc(projects, func(p *project) bool { return p.outdatedBy(c) }) {
+			s = s.withCaveat("The change was tested with the dependencies as they were installed before the edit to %s.", c.Path)
+		}
+	}
+	return s
 }
 
 // updated installs again, with scripts off, in a view that holds only the edits to manifests.
