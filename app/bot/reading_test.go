@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"poing/app/bot/checkpoint"
+	"poing/app/bot/task"
 	"poing/app/bot/words"
 	"poing/app/githubtest"
 	"poing/fixer"
@@ -116,6 +117,33 @@ func TestAReviewThatHoldsACommandStandsUntilARunDelivers(t *testing.T) {
 	s.expect(told, "RENAME-IT", "SORT-IT", "TRIM-IT")
 	_, told = s.handle(reviewed("r3", "TEST-IT", ""))
 	s.expect(told, "TEST-IT", "!RENAME-IT", "!SORT-IT", "!TRIM-IT")
+}
+
+func TestWordsThatMayOnlySpeakOfABranchAreAskedAbout(t *testing.T) {
+	s := newScene(t)
+	for _, name := range []string{"release/1.x", "release/2.x"} {
+		s.repo.Commit(name, maintainer, githubtest.File{Path: "b.txt", Content: name})
+	}
+	req := s.asked(webhook.WorkIssue, s.repo.OpenIssue(maintainer, "Broken", "")).Request
+	for words, want := range map[string]string{
+		"on release/1.x": "base=release/1.x;",
+		"on release/1.x, since release/1.x is broken":  "base=release/1.x;",
+		"against release/1.x, as it is on main":        "base=release/1.x;",
+		"backport to release/1.x from release/2.x":     "base=release/1.x;",
+		"take it from main":                            "base=;",
+		"port the fix from release/1.x":                "`release/1.x`, or `main`?",
+		"port it from release/1.x to release/2.x":      "`release/1.x` or `release/2.x`?",
+		"it works on release/1.x but not on main":      "`release/1.x` or `main`?",
+		"main is broken, and it works in release/1.x":  "`release/1.x` or `main`?",
+		"it works on release/1.x but not release/2.x.": "`release/1.x` or `release/2.x`?",
+	} {
+		req.Instructions = words
+		if read, err := task.Read(t.Context(), s.bot.Connect(req), req); err != nil {
+			s.expect(words+": "+err.Error(), want)
+		} else {
+			s.expect(words+": base="+read.Base+";", want)
+		}
+	}
 }
 
 func TestAnEditIsSkippedWhereItsHistoryIsRefused(t *testing.T) {

@@ -19,6 +19,7 @@ const branchName = "(`?)([\\w][\\w./-]*\\w)`?"
 var (
 	againstBranch = lazy.Regexp(`(?i)\b(?:against|onto|targeting|target|based? (?:it |this )?(?:on|off)|backport(?: it| this)? to) (?:the )?(branch )?` + branchName + `( branch)?`)
 	onBranch      = lazy.Regexp(`(?i)\b(?:on|in|into|to|for|from|use) (?:the )?(branch )?` + branchName + `( branch)?`)
+	anyName       = lazy.Regexp(branchName)
 
 	// Names that are hardly anything but a branch's.
 	branchLike = lazy.Regexp(`(?i)^(?:(?:release|stable|hotfix|maint|maintenance|support)s?[/-].*\d.*|v?\d+(?:\.\d+)*(?:\.x|-stable|-maintenance)|develop|master)$`)
@@ -41,12 +42,24 @@ func findMentions(words string, pattern *regexp.Regexp, weak bool) (found []ment
 		calledBranch, shaped := m[1]+m[4] != "", m[2] != "" || strings.ContainsAny(m[3], "/0123456789")
 		sure := calledBranch && (!weak || shaped) || !weak && (branchLike().MatchString(m[3]) || strings.HasPrefix(strings.ToLower(m[0]), "backport"))
 		if !slices.Contains(notNames, strings.ToLower(m[3])) {
-			found = append(found, mention{m[3], sure, weak && !calledBranch && !shaped})
+			// What comes from a branch most often goes to another.
+			source := strings.HasPrefix(strings.ToLower(m[0]), "from ")
+			found = append(found, mention{m[3], sure, weak && (source || !calledBranch && !shaped)})
 		}
 	}
 	// In a long text, the words that are least like a branch give way.
 	if len(found) > maxMentions {
 		found = slices.DeleteFunc(found, func(m mention) bool { return !m.sure && !branchLike().MatchString(m.name) })
+	}
+	return found[:min(len(found), maxMentions)]
+}
+
+// bareNames finds the words that may be a branch whatever stands before them.
+func bareNames(words, defaultBranch string) (found []mention) {
+	for _, m := range anyName().FindAllStringSubmatch(words, -1) {
+		if name := m[2]; name == defaultBranch || branchLike().MatchString(name) && strings.ContainsAny(name, "0123456789") {
+			found = append(found, mention{name: name, loose: true})
+		}
 	}
 	return found[:min(len(found), maxMentions)]
 }
@@ -66,14 +79,18 @@ func saidEarlier(words string) (found []mention) {
 // words, now or else earlier. Where that is unclear, the run ends with a question.
 func (r *reader) chooseBase(ctx context.Context, t *Task, earlier []mention) error {
 	words := r.req.Preface + "\n" + r.req.Instructions
-	mentions := append(findMentions(words, againstBranch(), false), findMentions(words, onBranch(), true)...)
+	plain := findMentions(words, againstBranch(), false)
+	vague := append(findMentions(words, onBranch(), true), bareNames(words, t.Repository.DefaultBranch)...)
 	if name := strings.Trim(words, "`. \n"); r.req.Feedback && !strings.ContainsAny(name, " \n") {
-		mentions = []mention{{name: name}} // the answer to such a question
+		plain, vague = []mention{{name: name}}, nil // the answer to such a question
 	}
 	if r.req.Branch != "" {
-		mentions = []mention{{name: r.req.Branch, sure: true}}
+		plain, vague = []mention{{name: r.req.Branch, sure: true}}, nil
 	}
-	if err := r.useMentions(ctx, t, mentions); err != nil || t.Base != "" {
+	if err := r.useMentions(ctx, t, plain); err != nil {
+		return err
+	}
+	if err := r.useMentions(ctx, t, vague); err != nil || t.Base != "" {
 		return err
 	}
 	for _, m := range slices.Backward(earlier) {
@@ -85,22 +102,31 @@ func (r *reader) chooseBase(ctx context.Context, t *Task, earlier []mention) err
 	return nil
 }
 
+// useMentions takes a base from mentions that all name the same branch. Loose
+// ones choose none, and cast no doubt on one that plainer words have chosen.
 func (r *reader) useMentions(ctx context.Context, t *Task, mentions []mention) error {
+	named, chosen := t.Base, t.Base != ""
 	for _, m := range mentions {
+		if m.loose && (chosen || m.name == named) {
+			continue
+		}
 		head, err := r.gh.BranchHead(ctx, m.name)
 		switch {
 		case github.Optional(err) != nil:
 			return err
 		case head == "" && m.sure:
 			return ask("There is no branch `%s`. Which one should the pull request be against?", m.name)
-		case head == "" || m.name == t.Base || m.loose && (m.name == t.Repository.DefaultBranch || t.Base != ""):
-		case t.Base != "":
-			return ask("Should the pull request be against `%s` or `%s`?", t.Base, m.name)
+		case head == "":
+		case named != "" && named != m.name:
+			return ask("Should the pull request be against `%s` or `%s`?", named, m.name)
 		case m.loose:
-			return ask("Should the pull request be against the branch `%s`, or `%s`?", m.name, t.Repository.DefaultBranch)
+			named = m.name
 		default:
-			t.Base, t.Head = m.name, head
+			named, t.Base, t.Head = m.name, m.name, head
 		}
+	}
+	if named != "" && named != t.BaseBranch() {
+		return ask("Should the pull request be against the branch `%s`, or `%s`?", named, t.Repository.DefaultBranch)
 	}
 	return nil
 }
