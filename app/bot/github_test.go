@@ -184,3 +184,15 @@ func TestTheDaysDollarsCapARun(t *testing.T) {
 		}
 	}
 }
+
+func TestAMergeAndTheFixOnTopEachAddToTheDescription(t *testing.T) {
+	s := newScene(t)
+	s.handle(s.asked(webhook.WorkIssue, s.repo.OpenIssue(maintainer, "Broken", "")))
+	pull := s.repo.Pulls()[0]
+	s.repo.Commit("main", maintainer, githubtest.File{Path: "a.txt", Content: "a\ntheirs\n"})
+	run := s.asked(webhook.FixPR, pull.Issue)
+	run.ID, run.Request.Instructions = "r2", "One more thing."
+	s.handle(run)
+	merge := s.repo.Git("rev-parse", pull.Head()+"^")
+	s.expect(pull.Text().Body, "Update: "+merge[:7], "Update: "+pull.Head()[:7])
+}

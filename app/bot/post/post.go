@@ -23,11 +23,13 @@ type Poster struct {
 	Log     *slog.Logger
 	RunID   string
 	Request webhook.Request
+
+	part string // tells the commits of one run apart
 }
 
 // Under returns a poster for another commit of the same run.
 func (p Poster) Under(prefix string) Poster {
-	p.Journal = checkpoint.Under(prefix, p.Journal)
+	p.Journal, p.part = checkpoint.Under(prefix, p.Journal), p.part+prefix
 	return p
 }
 

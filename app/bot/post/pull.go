@@ -41,7 +41,7 @@ func (p Poster) UpdatePull(ctx context.Context, number int, update string) error
 		return err
 	}
 	pull, err := p.GitHub.Pull(ctx, number)
-	markLine := strings.TrimSpace(mark.Pull.Of(p.RunID))
+	markLine := strings.TrimSpace(mark.Pull.Of(p.part + p.RunID))
 	body := text.Paragraphs(pull.Body, markLine, update)
 	if err != nil || pull.Author != self.Login || strings.Contains(pull.Body, markLine) || len(body) > github.MaxBody {
 		return err
