@@ -3,6 +3,7 @@ package deps
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -339,11 +340,32 @@ func TestNode(t *testing.T) {
 			if locks := s.edit("package.json", `{"first"`, `{"second": "1.0.0", "first"`); locks != c.lock {
 				t.Errorf("changed locks: %q", locks)
 			}
-			s.expect(".", `node -p 'require("first") + require("second")'; test -e node_modules/second/ran || echo quiet`, "firstsecond\nquiet")
+			// With no sandbox the new package's script does not run, and with one it has no network.
+			want := map[bool]string{true: "0 1", false: "1 0"}[c.disabled]
+			s.expect(".", fmt.Sprintf(`node -p 'require("first") + require("second")'; echo $(cat node_modules/second/ran 2>/dev/null | wc -c) %d`, len(s.Caveats(s.changes))), "firstsecond\n"+want)
 			if files, _ := folder(s.dir).Files(); len(files) != 2 {
 				t.Errorf("the tree now holds %q", files)
 			}
 		})
+	}
+}
+
+func TestAnUpdateIsPatchedAndABuildThatNeedsANetworkIsACaveat(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "npm")
+	m := newMirror(t)
+	m.nodePackages("first")
+	m.nodePackage("fetcher", `test -n "$HTTPS_PROXY"`)
+	s := newSite(t, false, `-- package.json --
+{"scripts": {"postinstall": "sh patch-package"}, "dependencies": {}}
+-- patch-package --
+for patch in patches/*.patch; do [ ! -e "$patch" ] || cp "$patch" node_modules/first/index.js; done
+`, "npm_config_registry="+m.url).install()
+	s.changes = s.withLocks(nil, map[string][]byte{"patches/first.patch": []byte("module.exports = 'patched'")})
+	s.edit("package.json", "{}", `{"first": "1", "fetcher": "1"}`)
+	s.expect(".", `node -p 'require("first")'`, "patched")
+	if caveats := s.Caveats(s.changes); len(caveats) != 2 || !strings.Contains(caveats[0], "scripts of fetcher, first") || !strings.Contains(caveats[1], "first.patch") {
+		t.Errorf("caveats: %q", caveats)
 	}
 }
 
@@ -490,7 +512,7 @@ first@*:
 	if locks := s.edit("package.json", `{"first"`, `{"second": "*", "first"`); locks != "" || len(s.Caveats(s.changes)) != 1 {
 		t.Errorf("changed locks: %q, caveats: %q", locks, s.Caveats(s.changes))
 	}
-	s.expect(".", `node -p 'require("second")'; grep -c bench package.json; test -e node_modules/second/ran || echo quiet`, "second\n1\nquiet")
+	s.expect(".", `node -p 'require("second")'; grep -c bench package.json; cat node_modules/second/ran`, "second\n1")
 	added := s.withLocks(nil, map[string][]byte{"package.json": []byte(`{"devDependencies": {"absent": "1"}}`)})
 	if _, _, err := s.For(t.Context(), added); !failed(err) {
 		t.Errorf("a change that adds what cannot be had gave %v", err)

@@ -48,7 +48,7 @@ func (in *Installer) generated(ctx context.Context, base, s state, changes []tre
 	if !slices.ContainsFunc(changes, func(c tree.Change) bool { return anyReads(generators, c.Path) }) {
 		return s, nil
 	}
-	key := only(changes, func(c tree.Change) bool { return anyReads(generators, c.Path) || isManifestEdit(c) })
+	key := only(changes, func(c tree.Change) bool { return anyReads(generators, c.Path) || bearsOnUpdate(c) })
 	made, err := in.generations.get(key, func() (state, error) { return in.generate(ctx, s, changes) })
 	if err == nil && made.err != nil {
 		// What fails on the untouched tree too, such as a download, is not the fault of the changes.

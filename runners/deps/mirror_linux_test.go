@@ -112,15 +112,19 @@ Tag: py3-none-any
 	}
 }
 
-// nodePackages each leave a file named "ran" if their install script runs.
+// nodePackages each leave a file named "ran" if their install script runs, which says whether it had a network.
 func (m *mirror) nodePackages(names ...string) {
 	for _, name := range names {
-		manifest := fmt.Sprintf(`"name":%q,"version":"1.0.0","scripts":{"postinstall":"touch ran"}`, name)
-		file, archive := fmt.Sprintf("/%s/-/%[1]s-1.0.0.tgz", name), tarred("package/", fmt.Sprintf("-- package.json --\n{%s}\n-- index.js --\nmodule.exports = %q\n", manifest, name))
-		m.put(file, archive)
-		m.put("/"+name, fmt.Sprintf(`{"name":%q,"dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{%s,"hasInstallScript":true,"dist":{"tarball":%q,"shasum":"%x"}}}}`,
-			name, manifest, m.url+file, sha1.Sum([]byte(archive))))
+		m.nodePackage(name, "echo ${HTTPS_PROXY:+online} >ran")
 	}
+}
+
+func (m *mirror) nodePackage(name, script string) {
+	manifest := fmt.Sprintf(`"name":%q,"version":"1.0.0","scripts":{"postinstall":%q}`, name, script)
+	file, archive := fmt.Sprintf("/%s/-/%[1]s-1.0.0.tgz", name), tarred("package/", fmt.Sprintf("-- package.json --\n{%s}\n-- index.js --\nmodule.exports = %q\n", manifest, name))
+	m.put(file, archive)
+	m.put("/"+name, fmt.Sprintf(`{"name":%q,"dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{%s,"hasInstallScript":true,"dist":{"tarball":%q,"shasum":"%x"}}}}`,
+		name, manifest, m.url+file, sha1.Sum([]byte(archive))))
 }
 
 func (m *mirror) crates(names ...string) {

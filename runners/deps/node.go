@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"poing/internal/lazy"
+	"poing/internal/tree"
 	"poing/runners"
 )
 
@@ -33,7 +34,8 @@ func nodeProjects(r *repository) []*project {
 		manifest := r.packageJSON(dir)
 		p := &project{dir: dir, tool: "npm", locks: nodeLocks}
 		p.inputs = slices.Concat(joinAll(dir, nodeLocks...), joinAll(dir, "package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml"),
-			r.under(path.Join(dir, "patches"), func(file string) bool { return path.Ext(file) == ".patch" }))
+			r.under(path.Join(dir, "patches"), isPatch))
+		p.outdates = func(c tree.Change) bool { return isPatch(c.Path) && contains(path.Join(dir, "patches"), c.Path) } // a new one too
 		workspace := manifest.Workspaces != nil || r.has(dir, "pnpm-workspace.yaml")
 		if workspace {
 			workspaces = append(workspaces, dir)
@@ -56,15 +58,7 @@ func nodeProjects(r *repository) []*project {
 			p.install = p.prepare // at most its package manager
 		}
 		if build := nodeBuild(manifest, manager, workspace); r.Builds && build != nil {
-			install := p.install
-			p.generators, p.install = append(p.generators, generator{dir: dir, run: build}), func(sh shell) error {
-				if install != nil {
-					if err := install(sh); err != nil {
-						return err
-					}
-				}
-				return build(sh)
-			}
+			p.generators, p.install = append(p.generators, generator{dir: dir, run: build}), allOf(p.install, build)
 		}
 		projects = append(projects, p)
 	}
@@ -130,7 +124,7 @@ func chooseNodeManager(r *repository, p *project, field string) (manager string)
 
 	// Each manager has one chain of tries. An update goes through it with the flags that turn scripts off.
 	var chain func(flags ...string) action
-	scriptsOff := []string{"--ignore-scripts"}
+	scriptsOff, rebuild := []string{"--ignore-scripts"}, []string{"npm", "rebuild"} // which serves Bun and Yarn 1 too
 	plain := func(words ...string) func(flags ...string) action {
 		return func(flags ...string) action { return command(slices.Concat(words, flags)...) }
 	}
@@ -150,12 +144,14 @@ func chooseNodeManager(r *repository, p *project, field string) (manager string)
 		// Left to itself it would keep its store in the tree.
 		chain = orUnlocked(plain("pnpm", "install", "--no-frozen-lockfile", "--config.confirm-modules-purge=false", "--store-dir", r.box.Cache()+"/pnpm"), "--no-lockfile")
 		scriptsOff = append(scriptsOff, "--ignore-pnpmfile")
+		rebuild = []string{"pnpm", "rebuild", "--recursive", "--store-dir", r.box.Cache() + "/pnpm"}
 	case name == "yarn" && (version == "" || strings.HasPrefix(version+".", "1.")):
 		p.useNodeTool(r, "yarn", "yarn", version, "1")
 		chain = orUnlocked(plain("yarn", "install", "--non-interactive", "--ignore-engines"), "--no-lockfile")
 	case name == "yarn":
 		p.useNodeTool(r, "yarn", "@yarnpkg/cli-dist", version, "")
 		chain, scriptsOff = plain("yarn", "install", "--no-immutable"), []string{"--mode=skip-build"}
+		rebuild = []string{"yarn", "rebuild"}
 	default:
 		name, chain = "npm", orUnlocked(func(flags ...string) action { return r.npmInstall(p, flags) }, "--no-package-lock")
 	}
@@ -170,6 +166,7 @@ func chooseNodeManager(r *repository, p *project, field string) (manager string)
 		}
 	}
 	p.install, p.update = r.withoutLacking(p, install, false), r.withoutLacking(p, chain(scriptsOff...), true)
+	p.update = r.thenBuild(p, name, rebuild)
 	return name
 }
 

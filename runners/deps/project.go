@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"poing/internal/brief"
 	"poing/internal/lazy"
 	"poing/internal/tree"
 )
@@ -30,7 +31,7 @@ type project struct {
 	add     func(sh shell, packages ...string) error
 
 	generators []generator
-	outdates   func(tree.Change) bool // for one with no update: whether a change would alter its install
+	outdates   func(tree.Change) bool // whether a change alters its install in a way that inputs do not show
 
 	bin     string   // goes first on the PATH
 	env     []string // for installs and checks
@@ -63,6 +64,23 @@ type repository struct {
 
 func (r *repository) caveat(format string, args ...any) {
 	r.caveats = append(r.caveats, fmt.Sprintf(format, args...))
+}
+
+// orCaveat is for the offline part of an update, which runs code of changed dependencies.
+// That may fail only for want of a network, so the change is not blamed.
+func (r *repository) orCaveat(what string, act action) action {
+	return func(sh shell) error {
+		if !r.box.Confined() {
+			r.caveat("The change was tested without %s, since there is no sandbox to keep them from the network.", what)
+			return nil
+		}
+		err := act(sh)
+		if failed(err) {
+			r.caveat("The change was tested without %s, which failed with no network: %s", what, brief.Ends(strings.Join(strings.Fields(err.Error()), " "), 300))
+			return nil
+		}
+		return err
+	}
 }
 
 func (in *Installer) survey(t Tree) (*repository, error) {

@@ -113,6 +113,21 @@ func firstOf(actions ...action) action {
 	}
 }
 
+// allOf is an action that does each until one fails.
+func allOf(actions ...action) action {
+	return func(sh shell) error {
+		for _, act := range actions {
+			if act == nil {
+				continue
+			}
+			if err := act(sh); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // tail keeps the end of what is written to it.
 type tail struct{ kept []byte }
 

@@ -65,12 +65,12 @@ func changesLines(c tree.Change, kind func(line string) bool) bool {
 
 // outdatedBy reports whether a change would alter a project's install, but may not be seen by an update.
 func (p *project) outdatedBy(c tree.Change) bool {
-	if p.outdates != nil {
-		return p.outdates(c)
+	if p.outdates != nil && p.outdates(c) {
+		return true
 	}
-	// The rest of a program is run by the checks, or by the project's own build.
+	// The rest of a program or of CMake's lists is run by the checks, or by the project's own build.
 	form := dependencyLine(c.Path)
-	return p.reads(c.Path) && !isManifestEdit(c) && (form == nil || changesLines(c, form.MatchString))
+	return p.reads(c.Path) && !isManifestEdit(c) && !isCMake(c.Path) && (form == nil || changesLines(c, form.MatchString))
 }
 
 // noteOutdated adds a caveat for each such change.
@@ -83,10 +83,13 @@ func (s state) noteOutdated(projects []*project, changes []tree.Change) state {
 	return s
 }
 
+// bearsOnUpdate is also true of a patch, which a bump often renews. Only the offline build sees that.
+func bearsOnUpdate(c tree.Change) bool { return isManifestEdit(c) || isPatch(c.Path) }
+
 // updated installs again, with scripts off, in a view that holds only the edits to manifests.
 func (in *Installer) updated(ctx context.Context, base state, changes []tree.Change) (state, error) {
-	edits := only(changes, isManifestEdit)
-	if len(edits) == 0 {
+	edits := only(changes, bearsOnUpdate)
+	if !slices.ContainsFunc(edits, isManifestEdit) {
 		return state{executor: base.executor, projects: base.projects}, nil
 	}
 	s, err := in.updates.get(edits, func() (state, error) { return in.update(ctx, base, edits) })
@@ -98,7 +101,8 @@ func (in *Installer) updated(ctx context.Context, base state, changes []tree.Cha
 	return s, err
 }
 
-func (in *Installer) update(ctx context.Context, base state, edits []tree.Change) (state, error) {
+func (in *Installer) update(ctx context.Context, base state, changes []tree.Change) (state, error) {
+	edits := only(changes, isManifestEdit)
 	repo, err := in.survey(tree.With(in.tree, edits))
 	if err != nil {
 		return state{}, err
@@ -131,7 +135,7 @@ func (in *Installer) update(ctx context.Context, base state, edits []tree.Change
 		return in.collectLocks(repo, sh.session.Root().FS, edited, s.locks)
 	}))
 	if err == nil && slices.ContainsFunc(edited, func(p *project) bool { return p.build != nil }) {
-		s.executor, err = s.executor.Derive(ctx, in.withLocks(edits, s.locks), in.offlineStep(s.projects, func(sh shell) error {
+		s.executor, err = s.executor.Derive(ctx, in.withLocks(changes, s.locks), in.offlineStep(s.projects, func(sh shell) error {
 			return sh.each(edited, func(p *project) action { return p.build })
 		}))
 	}
