@@ -305,6 +305,20 @@ def get_requires_for_build_wheel(*args):
 	}
 }
 
+func TestPoetrysLockFileAloneAsksForPoetry(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "python3")
+	s := newSite(t, false, `-- pyproject.toml --
+[project]
+name = "app"
+dependencies = ["first"]
+-- poetry.lock --
+`, "PIP_INDEX_URL="+newMirror(t).url+"/simple")
+	if err := s.start(""); err == nil || !strings.Contains(err.Error(), "poetry install") {
+		t.Errorf("with an empty index, got %v", err)
+	}
+}
+
 func TestPythonsFirstDependency(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "pytest")

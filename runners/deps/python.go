@@ -174,11 +174,13 @@ func (p *python) plan() {
 			}
 			return p.add(sh, "--only-binary", ":all:", "-r", list)
 		})
-	case p.manifest.Tool.Poetry != nil:
+	case p.manifest.Tool.Poetry != nil || p.manifest.Project != nil && r.has(p.dir, "poetry.lock"): // Poetry 2 needs no table of its own
 		manager = "poetry"
 		install := []string{"poetry", "install", "--no-interaction", "--all-extras"}
-		for _, group := range among(p.manifest.Tool.Poetry.Group, slices.Concat(testNames, p.wants.names)) {
-			install = append(install, "--with", group)
+		if poetry := p.manifest.Tool.Poetry; poetry != nil { // only there can a group be made optional
+			for _, group := range among(poetry.Group, slices.Concat(testNames, p.wants.names)) {
+				install = append(install, "--with", group)
+			}
 		}
 		relock := func(args ...string) action {
 			return func(sh shell) error {
