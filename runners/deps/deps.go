@@ -50,9 +50,9 @@ type Installer struct {
 	operator operator
 	host     *sandbox.Environment // the tools and services, with nothing installed
 
-	tools, base                   lazy.Value[state]
-	updates, vendors, generations memo
-	caveats                       sync.Map // of each tree that For has seen, by the digest of its changes
+	tools, base                               lazy.Value[state]
+	updates, vendors, generations, reinstalls memo
+	caveats                                   sync.Map // of each tree that For has seen, by the digest of its changes
 }
 
 // Installer returns an Installer for tree, which box is attached to.

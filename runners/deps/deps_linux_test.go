@@ -182,12 +182,15 @@ func TestGoIsWarmForTheRaceDetector(t *testing.T) {
 
 // backend builds an editable wheel with no help from an index.
 const backend = `-- api/backend.py --
-import os, zipfile
+import os, tomllib, zipfile
 def build_editable(folder, config_settings=None, metadata_directory=None):
     with zipfile.ZipFile(folder + "/api-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("api.pth", os.path.abspath("lib"))
         wheel.writestr("api-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: api\nVersion: 1\nRequires-Dist: first\n")
         wheel.writestr("api-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        scripts = tomllib.load(open("pyproject.toml", "rb"))["project"].get("scripts", {})
+        assert not (scripts and os.getenv("HTTPS_PROXY"))
+        wheel.writestr("api-1.dist-info/entry_points.txt", "[console_scripts]\n" + "".join(f"{k} = {v}\n" for k, v in scripts.items()))
         wheel.writestr("api-1.dist-info/RECORD", "")
     return "api-1-py3-none-any.whl"
 `
@@ -224,8 +227,14 @@ absent
 	s.expect("api", `python3 -c 'import pytest, first, extra, grouped, api; print(api.name)'`, "patched")
 	s.expect("worker", `python -c 'import importlib.util as u, listed, worker; print(worker.name, u.find_spec("first"))'`, "worker None")
 
-	s.edit("api/pyproject.toml", `"first"`, `"second"`)
+	s.edit("api/pyproject.toml", `["first"]`, `["second"]`+"\nscripts = {greet = 'api:name.upper'}")
 	s.expect("api", `python3 -c 'import importlib.util as u, pytest, extra, grouped, shared, second, api; print(api.name, u.find_spec("first"), u.find_spec("below"))'`, "patched None None")
+	s.expect("api", `greet`, "PATCHED")
+	s.changes = nil
+	s.change("-- api/setup.py --\npass\n-- api/backend.py --\nraise SystemExit('no network')\n")
+	if caveats := s.Caveats(s.changes); len(caveats) != 1 || !strings.Contains(caveats[0], "metadata") {
+		t.Errorf("a build that cannot be done has the caveats %q", caveats)
+	}
 }
 
 func TestPythonsRequirementsAreReadFromEachManifest(t *testing.T) {

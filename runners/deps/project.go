@@ -40,6 +40,7 @@ type project struct {
 	requires []string // Go: module@version; Python: what CI asks for; Node: each manifest's dependencies
 	offLock  bool     // it was installed without its lock file, or without some of what that names
 	declared declared // by a Python project
+	python   *python  // set for one that has an environment
 	before   *project // during an update, the same project before the edit
 }
 
@@ -71,7 +72,7 @@ func (r *repository) caveat(format string, args ...any) {
 func (r *repository) orCaveat(what string, act action) action {
 	return func(sh shell) error {
 		if !r.box.Confined() {
-			r.caveat("The change was tested without %s, since there is no sandbox to keep them from the network.", what)
+			r.caveat("The change was tested without %s, since only the sandbox can keep that from the network.", what)
 			return nil
 		}
 		err := act(sh)

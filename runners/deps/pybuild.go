@@ -37,38 +37,51 @@ func (p *python) buildsFrom() func(file string) bool {
 	return nil
 }
 
-// planBuild lets the project itself be built: with no tag, and again with no network.
-func (p *python) planBuild() {
-	versioned := func(act action) action {
-		if !versionFromGit().Match(p.buildSettings()) {
-			return act
-		}
-		return func(sh shell) error {
-			if sh.run("git", "describe", "--tags") != nil {
-				// A high one, so that a dependency which needs this project accepts it.
-				sh = sh.with("SETUPTOOLS_SCM_PRETEND_VERSION=999.0.0", "PDM_BUILD_SCM_VERSION=999.0.0")
-			}
-			return act(sh)
-		}
+// versioned lets the project itself be built where it has no tag.
+func (p *python) versioned(act action) action {
+	if !versionFromGit().Match(p.buildSettings()) {
+		return act
 	}
-	p.install = versioned(p.install)
+	return func(sh shell) error {
+		if sh.run("git", "describe", "--tags") != nil {
+			// A high one, so that a dependency which needs this project accepts it.
+			sh = sh.with("SETUPTOOLS_SCM_PRETEND_VERSION=999.0.0", "PDM_BUILD_SCM_VERSION=999.0.0")
+		}
+		return act(sh)
+	}
+}
+
+// planBuild lets the project itself be built again with no network.
+func (p *python) planBuild() {
+	p.install = p.versioned(p.install)
 	sources := p.buildsFrom()
 	if sources == nil && withoutInstalls(p.repo.Setup) == "" {
 		return
 	}
-	wheels := p.repo.box.Home() + "/wheels"
-	requires := []string{"setuptools", "wheel"}
-	if p.manifest.BuildSystem != nil {
-		requires = slices.Concat(requires, p.manifest.BuildSystem.Requires, []string{"editables"})
-	}
-	p.env = append(p.env, "PIP_FIND_LINKS="+wheels)
+	p.env = append(p.env, "PIP_FIND_LINKS="+p.wheels())
 	p.fetch = func(sh shell) error {
-		sh.try(append([]string{"python3", "-m", "pip", "download", "-q", "--dest", wheels, "--"}, requires...)...)
+		p.fetchWheels(sh, p.manifest.buildRequires())
 		return nil
 	}
 	if sources != nil {
-		p.generators = []generator{{p.dir, sources, versioned(func(sh shell) error { return p.installSelf(sh, "--no-deps", "-e", ".") })}}
+		p.generators = []generator{{p.dir, sources, p.versioned(func(sh shell) error { return p.installSelf(sh, "--no-deps", "-e", ".") })}}
 	}
+}
+
+// wheels is the folder of the packages that a build needs.
+func (p *python) wheels() string { return p.repo.box.Home() + "/wheels" }
+
+func (p *python) fetchWheels(sh shell, requires []string) {
+	sh.try(append([]string{p.bin + "/python3", "-m", "pip", "download", "-q", "--dest", p.wheels(), "--"}, requires...)...)
+}
+
+// buildRequires includes what backends ask for only as they build.
+func (p pyproject) buildRequires() []string {
+	requires := []string{"setuptools", "wheel"}
+	if p.BuildSystem != nil {
+		requires = slices.Concat(requires, p.BuildSystem.Requires, []string{"editables"})
+	}
+	return requires
 }
 
 // setupRequirements lists those that setup.cfg and setup.py spell out.

@@ -141,11 +141,13 @@ func toxList(text, key string) (entries []string) {
 
 var blankLines = lazy.Regexp(`(?m)^\s*(?:[#;].*)?\n`)
 
-func iniValue(text, section, key string) string {
+func iniValue(text, section, key string) string { return iniSection(text, section).Key(key).Value() }
+
+func iniSection(text, section string) *ini.Section {
 	text = blankLines().ReplaceAllString(text, "") // to the library they end a value
 	file, err := ini.LoadSources(ini.LoadOptions{AllowPythonMultilineValues: true, SkipUnrecognizableLines: true, IgnoreInlineComment: true, IgnoreContinuation: true}, []byte(text))
 	if err != nil {
-		return ""
+		file = ini.Empty()
 	}
-	return file.Section(section).Key(key).Value()
+	return file.Section(section)
 }

@@ -153,7 +153,7 @@ func (p *python) plan() {
 	p.bin = p.venv + "/bin"
 	p.env = []string{"VIRTUAL_ENV=" + p.venv, "UV_PROJECT_ENVIRONMENT=" + p.venv}
 	p.env = append(p.env, "UV_PYTHON="+p.bin+"/python3", "UV_PYTHON_DOWNLOADS=never")
-	p.add, p.warm = p.pip, p.compile
+	p.python, p.add, p.warm = p, p.pip, p.compile
 	var manager string
 	switch {
 	case r.has(p.dir, "uv.lock") || p.manifest.Tool.UV.Workspace != nil:

@@ -59,6 +59,9 @@ func (in *Installer) For(ctx context.Context, changes []tree.Change) (_ sandbox.
 	if err == nil && s.err == nil {
 		s, err = in.generated(ctx, base, s, changes)
 	}
+	if err == nil && s.err == nil {
+		s, err = in.reinstalled(ctx, base, s, changes)
+	}
 	if err = errors.Join(err, s.err); err != nil {
 		return nil, nil, err
 	}
