@@ -315,16 +315,12 @@ def get_requires_for_build_wheel(*args):
 }
 
 func TestPoetrysLockFileAloneAsksForPoetry(t *testing.T) {
-	t.Parallel()
-	testenv.Need(t, "python3")
-	s := newSite(t, false, `-- pyproject.toml --
-[project]
-name = "app"
-dependencies = ["first"]
--- poetry.lock --
-`, "PIP_INDEX_URL="+newMirror(t).url+"/simple")
-	if err := s.start(""); err == nil || !strings.Contains(err.Error(), "poetry install") {
-		t.Errorf("with an empty index, got %v", err)
+	dir := t.TempDir()
+	testenv.Write(t, dir, "-- pyproject.toml --\n[project]\nname = 'app'\n-- poetry.lock --\n")
+	repo, _ := new(Installer).survey(folder(dir))
+	p := python{project: &project{dir: "."}, repo: repo}
+	if err := toml.Unmarshal(repo.read("pyproject.toml"), &p.manifest); err != nil || p.manager() != "poetry" {
+		t.Errorf("got %q, %v", p.manager(), err)
 	}
 }
 

@@ -147,6 +147,19 @@ func (p *python) listed(names []string) []string {
 	return slices.Concat(p.manifest.declared(names), tox)
 }
 
+// manager names the program that installs the project, or is "" for pip.
+func (p *python) manager() string {
+	switch r := p.repo; {
+	case r.has(p.dir, "uv.lock") || p.manifest.Tool.UV.Workspace != nil:
+		return "uv"
+	case p.manifest.Tool.Poetry != nil || p.manifest.Project != nil && r.has(p.dir, "poetry.lock"): // Poetry 2 needs no table of its own
+		return "poetry"
+	case r.has(p.dir, "Pipfile"):
+		return "pipenv"
+	}
+	return ""
+}
+
 func (p *python) plan() {
 	r := p.repo
 	p.venv = fmt.Sprintf("%s/venv/%.4x", r.box.Home(), sha256.Sum256([]byte(p.dir)))
@@ -154,10 +167,9 @@ func (p *python) plan() {
 	p.env = []string{"VIRTUAL_ENV=" + p.venv, "UV_PROJECT_ENVIRONMENT=" + p.venv}
 	p.env = append(p.env, "UV_PYTHON="+p.bin+"/python3", "UV_PYTHON_DOWNLOADS=never")
 	p.python, p.add, p.warm = p, p.pip, p.compile
-	var manager string
-	switch {
-	case r.has(p.dir, "uv.lock") || p.manifest.Tool.UV.Workspace != nil:
-		manager = "uv"
+	manager := p.manager()
+	switch manager {
+	case "uv":
 		p.add = func(sh shell, args ...string) error {
 			return sh.run(append([]string{"uv", "pip", "install"}, args...)...)
 		}
@@ -174,8 +186,7 @@ func (p *python) plan() {
 			}
 			return p.add(sh, "--only-binary", ":all:", "-r", list)
 		})
-	case p.manifest.Tool.Poetry != nil || p.manifest.Project != nil && r.has(p.dir, "poetry.lock"): // Poetry 2 needs no table of its own
-		manager = "poetry"
+	case "poetry":
 		install := []string{"poetry", "install", "--no-interaction", "--all-extras"}
 		if poetry := p.manifest.Tool.Poetry; poetry != nil { // only there can a group be made optional
 			for _, group := range among(poetry.Group, slices.Concat(testNames, p.wants.names)) {
@@ -192,8 +203,7 @@ func (p *python) plan() {
 		}
 		p.install = p.thenTheRest(firstOf(command(install...), relock("--no-root")))
 		p.update = func(sh shell) error { return relock("--no-root")(sh.with("POETRY_INSTALLER_ONLY_BINARY=:all:")) }
-	case r.has(p.dir, "Pipfile"):
-		manager = "pipenv"
+	case "pipenv":
 		p.install = p.thenTheRest(command("pipenv", "install", "--dev"))
 		p.update = func(sh shell) error { return sh.with("PIP_ONLY_BINARY=:all:").run("pipenv", "install", "--dev") }
 	default:
