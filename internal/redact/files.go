@@ -40,7 +40,7 @@ var credentialFormats = []struct {
 	matches func(string) bool
 }{
 	{"clusters", matching(`(?m)^\W*(?:client-key-data|token|password)"?: *"?[\w+/]`)}, // kubeconfig
-	{"kind: Secret", matching(`(?m)^kind: Secret\s*$(?s:.*)^(?:data|stringData):\s+[\w.-]+: *["']?\w`)},
+	{"Secret", isKubernetesSecret},
 	{"machine", matching(`(?m)^machine\s+\S+\s+login\s+\S+\s+password\s+[^\s$]`)},              // netrc
 	{"_", matching(`(?m)^(?://\S+:)?_(?:authToken|auth|password) *= *"?[^\s$"]`)},              // npmrc
 	{"npmAuth", matching(`(?m)^\s*npmAuth(?:Token|Ident): *"?[^\s$"]`)},                        // Yarn
