@@ -3,6 +3,8 @@ package redact
 import (
 	"slices"
 	"strings"
+
+	"poing/internal/lazy"
 )
 
 // FromEnv returns a Redactor that knows the values of the variables whose names
@@ -11,8 +13,11 @@ func FromEnv(environ []string) *Redactor {
 	r := New()
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		if password := urlPassword(value); !ordinary(password) {
-			r.Add(password)
+		// The value may be one address with a comma in its password, or a list of them.
+		for _, address := range append(strings.Fields(strings.ReplaceAll(value, ",", " ")), value) {
+			if password := urlPassword(address); !ordinary(password) {
+				r.Add(password)
+			}
 		}
 		if role := roleOf(name); role >= maybeSecret && !ordinary(value) || role == aboutSecret && isRandom(value) {
 			r.Add(value)
@@ -28,13 +33,15 @@ func ordinary(value string) bool {
 	return word || strings.HasPrefix(value, "/") && !isRandom(value)
 }
 
+var urlLogin = lazy.Regexp(`://\S*@`)
+
 // Environ returns environ without Poing's own credentials and the variables
 // that are named like a secret or hold a well-known kind of token. Those that
 // pass names stay.
 func Environ(environ []string, pass ...string) []string {
 	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		own := strings.HasPrefix(name, "POING_") && hasSuffix(name, "_DATABASE_URL", "_API_BASE")
+		own := strings.HasPrefix(name, "POING_") && (urlLogin().MatchString(value) || hasSuffix(name, "_DATABASE_URL", "_API_BASE"))
 		token := !strings.Contains(value, "://") && len(tokens(value))+len(privateKeys(value)) > 0
 		return (own || token || roleOf(name) != noSecret) && !slices.Contains(pass, name)
 	})

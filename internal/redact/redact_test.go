@@ -92,6 +92,9 @@ func TestPrivateKeys(t *testing.T) {
 func TestKnownValues(t *testing.T) {
 	r := FromEnv([]string{"GEMINI_API_KEY=open sesame 1\n", "POING_DATABASE_URL=postgres://poing:hunter2-pw@db/poing", "HOME=/home/somebody"})
 	r.Add("sesame 1 and more")
+	if got := FromEnv([]string{"POING_MIRROR=a.test,https://ci:hunter2-pw@b.test c.test"}).String("hunter2-pw"); got != Marker {
+		t.Errorf("a password in a list of addresses became %q", got)
+	}
 	got := r.String("open sesame 1 and more; ?k=open+sesame+1; hunter2-pw; /home/somebody")
 	if want := Marker + "; ?k=" + Marker + "; " + Marker + "; /home/somebody"; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -114,11 +117,13 @@ func TestEnviron(t *testing.T) {
 	kept := []string{
 		"PATH=/bin", "PWD=/src", "OLDPWD=/", "DATABASE_URL=postgres://localhost/test", "MAX_TOKENS=5", "TOKENIZERS_PARALLELISM=1",
 		"GIT_CONFIG_KEY_0=user.name", "GIT_AUTHOR_NAME=a", "XAUTHORITY=/x", "KEYMAP=us", "SECRET_KEY=for-the-tests",
+		"POING_MIRROR=https://nexus.test/repository", "REDIS_URL=redis://:pw@localhost",
 	}
 	dropped := []string{
 		"OPENAI_API_KEY=a", "GITHUB_TOKEN=b", "POING_WEBHOOK_SECRET=c", "POING_PRIVATE_KEY_FILE=d", "POING_DATABASE_URL=e", "AWS_SECRET_ACCESS_KEY=f",
 		"AWS_ACCESS_KEY_ID=g", "AWS_BEARER_TOKEN_BEDROCK=h", "PGPASSWORD=i", "MYSQL_PWD=j", "npm_config__authToken=k", "GOOGLE_APPLICATION_CREDENTIALS=l",
 		"STRIPE_KEY=m", "SSH_AUTH_SOCK=n", "SECRET_KEY_BASE=o", "GITHUB_PAT=p", "DEPLOY=ghp_" + random(36),
+		"POING_MIRROR=a.test,https://ci:pw@nexus.test/repository", "POING_GITHUB_API_URL=https://token@hub.test",
 	}
 	if got := Environ(slices.Concat(dropped, kept), "SECRET_KEY"); !slices.Equal(got, kept) {
 		t.Errorf("got %q", got)
