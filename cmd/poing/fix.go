@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"poing/cmd/poing/terminal"
 	"poing/config"
@@ -36,6 +38,7 @@ type fixOptions struct {
 
 	request, issueTitle, issueBody string
 	files                          []string
+	beforeFiles                    int // how many arguments came before --files
 	diff                           workspace.DiffOptions
 	maxRetries                     int // below 0: the repository's own
 	dryRun, local                  bool
@@ -56,18 +59,9 @@ With no request the model also reviews the uncommitted changes for bugs.
   poing --local --fix --provider ollama --model qwen2.5-coder:7b
   poing fix --repo acme/shop --pr-number 12`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// "-f src/*.go" gives the flag only the first of its files.
-			quoted := 0
-			if len(args) > 0 && strings.Contains(args[0], " ") && o.isNoFile(args[0]) {
-				quoted = 1
-			}
-			if len(o.files) > 0 && !slices.ContainsFunc(args[quoted:], o.isNoFile) {
-				o.files, args = append(o.files, args[quoted:]...), args[:quoted]
-			}
-			o.request = strings.TrimSpace(strings.Join(args, " "))
-			switch {
-			case len(args) > 0 && o.request == "":
-				return errors.New("the request is empty")
+			switch err := o.readArgs(args); {
+			case err != nil:
+				return err
 			case !cmd.Flags().Changed("max-retries"):
 				o.maxRetries = -1
 			case o.maxRetries < 0:
@@ -87,7 +81,7 @@ With no request the model also reviews the uncommitted changes for bugs.
 	flags := cmd.Flags()
 	flags.StringVar(&o.issueTitle, "issue-title", "", "the `TITLE` of an issue to fix")
 	flags.StringVar(&o.issueBody, "issue-body", "", "that issue's `TEXT`")
-	flags.StringSliceVarP(&o.files, "files", "f", nil, "show the model these `PATHS`, and review only their changes")
+	o.addFilesFlag(flags)
 	flags.BoolVar(&o.diff.Staged, "staged", false, "review only what is staged")
 	flags.StringVar(&o.diff.Range, "diff-target", "", "review `RANGE`, as git diff takes it")
 	flags.IntVar(&o.maxRetries, "max-retries", config.Default().MaxRetries, "retry `N` times after the first attempt")
@@ -96,9 +90,37 @@ With no request the model also reviews the uncommitted changes for bugs.
 	return cmd
 }
 
-func (o *fixOptions) isNoFile(arg string) bool {
-	_, err := os.Stat(o.path(arg))
-	return err != nil
+func (o *fixOptions) addFilesFlag(flags *pflag.FlagSet) {
+	flags.FuncP("files", "f", "show the model these `PATHS`, and review only their changes", func(paths string) error {
+		if len(o.files) == 0 {
+			o.beforeFiles = flags.NArg()
+		}
+		names, err := csv.NewReader(strings.NewReader(paths)).Read()
+		if o.files = append(o.files, names...); errors.Is(err, io.EOF) {
+			return nil
+		}
+		return err
+	})
+}
+
+// readArgs parts the request from the files, since "-f src/*.go" gives the flag only the first of them.
+func (o *fixOptions) readArgs(args []string) error {
+	var request []string
+	for i, arg := range args {
+		_, err := os.Stat(o.path(arg))
+		switch listed := len(o.files) > 0 && i >= o.beforeFiles; {
+		case listed && err == nil:
+			o.files = append(o.files, arg)
+		case listed && len(strings.Fields(arg)) == 1: // a typo must not become a paid request
+			return fmt.Errorf("there is no file %q; a request goes in quotes, or before --files", arg)
+		default:
+			request = append(request, arg)
+		}
+	}
+	if o.request = strings.TrimSpace(strings.Join(request, " ")); o.request == "" && len(request) > 0 {
+		return errors.New("the request is empty")
+	}
+	return nil
 }
 
 // override puts the flags above a repository's settings.

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/spf13/pflag"
+
 	"poing/internal/testenv"
 	"poing/providers/modeltest"
 )
@@ -41,9 +43,26 @@ func greeter(t *testing.T, args ...string) (*exec.Cmd, *modeltest.Server) {
 }
 
 func TestFilesFromAGlobAreNoRequest(t *testing.T) {
-	cmd, model := greeter(t, "-f", "a.py", "b.py")
-	if out, err := cmd.CombinedOutput(); err != nil || len(model.Prompts()) > 0 {
-		t.Errorf("the model was asked %d times, %v:\n%s", len(model.Prompts()), err, out)
+	dir := t.TempDir()
+	testenv.Write(t, dir, "-- a.py --\n-- b.py --\n-- my c.py --\n")
+	for typed, want := range map[string]string{
+		"-f|a.py|b.py|my c.py":          "a.py,b.py,my c.py: ",
+		"-f|a.py|b.py|Fix the discount": "a.py,b.py: Fix the discount",
+		"-f|a.py|Fix the discount|b.py": "a.py,b.py: Fix the discount",
+		"Tidy|b.py|-f|a.py":             "a.py: Tidy b.py",
+		"Tidy|b.py":                     ": Tidy b.py",
+		"-f|a.py|b.py|typo.py":          `there is no file "typo.py"; a request goes in quotes, or before --files`,
+	} {
+		o, flags := &fixOptions{globals: &globals{dir: dir}}, pflag.NewFlagSet("", pflag.ContinueOnError)
+		o.addFilesFlag(flags)
+		err := errors.Join(flags.Parse(strings.Split(typed, "|")), o.readArgs(flags.Args()))
+		got := strings.Join(o.files, ",") + ": " + o.request
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s is read as %q", typed, got)
+		}
 	}
 }
 
