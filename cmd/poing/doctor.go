@@ -38,7 +38,7 @@ an agent paid by the run. It takes the flags and variables of poing serve.`,
 		if err != nil {
 			return err
 		}
-		trials := doctor.Examine(cmd.Context(), g.dir, options)
+		trials := doctor.Examine(cmd.Context(), g.dir, options, newViews)
 		if err := cmd.Context().Err(); err != nil {
 			return err
 		}

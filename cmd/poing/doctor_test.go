@@ -60,9 +60,12 @@ func TestDoctorFindsAllWell(t *testing.T) {
 	testenv.Need(t, "bwrap")
 	model := modeltest.Start(modeltest.Replies("OK"))
 	defer model.Close()
-	dir := testenv.Repo(t, "-- poing.json --\n"+`{"fix": {"test_command": "touch ran", "max_retry": 1}}`)
+	dir := testenv.Repo(t, "-- poing.json --\n"+fmt.Sprintf(`{"fix": {"test_command": "mark ran", "env": {"PATH": %q}, "max_retry": 1}}`, "own:"+os.Getenv("PATH"))+"\n-- own/mark --\ntouch $1\n")
+	if err := os.Chmod(filepath.Join(dir, "own", "mark"), 0o700); err != nil {
+		t.Fatal(err)
+	}
 	wantTrials(t, dir, appEnviron(githubtest.New(t)), model.Flags(), 0,
-		"config ok poing.json", `config warning "max_retries"`, "toolchains ok touch ran", "sandbox ok bubblewrap",
+		"config ok poing.json", `config warning "max_retries"`, "toolchains ok mark ran", "sandbox ok bubblewrap",
 		"model ok scripted answers", "embeddings skipped words", "app ok accepts the key")
 	if _, err := os.Stat(filepath.Join(dir, "ran")); err == nil || len(model.Prompts()) != 1 {
 		t.Errorf("the check was run, or the model was asked %d times", len(model.Prompts()))

@@ -71,7 +71,7 @@ func (f *checkFlags) args() (args []string) {
 // apply puts the flags above a project's settings.
 func (f *checkFlags) apply(p *project) {
 	f.override(&p.config)
-	p.setViews(sandbox.LocalOptions{PassEnv: f.passEnv, Unconfined: f.unconfined()})
+	p.views = newViews(p.tree, p.config, sandbox.LocalOptions{PassEnv: f.passEnv, Unconfined: f.unconfined()})
 }
 
 func (f *checkFlags) override(settings *config.Fix) {

@@ -43,18 +43,16 @@ func openProject(ctx context.Context, g *globals) (*project, error) {
 		return nil, err
 	}
 	warn(warnings...)
-	p := &project{tree: tree, config: settings}
-	p.setViews(sandbox.LocalOptions{})
-	return p, nil
+	return &project{tree: tree, config: settings, views: newViews(tree, settings, sandbox.LocalOptions{})}, nil
 }
 
-// setViews completes the options for the views. It comes before any is opened.
-func (p *project) setViews(options sandbox.LocalOptions) {
-	options.Dir, options.Environ, options.CacheDir = p.tree.Root(), os.Environ(), cacheDir("views")
-	for _, name := range slices.Sorted(maps.Keys(p.config.Env)) {
-		options.Env = append(options.Env, name+"="+p.config.Env[name])
+// newViews completes the options for the views of a tree.
+func newViews(tree *workspace.Local, settings config.Fix, options sandbox.LocalOptions) *sandbox.Local {
+	options.Dir, options.Environ, options.CacheDir = tree.Root(), os.Environ(), cacheDir("views")
+	for _, name := range slices.Sorted(maps.Keys(settings.Env)) {
+		options.Env = append(options.Env, name+"="+settings.Env[name])
 	}
-	p.views = sandbox.NewLocal(options)
+	return sandbox.NewLocal(options)
 }
 
 // Close waits until the views are cleared away.

@@ -49,8 +49,11 @@ func tried(area string, status Health, format string, args ...any) []Trial {
 	return []Trial{{area, status, fmt.Sprintf(format, args...)}}
 }
 
+// NewViews makes the views in which the other commands run a tree's checks.
+type NewViews func(*workspace.Local, config.Fix, sandbox.LocalOptions) *sandbox.Local
+
 // Examine tries each area for the folder dir, side by side since several wait for a network.
-func Examine(ctx context.Context, dir string, o server.Options) []Trial {
+func Examine(ctx context.Context, dir string, o server.Options, newViews NewViews) []Trial {
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	tree, settings, found := tryConfig(ctx, dir)
@@ -58,7 +61,7 @@ func Examine(ctx context.Context, dir string, o server.Options) []Trial {
 
 	areas := []func() []Trial{
 		func() []Trial { return found },
-		func() []Trial { return tryToolchains(ctx, tree, settings) },
+		func() []Trial { return tryToolchains(ctx, tree, settings, newViews) },
 		func() []Trial { return trySandbox(ctx, o.Sandbox, !errors.Is(noApp, config.ErrNoApp)) },
 		func() []Trial { return tryPrograms(!errors.Is(noApp, config.ErrNoApp)) },
 		func() []Trial { return tryModel(ctx, o.Provider, settings) },
@@ -106,7 +109,7 @@ func tryConfig(ctx context.Context, dir string) (*workspace.Local, config.Fix, [
 	return tree, settings, trials
 }
 
-func tryToolchains(ctx context.Context, tree *workspace.Local, settings config.Fix) []Trial {
+func tryToolchains(ctx context.Context, tree *workspace.Local, settings config.Fix, newViews NewViews) []Trial {
 	const area = "toolchains"
 	if tree == nil {
 		return tried(area, Unused, "they are tried in a work tree whose settings can be read")
@@ -118,7 +121,7 @@ func tryToolchains(ctx context.Context, tree *workspace.Local, settings config.F
 	if len(suite.Checks()) == 0 {
 		return tried(area, Weak, "%s", suite.Hint())
 	}
-	views := sandbox.NewLocal(sandbox.LocalOptions{Dir: tree.Root(), Environ: os.Environ()})
+	views := newViews(tree, settings, sandbox.LocalOptions{})
 	defer views.Close()
 	session, err := views.Open(ctx)
 	if err != nil {
