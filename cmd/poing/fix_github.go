@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +17,8 @@ import (
 	"poing/app/bot"
 	"poing/app/worker"
 	"poing/cmd/poing/terminal"
+	"poing/config"
+	"poing/internal/redact"
 	"poing/runners/recipe"
 	"poing/runners/sandbox"
 	"poing/webhook"
@@ -102,15 +106,21 @@ func (o *fixOptions) fixOnGitHub(ctx context.Context, req webhook.Request) error
 // bringHome fixes GitHub's findings in the user's tree, and writes nothing to
 // GitHub. Other people steer the edits, so the checks run in the sandbox.
 func (o *fixOptions) bringHome(ctx context.Context, req webhook.Request) error {
-	p, err := openProject(ctx, o.globals)
+	tree, err := openTree(ctx, o.globals)
 	if err != nil {
 		return err
 	}
-	defer p.Close()
 	client, err := o.github.connect(req)
 	if err != nil {
 		return err
 	}
+	// From the default branch: the tree's own poing.json may be a stranger's.
+	settings, warnings, err := config.Load(func(path string) ([]byte, error) { return client.ReadFile(ctx, path) })
+	if err != nil {
+		return fmt.Errorf("the settings on the default branch of %s: %w", req.Repository(), err)
+	}
+	warn(warnings...)
+	p := &project{tree: tree, config: settings}
 	confined, err := o.github.openSandbox(ctx)
 	if err != nil {
 		return err
@@ -132,11 +142,11 @@ func (o *fixOptions) bringHome(ctx context.Context, req webhook.Request) error {
 	work.Findings, work.Background = append(remote.Findings, work.Findings...), remote.Background
 	work.Images, work.Reproduce, work.Review = remote.Images, remote.Reproduce, false
 
-	ignored, err := p.tree.Ignored(ctx)
+	private, err := p.private(ctx, work.Focus)
 	if err != nil {
 		return err
 	}
-	box, err := confined.Attach(ctx, sandbox.Tree{Dir: p.tree.Root(), Repository: req.Repository(), Hide: ignored})
+	box, err := confined.Attach(ctx, sandbox.Tree{Dir: p.tree.Root(), Repository: req.Repository(), Hide: private})
 	if err != nil {
 		return err
 	}
@@ -152,4 +162,17 @@ func (o *fixOptions) bringHome(ctx context.Context, req webhook.Request) error {
 	site := worker.SandboxedSite(p.tree, box, env.Installer)
 	p.config, site.Baseline = env.Config, env.Baseline()
 	return o.repair(ctx, p, site, work)
+}
+
+// private lists the user's files that other people's code must not find, since its
+// install has a network. The ignored ones are not enough: the branch chooses them.
+func (p *project) private(ctx context.Context, named []string) ([]string, error) {
+	folder, err := p.folder(named)
+	if err != nil {
+		return nil, err
+	}
+	guard := redact.New().ForTree(p.tree, folder)
+	withheld := slices.DeleteFunc(slices.Clone(folder.Untracked), func(file string) bool { return !guard.Withheld(file) })
+	ignored, err := p.tree.Ignored(ctx)
+	return append(ignored, withheld...), err
 }
