@@ -80,16 +80,21 @@ func (o *initOptions) run(ctx context.Context) (*initReport, error) {
 		return nil, err
 	}
 	defer remove()
-	redactor := redact.FromEnv(os.Environ()).ForTree(checkout.Tree, redact.Folder{})
+	folder, err := p.folder(nil)
+	if err != nil {
+		return nil, err
+	}
+	// Of the user's tree, since the clone knows nothing of their ignored secrets.
+	guard := redact.FromEnv(os.Environ()).ForTree(p.tree, folder)
 	options := recipe.Options{
 		Checkout: checkout, Config: p.config, Trusted: true, Repository: p.tree.Root(), Dir: cacheDir("recipes"),
-		Everything: true, Say: func(text string) { warn(redactor.String(text)) },
+		Everything: true, Say: func(text string) { warn(guard.String(text)) },
 	}
 	connection, err := catalog.Open(ctx, catalog.Options{Operator: *o.provider, Repo: p.config, Notify: options.Say})
 	if err != nil {
 		return nil, err
 	}
-	adviser := &setup.Adviser{Model: connection.Model, Redact: redactor.String}
+	adviser := &setup.Adviser{Model: connection.Model, Redact: guard.String, Withheld: guard.Withheld}
 	if connection.Model != nil {
 		options.Adviser = adviser
 	}
@@ -98,7 +103,7 @@ func (o *initOptions) run(ctx context.Context) (*initReport, error) {
 	if err != nil && !stuck {
 		return nil, err
 	}
-	report := newInitReport(ctx, env, failure, redactor.String)
+	report := newInitReport(ctx, env, failure, guard.String)
 	if report.Usage = adviser.Usage; o.write && report.OK {
 		report.Written, err = writeRecipe(p.tree.Root(), env.Settings())
 		return report, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"poing/internal/redact"
 	"poing/internal/testenv"
 	"poing/providers/modeltest"
 )
@@ -42,6 +43,7 @@ func TestInitSaysWhyThenAsksTheModelThenSaves(t *testing.T) {
 	testenv.Need(t, "bwrap", "python3")
 	dir, cache := testenv.Repo(t, initShop), t.TempDir()
 	testenv.Write(t, dir, "-- new.txt --\n-- ignored.txt --\n-- .env --\nA=b\n-- account.json --\n"+`{"type": "service_account", "private_key": "-----BEGIN PRIVATE KEY-----\n`+strings.Repeat("Ab3d", 16)+`\n-----END PRIVATE KEY-----\n"}`)
+	testenv.Write(t, dir, "-- docker-compose.override.yml --\n# only-mine\n-- ignored.txt --\nDB_PASSWORD=tr0ub4dor-x\n-- Makefile --\n# log in with tr0ub4dor-x\n")
 	saved := filepath.Join(dir, ".github", "poing.json")
 
 	report, status := runInit(t, dir, cache, "-p", "none", "--write")
@@ -58,6 +60,8 @@ func TestInitSaysWhyThenAsksTheModelThenSaves(t *testing.T) {
 	}
 	if prompts := model.Prompts(); len(prompts) != 1 {
 		t.Errorf("the model was asked %d times", len(prompts))
+	} else if strings.Contains(prompts[0], "only-mine") || !strings.Contains(prompts[0], "log in with "+redact.Marker) {
+		t.Errorf("the model was shown what is private:\n%s", prompts[0])
 	}
 
 	if report, status = runInit(t, dir, t.TempDir(), "-p", "none"); status != 0 || report.Checks[0].Passed != 1 {

@@ -37,6 +37,8 @@ const (
 type Adviser struct {
 	Model  providers.Model
 	Redact func(string) string
+	// Withheld, if set, reports the files that must not be shown.
+	Withheld func(path string) bool
 	// Usage is what it has spent.
 	Usage providers.Usage
 }
@@ -53,7 +55,7 @@ func (a *Adviser) Advise(ctx context.Context, q recipe.Question) (recipe.Recipe,
 		room = min(room, (traits.Window-maxAnswer)*providers.BytesPerToken-len(instructions))
 	}
 	response, err := a.Model.Generate(ctx, providers.Request{
-		System: instructions, Messages: []providers.Message{{Role: providers.User, Text: a.Redact(prompt(q, room))}},
+		System: instructions, Messages: []providers.Message{{Role: providers.User, Text: a.prompt(q, room)}},
 		Schema: json.RawMessage(schema), MaxOutputTokens: maxAnswer,
 	})
 	if a.Usage.Add(response.Usage); err != nil || response.Stop != providers.Done {
@@ -64,17 +66,22 @@ func (a *Adviser) Advise(ctx context.Context, q recipe.Question) (recipe.Recipe,
 }
 
 // prompt puts the attempts last, so that a provider's cache holds the files.
-func prompt(q recipe.Question, room int) string {
+// Each text is redacted before it is cut, since half a secret is not recognised.
+func (a *Adviser) prompt(q recipe.Question, room int) string {
 	var text strings.Builder
 	paths := slices.SortedStableFunc(slices.Values(q.Paths), func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
-	fmt.Fprintf(&text, "<paths>\n%s\n</paths>\n", brief.Start(strings.Join(paths, "\n"), room/12))
+	fmt.Fprintf(&text, "<paths>\n%s\n</paths>\n", brief.Start(a.Redact(strings.Join(paths, "\n")), room/12))
 	for _, file := range q.Files {
-		if content := brief.Start(file.Content, maxFileShown); text.Len()+len(content) < room*2/3 {
-			fmt.Fprintf(&text, "<file path=%q>\n%s\n</file>\n", file.Path, content)
+		if a.Withheld != nil && a.Withheld(file.Path) {
+			continue
+		}
+		if content := brief.Start(a.Redact(file.Content), maxFileShown); text.Len()+len(content) < room*2/3 {
+			fmt.Fprintf(&text, "<file path=%q>\n%s\n</file>\n", a.Redact(file.Path), content)
 		}
 	}
 	for _, attempt := range q.Tried {
-		fmt.Fprintf(&text, "<attempt>\n%s\nIt did not work: %s\n%s\n</attempt>\n", attempt.Settings, attempt.Cause, brief.Ends(attempt.Output, max(room/3/len(q.Tried), 200)))
+		output := brief.Ends(a.Redact(attempt.Output), max(room/3/len(q.Tried), 200))
+		fmt.Fprintf(&text, "<attempt>\n%s\nIt did not work: %s\n%s\n</attempt>\n", a.Redact(attempt.Settings), a.Redact(attempt.Cause), output)
 	}
 	return text.String()
 }
