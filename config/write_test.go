@@ -21,3 +21,29 @@ func TestARecipeJoinsTheSettingsThatAreThere(t *testing.T) {
 		}
 	}
 }
+
+func TestCommentsInsideARecipeStayWithTheirValues(t *testing.T) {
+	r := Recipe{Tools: []string{"a", "b", "c"}, Services: []string{"redis"}, Env: map[string]string{"A": "1", "B": "2"}, Checks: []Check{{Name: "x", Command: "y"}}}
+	const before = `{"fix": {
+    "tools": [
+      "a", // first
+      "c" // last
+    ],
+    "services": [
+      "mysql", // gone
+      "redis", // cache
+    ],
+    "env": {
+      "OLD": "0", // gone
+      "A": "0" // changed
+    },
+    "checks": [{"command": "y", /* same */ "name": "x"}]
+}}
+`
+	want := strings.NewReplacer(`      "c"`, "      \"b\",\n      \"c\"", "      \"mysql\", // gone\n", "", `"OLD": "0", // gone`, `"B": "2",`, `"A": "0"`, `"A": "1"`).Replace(before)
+	for _, text := range []string{before, want} {
+		if got, err := r.Into("poing.json", []byte(text)); err != nil || string(got) != want {
+			t.Errorf("%v:\n%s", err, got)
+		}
+	}
+}
