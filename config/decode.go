@@ -20,7 +20,7 @@ func (d *document) decode(v hujson.Value, target reflect.Value, name string, tag
 	literal, _ := v.Value.(hujson.Literal)
 	kind := v.Value.Kind()
 	switch {
-	case kind == 'n': // null leaves the default
+	case kind == 'n', kind == '"' && strings.TrimSpace(literal.String()) == "": // null and "" leave the default
 		return nil
 	case target.Type() == reflect.TypeFor[time.Duration]():
 		duration, err := time.ParseDuration(literal.String())
@@ -114,7 +114,7 @@ func (d *document) stringOf(v hujson.Value, name string, trim func(string) strin
 
 func (d *document) decodeString(v hujson.Value, target reflect.Value, name string, tag reflect.StructTag) error {
 	text, err := d.stringOf(v, name, strings.TrimSpace)
-	if text == "" { // like null
+	if err != nil {
 		return err
 	}
 	if enum := tag.Get("enum"); enum != "" {

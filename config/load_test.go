@@ -160,6 +160,7 @@ func TestARepositoryOverrulesItsOwnerKeyByKey(t *testing.T) {
 	}
 	for text, change := range map[string]func(*Fix){
 		`{"fix": {"max_retries": null}}`:                func(*Fix) {},
+		`{"fix": {"test_timeout": "", "checks": ""}}`:   func(*Fix) {},
 		`{"fix": {"max_retries": 0}}`:                   func(f *Fix) { f.MaxRetries = 0 },
 		`{"fix": {"auto_fix": []}}`:                     func(f *Fix) { f.AutoFix = []string{} },
 		`{"fix": {"protected_paths": []}}`:              func(*Fix) {},
