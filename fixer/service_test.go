@@ -342,6 +342,17 @@ func TestALockFileJoinsThePatchAndAFailedInstallIsTakenBack(t *testing.T) {
 	}
 }
 
+func TestAChangeThatRepairsTheInstallIsTested(t *testing.T) {
+	for words, ok := range map[string]bool{words: true, strings.Replace(words, "one", "bad", 1): false} {
+		f := newFixture(t, words+"-- deps.txt --\nright\n", nil)
+		f.site.Installer = locker{f.site.Executor}
+		work := []tree.Change{{Path: "deps.txt", Before: tree.File{Exists: true, Content: []byte("wrong\n")}, After: tree.File{Exists: true, Content: []byte("right\n")}}}
+		if v, err := f.Verify(t.Context(), f.site, work, work); err != nil || v.OK != ok {
+			t.Errorf("got %+v, %v; want OK to be %t", v, err, ok)
+		}
+	}
+}
+
 func TestALockFileThatMayNotFollowIsACaveat(t *testing.T) {
 	f := newFixture(t, words+"-- deps.txt --\nleft\n-- deps.lock --\nleft\n", replying(edits(replace("deps.txt", "left", "right"), replace("words.txt", "one", "1"))))
 	f.site.Installer, f.Config.ProtectedPaths = locker{f.site.Executor}, []string{"deps.lock"}

@@ -59,8 +59,13 @@ func (x *execution) result() Result {
 		kind := map[Kind]diag.Kind{Build: diag.Compile, Lint: diag.Lint, Tests: diag.Test}[r.Check.Kind]
 		r.Diagnostics = []diag.Diagnostic{{Kind: kind, Severity: "error", Message: message, Detail: strings.ToValidUTF8(log[max(len(log)-2000, 0):], "")}}
 	}
-	for i := range r.Diagnostics {
-		r.Diagnostics[i].Check = r.Check.Name
+	if r.Check.Kind == Lint && slices.ContainsFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != "warning" }) {
+		r.Warnings = slices.DeleteFunc(slices.Clone(x.report.Diagnostics), func(d diag.Diagnostic) bool { return d.Severity != "warning" })
+	}
+	for _, list := range [][]diag.Diagnostic{r.Diagnostics, r.Warnings} {
+		for i := range list {
+			list[i].Check = r.Check.Name
+		}
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"poing/config"
 	"poing/internal/testenv"
+	"poing/runners/sandbox"
 )
 
 func newExample(t *testing.T, archive string) *example {
@@ -119,16 +121,19 @@ func TestPythonIgnoresStaleBytecode(t *testing.T) {
 func TestPythonUsesWhatWasCompiledUntilItChanges(t *testing.T) {
 	testenv.Need(t, "python3", "pytest")
 	e := newExample(t, "-- pytest.ini --\n-- shop.py --\nTOTAL = 1\n-- test_shop.py --\nimport shop\ndef test_total(): assert shop.TOTAL == 2\n")
-	const install = `python3 -m venv --without-pip .venv && site=$(.venv/bin/python3 -c 'import site; print(site.getsitepackages()[0])') &&
-python3 -c 'import pytest; print(pytest.__path__[0] + "/..")' > "$site/pytest.pth" && .venv/bin/python3 -I -c "$0"`
-	run := func(cmd *exec.Cmd) {
-		cmd.Dir = string(e.folder)
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, out)
+	suite, session := e.start(t)
+	// run runs a script in the view, and then the tests.
+	run := func(script, arg string) Result {
+		var out bytes.Buffer
+		if exit, err := session.Run(t.Context(), sandbox.Command{Args: []string{"sh", "-ec", script, arg}, Stderr: &out}); err != nil || exit.Status != 0 {
+			t.Fatalf("%v, %v: %s", exit, err, &out)
 		}
+		return e.run(t, suite, session, suite.Checks()[0], Scope{})
 	}
-	run(exec.Command("sh", "-c", install, PythonCompiler()))
-	if r := e.runFirst(t, Scope{}); !strings.Contains(r.Output, "assert 1 == 2") {
+	const install = `python3 -m venv --without-pip .venv
+python3 -c 'import pytest; print(pytest.__path__[0] + "/..")' > "$(echo .venv/lib/*/site-packages)/pytest.pth"
+.venv/bin/python3 -I -c "$0"`
+	if r := run(install, PythonCompiler()); !strings.Contains(r.Output, "assert 1 == 2") {
 		t.Error(render(r), r.Output)
 	}
 	// Other code in its place shows that it is what runs.
@@ -136,12 +141,10 @@ python3 -c 'import pytest; print(pytest.__path__[0] + "/..")' > "$site/pytest.pt
 for kind, source in ("plain", "TOTAL = 7"), ("pytest", "import shop\ndef test_kept(): assert shop.TOTAL == 7"):
     [kept] = glob.glob(".venv/poing-bytecode/*-%s*" % kind)
     open(kept, "wb").write(marshal.dumps(compile(source, "kept.py", "exec")))`
-	run(exec.Command("python3", "-c", swap))
-	if r := e.runFirst(t, Scope{}); r.Status != Passed || r.Tests[0].Name != "test_kept" {
+	if r := run(`python3 -c "$0"`, swap); r.Status != Passed || r.Tests[0].Name != "test_kept" {
 		t.Error(render(r), r.Output)
 	}
-	testenv.Write(t, string(e.folder), "-- shop.py --\nTOTAL = 3\n")
-	if r := e.runFirst(t, Scope{}); r.Status != Failed {
+	if r := run(`echo "$0" > shop.py`, "TOTAL = 3"); r.Status != Failed {
 		t.Error(render(r))
 	}
 }

@@ -69,6 +69,8 @@ type Result struct {
 	Output      string            `json:"output,omitempty"`   // a bounded tail, for a check that did not pass
 	Narrowed    bool              `json:"narrowed,omitempty"` // only part of the suite ran
 	Duration    time.Duration     `json:"duration"`
+	// Warnings are those of a linter that failed on errors. It may fail on them once the errors are gone.
+	Warnings []diag.Diagnostic `json:"warnings,omitempty"`
 	// EndedEarly says how the suite stopped before its last test, or is "" if it got there.
 	EndedEarly string `json:"endedEarly,omitempty"`
 	// Printed says that some of Tests were read from the check's output, where

@@ -23,7 +23,7 @@ type Comparison struct {
 // Compare compares two runs of one check, test by test.
 func Compare(before, after runners.Result) Comparison {
 	var c Comparison
-	known := Count(Failures(before))
+	known := Count(slices.Concat(Failures(before), before.Warnings))
 	for _, d := range Failures(after) {
 		if key := d.Key(); known[key] > 0 {
 			known[key]--

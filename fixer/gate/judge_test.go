@@ -175,6 +175,52 @@ func TestAMergeMustPassWhatEitherParentDid(t *testing.T) {
 	}
 }
 
+func TestAMergeMustKeepTheRowsThatBothSidesAdded(t *testing.T) {
+	rows := func(after string) []tree.Change {
+		file := func(rows string) tree.File {
+			return tree.File{Exists: true, Content: []byte("@each(" + rows + ")\ndef table(n): pass")}
+		}
+		return []tree.Change{{Path: "t.py", Before: file("1, 2"), After: file(after)}}
+	}
+	ours := Parent{ran("table[1] table[2] table[3]"), rows("1, 2, 3")}
+	if merged, removed := EitherParent(ours, Parent{ran("table[1] table[2] table[4]"), rows("1, 2, 4")}); len(merged.Tests) != 4 || removed != nil {
+		t.Errorf("the baseline is %+v, less %v", merged.Tests, removed)
+	}
+	if _, removed := EitherParent(ours, Parent{ran("table[1]"), rows("1")}); !slices.Contains(removed, "t.py::table[2]") {
+		t.Errorf("the baseline is less %v", removed)
+	}
+}
+
+func TestOnlyFixingAnErrorExcusesAnEditOfItsLine(t *testing.T) {
+	long := diag.Diagnostic{Check: "ruff", Kind: diag.Lint, Path: "t.py", Message: "line too long"}
+	long.Span.Start.Line = 4
+	failure := func(actual string) Run {
+		return Run{Known: []diag.Diagnostic{{Kind: diag.Test, Actual: actual, Frames: []diag.Frame{{Path: "t.py", Line: 4}}}}}
+	}
+	gone := Run{Known: []diag.Diagnostic{long}, After: runners.Result{Status: runners.Passed}}
+	for name, c := range map[string]struct {
+		runs []Run
+		want bool
+	}{
+		"it is gone":                 {[]Run{gone}, true},
+		"it stays":                   {[]Run{{Known: gone.Known, After: runners.Result{Status: runners.Failed, Diagnostics: gone.Known}}}, false},
+		"the test crashed on it":     {[]Run{gone, failure("")}, true},
+		"the test saw another value": {[]Run{gone, failure("8")}, false},
+	} {
+		if got := (Rules{Errors: gone.Known}).FixesError(Act{Kind: Alters, Path: "t.py", First: 4, Last: 4}, c.runs); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestWarningsThatAnErrorHidAreOld(t *testing.T) {
+	failure, warning := diag.Diagnostic{Kind: diag.Lint, Message: "undefined"}, diag.Diagnostic{Kind: diag.Lint, Severity: "warning", Message: "unused"}
+	before := runners.Result{Status: runners.Failed, Diagnostics: []diag.Diagnostic{failure}, Warnings: []diag.Diagnostic{warning}}
+	if c := Compare(before, runners.Result{Status: runners.Failed, Diagnostics: []diag.Diagnostic{warning, warning}}); len(c.Old) != 1 || len(c.New) != 1 {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestAnEditedTestHasToPass(t *testing.T) {
 	change := marked("test_t.py", `
 class TestOne:

@@ -1,7 +1,9 @@
 package gate
 
 import (
+	"bytes"
 	"slices"
+	"unicode"
 
 	"poing/internal/diag"
 	"poing/internal/tree"
@@ -23,7 +25,7 @@ func EitherParent(ours, theirs Parent) (merged runners.Result, removed []string)
 		side, other := sides[0], sides[1]
 		there, whole := Statuses(other.Result), !FailsToBuild(other.Result) && other.Result.EndedEarly == "" && len(other.Result.Tests) > 0
 		for _, t := range side.Result.Tests {
-			gone := there[t.ID] == runners.Skipped || there[t.ID] == "" && whole && !Adds(side.Work, t)
+			gone := there[t.ID] == runners.Skipped || there[t.ID] == "" && whole && !Adds(side.Work, t) && !bothExtend(side.Work, other.Work, t)
 			switch {
 			case status[t.ID] != "":
 			case gone && t.Status != runners.Skipped:
@@ -50,4 +52,25 @@ func EitherParent(ours, theirs Parent) (merged runners.Result, removed []string)
 		merged.Status = runners.Passed
 	}
 	return merged, removed
+}
+
+// bothExtend reports whether both sides changed a test's file, and the other took no word out of it.
+// What only one side then runs is its new row of a table.
+func bothExtend(side, other []tree.Change, test runners.Test) bool {
+	words := func(f tree.File) [][]byte {
+		return bytes.FieldsFunc(f.Content, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	}
+	return slices.ContainsFunc(other, func(c tree.Change) bool {
+		if !holds(c.Before, functionOf(test)) || !slices.Contains(tree.Paths(side), c.Path) {
+			return false
+		}
+		left := map[string]int{}
+		for _, word := range words(c.After) {
+			left[string(word)]++
+		}
+		return !slices.ContainsFunc(words(c.Before), func(word []byte) bool {
+			left[string(word)]--
+			return left[string(word)] < 0
+		})
+	})
 }

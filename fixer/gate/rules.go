@@ -57,7 +57,7 @@ func (r Rules) judge(acts []Act, runs []Run) Ruling {
 			ruling.Caveats = append(ruling.Caveats, Caveat{Text: text, Paths: []string{act.Path}})
 		}
 		switch {
-		case act.Kind == Writes, act.Kind == Edits, act.Kind == Alters && r.FixesError(act):
+		case act.Kind == Writes, act.Kind == Edits, act.Kind == Alters && r.FixesError(act, runs):
 		case act.Kind == SpecialCases:
 			caveat(sentence + ".")
 		case asked && (act.OnSettings() || act.Kind == Removes && dropsFailure(act, runs)):
@@ -111,14 +111,30 @@ func fewCaveats(caveats []Caveat) []Caveat {
 
 func moreOf(n int) string { return fmt.Sprintf("It does the like in %d more places.", n-maxSentences) }
 
-// FixesError reports whether an act is on the line of an old compile or lint error.
-func (r Rules) FixesError(act Act) bool {
-	return act.First > 0 && slices.ContainsFunc(r.Errors, func(d diag.Diagnostic) bool {
+// FixesError reports whether an act is on the line of an old compile or lint error which, as far
+// as runs show, is gone. That excuses no edit of an assertion that ran and saw another value.
+func (r Rules) FixesError(act Act, runs []Run) bool {
+	stays := func(d diag.Diagnostic) bool {
+		return slices.ContainsFunc(runs, func(run Run) bool { return Count(Failures(run.After))[d.Key()] >= max(Count(run.Known)[d.Key()], 1) })
+	}
+	disagreed := slices.ContainsFunc(runs, func(run Run) bool {
+		return slices.ContainsFunc(run.Known, func(d diag.Diagnostic) bool {
+			return d.Kind == diag.Test && d.Actual != "" && passesThrough(d, act.Path, act.First, act.Last)
+		})
+	})
+	return act.First > 0 && !disagreed && slices.ContainsFunc(r.Errors, func(d diag.Diagnostic) bool {
 		slack := 0
 		if d.Kind == diag.Compile { // a syntax error is often reported a line off
 			slack = 1
 		}
-		return d.Path == act.Path && act.First-slack <= max(d.Span.End.Line, d.Span.Start.Line) && d.Span.Start.Line <= act.Last+slack
+		return d.Path == act.Path && act.First-slack <= max(d.Span.End.Line, d.Span.Start.Line) && d.Span.Start.Line <= act.Last+slack && !stays(d)
+	})
+}
+
+// passesThrough reports whether a failure, or a call that led to it, is on some lines of a file.
+func passesThrough(d diag.Diagnostic, file string, first, last int) bool {
+	return slices.ContainsFunc(append(slices.Clip(d.Frames), diag.Frame{Path: d.Path, Line: d.Span.Start.Line}), func(at diag.Frame) bool {
+		return at.Path == file && first <= at.Line && at.Line <= last
 	})
 }
 

@@ -75,15 +75,12 @@ func (c Case) writeAt(d diag.Diagnostic) (found Act, reached bool) {
 	if d.Kind != diag.Test || d.Test == "" {
 		return Act{}, false
 	}
-	places := append(slices.Clip(d.Frames), diag.Frame{Path: d.Path, Line: d.Span.Start.Line})
 	_, name, _ := strings.Cut(d.Test, "::")
 	for _, act := range c.Acts {
-		if act.Kind != Writes || !holdsFailure(act.Path, d) || !Mentions(cmp.Or(name, d.Test), act.Test) || c.Rules.FixesError(act) {
+		if act.Kind != Writes || !holdsFailure(act.Path, d) || !Mentions(cmp.Or(name, d.Test), act.Test) || c.Rules.FixesError(act, c.Runs) {
 			continue
 		}
-		if slices.ContainsFunc(places, func(at diag.Frame) bool {
-			return at.Path == act.Path && act.NewFirst <= at.Line && at.Line <= act.NewLast
-		}) {
+		if passesThrough(d, act.Path, act.NewFirst, act.NewLast) {
 			return act, true
 		}
 		if strings.Contains(d.Test, act.Suite) { // tests of one name may stand in several

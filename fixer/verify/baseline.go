@@ -141,7 +141,7 @@ func (b *baseline) runWhole(ctx context.Context, checks []runners.Check) error {
 	}
 	results, err := b.views.run(ctx, progress.Baseline, nil, orders)
 	if errors.As(err, new(refusal)) { // somebody's change may repair an install
-		results, err = nil, b.take(ctx, notRun(checks, err)...)
+		return b.takeUninstalled(ctx, checks, err)
 	}
 	if err != nil {
 		return err
@@ -149,11 +149,17 @@ func (b *baseline) runWhole(ctx context.Context, checks []runners.Check) error {
 	return b.take(ctx, results...)
 }
 
-func notRun(checks []runners.Check, cause error) (results []runners.Result) {
-	for _, check := range checks {
-		results = append(results, runners.Result{Check: check, Status: runners.NotRun, Cause: cause.Error()})
+// takeUninstalled records that the untouched tree's dependencies cannot be installed. It then has no failure to excuse one by.
+func (b *baseline) takeUninstalled(ctx context.Context, checks []runners.Check, cause error) error {
+	const note = "Without the change the dependencies cannot be installed, so every check had to pass."
+	if !slices.Contains(b.notes, note) {
+		b.notes = append(b.notes, note)
 	}
-	return results
+	var results []runners.Result
+	for _, check := range checks {
+		results = append(results, runners.Result{Check: check, Status: runners.NoTests, Cause: cause.Error()})
+	}
+	return b.take(ctx, results...)
 }
 
 // takeKnown waits for the caller's own runs of checks, and makes those that it lacks.

@@ -6,6 +6,7 @@ import (
 
 	"poing/fixer/gate"
 	"poing/fixer/progress"
+	"poing/internal/diag"
 	"poing/internal/lang"
 	"poing/internal/tree"
 	"poing/runners"
@@ -45,7 +46,7 @@ func (t *trial) runOldTests(ctx context.Context) error {
 	}
 	var edited []string
 	for _, act := range t.gate.Acts {
-		if act.OnTests() && !t.gate.Rules.FixesError(act) {
+		if act.OnTests() && !t.gate.Rules.FixesError(act, t.gate.Runs) {
 			edited = append(edited, act.Path)
 		}
 	}
@@ -65,8 +66,8 @@ func (t *trial) runOldTests(ctx context.Context) error {
 		}
 	}
 	results, err := t.views.run(ctx, progress.Verifying, old, orders)
-	for _, result := range results {
-		t.runOf(result.Check).OldTests = result
+	for i := 0; i < len(results) && err == nil; i++ {
+		t.runOf(results[i].Check).OldTests, err = t.lessLonely(ctx, orders[i], results[i])
 	}
 	for _, c := range added {
 		if len(edited) == 0 {
@@ -74,6 +75,26 @@ func (t *trial) runOldTests(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// lessLonely leaves out of a narrowed run of the old tests those that fail for want of the others, edited or not.
+func (t *trial) lessLonely(ctx context.Context, o order, old runners.Result) (runners.Result, error) {
+	if !old.Narrowed || len(gate.With(runners.Passed, t.runOf(o.check).After, gate.FailedTests(old))) == 0 {
+		return old, nil
+	}
+	control, err := t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
+	// One that fails there for another reason may still hide the old failure.
+	return only(old, func(test runners.Test) bool {
+		return messageOf(control, test) == "" || messageOf(control, test) != messageOf(old, test)
+	}), err
+}
+
+// messageOf returns what a test failed with in a run, or "".
+func messageOf(r runners.Result, test runners.Test) string {
+	if at := slices.IndexFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Test == test.ID }); at >= 0 {
+		return r.Diagnostics[at].Message
+	}
+	return ""
 }
 
 // oldTestsOrder picks the tests of a check that edits to some files can bear on.

@@ -117,6 +117,7 @@ func isNoCode(s evidence.Span) bool { return s.Test || s.Evidence == evidence.In
 func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 	var written []order
 	var added []string
+	var doubted []order // tests that the change has fixed, perhaps by its edits to tests and their data
 	for _, run := range p.Runs {
 		check := run.After.Check
 		if !gate.Proves(run.After) || check.Kind == runners.Lint {
@@ -128,6 +129,8 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 		})
 		// The baseline has shown these already.
 		switch repaired := run.Before.Status == runners.Failed && run.After.Status == runners.Passed; {
+		case len(fixed) > 0 && edited:
+			doubted = append(doubted, order{check, runners.Scope{Tests: fixed[:min(len(fixed), maxCandidates)]}})
 		case len(fixed) > 0:
 			p.proof.Whole, failing = evidence.Few(p.proof.Whole, gate.IDs(fixed)), append(failing, order{check, runners.Scope{Tests: fixed[:min(len(fixed), maxCandidates)]}})
 		case repaired && !edited && (len(run.Before.Tests) == 0 || gate.FailsToBuild(run.Before)):
@@ -140,7 +143,11 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 		if !gate.FailsToBuild(run.Before) {
 			tests = gate.Added(run.Before, run.After)
 		}
-		added, written = append(added, gate.IDs(tests)...), append(written, order{check, p.concerned(run, tests)})
+		scope := p.concerned(run, tests)
+		if mended := gate.With(runners.Passed, run.After, gate.FailedTests(run.Before)); len(scope.Tests)+len(scope.Near) > 0 {
+			scope.Tests = slices.Concat(scope.Tests, mended[:min(len(mended), maxCandidates)])
+		}
+		added, written = append(added, gate.IDs(tests)...), append(written, order{check, scope})
 	}
 	if len(written) == 0 {
 		return failing, nil
@@ -152,6 +159,17 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 		defer beside.Wait()
 	}
 	names, results, err := p.without(ctx, p.tests, written, with)
+	for _, o := range doubted {
+		for _, result := range results {
+			if result.Check == o.check {
+				is := gate.Statuses(result)
+				o.scope.Tests = slices.DeleteFunc(o.scope.Tests, func(t runners.Test) bool { return is[t.ID] == runners.Passed })
+			}
+		}
+		if len(o.scope.Tests) > 0 {
+			p.proof.Whole, failing = evidence.Few(p.proof.Whole, gate.IDs(o.scope.Tests)), append(failing, o)
+		}
+	}
 	unbuilt := len(names) == 0 && slices.ContainsFunc(results, gate.FailsToBuild)
 	// Tests that use a new name can still show that the rest of the change is needed.
 	if rest := slices.DeleteFunc(slices.Clone(p.Spans), func(s evidence.Span) bool { return isNoCode(s) || s.Defines }); unbuilt && len(rest) > 0 &&

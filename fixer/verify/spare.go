@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -82,6 +83,9 @@ func (b *baseline) runSpare(ctx context.Context, s *spareRun) (err error) {
 		return b.take(ctx, result)
 	} else {
 		result = runners.Result{Check: s.check, Status: runners.Passed, Tests: s.roster.Tests, Duration: s.roster.Duration}
+	}
+	if errors.As(err, new(refusal)) && !s.roster.Cut {
+		return b.takeUninstalled(ctx, []runners.Check{s.check}, err)
 	}
 	if err != nil && (s.ctx.Err() == nil || ctx.Err() != nil) {
 		return err
