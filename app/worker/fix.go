@@ -29,7 +29,7 @@ func (o Options) fix(ctx context.Context, work bot.Work) (*fixer.Result, error) 
 	// Only the App hears what CI says afterwards.
 	work.Request.CIFollows = o.App != nil && recipe.HasCI(work.Checkout)
 	guard := o.guard(work)
-	adviser := &setup.Adviser{Model: connection.Model, Redact: hiding(guard)}
+	adviser := &setup.Adviser{Model: connection.Model, Redact: hiding(guard), Withheld: func(file string) bool { return guard().Withheld(file) }}
 	var spent providers.Usage
 	notes, err := o.inSandbox(ctx, work, adviser, guard, func(ctx context.Context, service fixer.Service, site fixer.Site) (err error) {
 		spent.Add(result.Usage) // under a recipe that was given up

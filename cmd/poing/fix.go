@@ -22,6 +22,7 @@ import (
 	"poing/fixer"
 	"poing/fixer/verify"
 	"poing/internal/brief"
+	"poing/internal/lazy"
 	"poing/internal/redact"
 	"poing/internal/workspace"
 	"poing/providers"
@@ -103,6 +104,8 @@ func (o *fixOptions) addFilesFlag(flags *pflag.FlagSet) {
 	})
 }
 
+var looksLikePath = lazy.Regexp(`^\S*(?:/\S*|\.\w+)$`)
+
 // readArgs parts the request from the files, since "-f src/*.go" gives the flag only the first of them.
 func (o *fixOptions) readArgs(args []string) error {
 	var request []string
@@ -111,7 +114,7 @@ func (o *fixOptions) readArgs(args []string) error {
 		switch listed := len(o.files) > 0 && i >= o.beforeFiles; {
 		case listed && err == nil:
 			o.files = append(o.files, arg)
-		case listed && len(strings.Fields(arg)) == 1: // a typo must not become a paid request
+		case listed && looksLikePath().MatchString(arg): // a typo must not become a paid request
 			return fmt.Errorf("there is no file %q; a request goes in quotes, or before --files", arg)
 		default:
 			request = append(request, arg)

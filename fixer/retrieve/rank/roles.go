@@ -32,7 +32,7 @@ var (
 		.wav .mp3 .ogg .mp4 .meta .uasset .umap .import .jsonl`)
 	asideFolders = list(`doc docs example examples sample samples demo demos tutorial tutorials galleries bench benches
 		benchmark benchmarks vendor vendored _vendor third_party thirdparty extern external externals node_modules dist`)
-	asideRoots = list(`testing build scripts`)
+	asideRoots = list(`testing build scripts ci .ci`)
 )
 
 // asideName matches generated code, and the settings of tools at the root.
