@@ -30,8 +30,8 @@ bench: ## measure Poing beside its peers; ARGS=--help lists the measures
 # These test the built binary, where the race detector would watch only the tests themselves.
 THROUGH_BINARY := ^poing/(app/e2e|cmd|deploy)
 
-# These play every broken project of testdata/plans and every patch of testdata/gate, with real compilers.
-FIXTURES := '^(TestGate|TestGateRefusesCheats)$$'
+# These play every project of runners/testdata and testdata/plans, and every patch of testdata/gate, with real compilers.
+FIXTURES := '^(TestToolchains|TestGate|TestGateRefusesCheats)$$'
 # SQLite is translated C, which the detector would slow down many times over.
 RACE := -race '-gcflags=modernc.org/sqlite/lib=-race=false -d=checkptr=0'
 
@@ -40,9 +40,9 @@ test: ## install the test tools into .tools, and test
 	@CGO_ENABLED=1 .ci/test $(RACE) -skip $(FIXTURES) $$(go list ./... | grep -vE '$(THROUGH_BINARY)')
 	@CGO_ENABLED=0 .ci/test $$(go list ./... | grep -E '$(THROUGH_BINARY)')
 
-test-fixtures: ## play all of testdata/plans and testdata/gate
+test-fixtures: ## play all the projects and patches of testdata
 	@.ci/setup
-	@CGO_ENABLED=0 .ci/test -run $(FIXTURES) ./fixer ./fixer/plan
+	@CGO_ENABLED=0 .ci/test -run $(FIXTURES) ./runners ./fixer ./fixer/plan
 
 test-live: ## test the providers with real models
 	@.ci/setup $(LIVE_TOOLS)
