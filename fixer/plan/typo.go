@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -115,7 +116,17 @@ func (p *Planner) offer(f *failure, candidates []candidate) {
 	f.RelatedRefs = unique(f.RelatedRefs)
 
 	alone := list[0].distance == 0 && (len(list) == 1 || list[1].distance > 0)
-	if alone && f.pinned && !list[0].doubtful && !exists && len(f.mechanical) == 0 {
+	if alone && f.pinned && !list[0].doubtful && !f.mayLackImport(list[0].candidate) && !exists && len(f.mechanical) == 0 {
 		f.mechanical = []diag.TextEdit{{Path: f.Path, Start: f.Span.Start.Offset, End: f.Span.End.Offset, Text: list[0].name}}
 	}
+}
+
+// mayLackImport reports whether a name that differs from c by its capital may as well be
+// another thing, from a library: Any beside any, or Path(path).
+func (f *failure) mayLackImport(c candidate) bool {
+	if f.Code != unknownName || f.file.language == golang || !strings.EqualFold(f.name, c.name) || f.name[1:] != c.name[1:] {
+		return false
+	}
+	usedAsType := unicode.IsUpper(rune(f.name[0])) && bytes.IndexAny(f.file.src[f.Span.End.Offset:], "(.[") == 0
+	return (c.remote || usedAsType) && !slices.Contains([]string{"true", "false", "none", "null"}, bare(c.name))
 }

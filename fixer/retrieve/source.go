@@ -1,12 +1,13 @@
 package retrieve
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"poing/fixer/retrieve/rank"
+	"poing/internal/lang"
 	"poing/internal/lazy"
 	"poing/internal/symbols"
 )
@@ -218,8 +219,6 @@ func (s *selection) showNamed(p *page, q *rank.Query) {
 	}
 }
 
-var importLine = lazy.Regexp(`^(?:(?:package|import|from|using|use|require|extends|#include)\b|(?:const|var) .*\brequire\()`)
-
 // showImports shows a file's imports, which an edit may have to add to. If they
 // do not fit, it shows the lines that alone hold a name of the shown code.
 func (s *selection) showImports(p *page) {
@@ -241,7 +240,7 @@ func (s *selection) showImports(p *page) {
 	}
 	statement := first
 	for line := first; line <= last; line++ {
-		if importLine().Match(p.code()[line-1]) {
+		if p.startsStatement(line) {
 			statement = line
 		}
 		if slices.ContainsFunc(identifier().FindAllString(string(p.code()[line-1]), -1), func(name string) bool { return used[name] && lineOf[name] == line }) &&
@@ -255,23 +254,22 @@ var identifier = lazy.Regexp(`\w+`)
 
 // imports returns the lines of a file's imports, or zeros.
 func (p *page) imports() (first, last int) {
-	depth := 0
-	for i, line := range p.code() {
+	for i, isImport := range lang.ImportLines(p.path, p.content) {
 		n := i + 1
 		if first > 0 && n-first >= maxImports || n > 300 {
 			break
 		}
-		if depth > 0 || importLine().Match(line) {
-			if last = n; first == 0 {
-				first = n
-			}
-			for _, pair := range []string{"()", "{}"} {
-				depth += bytes.Count(line, []byte(pair[:1])) - bytes.Count(line, []byte(pair[1:]))
-			}
+		if isImport && (last == i && first > 0 || p.startsStatement(n)) { // those inside a function do not count
+			first, last = cmp.Or(first, n), n
 		}
 	}
 	return first, last
 }
+
+// startsStatement reports whether a word stands at a line's margin.
+func (p *page) startsStatement(line int) bool { return atMargin().Match(p.code()[line-1]) }
+
+var atMargin = lazy.Regexp(`^\x{feff}?[\w#@<.]`)
 
 // candidate is a ranked file and how likely it is to be the one.
 type candidate struct {

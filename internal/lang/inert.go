@@ -143,13 +143,14 @@ var (
 func IsDocument(file string) bool {
 	dir, base := path.Split(strings.ToLower(file))
 	ext, folders := path.Ext(base), strings.Split(dir, "/")
-	if slices.Contains(documentNames, strings.TrimSuffix(base, ext)) && (ext == "" && base != path.Base(file) || ext == ".txt" || slices.Contains(documentExtensions, ext)) {
-		return true
-	}
 	inDocs := folders[0] == "docs" || folders[0] == "doc"
 	input := slices.ContainsFunc(folders, func(name string) bool {
 		return slices.Contains(inputFolders, name) || FolderKind(name) > Ordinary && name != "spec"
 	})
+	name := strings.TrimSuffix(base, ext)
+	if slices.Contains(documentNames, name) && (!input || name == "readme") && (ext == "" && base != path.Base(file) || ext == ".txt" || slices.Contains(documentExtensions, ext)) {
+		return true
+	}
 	if ext == ".txt" {
 		return inDocs && !IsManifest(file)
 	}

@@ -44,13 +44,15 @@ var _ = register(Language{
 	Locks:     []string{"Gemfile.lock"},
 })
 
-var percentLiteral = anyOf(`^%[qQwWiIr]?[(\[{]`)
+var percentLiteral = anyOf(`^%[qQwWiIrx]?[(\[{]`)
 
 func rubyLiteral(before, text []byte) (int, Kind) {
 	switch {
-	case text[0] == '"':
+	case text[0] == '"', text[0] == '`':
 		return templateLength(text, "#{"), String
-	case hasPrefix(text, `$'`, `$"`):
+	case text[0] == '/' && hasSuffix(before, " ") && !hasPrefix(text, "/ ", "/="): // as Ruby reads an argument
+		return regexpLength(text), String
+	case hasPrefix(text, `$'`, `$"`, "$`", "#{"): // the last is in a literal that went unrecognised
 		return 2, Operator
 	case hasPrefix(text, "=begin") && (len(before) == 0 || hasSuffix(before, "\n")):
 		return lengthThrough(text, 0, "\n=end"), Comment

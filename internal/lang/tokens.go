@@ -142,7 +142,7 @@ func withoutTrailingCommas(tokens []Token) []Token {
 		switch {
 		case t.nesting() > 0:
 			applied := previous.Last == t.Line && (previous.nesting() < 0 || previous.Is("!") ||
-				previous.Kind == Word && !previous.Is("return", "in", "yield", "assert", "and", "or", "not", "if", "else", "is"))
+				previous.Kind == Word && !previous.Is("return", "in", "yield", "assert", "and", "or", "not", "if", "elif", "else", "is", "for", "from", "while", "match", "case"))
 			open = append(open, bracket{tuple: t.Is("(") && !applied || t.Is("[") && applied})
 		case last < 0:
 		case t.Is(","):
