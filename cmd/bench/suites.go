@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -77,6 +78,13 @@ func (s *script) play(h *hosted, file string, replies ...[]patch.Edit) (f flow, 
 	return f, f.began.Add(f.push).Sub(s.answered)
 }
 
+// left is how many of its replies were not asked for.
+func (s *script) left() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.replies)
+}
+
 func edit(file, find, with string) []patch.Edit {
 	return []patch.Edit{{Op: patch.Replace, Path: file, Find: find, Replace: with, Findings: []string{"F1"}}}
 }
@@ -84,11 +92,13 @@ func edit(file, find, with string) []patch.Edit {
 func measureSuites(b *bench) {
 	suites, err := jsonl.Read[suite](b.suites)
 	b.check(err)
+	var errs []error
 	for _, s := range suites {
 		if err := b.try(b.ctx, func(b *bench) { b.measureSuite(s) }); err != nil {
-			b.note(filepath.Base(s.Clone), "failed: %v", err)
+			errs = append(errs, fmt.Errorf("%s: %w", filepath.Base(s.Clone), err))
 		}
 	}
+	b.check(errors.Join(errs...))
 }
 
 func (b *bench) measureSuite(s suite) {
@@ -123,7 +133,9 @@ func (b *bench) measureSuite(s suite) {
 func (b *bench) judgeAttempts(h *hosted, model *script, name string, suite time.Duration, file string, right, wrong, correction []patch.Edit) {
 	for _, replies := range [][][]patch.Edit{{right}, {wrong, correction}} {
 		f, _ := model.play(h, file, replies...)
-		f.mustPush(h)
+		if f.mustPush(h); model.left() > 0 {
+			b.Fatalf("the wrong edit was pushed:\n%s", f.report)
+		}
 		ratio := float64(f.push) / float64(suite+time.Duration(len(replies))*thinking)
 		b.judge(name, "1.25 times", ratio <= 1.25, "%d attempts: pushed after %s, %.2f times the model's time and one suite of %s", len(replies), brief(f.push), ratio, brief(suite))
 	}
