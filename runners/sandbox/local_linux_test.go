@@ -146,13 +146,17 @@ if true; then export STRIPE_KEY='hunter22'; fi
 -- .pgpass --
 localhost:5432:*:me:kept-local
 db.example.com:5432:*:me:hunter22
+-- .kube/cache/token --
+hunter22
+-- .kube/other --
+hunter22
 -- .kube/config --
 kept-kube
 `)
 		d.options.Environ = append(d.options.Environ, "AWS_SECRET_ACCESS_KEY=hunter22", "TEST_TOKEN=kept-passed", "DATABASE_URL=kept-url", "KUBECONFIG="+d.home+"/.kube/config")
 		d.options.Environ = append(d.options.Environ, "SSL_CERT_FILE="+d.home+"/company.pem")
 		d.options.PassEnv = []string{"TEST_TOKEN", "KUBECONFIG"}
-		got := d.once(d.start(), `sh -n ~/.bashrc || exit; env; git config -l; cd; cat .ssh/* .aws/* .config/*/* .netrc .npmrc .bashrc .m2/settings.xml .pgpass .yarnrc .bundle/config .gradle/* $SSL_CERT_FILE $KUBECONFIG; true`)
+		got := d.once(d.start(), `sh -n ~/.bashrc || exit; env; git config -l; cd; cat .ssh/* .aws/* .config/*/* .netrc .npmrc .bashrc .m2/settings.xml .pgpass .yarnrc .bundle/config .gradle/* .kube/other .kube/cache/* $SSL_CERT_FILE $KUBECONFIG; true`)
 		if strings.Contains(got, "hunter22") {
 			t.Errorf("a secret is in sight:\n%s", got)
 		}
@@ -258,15 +262,15 @@ func TestLocalCopyIsKeptUpToDate(t *testing.T) {
 		if d.layer {
 			return
 		}
-		testenv.Write(t, d.root, "-- Cargo.toml --\n")
+		testenv.Write(t, d.root, "-- Cargo.toml --\n-- .venv/pyvenv.cfg --\n")
 		l := d.start()
 		first := d.once(l, "mkdir target; : > target/built; : > left; chmod 0 dir; pwd", tree.Change{Path: "a", After: text("new\n")})
 		_ = l.Close()
-		if err := os.Remove(d.root + "/same"); err != nil {
+		if err := errors.Join(os.Remove(d.root+"/same"), os.RemoveAll(d.root+"/.venv")); err != nil {
 			t.Fatal(err)
 		}
 		// What was built from the change must look out of date.
-		if got := d.once(d.start(), "test ! -e left -a ! -e same -a ! a -ot target/built && pwd && cat a dir/b && ls target"); got != first+"\nold\nb\nbuilt" {
+		if got := d.once(d.start(), "test ! -e .venv -a ! -e left -a ! -e same -a ! a -ot target/built && pwd && cat a dir/b && ls target"); got != first+"\nold\nb\nbuilt" {
 			t.Errorf("got %q", got)
 		}
 	})
@@ -287,8 +291,9 @@ func TestLocalCopyFollowsSourcesThatLieAmongBuildOutputs(t *testing.T) {
 
 func TestLocalCommandsAreNotLedToTheUsersRepositoryOrBuild(t *testing.T) {
 	eachDesk(t, func(t *testing.T, d *desk) {
-		d.options.Environ = append(d.options.Environ, "GIT_DIR="+d.home+"/main/.git", "CARGO_TARGET_DIR="+d.home+"/target")
-		got := d.once(d.start(), `mkdir -p "$CARGO_TARGET_DIR" && : >"$CARGO_TARGET_DIR/built" && echo "${GIT_DIR-unset}"`)
+		testenv.Write(t, d.home, "-- main/.git/index --\nfiles\n")
+		d.options.Environ = append(d.options.Environ, "GIT_DIR="+d.home+"/main/.git", "GIT_INDEX_FILE="+d.home+"/main/.git/index", "CARGO_TARGET_DIR="+d.home+"/target")
+		got := d.once(d.start(), `mkdir -p "$CARGO_TARGET_DIR" && : >"$CARGO_TARGET_DIR/built" && test -s '`+d.home+`/main/.git/index' && echo "${GIT_DIR-unset}"`)
 		if got != "unset" || exists(d.home+"/target/built") {
 			t.Errorf("GIT_DIR is %s; the user's build was written to: %t", got, exists(d.home+"/target/built"))
 		}

@@ -99,7 +99,7 @@ func (m mirror) folder(from, to string, generated bool, except ...string) error 
 	ours, readErr := os.ReadDir(to)
 	err = errors.Join(err, readErr)
 	for _, entry := range ours {
-		if path := filepath.Join(to, entry.Name()); !has(entry.Name()) && !slices.Contains(except, entry.Name()) && !isBuildOutput(path, entry, from) {
+		if path := filepath.Join(to, entry.Name()); !has(entry.Name()) && !slices.Contains(except, entry.Name()) && !keepsOwn(path, entry, from) {
 			err = errors.Join(err, removeAll(path))
 		}
 	}
@@ -111,6 +111,11 @@ func (m mirror) folder(from, to string, generated bool, except ...string) error 
 		}
 	}
 	return err
+}
+
+// keepsOwn reports whether a copy may have its own version of an entry. A virtual environment follows the user's.
+func keepsOwn(path string, entry fs.DirEntry, project string) bool {
+	return isBuildOutput(path, entry, project) && !exists(filepath.Join(path, "pyvenv.cfg"))
 }
 
 func ensureFolder(dir string) error {
@@ -130,7 +135,7 @@ func (m mirror) entry(from, to string, entry fs.DirEntry, generated bool) error 
 	}
 	if entry.IsDir() {
 		// The copy keeps its own build outputs. Those that tools mark as caches it starts without.
-		if !exists(filepath.Join(from, "pyvenv.cfg")) && isBuildOutput(from, entry, filepath.Dir(from)) &&
+		if keepsOwn(from, entry, filepath.Dir(from)) &&
 			(exists(to) || entry.Name() == "__pycache__" || exists(filepath.Join(from, "CACHEDIR.TAG"))) && !m.tracked()[from] {
 			return nil
 		}

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,7 @@ func (u surroundings) covers() map[string][]byte {
 		switch name, value, _ := strings.Cut(entry, "="); {
 		case slices.Contains(u.passed, name), slices.Contains(bundleVariables, name) && onlyCertificates(value):
 			passed = append(passed, glob("/", pathsIn(value))...)
+		case slices.Contains(gitLocation, name): // dropped, but no secret
 		case slices.Contains(secretVariables, name):
 			hidden = append(hidden, glob("/", pathsIn(value))...)
 		case !slices.Contains(u.environ, entry): // such as GOOGLE_APPLICATION_CREDENTIALS
@@ -69,12 +71,26 @@ func (u surroundings) covers() map[string][]byte {
 			}
 		}
 	}
-	for path := range covers {
-		if slices.ContainsFunc(passed, func(p string) bool { return within(path, p) }) {
-			delete(covers, path)
-		}
+	for _, path := range slices.Collect(maps.Keys(covers)) {
+		letIn(covers, path, passed)
 	}
 	return covers
+}
+
+// letIn narrows the cover of a path to what is not passed, such as the keys beside an agent's socket.
+func letIn(covers map[string][]byte, path string, passed []string) {
+	if !slices.ContainsFunc(passed, func(p string) bool { return within(path, p) }) {
+		return
+	}
+	if delete(covers, path); slices.Contains(passed, path) {
+		return
+	}
+	for _, entry := range glob(path, []string{"*"}) {
+		if filepath.Dir(entry) == path { // and no link that leads elsewhere
+			covers[entry] = nil
+			letIn(covers, entry, passed)
+		}
+	}
 }
 
 func onlyCertificates(path string) bool {
