@@ -38,6 +38,7 @@ func TestEndedEarly(t *testing.T) {
 		"mocha":            {"mocha a.js", "-- a.js --\nit('a', () => {}); it('b', () => process.exit(0)); it('c', () => {});\n", "the process ended inside b, after 1 of 3 tests"},
 		"mocha's bail":     {"mocha a.js", "-- a.js --\ndescribe('s', function () { this.bail(true); it('a', () => { throw 1; }); it('b', () => {}); });\n", ""},
 		"node":             {"node --test", "-- a.test.js --\nconst test = require('node:test');\ntest('a', () => new Promise((go) => setTimeout(go, 50)));\ntest('b', () => process.exit(0));\ntest('c', () => {});\n", "the process that ran a.test.js ended"},
+		"node, no test":    {"node --test", "-- a.test.js --\nconst test = require('node:test');\nif (process.env.NO_SUCH_DATABASE) {\n  test('a', () => {});\n}\n", ""},
 		"tap":              {"sh a.sh", "-- a.sh --\necho 1..3; echo ok 1 - a\n", "its TAP output ended, after 1 of 3 tests"},
 		"whole tap":        {"sh a.sh", "-- a.sh --\necho 1..2; echo ok 1 - a; echo ok 2\n", ""},
 		"signal":           {"sh a.sh; exit $?", "-- a.sh --\nkill -SEGV $$\n", "it was ended by a signal: segmentation fault"},
@@ -52,6 +53,26 @@ func TestEndedEarly(t *testing.T) {
 				t.Errorf("want %q, got %s%s", test.want, render(r), r.Output)
 			}
 		})
+	}
+}
+
+// The plugin logs each try as a test of its own, and marks all but the last so.
+func TestOnlyTheLastTryOfARerunTestCounts(t *testing.T) {
+	e := newExample(t, `-- test_a.py --
+def test_a(): pass
+-- conftest.py --
+from _pytest.runner import runtestprotocol
+def pytest_runtest_protocol(item):
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    call = runtestprotocol(item, log=False)[1]
+    call.outcome = "rerun"
+    item.ihook.pytest_runtest_logreport(report=call)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    item._initrequest()
+`)
+	e.config.TestCommand = "pytest"
+	if r := e.runFirst(t, Scope{}); r.Status != Passed || len(r.Tests) != 1 {
+		t.Error(render(r), r.Output)
 	}
 }
 

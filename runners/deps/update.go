@@ -77,7 +77,7 @@ func (p *project) outdatedBy(c tree.Change) bool {
 func (s state) noteOutdated(projects []*project, changes []tree.Change) state {
 	for _, c := range changes {
 		if slices.ContainsFunc(projects, func(p *project) bool { return p.outdatedBy(c) }) {
-			s = s.withCaveat("The change was tested with the dependencies as they were installed before the edit to %s.", c.Path)
+			s = s.withCaveat("The dependencies were not installed anew for the edit to %s, so the tests may not show what it does.", c.Path)
 		}
 	}
 	return s

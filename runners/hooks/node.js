@@ -36,7 +36,8 @@ module.exports = async function* (source) {
 // Node reports a file as a test of its own if it crashed or reported no tests.
 function endFile(file, error, trace = '') {
   const source = statSync(file).isFile() ? readFileSync(file, 'utf8') : '';
-  const script = !/^\s*(await )?(test|it|describe|suite)\(/m.test(source);
+  // An indented test may stand under a condition, or in a helper, so a file that ends well need not report it.
+  const script = !(error ? /^\s*(await )?(test|it|describe|suite)\(/m : /^(await )?(test|it|describe|suite)\(/m).test(source);
   const message = (trace.match(/^\w*Error.*/m) || [error ? 'the test file ended with a failure' : ''])[0];
   if (script && !/^SyntaxError|Cannot find/.test(message)) {
     emit('end', { file, name: 'the whole file', outcome: error ? 'failed' : 'passed', message, trace });

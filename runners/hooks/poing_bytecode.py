@@ -49,10 +49,13 @@ class Store:
 
         def rewrite_test(path, config):
             # Before version 5 the parameters are the other way round.
-            if not isinstance(path, os.PathLike) or not own(str(path)) or config and config.getini("enable_assertion_pass_hook"):
+            if not isinstance(path, os.PathLike) or not own(str(path)):
+                return original(path, config)
+            # The first result, which differs by version, serves only pytest's own cache.
+            if config and (not sys.dont_write_bytecode or config.getini("enable_assertion_pass_hook")):
                 return original(path, config)
             with FileIO(path) as file:
-                return os.stat(path), self.get(path, file.read(), kind, lambda: original(path, config)[1])
+                return None, self.get(path, file.read(), kind, lambda: original(path, config)[1])
         rewrite._rewrite_test = rewrite_test
 
 

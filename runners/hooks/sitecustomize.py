@@ -303,6 +303,9 @@ class PytestPlugin:
         if report.when == "???":  # xdist's worker died in this test, and another takes the rest
             self.finished += 1
             self.reporter.emit("end", outcome="failed", message=report.longreprtext, **self.identify(report.nodeid))
+        elif report.outcome == "rerun":  # only the last of pytest-rerunfailures' tries counts
+            self.finished -= 1
+            self.ends.pop(report.nodeid, None)
         elif report.failed:
             text = report.longreprtext[-8000:]
             marked = [line[1:].strip() for line in text.split("\n") if line.startswith("E ")]
