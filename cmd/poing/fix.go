@@ -109,15 +109,16 @@ var looksLikePath = lazy.Regexp(`^\S*(?:/\S*|\.\w+)$`)
 // readArgs parts the request from the files, since "-f src/*.go" gives the flag only the first of them.
 func (o *fixOptions) readArgs(args []string) error {
 	var request []string
+	unquoted := false // a request has begun word by word, and a word of it may be a folder's name too
 	for i, arg := range args {
 		_, err := os.Stat(o.path(arg))
-		switch listed := len(o.files) > 0 && i >= o.beforeFiles; {
+		switch listed := len(o.files) > 0 && i >= o.beforeFiles && !unquoted; {
 		case listed && err == nil:
 			o.files = append(o.files, arg)
 		case listed && looksLikePath().MatchString(arg): // a typo must not become a paid request
 			return fmt.Errorf("there is no file %q; a request goes in quotes, or before --files", arg)
 		default:
-			request = append(request, arg)
+			request, unquoted = append(request, arg), unquoted || listed && len(strings.Fields(arg)) == 1
 		}
 	}
 	if o.request = strings.TrimSpace(strings.Join(request, " ")); o.request == "" && len(request) > 0 {

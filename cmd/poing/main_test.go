@@ -51,6 +51,7 @@ func TestFilesFromAGlobAreNoRequest(t *testing.T) {
 		"-f|a.py|Fix the discount|b.py": "a.py,b.py: Fix the discount",
 		"Tidy|b.py|-f|a.py":             "a.py: Tidy b.py",
 		"-f|a.py|修复折扣":                  "a.py: 修复折扣",
+		"-f|a.py|make|b.py|pass":        "a.py: make b.py pass",
 		"Tidy|b.py":                     ": Tidy b.py",
 		"-f|a.py|b.py|typo.py":          `there is no file "typo.py"; a request goes in quotes, or before --files`,
 	} {

@@ -75,7 +75,7 @@ func (a *Agent) Close() error {
 // Propose tells the model how things stand, and talks with it until it submits something.
 func (a *Agent) Propose(ctx context.Context, t task.Task) (task.Proposal, error) {
 	tried := a.trial
-	a.trial, a.asked, a.warned = trial{draft: t.Draft}, map[reply.Lookup]int{}, false
+	a.trial, a.asked, a.warned = trial{start: t.Draft, draft: t.Draft}, map[reply.Lookup]int{}, false
 	if err := a.brief(ctx, t, tried); err != nil {
 		return task.Proposal{}, err
 	}

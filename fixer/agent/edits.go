@@ -25,7 +25,8 @@ var errNoCommands = errors.New("commands cannot be run here, since there is no s
 
 // trial is what the model has tried since it last submitted.
 type trial struct {
-	draft task.Draft  // the task's, with the tried edits
+	start task.Draft  // the task's
+	draft task.Draft  // that, with the tried edits
 	said  reply.Reply // the sum of those replies
 }
 
@@ -34,7 +35,7 @@ func (tr trial) with(answer reply.Reply, draft task.Draft) trial {
 	edited := func(finding string) bool {
 		return slices.ContainsFunc(answer.Edits, func(e patch.Edit) bool { return slices.Contains(e.Findings, finding) })
 	}
-	return trial{draft, reply.Reply{
+	return trial{tr.start, draft, reply.Reply{
 		Summary:  cmp.Or(answer.Summary, tr.said.Summary),
 		Edits:    slices.Concat(tr.said.Edits, answer.Edits),
 		Declined: append(slices.DeleteFunc(slices.Clone(tr.said.Declined), func(d reply.Decline) bool { return edited(d.Finding) }), answer.Declined...),
@@ -63,9 +64,13 @@ func (tr trial) holds(edit patch.Edit, reply []patch.Edit) (held bool) {
 	if !held || edit.Op != patch.Replace {
 		return held
 	}
+	ofFile := slices.DeleteFunc(slices.Clone(tr.draft.Edits), func(e patch.Edit) bool { return e.Path != edit.Path })
+	if len(ofFile) > 0 && alike(ofFile[len(ofFile)-1], edit) {
+		return true
+	}
 	// What it wrote may be gone only because another of the edits rewrote that.
-	return tr.draft.Holds(edit) || slices.ContainsFunc(reply, func(other patch.Edit) bool {
-		return other.Path == edit.Path && !alike(other, edit) && other.Find != "" && strings.Contains(edit.Replace, other.Find) && tr.draft.Holds(other)
+	return tr.draft.HoldsSince(tr.start, edit) || slices.ContainsFunc(reply, func(other patch.Edit) bool {
+		return other.Path == edit.Path && !alike(other, edit) && other.Find != "" && strings.Contains(edit.Replace, other.Find) && tr.draft.HoldsSince(tr.start, other)
 	})
 }
 
@@ -186,9 +191,11 @@ func (a *Agent) runEdit(ctx context.Context, d task.Draft, edit patch.Edit) (tas
 	defer a.Report.Begin(progress.Event{Phase: progress.Editing, Text: text})(progress.Event{Text: text})
 
 	// A generator leaves alone what it finds up to date, so what look-ups created
-	// has to go. What the command names may be its script, and has to stay.
+	// has to go. What the command names may be its script, and has to stay, unless it appends to that.
 	before := len(a.work.scratch)
-	maps.DeleteFunc(a.work.scratch, func(path string, _ tree.File) bool { return !strings.Contains(edit.Command, path) })
+	maps.DeleteFunc(a.work.scratch, func(path string, _ tree.File) bool {
+		return !strings.Contains(edit.Command, path) || strings.Contains(strings.ReplaceAll(edit.Command, "> ", ">"), ">>"+path)
+	})
 	if len(a.work.scratch) < before {
 		a.work.close()
 	}

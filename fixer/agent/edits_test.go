@@ -67,3 +67,12 @@ func TestARefusalNamesTheTriedEditsThatWentWithIt(t *testing.T) {
 		t.Errorf("the model was told:\n%s", model.lastTurn())
 	}
 }
+
+func TestATriedRevertIsAppliedOnce(t *testing.T) {
+	const revert = `"edits": [{"path": "calc.py", "find": "(n):\n", "replace": "(n):\n    return n / 3\n"}, {"path": "calc.py", "find": "half", "replace": "third"}]`
+	a, _, work := start(thread, `{"edits": [{"path": "calc.py", "find": "    return n / 3\n", "replace": ""}]}`, `{`+revert+`, `+read+`}`, `{`+revert+`}`)
+	work.Draft, work.Last = *propose(t, a, work).Draft, task.InPlace
+	if file, _ := propose(t, a, work).Draft.Set.File("calc.py"); string(file.Content) != strings.Replace(calc, "half", "third", 1) {
+		t.Errorf("the file holds %q", file.Content)
+	}
+}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -185,6 +186,11 @@ func TestAMergeMustKeepTheRowsThatBothSidesAdded(t *testing.T) {
 	ours := Parent{ran("table[1] table[2] table[3]"), rows("1, 2, 3")}
 	if merged, removed := EitherParent(ours, Parent{ran("table[1] table[2] table[4]"), rows("1, 2, 4")}); len(merged.Tests) != 4 || removed != nil {
 		t.Errorf("the baseline is %+v, less %v", merged.Tests, removed)
+	}
+	renamed := rows("1, 2")
+	renamed[0].After.Content = bytes.Replace(renamed[0].After.Content, []byte("table"), []byte("table_of_sums"), 1)
+	if _, removed := EitherParent(ours, Parent{ran("table_of_sums[1] table_of_sums[2]"), renamed}); !slices.Contains(removed, "t.py::table[1]") {
+		t.Errorf("after a rename the baseline is less %v", removed)
 	}
 	if _, removed := EitherParent(ours, Parent{ran("table[1]"), rows("1")}); !slices.Contains(removed, "t.py::table[2]") {
 		t.Errorf("the baseline is less %v", removed)

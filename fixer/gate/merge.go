@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"unicode"
 
 	"poing/internal/diag"
@@ -25,7 +26,7 @@ func EitherParent(ours, theirs Parent) (merged runners.Result, removed []string)
 		side, other := sides[0], sides[1]
 		there, whole := Statuses(other.Result), !FailsToBuild(other.Result) && other.Result.EndedEarly == "" && len(other.Result.Tests) > 0
 		for _, t := range side.Result.Tests {
-			gone := there[t.ID] == runners.Skipped || there[t.ID] == "" && whole && !Adds(side.Work, t) && !bothExtend(side.Work, other.Work, t)
+			gone := there[t.ID] == runners.Skipped || there[t.ID] == "" && whole && !Adds(side.Work, t) && !isNewRow(side, other, t)
 			switch {
 			case status[t.ID] != "":
 			case gone && t.Status != runners.Skipped:
@@ -54,14 +55,18 @@ func EitherParent(ours, theirs Parent) (merged runners.Result, removed []string)
 	return merged, removed
 }
 
-// bothExtend reports whether both sides changed a test's file, and the other took no word out of it.
-// What only one side then runs is its new row of a table.
-func bothExtend(side, other []tree.Change, test runners.Test) bool {
+// isNewRow reports whether a test that only one side runs is a row of a table that both have.
+// It is new if both changed its file, and the other took no word out of that.
+func isNewRow(side, other Parent, test runners.Test) bool {
+	at := strings.IndexAny(test.Name, "/[")
+	if at <= 0 || !slices.ContainsFunc(other.Result.Tests, func(t runners.Test) bool { return t.File == test.File && strings.HasPrefix(t.Name, test.Name[:at+1]) }) {
+		return false
+	}
 	words := func(f tree.File) [][]byte {
 		return bytes.FieldsFunc(f.Content, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	}
-	return slices.ContainsFunc(other, func(c tree.Change) bool {
-		if !holds(c.Before, functionOf(test)) || !slices.Contains(tree.Paths(side), c.Path) {
+	return slices.ContainsFunc(other.Work, func(c tree.Change) bool {
+		if !holds(c.Before, functionOf(test)) || !slices.Contains(tree.Paths(side.Work), c.Path) {
 			return false
 		}
 		left := map[string]int{}

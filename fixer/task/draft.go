@@ -38,18 +38,28 @@ func (d Draft) With(edits []patch.Edit) (Draft, error) {
 // EditsFor returns the edits that list a finding and that no later edit has undone.
 func (d Draft) EditsFor(finding string) []patch.Edit {
 	return slices.DeleteFunc(slices.Clone(d.Edits), func(edit patch.Edit) bool {
-		return !slices.Contains(edit.Findings, finding) || !d.Holds(edit)
+		return !slices.Contains(edit.Findings, finding) || !d.holds(edit)
 	})
 }
 
-// Holds reports whether something of an edit is still in the draft.
-func (d Draft) Holds(edit patch.Edit) bool {
+func (d Draft) holds(edit patch.Edit) bool {
 	change, err := d.Set.Change(edit.Path)
-	if err != nil || change.Before.Equal(change.After) {
+	return err == nil && differBy(edit, change.Before, change.After)
+}
+
+// HoldsSince reports whether something of an edit that was made after an earlier draft is still there.
+func (d Draft) HoldsSince(earlier Draft, edit patch.Edit) bool {
+	then, thenErr := earlier.Set.File(edit.Path)
+	now, err := d.Set.File(edit.Path)
+	return thenErr == nil && err == nil && differBy(edit, then, now)
+}
+
+func differBy(edit patch.Edit, then, now tree.File) bool {
+	if then.Equal(now) {
 		return false
 	}
-	before, _ := textfile.Readable(edit.Path, change.Before.Content)
-	after, _ := textfile.Readable(edit.Path, change.After.Content)
+	before, _ := textfile.Readable(edit.Path, then.Content)
+	after, _ := textfile.Readable(edit.Path, now.Content)
 	return edit.Op != patch.Replace || edit.Executable != nil || Shows(edit, string(before), string(after))
 }
 

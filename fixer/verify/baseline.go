@@ -157,7 +157,11 @@ func (b *baseline) takeUninstalled(ctx context.Context, checks []runners.Check, 
 	}
 	var results []runners.Result
 	for _, check := range checks {
-		results = append(results, runners.Result{Check: check, Status: runners.NoTests, Cause: cause.Error()})
+		status := runners.NoTests
+		if check.Optional { // nothing shows that it ever could run
+			status = runners.NotRun
+		}
+		results = append(results, runners.Result{Check: check, Status: status, Cause: cause.Error()})
 	}
 	return b.take(ctx, results...)
 }
