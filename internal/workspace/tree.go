@@ -169,11 +169,14 @@ func (t *Tree) checkNotIgnored(name string) error {
 		return nil
 	}
 	return inScratch(rules, func(s scratch) error {
-		// It fails, and prints nothing, if the path is not ignored.
-		if out, _ := s.run(context.Background(), "./"+name, "check-ignore", "--no-index", "-z", "--stdin"); out != "" {
+		switch _, err := s.run(context.Background(), "./"+name, "check-ignore", "--no-index", "-z", "--stdin"); {
+		case err == nil:
 			return fmt.Errorf("%s is ignored by git, so it cannot be part of a commit", name)
+		case exitCode(err) == 1: // it is not ignored
+			return nil
+		default:
+			return err
 		}
-		return nil
 	})
 }
 
