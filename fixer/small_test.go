@@ -31,3 +31,10 @@ func TestASmallModelChoosesLinesAndThenRewrites(t *testing.T) {
 		t.Errorf("the third prompt is %s", third.Text())
 	}
 }
+
+func TestASmallModelRewritesAfterOneGuessAtAFailingCheck(t *testing.T) {
+	model := smallModel(edits(replace("a.c", "one", "two")), "```\nint three;\n```")
+	f := newFixture(t, "-- a.c --\nint one;\n", model)
+	f.Config.TestCommand = `grep -q three a.c || { echo 'a.c:1:5: error: it is not the third'; exit 1; }`
+	wantContent(t, f.fix(t, Request{Failures: AllFailures}, Fixed), "int three;\n")
+}

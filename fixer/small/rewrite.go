@@ -28,6 +28,10 @@ func (m *Model) rewritable() (retrieve.Excerpt, bool) {
 	tries := m.replies.Misses
 	if len(m.Excerpts) == 1 { // else the fault may be in another file
 		tries += len(m.failures)
+		// With only a failing check to go by, a second guess at a line has not been seen to help.
+		if tries > 0 && !slices.ContainsFunc(m.start.Items, func(item task.Item) bool { return item.Origin != task.FromCheck }) {
+			tries = triesToRewrite
+		}
 	}
 	if tries < triesToRewrite || len(m.Excerpts) == 0 {
 		return retrieve.Excerpt{}, false
