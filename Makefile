@@ -35,10 +35,11 @@ FIXTURES := '^(TestToolchains|TestGate|TestGateRefusesCheats)$$'
 # SQLite is translated C, which the detector would slow down many times over.
 RACE := -race '-gcflags=modernc.org/sqlite/lib=-race=false -d=checkptr=0'
 
+# The slowest packages are named first, so that none is left to run alone at the end.
 test: ## install the test tools into .tools, and test
 	@.ci/setup
-	@CGO_ENABLED=1 .ci/test $(RACE) -skip $(FIXTURES) $$(go list ./... | grep -vE '$(THROUGH_BINARY)')
-	@CGO_ENABLED=0 .ci/test $$(go list ./... | grep -E '$(THROUGH_BINARY)')
+	@CGO_ENABLED=1 .ci/test $(RACE) -skip $(FIXTURES) ./fixer ./runners/deps ./runners/sandbox ./runners $$(go list ./... | grep -vE '$(THROUGH_BINARY)')
+	@CGO_ENABLED=0 .ci/test ./cmd/poing ./app/e2e $$(go list ./... | grep -E '$(THROUGH_BINARY)')
 
 test-fixtures: ## play all the projects and patches of testdata
 	@.ci/setup
