@@ -160,9 +160,22 @@ class Wait(unittest.TestCase):
 
 func TestALongLinterNeedsNoBaselineUnlessItFails(t *testing.T) {
 	t.Parallel()
+	for _, check := range []config.Check{{Name: "lint", Kind: "lint"}, {Name: "tsc", Kind: "build"}} {
+		t.Run(check.Name, func(t *testing.T) {
+			t.Parallel()
+			needsNoBaseline(t, check)
+		})
+	}
+}
+
+func needsNoBaseline(t *testing.T, check config.Check) {
 	signals, store := t.TempDir(), verify.Store(t.TempDir())
 	// It is slow once on the untouched tree, and objects to the word "bad".
 	linter := fmt.Sprintf(`if grep -q one words.txt && mv %[1]s/wait %[1]s/waiting; then sleep $(cat %[1]s/waiting); fi; ! grep -Hn bad words.txt`, signals)
+	check.Command = filepath.Join(signals, check.Name)
+	if err := os.WriteFile(check.Command, []byte("#!/bin/sh\n"+linter), 0o755); err != nil {
+		t.Fatal(err)
+	}
 	fix := func(seconds, project, with string, want Status) *Result {
 		_ = os.Remove(filepath.Join(signals, "waiting"))
 		testenv.Write(t, signals, "-- wait --\n"+seconds)
@@ -170,7 +183,7 @@ func TestALongLinterNeedsNoBaselineUnlessItFails(t *testing.T) {
 			awaitFile(t, filepath.Join(signals, "waiting"))
 			return edits(replace("words.txt", "one", with))
 		}})
-		f.Config.TestCommand, f.Config.Checks = "", []config.Check{{Name: "tests", Command: "true"}, {Name: "lint", Command: linter, Kind: "lint"}}
+		f.Config.TestCommand, f.Config.Checks = "", []config.Check{{Name: "tests", Command: "true"}, check}
 		f.Baselines, f.Config.MaxRetries, f.site.Isolated, f.site.Trusted = store, 0, true, seconds != "600"
 		return f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}}, want)
 	}

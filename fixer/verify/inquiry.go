@@ -37,7 +37,7 @@ func newInquiry(v *views, check runners.Check, r *roster) *inquiry {
 // unforeseen lists the files whose tests the roster cannot vouch for: those that
 // changes edit, and those that are not as they were when it was made.
 func (q *inquiry) unforeseen(changes []tree.Change) (files []string, of int) {
-	if q.check.Kind == runners.Lint {
+	if q.views.onlyReads(q.check) {
 		return nil, 0
 	}
 	sums := q.views.sums(nil, q.check, q.roster.Tests)
@@ -104,7 +104,7 @@ func (q *inquiry) before(ctx context.Context, changes []tree.Change, scope runne
 	if q.part() == nil {
 		return q.asked(), nil
 	}
-	if q.check.Kind == runners.Lint && after.Status == runners.Passed {
+	if q.views.onlyReads(q.check) && after.Status == runners.Passed {
 		return runners.Result{Check: q.check, Status: runners.Passed}, nil
 	}
 	if q.check.Kind == runners.Tests && after.EndedEarly == "" && after.Status != runners.NotRun {

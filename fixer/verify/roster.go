@@ -13,7 +13,7 @@ import (
 const rosterLife = 14 * 24 * time.Hour
 
 // roster is what a suite was like when it last ran, on any commit of the repository.
-// A linter that passed has one too, with only its duration.
+// A linter or type checker that passed has one too, with only its duration.
 type roster struct {
 	Duration time.Duration     `json:"duration"` // until it ended or was stopped
 	Cut      bool              `json:"-"`        // that is more than a run waits
@@ -43,13 +43,18 @@ func (v *views) rosterKey(check runners.Check) string {
 	return v.opts.key("suite of "+v.opts.Repository, check)
 }
 
+// onlyReads reports whether a check is a linter or a type checker, whose pass on a change needs no baseline.
+func (v *views) onlyReads(check runners.Check) bool {
+	return check.Kind == runners.Lint || check.Kind == runners.Build && v.suite.StandsApart(check)
+}
+
 // recall returns a long suite's roster, or nil if there is none that helps.
 func (v *views) recall(check runners.Check) *roster {
 	r := &roster{}
-	if check.Kind == runners.Build || !v.opts.Store.load(v.rosterKey(check), rosterLife, r) {
+	if check.Kind != runners.Tests && !v.onlyReads(check) || !v.opts.Store.load(v.rosterKey(check), rosterLife, r) {
 		return nil
 	}
-	if check.Kind == runners.Lint {
+	if v.onlyReads(check) {
 		// A failure that CI reports has to be seen on the untouched tree.
 		if r.Duration < longSuite || r.Duration >= v.limit(check) || v.opts.Log != "" {
 			return nil
@@ -70,9 +75,9 @@ func (v *views) keep(check runners.Check, r roster) {
 
 // remember makes a roster of a whole run on the untouched tree plus changes.
 func (v *views) remember(changes []tree.Change, result runners.Result) {
-	if result.Check.Kind == runners.Lint && result.Status == runners.Passed {
+	if v.onlyReads(result.Check) && result.Status == runners.Passed {
 		v.keep(result.Check, roster{Duration: result.Duration})
-	} else if result.Check.Kind == runners.Lint && result.Status == runners.Failed { // so it will need its baseline
+	} else if v.onlyReads(result.Check) && result.Status == runners.Failed { // so it will need its baseline
 		v.keep(result.Check, roster{})
 	}
 	if result.Check.Kind != runners.Tests || v.opts.Store == "" || result.Narrowed || result.EndedEarly != "" || !hasTests(result) {

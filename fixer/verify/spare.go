@@ -90,7 +90,7 @@ func (b *baseline) runSpare(ctx context.Context, s *spareRun) (err error) {
 	if err != nil && (s.ctx.Err() == nil || ctx.Err() != nil) {
 		return err
 	}
-	if b.results[name], b.slow[name] = result, s.roster.Cut; s.check.Kind == runners.Lint || b.views.suite.Splits(s.check) {
+	if b.results[name], b.slow[name] = result, s.roster.Cut; b.views.onlyReads(s.check) || b.views.suite.Splits(s.check) {
 		b.inquiries[name] = s.inquiry
 	}
 	if !s.roster.Cut {
