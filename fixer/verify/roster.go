@@ -32,11 +32,17 @@ func (v *views) limit(check runners.Check) time.Duration {
 // patience is how long a check's whole run is given before it is taken for slow,
 // or 0 for all of its time limit. One that is known to be quick has a hang if it takes that long.
 func (v *views) patience(check runners.Check) time.Duration {
-	var r roster
-	if v.opts.Store.load(v.rosterKey(check), rosterLife, &r) && r.Duration > 0 && r.Duration < v.opts.Patience/2 {
+	if took, known := v.lastDuration(check); known && took < v.opts.Patience/2 {
 		return 0
 	}
 	return v.opts.Patience
+}
+
+// lastDuration is how long a check took when it last ran, on any commit.
+func (v *views) lastDuration(check runners.Check) (_ time.Duration, known bool) {
+	var r roster
+	known = v.opts.Store.load(v.rosterKey(check), rosterLife, &r) && r.Duration > 0
+	return r.Duration, known
 }
 
 func (v *views) rosterKey(check runners.Check) string {

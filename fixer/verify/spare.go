@@ -67,7 +67,7 @@ func (b *baseline) duration(check runners.Check) (_ time.Duration, known bool) {
 	} else if b.ended() {
 		return b.results[check.Name].Duration, true
 	}
-	return 0, false
+	return b.views.lastDuration(check)
 }
 
 // runSpare runs a suite on the untouched tree, for as long as it is let.

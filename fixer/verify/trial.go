@@ -234,6 +234,9 @@ func (t *trial) retryFailed(ctx context.Context, wholeIsRunning bool) error {
 		if run.Slow && hangs(run.After) {
 			o.scope.Patience = t.opts.Config.SelectTestsAfter / 4
 		}
+		if whole, known := t.base.duration(o.check); wholeIsRunning && !run.Slow && known && whole < longSuite {
+			continue // that will say as much as soon, if it has the cores
+		}
 		if o.scope.OrNothing = wholeIsRunning || run.Slow; len(o.scope.Tests) > 0 {
 			orders = append(orders, o)
 		}
