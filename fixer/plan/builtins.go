@@ -34,7 +34,7 @@ func builtins(l language, owners ...string) []candidate {
 	var found []candidate
 	for _, owner := range owners {
 		for _, name := range builtinNames()[builtinOwner{l, owner}] {
-			found = append(found, candidate{name: name, remote: true})
+			found = append(found, candidate{name: name, remote: true, builtin: true})
 		}
 	}
 	return found

@@ -23,7 +23,8 @@ type candidate struct {
 	ref  string // where it is defined, if known
 	// remote marks one of very many, such as a built-in name, which is only
 	// worth listing if it resembles the unknown name.
-	remote bool
+	remote  bool
+	builtin bool
 	// doubtful marks a name that may belong to something else. It is listed,
 	// and it stands in the way of a mechanical fix, but it is never one.
 	doubtful bool
@@ -127,6 +128,10 @@ func (f *failure) mayLackImport(c candidate) bool {
 	if f.Code != unknownName || f.file.language == golang || !strings.EqualFold(f.name, c.name) || f.name[1:] != c.name[1:] {
 		return false
 	}
-	usedAsType := unicode.IsUpper(rune(f.name[0])) && bytes.IndexAny(f.file.src[f.Span.End.Offset:], "(.[") == 0
-	return (c.remote || usedAsType) && !slices.Contains([]string{"true", "false", "none", "null"}, bare(c.name))
+	rest := f.file.src[f.Span.End.Offset:]
+	if !c.builtin {
+		return unicode.IsUpper(rune(f.name[0])) && bytes.IndexAny(rest, "(.[") == 0
+	}
+	tried := f.Kind == diag.Test && bytes.HasPrefix(rest, []byte("(")) // the test will show whether that call is right
+	return !tried && !slices.Contains([]string{"true", "false", "none", "null"}, bare(c.name))
 }
