@@ -124,7 +124,8 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 			continue
 		}
 		edited := slices.ContainsFunc(p.views.suite.Covering(tree.Paths(p.tests)), func(c runners.Check) bool { return c == check && c.Kind == runners.Tests })
-		fixed := slices.DeleteFunc(gate.With(runners.Passed, run.After, gate.FailedTests(run.Before)), func(t runners.Test) bool {
+		mended := gate.With(runners.Passed, run.After, gate.FailedTests(run.Before))
+		fixed := slices.DeleteFunc(slices.Clone(mended), func(t runners.Test) bool {
 			return p.Unstable[gate.Key(check.Name, t)] != "" || slices.Contains(tree.Paths(p.tests), t.File)
 		})
 		// The baseline has shown these already.
@@ -144,7 +145,7 @@ func (p *prover) whole(ctx context.Context) (failing []order, err error) {
 			tests = gate.Added(run.Before, run.After)
 		}
 		scope := p.concerned(run, tests)
-		if mended := gate.With(runners.Passed, run.After, gate.FailedTests(run.Before)); len(scope.Tests)+len(scope.Near) > 0 {
+		if len(scope.Tests)+len(scope.Near) > 0 {
 			scope.Tests = slices.Concat(scope.Tests, mended[:min(len(mended), maxCandidates)])
 		}
 		added, written = append(added, gate.IDs(tests)...), append(written, order{check, scope})

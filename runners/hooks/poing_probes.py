@@ -5,7 +5,7 @@ import re
 SCOPES = ast.FunctionDef, ast.AsyncFunctionDef
 # The children that may not be evaluated when their parent is.
 BRANCHES = {
-    ast.IfExp: ("body", "orelse"), ast.Lambda: ("body",), ast.DictComp: ("key", "value"), ast.comprehension: ("ifs",),
+    ast.IfExp: ("body", "orelse"), ast.Lambda: ("body",), ast.DictComp: ("key", "value"),
     ast.ListComp: ("elt",), ast.SetComp: ("elt",), ast.GeneratorExp: ("elt",),
 }
 # Annotations may be kept as text, and an assertion's message is only for its failure.
@@ -109,13 +109,12 @@ class Probes:
             node.values[1:] = [self.branch(value, inside) for value in node.values[1:]]
         elif kind not in (ast.Name, ast.Constant):
             for field, value in ast.iter_fields(node):
-                if field == "generators":  # only the first is sure to be reached
-                    self.expression(value[0], probe, inside)
-                    for clause in value[1:]:
-                        clause.iter = self.branch(clause.iter, inside)
+                if field == "generators":  # only the first iterable is sure to be reached
+                    self.expression([value[0].target, value[0].iter], probe, inside)
+                    for clause in value:
+                        if clause is not value[0]:
+                            clause.iter = self.branch(clause.iter, inside)
                         clause.ifs = [self.branch(test, inside) for test in clause.ifs]
-                elif field in BRANCHES.get(kind, ()) and type(value) is list:
-                    setattr(node, field, [self.branch(item, inside) for item in value])
                 elif field in BRANCHES.get(kind, ()) and type(value) is not ast.Starred:
                     setattr(node, field, self.branch(value, inside or kind is ast.Lambda))
                 elif field not in UNTOUCHED:
