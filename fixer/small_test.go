@@ -32,9 +32,24 @@ func TestASmallModelChoosesLinesAndThenRewrites(t *testing.T) {
 	}
 }
 
-func TestASmallModelRewritesAfterOneGuessAtAFailingCheck(t *testing.T) {
-	model := smallModel(edits(replace("a.c", "one", "two")), "```\nint three;\n```")
-	f := newFixture(t, "-- a.c --\nint one;\n", model)
-	f.Config.TestCommand = `grep -q three a.c || { echo 'a.c:1:5: error: it is not the third'; exit 1; }`
-	wantContent(t, f.fix(t, Request{Failures: AllFailures}, Fixed), "int three;\n")
+func TestASmallModelRewritesForAFailingTestAndMayCopy(t *testing.T) {
+	version := func(body string) string { return "```python\ndef add(a, b):\n    " + body + "\n```" }
+	copied := version("return a - b")
+	model := smallModel(copied, version("return a - b  # the sum"), version("return a * b"), copied, copied, version("return a + b"))
+	f := newFixture(t, `-- calc.py --
+def add(a, b):
+    return a - b
+-- test_calc.py --
+from calc import add
+
+def test_add():
+    assert add(1, 2) == 3
+`, model)
+	f.Config.TestCommand = "python3 -m pytest"
+	if result := f.fix(t, Request{Failures: AllFailures}, Fixed); result.Attempts != 2 {
+		t.Errorf("it took %d attempts, though only two replies changed code", result.Attempts)
+	}
+	if first, second := model.requests[0], model.requests[1]; first.Schema != nil || second.Temperature <= first.Temperature {
+		t.Errorf("the first request is %+v, and the second %+v", first, second)
+	}
 }

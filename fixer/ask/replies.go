@@ -30,6 +30,7 @@ type Replies struct {
 	Last task.Draft
 
 	Misses int // replies that could not be used
+	Spare  int // how many more of them than usual are allowed
 	tried  [][]patch.Edit
 }
 
@@ -55,7 +56,7 @@ func (r *Replies) Miss(objection error) error {
 	}
 	line := brief.Ends(brief.Line(objection.Error()), 300)
 	r.Report.Emit(progress.Event{Phase: progress.Editing, Done: true, Text: "reply not usable: " + line, Detail: objection.Error()})
-	if r.Misses++; r.Misses > maxMisses {
+	if r.Misses++; r.Misses > maxMisses+r.Spare {
 		return &task.StuckError{Reason: "the model's replies could not be used: " + line}
 	}
 	return nil

@@ -28,8 +28,8 @@ func (m *Model) rewritable() (retrieve.Excerpt, bool) {
 	tries := m.replies.Misses
 	if len(m.Excerpts) == 1 { // else the fault may be in another file
 		tries += len(m.failures)
-		// With only a failing check to go by, a second guess at a line has not been seen to help.
-		if tries > 0 && !slices.ContainsFunc(m.start.Items, func(item task.Item) bool { return item.Origin != task.FromCheck }) {
+		// A failing test names no line, and such a model's guess at one is seldom right.
+		if m.onlyTestsFail() {
 			tries = triesToRewrite
 		}
 	}
@@ -44,8 +44,8 @@ func (m *Model) rewritable() (retrieve.Excerpt, bool) {
 // not JSON, since a small model ends a JSON string where the first line ends.
 func (m *Model) parse(text string) (reply.Reply, error) {
 	file, rewrite := m.rewritable()
-	if !rewrite {
-		return reply.Parse(text)
+	if answer, err := reply.Parse(text); !rewrite || err == nil && len(answer.Edits) > 0 {
+		return answer, err
 	}
 	code, ok := markdown.FirstBlock(reply.Visible(text))
 	if !ok {

@@ -1,7 +1,7 @@
 // Package small proposes drafts through a small local model, which gets a
 // simpler task. Its schema lets it find only lines that exist; a failed attempt
 // is taken back and told in a line, since it cannot repair its own damage; and
-// if it keeps missing, it rewrites the file.
+// if it keeps missing, or has no line to go by, it rewrites the file.
 package small
 
 import (
@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"poing/fixer/ask"
+	"poing/fixer/evidence"
 	"poing/fixer/patch"
 	"poing/fixer/prompt"
 	"poing/fixer/reply"
@@ -21,6 +22,7 @@ import (
 	"poing/internal/brief"
 	"poing/internal/diag"
 	"poing/internal/lang"
+	"poing/internal/tree"
 	"poing/providers"
 )
 
@@ -42,7 +44,12 @@ type Model struct {
 	thinking int      // tokens beyond the answer's, once it is known to reason
 }
 
-const thinkingTokens = 8000
+const (
+	thinkingTokens = 8000
+	// sparePerAttempt is how many unusable replies a usable one earns. Such a
+	// model often copies the code, which should not cost it its later attempts.
+	sparePerAttempt = 2
+)
 
 // Suits reports whether a model needs this proposer.
 func Suits(traits providers.Traits) bool { return traits.Small }
@@ -99,12 +106,22 @@ func (m *Model) Propose(ctx context.Context, t task.Task) (task.Proposal, error)
 			continue
 		}
 		p, err := m.replies.Take(t, answer)
-		if err == nil {
+		switch {
+		case err != nil:
+			objection = m.Explain(t.Draft, err)
+		case m.onlyTestsFail() && p.Draft != nil && changesNoCode(t.Draft, *p.Draft):
+			objection = errors.New("that changes only comments")
+		default:
 			p.Shown, p.Notes = m.Shown, m.Notes
+			m.replies.Spare += sparePerAttempt
 			return p, nil
 		}
-		objection = m.Explain(t.Draft, err)
 	}
+}
+
+func changesNoCode(from, to task.Draft) bool {
+	changes := tree.Compose(tree.Reverse(from.Changes()), to.Changes())
+	return !slices.ContainsFunc(changes, func(c tree.Change) bool { return lang.Of(c.Path) == nil || !evidence.IsInert(c) })
 }
 
 func (m *Model) open(ctx context.Context) error {
@@ -148,8 +165,8 @@ func (m *Model) ask(ctx context.Context, objection error) (providers.Response, e
 
 func (m *Model) request(objection error) providers.Request {
 	req := providers.Request{MaxOutputTokens: m.Sizes.Answer + m.thinking, Temperature: 0.2}
-	if m.replies.Tried() {
-		req.Temperature = 0.8
+	if m.replies.Tried() || m.replies.Misses > 0 { // the prompt may be the same, and the answer must not be
+		req.Temperature = min(0.8+0.1*float64(m.replies.Misses), 1)
 	}
 	text := m.opening
 	if file, rewrite := m.rewritable(); rewrite {
