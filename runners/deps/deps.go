@@ -20,7 +20,7 @@ import (
 )
 
 // format is part of every cache key. Raise it when installs change.
-const format = 6
+const format = 7
 
 // Tree is a repository's files.
 type Tree = tree.Tree

@@ -100,14 +100,15 @@ func (p *python) reinstall(ctx context.Context, repo *repository, base, s state,
 	}
 	var editable bool
 	var archive []byte
-	_, err := base.executor.Derive(ctx, nil, repo.step(base.projects, func(sh shell) error {
+	fetch := repo.step(base.projects, func(sh shell) error {
 		if editable = sh.run("sh", "-c", isEditable, "sh", p.venv) == nil; editable {
 			p.fetchWheels(sh.with("PIP_ONLY_BINARY=:all:"), requires)
 			archive, _ = sh.output("tar", "-cC", p.wheels(), ".") // without them the build says what it lacks
 		}
 		return nil
-	}))
-	if err != nil || !editable {
+	})
+	fetch.Registries = registries[p.tool]
+	if _, err := base.executor.Derive(ctx, nil, fetch); err != nil || !editable {
 		return s, err
 	}
 	made, err := s.executor.Derive(ctx, changes, repo.offlineStep(s.projects, repo.orCaveat("a new install of the Python project's metadata", func(sh shell) error {

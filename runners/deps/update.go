@@ -125,7 +125,7 @@ func (in *Installer) update(ctx context.Context, base state, changes []tree.Chan
 	if len(edited) == 0 {
 		return s, nil
 	}
-	s.executor, err = base.executor.Derive(ctx, edits, in.step(s.projects, func(sh shell) error {
+	step := in.step(s.projects, func(sh shell) error {
 		if err := sh.each(edited, func(p *project) action { return p.prepare }); err != nil {
 			return err
 		}
@@ -133,7 +133,9 @@ func (in *Installer) update(ctx context.Context, base state, changes []tree.Chan
 			return err
 		}
 		return in.collectLocks(repo, sh.session.Root().FS, edited, s.locks)
-	}))
+	})
+	step.Registries = registriesOf(edited)
+	s.executor, err = base.executor.Derive(ctx, edits, step)
 	if err == nil && slices.ContainsFunc(edited, func(p *project) bool { return p.build != nil }) {
 		s.executor, err = s.executor.Derive(ctx, in.withLocks(changes, s.locks), in.offlineStep(s.projects, func(sh shell) error {
 			return sh.each(edited, func(p *project) action { return p.build })

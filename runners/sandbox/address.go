@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"poing/internal/brief"
 )
 
 // ProxyPort is where a confined install finds the proxy, on its own 127.0.0.1.
@@ -17,8 +19,10 @@ type rules struct {
 	allowed []pattern // none: every public host
 	mirrors []pattern
 	logins  []login
-	refused *refusals
 	trust   *trust // set if there are logins
+	// closed says that allowed is the whole list even if it is empty, and is not the operator's.
+	closed           bool
+	refused, reached *addresses
 }
 
 // pattern is a host, or with "*." all hosts under a domain. No port means 80 and 443.
@@ -74,13 +78,42 @@ func (r *rules) addMirror(p pattern, text string) {
 
 // withMirrors returns the rules for one install. It passes over what names no host.
 func (r rules) withMirrors(mirrors []string) rules {
-	r.mirrors, r.logins, r.refused = slices.Clone(r.mirrors), slices.Clone(r.logins), &refusals{}
+	r.mirrors, r.logins = slices.Clone(r.mirrors), slices.Clone(r.logins)
+	r.refused, r.reached = &addresses{}, &addresses{}
 	for _, text := range mirrors {
 		if p, err := parsePattern(text); err == nil {
 			r.addMirror(p, text)
 		}
 	}
 	return r
+}
+
+// within narrows the public hosts to some, unless the operator has listed them.
+func (r rules) within(hosts []string) rules {
+	if r.closed = len(r.allowed) == 0; r.closed {
+		for _, text := range hosts {
+			if p, err := parsePattern(text); err == nil {
+				r.allowed = append(r.allowed, p)
+			}
+		}
+	}
+	return r
+}
+
+// explain adds to a step's error the hosts that it was kept from.
+func (r rules) explain(err error) error {
+	refused := r.refused.list()
+	if err == nil || len(refused) == 0 {
+		return err
+	}
+	for i, address := range refused {
+		refused[i] = fmt.Sprintf("%.100q", address)
+	}
+	remedy := "The operator can name a private mirror with --mirror, and widen --allow-host"
+	if r.closed {
+		remedy = "Changed dependencies may come only from the usual registries, from hosts that the repository uses already, and from the operator's --mirror"
+	}
+	return fmt.Errorf("%w\nThe sandbox refused to connect to %s. %s", err, brief.List(refused, 5), remedy)
 }
 
 // access is what the rules grant to a host.
@@ -97,7 +130,7 @@ func (r rules) access(host, port string) access {
 	switch {
 	case slices.ContainsFunc(r.mirrors, matches):
 		return anywhere
-	case slices.ContainsFunc(r.allowed, matches), len(r.allowed) == 0 && webPort(port):
+	case slices.ContainsFunc(r.allowed, matches), len(r.allowed) == 0 && !r.closed && webPort(port):
 		return publicOnly
 	}
 	return denied
@@ -116,24 +149,27 @@ func (r rules) ports() []int {
 	return ports
 }
 
-// refusals are the first few hosts that an install was kept from.
-type refusals struct {
+// maxAddresses is far more than an install needs, and bounds what a script can have stored.
+const maxAddresses = 200
+
+// addresses are the first hosts, with their ports, that an install asked for.
+type addresses struct {
 	mu    sync.Mutex
 	hosts []string
 }
 
-func (r *refusals) add(address string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if quoted := fmt.Sprintf("%.100q", address); len(r.hosts) < 5 && !slices.Contains(r.hosts, quoted) {
-		r.hosts = append(r.hosts, quoted)
+func (a *addresses) add(address string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.hosts) < maxAddresses && !slices.Contains(a.hosts, address) {
+		a.hosts = append(a.hosts, address)
 	}
 }
 
-func (r *refusals) list() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.hosts)
+func (a *addresses) list() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clone(a.hosts)
 }
 
 func (b *Box) proxyEnv() []string {

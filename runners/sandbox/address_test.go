@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -28,6 +29,15 @@ func TestAccess(t *testing.T) {
 		if w, n := wide.access(c.host, c.port), narrow.access(c.host, c.port); w != c.wide || n != c.narrow {
 			t.Errorf("%s:%s got %d and %d, want %d and %d", c.host, c.port, w, n, c.wide, c.narrow)
 		}
+	}
+	for hosts, want := range map[string]access{"": denied, "example.net": denied, "example.net example.com:443": publicOnly} {
+		update := wide.within(strings.Fields(hosts))
+		if got := update.access("example.com", "443"); got != want || update.access("cache.corp", "443") != anywhere {
+			t.Errorf("within %q the host got %d, want %d, and the mirror must stay", hosts, got, want)
+		}
+	}
+	if update := narrow.within([]string{"example.net"}); update.access("example.net", "443") != denied || update.access("example.com", "443") != publicOnly {
+		t.Error("an update does not keep to the operator's list")
 	}
 	for _, bad := range []string{"", "*", "a.*.com", "two words", "host:port"} {
 		if _, err := parseRules([]string{bad}, nil); err == nil {

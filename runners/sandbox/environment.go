@@ -14,6 +14,7 @@ import (
 type Environment struct {
 	box      *Box
 	layers   []string // lowest first
+	reached  []string // the addresses that its install connected to
 	env      Env
 	tools    []Toolset
 	vars     variables // what its tools and services need

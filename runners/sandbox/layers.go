@@ -17,6 +17,9 @@ import (
 // A layer is what an install left behind: a folder with "repo", the files that
 // it added to the tree, and "home". Sessions see layers but never write to them.
 
+// reachedFile lists, beside those, the addresses that the install connected to.
+const reachedFile = "reached"
+
 // Install is a step that has a network and whose results later sessions see.
 type Install struct {
 	// Key stands for all that the result depends on.
@@ -24,6 +27,9 @@ type Install struct {
 	// Mirrors are added to the operator's, and must come from the operator too.
 	// The proxy adds the login in such a URL to requests; commands never see it.
 	Mirrors []string
+	// Registries are the public hosts that a derived step may reach, besides those
+	// that the install did. What a change names or brings could send the tree elsewhere.
+	Registries []string
 	// Offline runs the step with no network.
 	Offline bool
 	Run     func(ctx context.Context, s Session) error
@@ -41,20 +47,27 @@ func (e *Environment) Install(ctx context.Context, step Install) (*Environment, 
 	cache := b.cacheDir(step.Key + e.stamp())
 	cacheable := b.tree.Repository != "" && !b.sandbox.disabled
 	if cacheable && b.useCached(cache) {
-		return e.withLayers(cache), nil
+		return e.installedIn(cache), nil
 	}
-	layer, err := e.withLayers().makeLayer(ctx, step, nil)
+	layer, err := e.withLayers().makeLayer(ctx, step, nil, b.sandbox.rules)
 	if layer == "" {
 		return e.withLayers(), err
 	}
 	if err != nil || !cacheable || !b.keeps() || step.Reusable != nil && !step.Reusable(guardedFS(filepath.Join(layer, "repo"))) {
-		return e.withLayers(layer), err
+		return e.installedIn(layer), err
 	}
 	// If another run was quicker, the rename fails and this layer stays private.
 	if err = b.hold(layer); err == nil && os.Rename(layer, cache) == nil {
 		layer = cache
 	}
-	return e.withLayers(layer), err
+	return e.installedIn(layer), err
+}
+
+func (e *Environment) installedIn(layer string) *Environment {
+	next := e.withLayers(layer)
+	reached, _ := os.ReadFile(filepath.Join(layer, reachedFile)) // without it, updates have only the registries
+	next.reached = strings.Fields(string(reached))
+	return next
 }
 
 // stamp stands for what an install gets from e.
@@ -76,7 +89,7 @@ func (e *Environment) Derive(ctx context.Context, changes []tree.Change, step In
 	if step.Run == nil {
 		return e, nil
 	}
-	layer, err := e.makeLayer(ctx, step, changes)
+	layer, err := e.makeLayer(ctx, step, changes, e.box.sandbox.rules.within(slices.Concat(e.reached, step.Registries)))
 	switch {
 	case err != nil:
 		return nil, err
@@ -103,9 +116,9 @@ func (b *Box) useCached(dir string) bool {
 }
 
 // makeLayer runs step over e's layers. It may return both a layer and step's error.
-func (e *Environment) makeLayer(ctx context.Context, step Install, changes []tree.Change) (string, error) {
+func (e *Environment) makeLayer(ctx context.Context, step Install, changes []tree.Change, hosts rules) (string, error) {
 	b := e.box
-	network := b.sandbox.rules.withMirrors(step.Mirrors)
+	network := hosts.withMirrors(step.Mirrors)
 	online := &network
 	if step.Offline {
 		online = nil
@@ -115,13 +128,9 @@ func (e *Environment) makeLayer(ctx context.Context, step Install, changes []tre
 		return "", err
 	}
 	defer s.Close()
-	stepErr := step.Run(ctx, s)
+	stepErr := network.explain(step.Run(ctx, s))
 	if ctx.Err() != nil {
 		return "", ctx.Err()
-	}
-	if refused := network.refused.list(); stepErr != nil && len(refused) > 0 {
-		stepErr = fmt.Errorf("%w\nThe sandbox refused to connect to %s. The operator can name a private mirror with --mirror, and widen --allow-host",
-			stepErr, strings.Join(refused, ", "))
 	}
 	s.stop()
 
@@ -135,6 +144,7 @@ func (e *Environment) makeLayer(ctx context.Context, step Install, changes []tre
 		dropChanged(s.repo, changes), b.dropShadowed(s.repo, ""),
 		os.Rename(s.repo, filepath.Join(layer, "repo")),
 		os.Rename(home, filepath.Join(layer, "home")),
+		os.WriteFile(filepath.Join(layer, reachedFile), []byte(strings.Join(network.reached.list(), "\n")), 0o644),
 		b.sandbox.user.take(layer))
 	if err != nil {
 		return "", fmt.Errorf("keeping what was installed: %w", err)

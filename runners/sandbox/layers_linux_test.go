@@ -264,6 +264,26 @@ func TestInstallReachesOnlyMirrors(t *testing.T) {
 	}
 }
 
+func TestAnUpdateKnowsWhatTheInstallReached(t *testing.T) {
+	mirror, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hi") })
+	other, _ := serve(t, func(http.ResponseWriter, *http.Request) {})
+	sandbox := newSandbox(t, Options{Mirrors: []string{mirror}})
+	for _, run := range []string{"first", "cached"} {
+		installed, err := attach(t, sandbox, Tree{Repository: "a/b", Trusted: true}, "").Bare().Install(t.Context(), Install{Run: func(_ context.Context, s Session) error {
+			fetch(t, s, mirror)
+			fetch(t, s, other)
+			return nil
+		}})
+		if err != nil || fmt.Sprint(installed.reached) != "["+mirror+"]" {
+			t.Fatalf("the %s install reached %v: %v", run, installed.reached, err)
+		}
+		_, err = installed.Derive(t.Context(), nil, Install{Run: func(_ context.Context, s Session) error { return errors.New(fetch(t, s, other)) }})
+		if err == nil || !strings.Contains(err.Error(), "hosts that the repository uses already") {
+			t.Errorf("the update was not narrowed: %v", err)
+		}
+	}
+}
+
 func TestInstallUsesTheOperatorsProxy(t *testing.T) {
 	upstream, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		conn, buffered, _ := http.NewResponseController(w).Hijack()

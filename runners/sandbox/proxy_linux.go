@@ -83,6 +83,7 @@ func (p *proxy) serve(listener net.Listener) {
 			p.rules.refused.add(address)
 		}
 		if err == nil {
+			p.rules.reached.add(address)
 			context.AfterFunc(p.ctx, func() { _ = conn.Close() })
 		}
 		return conn, err

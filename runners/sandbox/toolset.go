@@ -83,7 +83,7 @@ func (s *Sandbox) fillToolset(ctx context.Context, set Toolset, step ToolStep) e
 	box.filling = &set
 	_, err = box.Bare().makeLayer(ctx, Install{Mirrors: step.Mirrors, Run: func(ctx context.Context, session Session) error {
 		return step.Run(ctx, session, set.Path)
-	}}, nil)
+	}}, nil, box.sandbox.rules)
 	return err
 }
 
