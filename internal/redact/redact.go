@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"poing/internal/lazy"
 )
 
 // Marker stands where a secret was.
@@ -118,29 +120,47 @@ func (r *Redactor) known(text string) []span {
 	return append(spans, r.elided(text)...)
 }
 
-// elided finds what is left of secrets whose middle a test runner left out,
-// as in 'wJalrXUtnFEM...CYzR8kQ2'.
+// elided finds what is left of secrets whose middle was left out: by a test runner,
+// as in 'wJalrXUtnFEM...CYzR8kQ2', or by package brief, which may cut a passphrase between its words.
 func (r *Redactor) elided(text string) (spans []span) {
-	const least, dots = 6, "..."
+	const dots = "..."
 	each(text, dots, func(at int) int {
-		before, after := text[:at], text[at+len(dots):]
-		if at < least || len(after) < least || strings.ContainsAny(before[at-1:]+after[:1], " \t\r\n()") {
-			return at + len(dots)
+		end := at + len(dots)
+		if at > 0 && end < len(text) && !strings.ContainsAny(text[at-1:at]+text[end:end+1], " \t\r\n()") {
+			spans = append(spans, r.halves(text, span{at, end}, "")...)
 		}
-		for _, list := range r.byStart {
-			for _, k := range list {
-				for n := least; n < len(k.text) && !k.asWord; n++ {
-					if strings.HasSuffix(before, k.text[:n]) {
-						spans = append(spans, span{at - n, at})
-					}
-					if strings.HasPrefix(after, k.text[len(k.text)-n:]) {
-						spans = append(spans, span{at + len(dots), at + len(dots) + n})
-					}
+		return end
+	})
+	if len(r.byStart) > 0 && strings.Contains(text, "…") {
+		for _, at := range briefGap().FindAllStringIndex(text, -1) {
+			spans = append(spans, r.halves(text, span{at[0], at[1]}, " \t\n")...)
+		}
+	}
+	return spans
+}
+
+var briefGap = lazy.Regexp(`\s*(?:\[…[\w ]*\]|…)\s*`)
+
+// halves finds the starts of secrets before a gap, and their ends after it. With
+// some characters given, only a secret that has one of them can have been cut.
+func (r *Redactor) halves(text string, gap span, cutAt string) (spans []span) {
+	const least = 6
+	start, end := gap.start, gap.end
+	for _, list := range r.byStart {
+		for _, k := range list {
+			if k.asWord || cutAt != "" && !strings.ContainsAny(k.text, cutAt) {
+				continue
+			}
+			for n := least; n < len(k.text); n++ {
+				if strings.HasSuffix(text[:start], k.text[:n]) {
+					spans = append(spans, span{start - n, start})
+				}
+				if strings.HasPrefix(text[end:], k.text[len(k.text)-n:]) {
+					spans = append(spans, span{end, end + n})
 				}
 			}
 		}
-		return at + len(dots)
-	})
+	}
 	return spans
 }
 

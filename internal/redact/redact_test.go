@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"poing/internal/brief"
 )
 
 // random is made at run time, so that no scanner takes this file for a leak.
@@ -153,5 +155,21 @@ func BenchmarkString(b *testing.B) {
 	b.SetBytes(int64(text.Len()))
 	for b.Loop() {
 		r.String(text.String())
+	}
+}
+
+func TestAPassphraseThatWasCutStaysHidden(t *testing.T) {
+	const passphrase = "correct-horse battery-staple tangerine marmalade"
+	r := New(passphrase)
+	for _, text := range []string{"it was given " + passphrase + " as the key", "first\nit was given " + passphrase + " as the key\nlast"} {
+		for limit := range len(text) {
+			stream := brief.NewWriter(limit)
+			fmt.Fprint(stream, text)
+			for _, cut := range []string{brief.Ends(text, limit), brief.Start(text, limit), stream.String()} {
+				if got := r.String(cut); slices.ContainsFunc(strings.Fields(passphrase), func(word string) bool { return strings.Contains(got, word) }) {
+					t.Errorf("%q became %q", cut, got)
+				}
+			}
+		}
 	}
 }
