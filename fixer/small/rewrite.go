@@ -12,6 +12,7 @@ import (
 	"poing/fixer/retrieve"
 	"poing/fixer/task"
 	"poing/internal/lang"
+	"poing/internal/lazy"
 	"poing/internal/markdown"
 	"poing/internal/symbols"
 	"poing/providers"
@@ -52,13 +53,14 @@ func (m *Model) parse(text string) (reply.Reply, error) {
 		return reply.Reply{}, errors.New("the reply holds no code block")
 	}
 	now, _ := m.start.Draft.Set.File(file.Path)
-	edits, err := rewriteEdits(file.Path, now.Content, code)
+	edits, err := rewriteEdits(file.Path, now.Content, code, m.opening)
 	return reply.Reply{Edits: edits}, err
 }
 
 // rewriteEdits returns what code changes in a file. What a model leaves out was
-// not meant to go, and what it adds after the last function is an example of use.
-func rewriteEdits(path string, old []byte, code string) ([]patch.Edit, error) {
+// not meant to go, and what it adds after the last function is an example of use,
+// unless something calls it or the file had such an ending.
+func rewriteEdits(path string, old []byte, code, asked string) ([]patch.Edit, error) {
 	had, first, last := functions(path, old), 1, len(slices.Collect(bytes.Lines(old)))
 	kept := slices.DeleteFunc(functions(path, []byte(code)), func(s symbols.Symbol) bool { return indexOf(had, s) < 0 })
 	if len(kept) > 0 {
@@ -66,7 +68,16 @@ func rewriteEdits(path string, old []byte, code string) ([]patch.Edit, error) {
 		if at := indexOf(had, head); at > 0 { // the model began further down
 			first, from = had[at].Span.Start.Line, head.Span.Start.Line
 		}
-		code, last = task.Lines([]byte(code), from, tail.Span.End.Line), had[indexOf(had, tail)].Span.End.Line
+		to, oldEnd := tail.Span.End.Line, had[indexOf(had, tail)].Span.End.Line
+		for _, s := range functions(path, []byte(code)) {
+			if s.Span.Start.Line > to && slices.Contains(word().FindAllString(asked+"\n"+task.Lines([]byte(code), 1, to), -1), s.Name) {
+				to = s.Span.End.Line
+			}
+		}
+		if ending := firstWordAfter(path, old, oldEnd); ending != "" && ending == firstWordAfter(path, []byte(code), to) {
+			to, oldEnd = strings.Count(code, "\n")+1, last
+		}
+		code, last = task.Lines([]byte(code), from, to), oldEnd
 	}
 	after, ok := patch.ReplaceLines(old, first, last, code)
 	if !ok {
@@ -84,6 +95,14 @@ func rewriteEdits(path string, old []byte, code string) ([]patch.Edit, error) {
 		}
 	}
 	return edits, nil
+}
+
+var word = lazy.Regexp(`\w+`)
+
+// firstWordAfter returns the first word of code below a line, or "".
+func firstWordAfter(path string, content []byte, line int) string {
+	lines := slices.Collect(bytes.Lines(lang.Mask(path, content)))
+	return string(word().Find(bytes.Join(lines[min(line, len(lines)):], nil)))
 }
 
 // functions lists a file's functions and methods, but not those inside others.

@@ -11,6 +11,9 @@ func TestARewriteLosesNothingAndAddsNoExample(t *testing.T) {
 	const rust = "impl Stack {\n    fn len(&self) -> u8 {\n        self.n + 1\n    }\n}\n"
 	for name, c := range map[string]struct{ path, old, code, want string }{
 		"a comment and the tail": {"a.py", "# Sums.\nimport os\n\n\n" + wrong + "\nLIMIT = 3\n", "import os\n\n\n" + right + "\nprint(add(1, 2))\n", "# Sums.\nimport os\n\n\n" + right + "\nLIMIT = 3\n"},
+		"a helper":               {"a.py", wrong, "def add(a, b):\n    return plus(a, b)\n\ndef plus(a, b):\n    return a + b\n\ndef demo():\n    pass\n", "def add(a, b):\n    return plus(a, b)\n\ndef plus(a, b):\n    return a + b\n"},
+		"what a test lacks":      {"a.py", wrong, wrong + "\ndef double(a):\n    return 2 * a\n", wrong + "\ndef double(a):\n    return 2 * a\n"},
+		"the ending":             {"a.py", wrong + "\nLIMIT = 3\n", wrong + "\nLIMIT = 4\n", wrong + "\nLIMIT = 4\n"},
 		"a function above":       {"a.py", tax + wrong, right, tax + right},
 		"a function between":     {"a.py", "def one():\n    pass\n\n\n" + tax + wrong, "def one():\n    pass\n\n\n" + right, "that code lacks tax"},
 		"another name":           {"a.py", wrong, "def plus(a, b):\n    return a + b\n", "that code lacks add"},
@@ -19,7 +22,7 @@ func TestARewriteLosesNothingAndAddsNoExample(t *testing.T) {
 		"a method":               {"a.go", stack, strings.Replace(stack, " + 1", "", 1), strings.Replace(stack, " + 1", "", 1)},
 		"a method in a block":    {"a.rs", rust, strings.Replace(rust, " + 1", "", 1), strings.Replace(rust, " + 1", "", 1)},
 	} {
-		edits, err := rewriteEdits(c.path, []byte(c.old), c.code)
+		edits, err := rewriteEdits(c.path, []byte(c.old), c.code, "NameError: double")
 		got := c.old
 		for _, edit := range edits {
 			got = strings.Replace(got, edit.Find, edit.Replace, 1)

@@ -113,7 +113,9 @@ func (m *Model) Propose(ctx context.Context, t task.Task) (task.Proposal, error)
 			objection = errors.New("that changes only comments")
 		default:
 			p.Shown, p.Notes = m.Shown, m.Notes
-			m.replies.Spare += sparePerAttempt
+			if p.Draft != nil {
+				m.replies.Spare += sparePerAttempt
+			}
 			return p, nil
 		}
 	}

@@ -18,7 +18,10 @@ type mention struct {
 
 const maxMentions = 2000
 
-var pathAndLine = lazy.Regexp(`([\w-]+(?:[./\\]+[\w-]+)+)(?:(?:"?, line |:|#L|\()(\d+)\b)?`)
+// pathPart takes in the names of routes' files, such as [slug].tsx and +page.svelte.
+const pathPart = `(?:\[[\w-]+\]|[+@$]?[\w-]+)`
+
+var pathAndLine = lazy.Regexp(`(` + pathPart + `(?:[./\\]+` + pathPart + `)+)(?:(?:"?, line |:|#L|\()(\d+)\b)?`)
 
 var frameFunction = lazy.Regexp(`, in (\w+)$|^\s*at (?:\S*\.)?(\w+) ?\(`)
 
@@ -34,7 +37,7 @@ func (q *Query) addMentions(line string, z zone) {
 }
 
 func splitPath(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == '.' || r == '/' || r == '\\' })
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune(`./\+@$`, r) })
 }
 
 // claim is the files that fit a mention best.

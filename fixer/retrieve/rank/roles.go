@@ -43,7 +43,7 @@ func roleOf(file string) role {
 	ext := path.Ext(base)
 	code := lang.Name(base) != "" || slices.Contains(otherCode, ext)
 	switch {
-	case slices.Contains(dataFiles, ext), strings.Contains(base, ".min."), strings.Contains(base, "-lock."):
+	case slices.Contains(dataFiles, ext), strings.Contains(base, ".min."), !code && strings.Contains(base, "-lock."):
 		return data
 	case ext == ".ipynb":
 		return aside
