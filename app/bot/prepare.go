@@ -1,10 +1,13 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"poing/app/bot/branch"
 	"poing/app/bot/convention"
@@ -54,15 +57,19 @@ func (d delivery) prepare(ctx context.Context, head string) (p prepared, next *b
 			return p, next, err
 		}
 	}
+	var commits []github.Commit
+	var sample errgroup.Group
+	if t.Rules != "" {
+		sample.Go(func() (err error) {
+			commits, err = h.gh.Commits(ctx, t.Rules, convention.Sample)
+			return github.Optional(err)
+		})
+	}
 	r, err := h.rules(ctx)
-	if err == nil {
+	if err = cmp.Or(err, sample.Wait()); err == nil {
 		err = h.limit(&r.settings, d.spentBefore())
 	}
 	if err != nil {
-		return p, nil, err
-	}
-	commits, err := h.gh.Commits(ctx, t.Rules, convention.Sample)
-	if github.Optional(err) != nil {
 		return p, nil, err
 	}
 	next.ResolveThreads, next.Style = r.settings.ResolveThreads, convention.Learn(r.files, commits, r.settings)

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"poing/app/github"
 	"poing/config"
 	"poing/internal/tree"
+	"poing/internal/workspace"
 	"poing/webhook"
 )
 
@@ -42,11 +44,11 @@ func (h *handling) rules(ctx context.Context) (rules, error) {
 	if err := ctx.Err(); err != nil {
 		return rules{}, err
 	}
-	files, err := h.branch.Rules(ctx)
-	if err != nil {
-		return rules{}, err
-	}
-	r, err := loadRules(ctx, h.gh, h.Request, files.ReadFile)
+	var files *workspace.Tree
+	r, err := loadRules(ctx, h.gh, h.Request, func() (_ readFile, err error) {
+		files, err = h.branch.Rules(ctx)
+		return files.ReadFile, err
+	})
 	switch {
 	case err != nil:
 		return r, err
@@ -62,37 +64,51 @@ func (h *handling) rules(ctx context.Context) (rules, error) {
 
 // fetchRules reads the settings without cloning the repository.
 func fetchRules(ctx context.Context, gh *github.Client, req webhook.Request) (rules, error) {
-	read, err := fetchFiles(ctx, gh, config.Files)
-	if err != nil {
-		return rules{}, err
-	}
-	return loadRules(ctx, gh, req, read)
+	return loadRules(ctx, gh, req, func() (readFile, error) { return fetchFiles(ctx, gh, config.Files) })
 }
 
-// loadRules lays a repository's settings over its owner's.
-func loadRules(ctx context.Context, gh *github.Client, req webhook.Request, read readFile) (r rules, err error) {
-	defaults := config.Default()
-	if !strings.EqualFold(req.Repo, ownerRepo) {
-		shared, err := gh.Sibling(ctx, ownerRepo)
-		if err != nil {
-			return r, err
-		} else if shared != nil {
-			readShared, err := fetchFiles(ctx, shared, config.OwnerFiles)
-			if err != nil {
-				return r, err
-			}
-			defaults, r.warnings, r.broken = config.LoadOwner(req.Owner, readShared)
-		}
+// Settings reads a repository's settings from its default branch, over its owner's. It also returns the warnings on them.
+func Settings(ctx context.Context, gh *github.Client, req webhook.Request) (config.Fix, []string, error) {
+	r, err := fetchRules(ctx, gh, req)
+	return r.settings, r.warnings, cmp.Or(err, r.broken)
+}
+
+// loadRules lays a repository's settings over its owner's, and fetches both at once.
+func loadRules(ctx context.Context, gh *github.Client, req webhook.Request, fetch func() (readFile, error)) (r rules, err error) {
+	var owner errgroup.Group
+	owner.Go(func() (err error) {
+		r, err = ownerRules(ctx, gh, req)
+		return err
+	})
+	read, err := fetch()
+	if err = cmp.Or(err, owner.Wait()); err != nil {
+		return rules{}, err
 	}
 	if r.broken == nil {
 		var warnings []string
-		r.settings, warnings, r.broken = config.LoadOver(defaults, read)
+		r.settings, warnings, r.broken = config.LoadOver(r.settings, read)
 		r.warnings = append(r.warnings, warnings...)
 	}
 	if r.broken != nil {
 		r.settings = config.Default()
 	}
 	return r, nil
+}
+
+func ownerRules(ctx context.Context, gh *github.Client, req webhook.Request) (rules, error) {
+	r := rules{settings: config.Default()}
+	if strings.EqualFold(req.Repo, ownerRepo) {
+		return r, nil
+	}
+	shared, err := gh.Sibling(ctx, ownerRepo)
+	if err != nil || shared == nil {
+		return r, err
+	}
+	read, err := fetchFiles(ctx, shared, config.OwnerFiles)
+	if err == nil {
+		r.settings, r.warnings, r.broken = config.LoadOwner(req.Owner, read)
+	}
+	return r, err
 }
 
 // fetchFiles reads some files of the default branch, all at once.

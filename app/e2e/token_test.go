@@ -155,9 +155,11 @@ func TestLocalBringsTheFindingsHome(t *testing.T) {
 	testenv.Git(t, clone, "clone", "-q", "-b", "farewell", r.repo.Dir(), ".")
 	// The user's copy has moved on, so the suggestion's line is no longer its place.
 	testenv.Write(t, clone, "-- farewell.sh --\n# Mine.\n"+misspelt+"-- test.sh --\ntest -z \"$ONLY_OUTSIDE\"\n")
+	r.GitHub.CreateRepo("acme/.github", githubtest.File{Path: "poing.json", Content: `{"fix": {"owners_typo": 1}}`})
 	calls := len(r.GitHub.Calls())
 
-	_, _, status := r.poing(r.GitHub.Token(maintainer), []string{"ONLY_OUTSIDE=1"}, "fix", "-C", clone, "--local", "--repo", "acme/greeter", "--pr-number", "1")
+	_, stderr, status := r.poing(r.GitHub.Token(maintainer), []string{"ONLY_OUTSIDE=1"}, "fix", "-C", clone, "--local", "--repo", "acme/greeter", "--pr-number", "1")
+	expectWords(t, stderr, "owners_typo")
 	if got, _ := os.ReadFile(filepath.Join(clone, "farewell.sh")); status != 0 || string(got) != "# Mine.\n"+mended {
 		t.Errorf("exit status %d, farewell.sh is %q", status, got)
 	}

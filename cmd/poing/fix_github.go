@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,8 +16,6 @@ import (
 	"poing/app/bot"
 	"poing/app/worker"
 	"poing/cmd/poing/terminal"
-	"poing/config"
-	"poing/internal/redact"
 	"poing/runners/recipe"
 	"poing/runners/sandbox"
 	"poing/webhook"
@@ -115,7 +112,7 @@ func (o *fixOptions) bringHome(ctx context.Context, req webhook.Request) error {
 		return err
 	}
 	// From the default branch: the tree's own poing.json may be a stranger's.
-	settings, warnings, err := config.Load(func(path string) ([]byte, error) { return client.ReadFile(ctx, path) })
+	settings, warnings, err := bot.Settings(ctx, client, req)
 	if err != nil {
 		return fmt.Errorf("the settings on the default branch of %s: %w", req.Repository(), err)
 	}
@@ -171,8 +168,6 @@ func (p *project) private(ctx context.Context, named []string) ([]string, error)
 	if err != nil {
 		return nil, err
 	}
-	guard := redact.New().ForTree(p.tree, folder)
-	withheld := slices.DeleteFunc(slices.Clone(folder.Untracked), func(file string) bool { return !guard.Withheld(file) })
 	ignored, err := p.tree.Ignored(ctx)
-	return append(ignored, withheld...), err
+	return append(ignored, folder.Withheld(p.tree)...), err
 }

@@ -45,15 +45,27 @@ type Guard struct {
 // ForTree returns a Guard that knows the secrets of r and those of t. It
 // searches t in the background.
 func (r *Redactor) ForTree(t tree.Tree, folder Folder) *Guard {
-	g := &Guard{tree: t, root: folder.Root, untracked: map[string]bool{}, redactor: &Redactor{parent: r}, scanned: make(chan struct{}), credentials: map[string]string{}}
-	for _, file := range folder.Untracked {
-		g.untracked[file] = slices.Contains(folder.Named, file)
-	}
+	g := newGuard(t, folder)
+	g.redactor = &Redactor{parent: r}
 	go func() {
 		defer close(g.scanned)
 		g.scan(context.Background()) // a search cut short would let secrets through
 	}()
 	return g
+}
+
+func newGuard(t tree.Tree, folder Folder) *Guard {
+	g := &Guard{tree: t, root: folder.Root, untracked: map[string]bool{}, scanned: make(chan struct{}), credentials: map[string]string{}}
+	for _, file := range folder.Untracked {
+		g.untracked[file] = slices.Contains(folder.Named, file)
+	}
+	return g
+}
+
+// Withheld lists the untracked files of t that must never be shown. It reads no others.
+func (f Folder) Withheld(t tree.Tree) []string {
+	g := newGuard(t, f)
+	return slices.DeleteFunc(slices.Clone(f.Untracked), func(file string) bool { return !g.Withheld(file) })
 }
 
 // String is [Redactor.String]. It waits for the search of the tree to end.
