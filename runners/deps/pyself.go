@@ -107,7 +107,7 @@ func (p *python) reinstall(ctx context.Context, repo *repository, base, s state,
 		}
 		return nil
 	})
-	fetch.Registries = registries[p.tool]
+	fetch.Registries = repo.knownHosts([]*project{p.project})
 	if _, err := base.executor.Derive(ctx, nil, fetch); err != nil || !editable {
 		return s, err
 	}

@@ -134,8 +134,10 @@ func (in *Installer) update(ctx context.Context, base state, changes []tree.Chan
 		}
 		return in.collectLocks(repo, sh.session.Root().FS, edited, s.locks)
 	})
-	step.Registries = registriesOf(edited)
-	s.executor, err = base.executor.Derive(ctx, edits, step)
+	step.Registries = in.knownHosts(edited)
+	if s.executor, err = base.executor.Derive(ctx, edits, step); err == nil {
+		repo.noteRefused(s.executor.Refused(), edits)
+	}
 	if err == nil && slices.ContainsFunc(edited, func(p *project) bool { return p.build != nil }) {
 		s.executor, err = s.executor.Derive(ctx, in.withLocks(changes, s.locks), in.offlineStep(s.projects, func(sh shell) error {
 			return sh.each(edited, func(p *project) action { return p.build })

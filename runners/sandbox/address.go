@@ -111,7 +111,7 @@ func (r rules) explain(err error) error {
 	}
 	remedy := "The operator can name a private mirror with --mirror, and widen --allow-host"
 	if r.closed {
-		remedy = "Changed dependencies may come only from the usual registries, from hosts that the repository uses already, and from the operator's --mirror"
+		remedy = "Changed dependencies may come only from the usual registries, from GitHub, from hosts that the repository uses already, and from the operator's --mirror"
 	}
 	return fmt.Errorf("%w\nThe sandbox refused to connect to %s. %s", err, brief.List(refused, 5), remedy)
 }

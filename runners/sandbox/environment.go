@@ -15,6 +15,7 @@ type Environment struct {
 	box      *Box
 	layers   []string // lowest first
 	reached  []string // the addresses that its install connected to
+	refused  []string // those that its last derived step was kept from
 	env      Env
 	tools    []Toolset
 	vars     variables // what its tools and services need
@@ -78,6 +79,9 @@ func (e *Environment) WithVariables(vars ...string) *Environment {
 	next.vars = slices.Concat(e.vars, vars)
 	return &next
 }
+
+// Refused lists the addresses that the step which e was derived by was kept from.
+func (e *Environment) Refused() []string { return e.refused }
 
 // Box is the Box that e belongs to.
 func (e *Environment) Box() *Box { return e.box }

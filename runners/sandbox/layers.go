@@ -49,7 +49,7 @@ func (e *Environment) Install(ctx context.Context, step Install) (*Environment, 
 	if cacheable && b.useCached(cache) {
 		return e.installedIn(cache), nil
 	}
-	layer, err := e.withLayers().makeLayer(ctx, step, nil, b.sandbox.rules)
+	layer, err := e.withLayers().makeLayer(ctx, step, nil, b.sandbox.rules.withMirrors(step.Mirrors))
 	if layer == "" {
 		return e.withLayers(), err
 	}
@@ -89,14 +89,16 @@ func (e *Environment) Derive(ctx context.Context, changes []tree.Change, step In
 	if step.Run == nil {
 		return e, nil
 	}
-	layer, err := e.makeLayer(ctx, step, changes, e.box.sandbox.rules.within(slices.Concat(e.reached, step.Registries)))
-	switch {
-	case err != nil:
+	network := e.box.sandbox.rules.withMirrors(step.Mirrors).within(slices.Concat(e.reached, step.Registries))
+	layer, err := e.makeLayer(ctx, step, changes, network)
+	if err != nil {
 		return nil, err
-	case !e.box.overlays: // made from a copy, it holds the others too
-		return e.withLayers(layer), nil
 	}
-	return e.withLayers(append(slices.Clone(e.layers), layer)...), nil
+	next := e.withLayers(layer) // made from a copy, it holds the others too
+	if next.refused = network.refused.list(); e.box.overlays {
+		next.layers = append(slices.Clone(e.layers), layer)
+	}
+	return next, nil
 }
 
 func (b *Box) keeps() bool { return b.tree.Trusted && b.tree.Repository != "" }
@@ -116,9 +118,8 @@ func (b *Box) useCached(dir string) bool {
 }
 
 // makeLayer runs step over e's layers. It may return both a layer and step's error.
-func (e *Environment) makeLayer(ctx context.Context, step Install, changes []tree.Change, hosts rules) (string, error) {
+func (e *Environment) makeLayer(ctx context.Context, step Install, changes []tree.Change, network rules) (string, error) {
 	b := e.box
-	network := hosts.withMirrors(step.Mirrors)
 	online := &network
 	if step.Offline {
 		online = nil

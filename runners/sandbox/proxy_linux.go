@@ -183,7 +183,7 @@ func (p *proxy) vet(ctx context.Context, host, port string) (string, error) {
 	if err != nil || slices.ContainsFunc(addrs, func(addr netip.Addr) bool { return !netguard.Public(addr) }) {
 		return "", errRefused
 	}
-	if len(p.rules.allowed) == 0 {
+	if len(p.rules.allowed) == 0 || p.rules.closed {
 		host = addrs[0].Unmap().String()
 	}
 	return net.JoinHostPort(host, port), nil

@@ -81,9 +81,9 @@ func (s *Sandbox) fillToolset(ctx context.Context, set Toolset, step ToolStep) e
 	}
 	defer box.Close()
 	box.filling = &set
-	_, err = box.Bare().makeLayer(ctx, Install{Mirrors: step.Mirrors, Run: func(ctx context.Context, session Session) error {
+	_, err = box.Bare().makeLayer(ctx, Install{Run: func(ctx context.Context, session Session) error {
 		return step.Run(ctx, session, set.Path)
-	}}, nil, box.sandbox.rules)
+	}}, nil, box.sandbox.rules.withMirrors(step.Mirrors))
 	return err
 }
 

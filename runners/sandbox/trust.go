@@ -11,6 +11,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -42,6 +43,9 @@ func newTrust(logins []login, environ variables) (*trust, error) {
 	files := slices.Clone(systemBundles)
 	for _, name := range bundleVariables {
 		files = append(files, environ.get(name))
+	}
+	for _, dir := range filepath.SplitList(environ.get("SSL_CERT_DIR")) {
+		files = append(files, filepath.Join(dir, "*"))
 	}
 	for _, file := range outermost(glob("/", files)) {
 		rest, _ := os.ReadFile(file)
