@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"poing/app/bot/branch"
@@ -128,7 +129,7 @@ const maxOutage = 2 * time.Hour
 
 // explain turns the fixer's error into a pause or the run's end.
 func (h *handling) explain(ctx context.Context, err error) error {
-	if ctx.Err() != nil || errors.As(err, new(*github.LimitError)) {
+	if ctx.Err() != nil || errors.As(err, new(*github.LimitError)) || h.App != nil && errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
 	outage, down := errors.AsType[*providers.OutageError](err)

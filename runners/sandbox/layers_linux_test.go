@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -261,6 +262,14 @@ func TestInstallReachesOnlyMirrors(t *testing.T) {
 	}
 	if got := fetch(t, open(t, box.Open), mirror); got != "- - -" {
 		t.Errorf("after the install the mirror gave %q", got)
+	}
+}
+
+func TestAFullDiskIsNoFailureOfTheCommand(t *testing.T) {
+	s := open(t, attach(t, newSandbox(t, Options{}), Tree{}, "").Open)
+	s.(*boxSession).jail.meter.dir += "/gone" // where it finds no free space
+	if exit, err := s.Run(t.Context(), Command{Args: []string{"sleep", "60"}}); !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("got %+v, %v", exit, err)
 	}
 }
 

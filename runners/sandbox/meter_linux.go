@@ -118,7 +118,7 @@ func (m *meter) checkProcesses() error {
 func (m *meter) checkDisk() error {
 	free := m.free()
 	if free < diskReserve && free < m.firstFree-diskReserve/16 {
-		return limitError("the free space on the server's disk")
+		return errFullDisk
 	}
 	if m.used+m.lastFree-free <= m.limits.Disk && time.Now().Before(m.nextCount) {
 		return nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"poing/internal/tree"
 )
@@ -174,6 +175,9 @@ func (s *boxSession) run(ctx context.Context, cmd Command) (Exit, error) {
 	if ctx.Err() != nil {
 		return Exit{}, ctx.Err()
 	}
+	if errors.Is(context.Cause(capped), errFullDisk) {
+		return Exit{}, errFullDisk
+	}
 	if limit, ok := errors.AsType[limitError](context.Cause(capped)); ok {
 		return Exit{Status: statusKilled, Limit: string(limit)}, nil
 	}
@@ -228,6 +232,9 @@ func (s *boxSession) stop() {
 		s.jail.close()
 	}
 }
+
+// errFullDisk is no result of a command: another run may have taken the space.
+var errFullDisk = fmt.Errorf("the sandbox's disk is nearly full: %w", syscall.ENOSPC)
 
 // limitError names the cap that a command hit.
 type limitError string
