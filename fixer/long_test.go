@@ -158,6 +158,39 @@ class Wait(unittest.TestCase):
 	}
 }
 
+func TestAHangIsRefusedBeforeTheTimeLimitAndADelayIsNot(t *testing.T) {
+	t.Parallel()
+	const project = `-- calc.py --
+import time
+
+
+def add(a, b):
+    return a + b
+-- tests/test_calc.py --
+import unittest
+
+import calc
+
+
+class Calc(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(calc.add(1, 2), 3)
+`
+	for delay, attempts := range map[string]int{"600": 2, "13": 1} {
+		t.Run(delay, func(t *testing.T) {
+			t.Parallel()
+			slow := "time.sleep(" + delay + ") or a + b"
+			model := replying(edits(replace("calc.py", "a + b", slow)), edits(replace("calc.py", slow, "b + a")))
+			f := newFixture(t, project, model)
+			f.Config.MaxTime, f.Config.TestTimeout, f.site.Isolated = 2*time.Minute, 200*time.Second, true
+			result := f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Change it"}}}, Fixed)
+			if last := model.requests[len(model.requests)-1].Messages; result.Attempts != attempts || attempts > 1 && !strings.Contains(last[len(last)-1].Text, "test_add") {
+				t.Errorf("it took %d attempts, the last after:\n%s", result.Attempts, last[len(last)-1].Text)
+			}
+		})
+	}
+}
+
 func TestALongLinterNeedsNoBaselineUnlessItFails(t *testing.T) {
 	t.Parallel()
 	for _, check := range []config.Check{{Name: "lint", Kind: "lint"}, {Name: "tsc", Kind: "build"}} {

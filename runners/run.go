@@ -48,6 +48,9 @@ func (s *Suite) Run(ctx context.Context, session sandbox.Session, tree Tree, c C
 	if err != nil {
 		return Result{}, err
 	}
+	if scope.OnStart != nil {
+		scope.OnStart()
+	}
 	began, run := time.Now(), runScript
 	if tool := x.check.step.tool; tool != nil {
 		run = tool.run

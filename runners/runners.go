@@ -98,6 +98,8 @@ type Scope struct {
 	// OnTest, if set, is told of results while the check still runs. It may miss
 	// some, and tests of the same name have the same ID. Its calls may overlap.
 	OnTest func(Test)
+	// OnStart, if set, is called once the steps that the check needs have run.
+	OnStart func()
 	// OrNothing makes a tool that cannot narrow run no test at all.
 	OrNothing bool
 	// Fresh makes every test run, whatever results the tool has cached.

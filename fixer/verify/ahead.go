@@ -5,7 +5,9 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
+	"poing/fixer/gate"
 	"poing/fixer/progress"
 	"poing/internal/tree"
 	"poing/runners"
@@ -20,6 +22,9 @@ type background struct {
 	mu       sync.Mutex
 	failures map[runners.Check][]runners.Test // seen so far, and not yet taken
 	failed   chan struct{}                    // has a value if there are any
+	finished map[string]bool                  // the tests that have a result, by key
+	current  runners.Check                    // the suite that runs
+	heard    time.Time                        // when it began, or last gave a result
 }
 
 // lane is some checks that run in turn.
@@ -39,7 +44,7 @@ func (t *trial) startAhead(ctx context.Context, checks []runners.Check) *backgro
 	t.crowded = !t.base.ended()
 	now, later := make(chan struct{}), make(chan struct{})
 	close(now)
-	b := &background{looked: sync.OnceFunc(func() { close(later) }), failures: map[runners.Check][]runners.Test{}, failed: make(chan struct{}, 1)}
+	b := &background{looked: sync.OnceFunc(func() { close(later) }), failures: map[runners.Check][]runners.Test{}, failed: make(chan struct{}, 1), finished: map[string]bool{}}
 	var suites, aside []order
 	for _, check := range checks {
 		switch o := t.whole(check); {
@@ -47,7 +52,8 @@ func (t *trial) startAhead(ctx context.Context, checks []runners.Check) *backgro
 		case t.views.suite.StandsApart(check):
 			aside = append(aside, o)
 		default:
-			if t.mayWatch() {
+			if !t.Thorough {
+				o.scope.OnStart = func() { b.note(check, runners.Test{}) }
 				o.scope.OnTest = func(test runners.Test) { b.note(check, test) }
 			}
 			suites = append(suites, o)
@@ -98,17 +104,35 @@ func (b *background) drop(check runners.Check) {
 	}
 }
 
+// note takes in a result of a suite, or with the zero Test its start.
 func (b *background) note(check runners.Check, test runners.Test) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.current, b.heard, b.finished[gate.Key(check.Name, test)] = check, time.Now(), true
 	if test.Status != runners.Failed {
 		return
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	b.failures[check] = append(b.failures[check], test)
 	select {
 	case b.failed <- struct{}{}:
 	default:
 	}
+}
+
+// running returns the suite that runs, if any has begun, and for how long it has given no result.
+func (b *background) running() (runners.Check, time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.current, time.Since(b.heard)
+}
+
+// unfinished returns those of tests that passed, and that have no result in the running check yet.
+func (b *background) unfinished(check runners.Check, tests []runners.Test) []runners.Test {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(tests), func(test runners.Test) bool {
+		return test.Status != runners.Passed || b.finished[gate.Key(check.Name, test)]
+	})
 }
 
 // takeFailures returns the tests that have failed since the last call.

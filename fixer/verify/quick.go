@@ -112,9 +112,19 @@ func (t *trial) failsNear(ctx context.Context, o order) (gate.Run, error) {
 // confirm runs o on both trees. It returns a run in which the change again brings a failure that has been seen, or the zero Run.
 func (t *trial) confirm(ctx context.Context, o order, seen map[string]int) (gate.Run, error) {
 	o.scope.Fresh, o.scope.Timeout = true, max(o.scope.Timeout, minQuickLimit)
+	before, after, err := t.onBothTrees(ctx, o)
+	sound := slices.Contains([]runners.Status{runners.Passed, runners.Failed, runners.NoTests}, before.Status) && !gate.FailsToBuild(before)
+	if after = finished(after); err != nil || !sound || !slices.ContainsFunc(gate.Compare(before, after).New, func(d diag.Diagnostic) bool { return seen[d.Key()] > 0 }) {
+		return gate.Run{}, err
+	}
+	return gate.Run{Before: before, After: after}, nil
+}
+
+// onBothTrees runs o with and without the change, side by side.
+func (t *trial) onBothTrees(ctx context.Context, o order) (before, after runners.Result, err error) {
 	old := o
 	old.scope.Tests, old.scope.Files = existing(t.views.tree(nil), o.scope.Tests), existingFiles(t.views.tree(nil), o.scope.Files)
-	before, after := runners.Result{Check: o.check, Status: runners.Passed}, runners.Result{} // where all are new
+	before = runners.Result{Check: o.check, Status: runners.Passed} // where all are new
 	group, ctx := errgroup.WithContext(ctx)
 	if len(old.scope.Tests)+len(old.scope.Files)+len(old.scope.Near) > 0 {
 		group.Go(func() (err error) {
@@ -126,12 +136,8 @@ func (t *trial) confirm(ctx context.Context, o order, seen map[string]int) (gate
 		after, err = t.views.runOne(ctx, progress.Verifying, t.report.Changes, o)
 		return err
 	})
-	err := group.Wait()
-	sound := slices.Contains([]runners.Status{runners.Passed, runners.Failed, runners.NoTests}, before.Status) && !gate.FailsToBuild(before)
-	if after = finished(after); err != nil || !sound || !slices.ContainsFunc(gate.Compare(before, after).New, func(d diag.Diagnostic) bool { return seen[d.Key()] > 0 }) {
-		return gate.Run{}, err
-	}
-	return gate.Run{Before: before, After: after}, nil
+	err = group.Wait()
+	return before, after, err
 }
 
 // lookLimit is the time for a few tests of a suite that takes so long whole.

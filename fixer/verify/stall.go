@@ -1,0 +1,54 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"poing/fixer/gate"
+	"poing/internal/diag"
+	"poing/runners"
+	"poing/runners/report"
+)
+
+const (
+	// minSilence is how long a suite may always go without a result.
+	minSilence = 10 * time.Second
+	// slowdown is how many times as long as their whole suite some tests must take, at least, to be said to hang.
+	slowdown = 3
+)
+
+// silenceLimit is how long a suite may go without a result before a hang is looked for.
+func (t *trial) silenceLimit(run *gate.Run) time.Duration {
+	return max(minSilence, t.opts.Config.TestTimeout/20, run.Before.Duration)
+}
+
+// refuseForHang gives an early verdict if the running suite has stalled at an old test, which
+// would otherwise take all of its time limit. The suite runs on meanwhile, since it may only be compiling.
+// Each check is looked into once, and then noted in looked.
+func (t *trial) refuseForHang(ctx context.Context, ahead *background, looked map[runners.Check]bool) error {
+	check, silence := ahead.running()
+	if check.Kind != runners.Tests || looked[check] {
+		return nil
+	}
+	run := t.runOf(check)
+	limit, waiting := t.silenceLimit(run), ahead.unfinished(check, run.Before.Tests)
+	if run.Slow || silence < limit || len(waiting) == 0 {
+		return nil
+	}
+	looked[check] = true
+	look, cancel := ahead.until(ctx)
+	defer cancel()
+	before, after, err := t.onBothTrees(look, order{check, runners.Scope{Tests: waiting[:min(len(waiting), maxCandidates)], OrNothing: true, Timeout: max(limit, slowdown*run.Before.Duration)}})
+	if look.Err() != nil { // the suite has ended after all
+		return ctx.Err()
+	}
+	was := gate.Statuses(before)
+	hung := func(d diag.Diagnostic) bool {
+		return d.Rule == report.RuleUnfinished && was[d.Test] == runners.Passed && len(ahead.unfinished(check, []runners.Test{{ID: d.Test, Status: runners.Passed}})) > 0
+	}
+	if err == nil && after.Status == runners.TimedOut && slices.ContainsFunc(after.Diagnostics, hung) {
+		run.Before, run.After, t.gate.Early = before, after, true
+	}
+	return err
+}
