@@ -176,6 +176,13 @@ class Calc(unittest.TestCase):
     def test_add(self):
         self.assertEqual(calc.add(1, 2), 3)
 `
+	t.Run("an old test that is meant to take longer", func(t *testing.T) {
+		t.Parallel()
+		const longer = `{"path": "tests/test_calc.py", "find": "def test_add(self):", "replace": "def test_add(self):\n        calc.time.sleep(23)", "asked": "make test_add wait"}`
+		f := newFixture(t, project, replying(edits(longer)))
+		f.Config.MaxRetries, f.Config.TestTimeout, f.site.Isolated = 0, 200*time.Second, true
+		f.fix(t, Request{Findings: []Finding{{Origin: FromRequest, Text: "Please make test_add wait", WriterText: "Please make test_add wait"}}}, Fixed)
+	})
 	for delay, attempts := range map[string]int{"600": 2, "13": 1} {
 		t.Run(delay, func(t *testing.T) {
 			t.Parallel()

@@ -21,6 +21,7 @@ type Parent struct {
 // on either parent has passed, and the tests that one side took out of the run.
 func EitherParent(ours, theirs Parent) (merged runners.Result, removed []string) {
 	merged, merged.Tests, merged.Diagnostics = ours.Result, nil, nil
+	merged.Duration = max(ours.Result.Duration, theirs.Result.Duration)
 	status := map[string]runners.Status{}
 	for _, sides := range [][2]Parent{{ours, theirs}, {theirs, ours}} {
 		side, other := sides[0], sides[1]

@@ -18,9 +18,9 @@ const (
 	slowdown = 3
 )
 
-// silenceLimit is how long a suite may go without a result before a hang is looked for.
+// silenceLimit is how long a suite may go without a result before a hang is looked for. Some runners give theirs only at the end.
 func (t *trial) silenceLimit(run *gate.Run) time.Duration {
-	return max(minSilence, t.opts.Config.TestTimeout/20, run.Before.Duration)
+	return max(minSilence, t.opts.Config.TestTimeout/20, 2*run.Before.Duration)
 }
 
 // refuseForHang gives an early verdict if the running suite has stalled at an old test, which
@@ -33,14 +33,23 @@ func (t *trial) refuseForHang(ctx context.Context, ahead *background, looked map
 	}
 	run := t.runOf(check)
 	limit, waiting := t.silenceLimit(run), ahead.unfinished(check, run.Before.Tests)
-	if run.Slow || silence < limit || len(waiting) == 0 {
+	if run.Slow || silence < limit {
 		return nil
 	}
 	looked[check] = true
+	for _, c := range t.report.Changes {
+		isOfFile := func(test runners.Test) bool { return test.File == c.Path }
+		if slices.ContainsFunc(waiting, isOfFile) && gate.WritesOldTests(c) { // they may be meant to take longer
+			waiting = slices.DeleteFunc(waiting, isOfFile)
+		}
+	}
+	if len(waiting) == 0 {
+		return nil
+	}
 	look, cancel := ahead.until(ctx)
 	defer cancel()
 	before, after, err := t.onBothTrees(look, order{check, runners.Scope{Tests: waiting[:min(len(waiting), maxCandidates)], OrNothing: true, Timeout: max(limit, slowdown*run.Before.Duration)}})
-	if look.Err() != nil { // the suite has ended after all
+	if now, _ := ahead.running(); look.Err() != nil || now != check { // the suite has ended after all
 		return ctx.Err()
 	}
 	was := gate.Statuses(before)
@@ -48,6 +57,7 @@ func (t *trial) refuseForHang(ctx context.Context, ahead *background, looked map
 		return d.Rule == report.RuleUnfinished && was[d.Test] == runners.Passed && len(ahead.unfinished(check, []runners.Test{{ID: d.Test, Status: runners.Passed}})) > 0
 	}
 	if err == nil && after.Status == runners.TimedOut && slices.ContainsFunc(after.Diagnostics, hung) {
+		after.Cause = "a test that passes without the change does not end with it"
 		run.Before, run.After, t.gate.Early = before, after, true
 	}
 	return err

@@ -237,8 +237,8 @@ func (t *trial) retryFailed(ctx context.Context, wholeIsRunning bool) error {
 		if whole, known := t.base.duration(o.check); wholeIsRunning && !run.Slow && known && whole < longSuite {
 			continue // that will say as much as soon, if it has the cores
 		}
-		if wholeIsRunning && !run.Slow && hangs(run.After) {
-			continue // the watch on that will see a hang sooner
+		if wholeIsRunning && !run.Slow && run.After.Status == runners.TimedOut { // the watch on that will see a hang sooner
+			o.scope.Tests = gate.With(runners.Failed, finished(run.After), o.scope.Tests)
 		}
 		if o.scope.OrNothing = wholeIsRunning || run.Slow; len(o.scope.Tests) > 0 {
 			orders = append(orders, o)
