@@ -2,26 +2,16 @@ package runners
 
 import (
 	"fmt"
-	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"poing/config"
+	"poing/internal/testenv"
 )
 
 // memory is a Tree of contents by path.
-type memory map[string]string
-
-func (m memory) Files() ([]string, error) { return slices.Sorted(maps.Keys(m)), nil }
-
-func (m memory) ReadFile(name string) ([]byte, error) {
-	if content, ok := m[name]; ok {
-		return []byte(content), nil
-	}
-	return nil, fs.ErrNotExist
-}
+type memory = testenv.Files
 
 func detect(t testing.TB, tree Tree, cfg config.Fix) *Suite {
 	t.Helper()

@@ -2,8 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"poing/internal/testenv"
 	"poing/internal/tree"
 	"poing/runners"
 )
@@ -31,17 +30,7 @@ func marked(path, text string) tree.Change {
 	return change
 }
 
-type fileMap map[string]string
-
-func (m fileMap) Files() ([]string, error) { return slices.Sorted(maps.Keys(m)), nil }
-
-func (m fileMap) ReadFile(path string) ([]byte, error) {
-	text, ok := m[path]
-	if !ok {
-		return nil, fs.ErrNotExist
-	}
-	return []byte(text), nil
-}
+type fileMap = testenv.Files
 
 // Each case in testdata/inspect starts with "== KIND: name", where KIND is that
 // of its gravest act. Its files follow as in a txtar archive, with marked lines.

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -15,19 +13,10 @@ import (
 
 	"poing/internal/brief"
 	"poing/internal/diag"
+	"poing/internal/testenv"
 )
 
-type memoryTree map[string]string
-
-func (m memoryTree) Files() ([]string, error) { return slices.Sorted(maps.Keys(m)), nil }
-
-func (m memoryTree) ReadFile(path string) ([]byte, error) {
-	text, ok := m[path]
-	if !ok {
-		return nil, fs.ErrNotExist
-	}
-	return []byte(text), nil
-}
+type memoryTree = testenv.Files
 
 func treeOf(archive string) memoryTree {
 	tree := memoryTree{}

@@ -1,24 +1,14 @@
 package deps
 
 import (
-	"io/fs"
-	"maps"
 	"slices"
 	"testing"
 
+	"poing/internal/testenv"
 	"poing/internal/tree"
 )
 
-type texts map[string]string
-
-func (t texts) Files() ([]string, error) { return slices.Sorted(maps.Keys(t)), nil }
-
-func (t texts) ReadFile(file string) ([]byte, error) {
-	if text, ok := t[file]; ok {
-		return []byte(text), nil
-	}
-	return nil, fs.ErrNotExist
-}
+type texts = testenv.Files
 
 func TestAnUpdateKnowsTheHostsThatPeopleCommitted(t *testing.T) {
 	in := &Installer{tree: texts{

@@ -3,29 +3,20 @@ package recipe
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"poing/config"
+	"poing/internal/testenv"
 	"poing/runners"
 	"poing/runners/deps"
 	"poing/runners/recipe/workflow"
 	"poing/runners/tools"
 )
 
-type memory map[string]string
-
-func (m memory) Files() ([]string, error) { return slices.Sorted(maps.Keys(m)), nil }
-
-func (m memory) ReadFile(path string) ([]byte, error) {
-	if content, ok := m[path]; ok {
-		return []byte(content), nil
-	}
-	return nil, fs.ErrNotExist
-}
+type memory = testenv.Files
 
 // fakeHost has a version for each of its programs.
 type fakeHost map[string]string

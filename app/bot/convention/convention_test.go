@@ -1,26 +1,16 @@
 package convention
 
 import (
-	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"poing/app/github"
 	"poing/config"
+	"poing/internal/testenv"
 )
 
-type files map[string]string
-
-func (f files) Files() ([]string, error) { return slices.Sorted(maps.Keys(f)), nil }
-
-func (f files) ReadFile(path string) ([]byte, error) {
-	if content, ok := f[path]; ok {
-		return []byte(content), nil
-	}
-	return nil, fs.ErrNotExist
-}
+type files = testenv.Files
 
 func learn(f files, subjects string) Style {
 	commits := slices.Repeat([]github.Commit{{Message: "chore(deps): bump\n\nSigned-off-by: d", Author: "dependabot[bot]"}}, 5)

@@ -4,27 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"poing/internal/testenv"
 )
 
-type memory map[string]string
-
-func (m memory) Files() ([]string, error) { return slices.Sorted(maps.Keys(m)), nil }
-
-func (m memory) ReadFile(path string) ([]byte, error) {
-	content, ok := m[path]
-	if !ok {
-		return nil, fs.ErrNotExist
-	}
-	return []byte(content), nil
-}
+type memory = testenv.Files
 
 var shop = memory{
 	".github/ISSUE_TEMPLATE/bug.md": "**Paste the banner and the telemetry report**\n",
