@@ -11,7 +11,6 @@ import (
 	"poing/fixer/reply"
 	"poing/fixer/task"
 	"poing/internal/brief"
-	"poing/internal/tree"
 	"poing/providers"
 )
 
@@ -105,7 +104,7 @@ func (r *Replies) Submit(t task.Task, answer reply.Reply, d task.Draft) (task.Pr
 		return p, nil
 	case len(d.Changes()) == 0 && len(t.Items) == 0: // a review that takes its edits back
 		return p, nil
-	case len(d.Changes()) == 0 || len(tree.Compose(tree.Reverse(t.Draft.Changes()), d.Changes())) == 0:
+	case len(d.Changes()) == 0 || len(d.Since(t.Draft)) == 0:
 		return WordsOr(t, answer, errors.New("those edits change nothing"))
 	}
 	if p.Summary != "" {

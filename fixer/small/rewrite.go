@@ -62,14 +62,15 @@ func (m *Model) parse(text string) (reply.Reply, error) {
 // unless something calls it or the file had such an ending.
 func rewriteEdits(path string, old []byte, code, asked string) ([]patch.Edit, error) {
 	had, first, last := functions(path, old), 1, len(slices.Collect(bytes.Lines(old)))
-	kept := slices.DeleteFunc(functions(path, []byte(code)), func(s symbols.Symbol) bool { return indexOf(had, s) < 0 })
+	written := functions(path, []byte(code))
+	kept := slices.DeleteFunc(slices.Clone(written), func(s symbols.Symbol) bool { return indexOf(had, s) < 0 })
 	if len(kept) > 0 {
 		head, tail, from := kept[0], kept[len(kept)-1], 1
 		if at := indexOf(had, head); at > 0 { // the model began further down
 			first, from = had[at].Span.Start.Line, head.Span.Start.Line
 		}
 		to, oldEnd := tail.Span.End.Line, had[indexOf(had, tail)].Span.End.Line
-		for _, s := range functions(path, []byte(code)) {
+		for _, s := range written {
 			if s.Span.Start.Line > to && slices.Contains(word().FindAllString(asked+"\n"+task.Lines([]byte(code), 1, to), -1), s.Name) {
 				to = s.Span.End.Line
 			}

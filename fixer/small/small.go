@@ -109,7 +109,7 @@ func (m *Model) Propose(ctx context.Context, t task.Task) (task.Proposal, error)
 		switch {
 		case err != nil:
 			objection = m.Explain(t.Draft, err)
-		case m.onlyTestsFail() && p.Draft != nil && changesNoCode(t.Draft, *p.Draft):
+		case m.onlyTestsFail() && p.Draft != nil && changesNoCode(p.Draft.Since(t.Draft)):
 			objection = errors.New("that changes only comments")
 		default:
 			p.Shown, p.Notes = m.Shown, m.Notes
@@ -121,8 +121,7 @@ func (m *Model) Propose(ctx context.Context, t task.Task) (task.Proposal, error)
 	}
 }
 
-func changesNoCode(from, to task.Draft) bool {
-	changes := tree.Compose(tree.Reverse(from.Changes()), to.Changes())
+func changesNoCode(changes []tree.Change) bool {
 	return !slices.ContainsFunc(changes, func(c tree.Change) bool { return lang.Of(c.Path) == nil || !evidence.IsInert(c) })
 }
 

@@ -25,6 +25,11 @@ type Draft struct {
 // Changes lists the files that differ from the untouched tree.
 func (d Draft) Changes() []tree.Change { return d.Set.Changes() }
 
+// Since returns what leads from an earlier draft to d.
+func (d Draft) Since(earlier Draft) []tree.Change {
+	return tree.Compose(tree.Reverse(earlier.Changes()), d.Changes())
+}
+
 // With returns d plus edits, all or none.
 func (d Draft) With(edits []patch.Edit) (Draft, error) {
 	set, err := d.Set.Apply(edits)

@@ -126,13 +126,11 @@ func (b *background) running() (runners.Check, time.Duration) {
 	return b.current, time.Since(b.heard)
 }
 
-// unfinished returns those of tests that passed, and that have no result in the running check yet.
-func (b *background) unfinished(check runners.Check, tests []runners.Test) []runners.Test {
+// hasResult reports whether a test of a running check has ended.
+func (b *background) hasResult(check runners.Check, id string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(tests), func(test runners.Test) bool {
-		return test.Status != runners.Passed || b.finished[gate.Key(check.Name, test)]
-	})
+	return b.finished[gate.Key(check.Name, runners.Test{ID: id})]
 }
 
 // takeFailures returns the tests that have failed since the last call.

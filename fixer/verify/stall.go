@@ -23,6 +23,18 @@ func (t *trial) silenceLimit(run *gate.Run) time.Duration {
 	return max(minSilence, t.opts.Config.TestTimeout/20, 2*run.Before.Duration)
 }
 
+// mayHang returns those of a check's old tests that passed, and that its running suite has yet to end.
+func (t *trial) mayHang(ahead *background, check runners.Check, old []runners.Test) []runners.Test {
+	waiting := slices.DeleteFunc(slices.Clone(old), func(test runners.Test) bool { return test.Status != runners.Passed || ahead.hasResult(check, test.ID) })
+	for _, c := range t.report.Changes {
+		isOfFile := func(test runners.Test) bool { return test.File == c.Path }
+		if slices.ContainsFunc(waiting, isOfFile) && gate.WritesOldTests(c) { // they may be meant to take longer
+			waiting = slices.DeleteFunc(waiting, isOfFile)
+		}
+	}
+	return waiting
+}
+
 // refuseForHang gives an early verdict if the running suite has stalled at an old test, which
 // would otherwise take all of its time limit. The suite runs on meanwhile, since it may only be compiling.
 // Each check is looked into once, and then noted in looked.
@@ -32,17 +44,12 @@ func (t *trial) refuseForHang(ctx context.Context, ahead *background, looked map
 		return nil
 	}
 	run := t.runOf(check)
-	limit, waiting := t.silenceLimit(run), ahead.unfinished(check, run.Before.Tests)
+	limit := t.silenceLimit(run)
 	if run.Slow || silence < limit {
 		return nil
 	}
 	looked[check] = true
-	for _, c := range t.report.Changes {
-		isOfFile := func(test runners.Test) bool { return test.File == c.Path }
-		if slices.ContainsFunc(waiting, isOfFile) && gate.WritesOldTests(c) { // they may be meant to take longer
-			waiting = slices.DeleteFunc(waiting, isOfFile)
-		}
-	}
+	waiting := t.mayHang(ahead, check, run.Before.Tests)
 	if len(waiting) == 0 {
 		return nil
 	}
@@ -54,7 +61,7 @@ func (t *trial) refuseForHang(ctx context.Context, ahead *background, looked map
 	}
 	was := gate.Statuses(before)
 	hung := func(d diag.Diagnostic) bool {
-		return d.Rule == report.RuleUnfinished && was[d.Test] == runners.Passed && len(ahead.unfinished(check, []runners.Test{{ID: d.Test, Status: runners.Passed}})) > 0
+		return d.Rule == report.RuleUnfinished && was[d.Test] == runners.Passed && !ahead.hasResult(check, d.Test)
 	}
 	if err == nil && after.Status == runners.TimedOut && slices.ContainsFunc(after.Diagnostics, hung) {
 		after.Cause = "a test that passes without the change does not end with it"

@@ -40,13 +40,14 @@ type Options struct {
 	Unlocked bool
 	// Builds makes each Node project's build script a part of its install, to be run again for each change.
 	Builds bool
-	// Default is the default branch, or nil. A merge may bring dependencies from the hosts that it names.
-	Default Tree
 }
 
 // Installer provides each tree that is tested in a Box with its dependencies.
 type Installer struct {
 	Options
+	// Default is the default branch, or nil. A merge may bring dependencies from the hosts that it names.
+	Default Tree
+
 	tree     Tree
 	box      *sandbox.Box
 	operator operator

@@ -181,6 +181,7 @@ func (s *search) environment(checkout Checkout, r Recipe) (*Environment, error) 
 		return nil, err
 	}
 	installer := s.source.install(settings, suite).Installer(checkout.Tree, checkout.Box)
+	installer.Default = s.source.tree
 	return &Environment{From: r.From, Config: settings, Installer: installer, Notes: r.notes(), suite: suite, undated: merged(r.Env, s.Config.Env)}, nil
 }
 

@@ -37,9 +37,7 @@ type installKey struct {
 
 // shared returns the first of the search's installers that does what in would.
 func (s *search) shared(box *sandbox.Box, in *deps.Installer) *deps.Installer {
-	options := in.Options
-	options.Default = nil // the same for all, and long in print
-	key := installKey{box, fmt.Sprintf("%#v", options)}
+	key := installKey{box, fmt.Sprintf("%#v", in.Options)}
 	if s.installers == nil {
 		s.installers = map[installKey]*deps.Installer{}
 	}

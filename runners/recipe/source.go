@@ -131,7 +131,7 @@ func (s *source) install(settings config.Fix, suite *runners.Suite) deps.Options
 	return deps.Options{
 		Tools: settings.Tools, Services: settings.Services, Env: settings.Env, Setup: settings.SetupCommand,
 		Linters: s.linters(suite.Checks()), Lines: s.installLines(), Unlocked: settings.Inferred.Unlocked, Checked: slices.Compact(checked),
-		Builds: settings.Inferred.Builds, Go: deps.GoChecksIn(strings.Join(commands, "\n")), Default: s.tree,
+		Builds: settings.Inferred.Builds, Go: deps.GoChecksIn(strings.Join(commands, "\n")),
 	}
 }
 
